@@ -1,0 +1,26 @@
+"""Compiles every shader under shaders/ to the .spv beside it. Needs the `shaders` extra."""
+
+from pathlib import Path
+
+from pytest_mangekyo.shader.compiler import Compiler
+
+SHADERS = Path(__file__).parents[1] / "shaders"
+
+
+def sources() -> list[Path]:
+    """Includes end in .slangh or .hlsli, and are not baked by themselves."""
+    return sorted(path for path in SHADERS.rglob("*") if path.suffix in (".slang", ".hlsl"))
+
+
+def main() -> None:
+    compiler = Compiler()
+    for source in sources():
+        baked, code = source.with_suffix(".spv"), compiler.spirv(source)
+        if not baked.exists() or baked.read_bytes() != code:
+            baked.write_bytes(code)
+            print(f"baked {baked.relative_to(SHADERS.parent)}")
+    compiler.close()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Parity gates: a device's fractal against a CPU mirror."""

@@ -1,0 +1,35 @@
+"""Test and benchmark GPUs and shaders with pytest: no score without proof."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .device.gpu import Gpu
+    from .errors import GpuError, ShaderError
+    from .job.buffer import Buffer
+    from .job.job import Job
+    from .job.result import Result
+    from .measure.digest import digest
+    from .measure.near import near
+    from .plugin.score import Score
+
+__all__ = ["Buffer", "Gpu", "GpuError", "Job", "Result", "Score", "ShaderError", "digest", "near"]
+
+# The plugin loads into every pytest run, so numpy must wait until a name is asked for.
+_HOMES = {
+    "Buffer": ".job.buffer",
+    "Gpu": ".device.gpu",
+    "GpuError": ".errors",
+    "Job": ".job.job",
+    "Result": ".job.result",
+    "Score": ".plugin.score",
+    "ShaderError": ".errors",
+    "digest": ".measure.digest",
+    "near": ".measure.near",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

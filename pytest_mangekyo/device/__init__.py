@@ -1,0 +1,1 @@
+"""Finding, naming, choosing, locking and driving devices, from pytest's side of the process boundary."""

@@ -1,0 +1,136 @@
+"""Runs jobs on one device, and keeps track of which buffers are there and what they hold."""
+
+import weakref
+from collections.abc import Callable, Collection
+from functools import partial
+
+import numpy as np
+
+from ..errors import GpuError, explains_itself
+from ..info import DeviceInfo
+from ..job.buffer import Buffer
+from ..job.job import Job
+from ..job.passes import Pass
+from ..job.plan import TRANSFER_BYTES, Dispatch
+from ..job.result import Result
+from ..measure.schedule import Progress, Schedule, Timing
+from .link import Link, Settings
+from .lock import DeviceLock
+
+__tracebackhide__ = explains_itself
+
+
+class Executor:
+    """Takes the device's lock at a test's first run, and holds it until `end_test`."""
+
+    def __init__(self, info: DeviceInfo, settings: Settings, on_progress: Callable[[Progress], None]) -> None:
+        self.info = info
+        self.link = Link(info, settings, on_progress)
+        self._on_progress = on_progress
+        self._lock = DeviceLock(info)
+        #: Ids of the buffers on the device, with the objects that keep them there.
+        self._resident: dict[int, weakref.ref[Buffer]] = {}
+        self._changed: set[int] = set()
+        self._results: weakref.WeakSet[Result] = weakref.WeakSet()
+        #: Changes whenever the device's buffers are gone, which tells an old Result so.
+        self._generation = 0
+        self._seen: weakref.WeakSet[Pass] = weakref.WeakSet()
+
+    def run(self, job: Job, frames: int) -> Result:
+        self.link.call("run", self._prepare(job), frames)
+        return self._result(job, frames)
+
+    def measure(self, job: Job, schedule: Schedule) -> tuple[Result, Timing]:
+        frames, timing = self.link.call("measure", self._prepare(job), schedule)
+        return self._result(job, frames), timing
+
+    def output_was_read(self, job: Job) -> bool:
+        return all(step in self._seen for step in job._passes)
+
+    def end_test(self) -> None:
+        """Empties the device, so that no test depends on what an earlier one left there."""
+        try:
+            if self.link.is_open and self._resident:
+                self._keep_results(self._changed)
+                self.link.call("release")
+        finally:
+            self._forget_buffers()
+            self._seen.clear()
+            self._lock.release()
+
+    def abandon(self) -> None:
+        """Stops at once, whatever the device is doing."""
+        if self.link.child:
+            self.link.child.kill()
+        self.end_test()
+
+    def _prepare(self, job: Job) -> list[Dispatch]:
+        self._lock.acquire(lambda: self._on_progress(Progress("waiting for the device")))
+        if not self.link.is_open:
+            self._forget_buffers()
+            self.link.open()
+        buffers = job._buffers
+        stale = {buffer._id for buffer in buffers if buffer._restarts} & self._changed
+        written = {buffer._id for buffer in job._written}
+        self._keep_results(stale | written)
+        for number in [number for number, buffer in self._resident.items() if buffer() is None]:
+            self.link.call("memory", "free", number)
+            del self._resident[number]
+            self._changed.discard(number)
+        for buffer in buffers:
+            if buffer._id not in self._resident:
+                self.link.call("memory", "allocate", buffer._id, buffer._layout.nbytes)
+                self._resident[buffer._id] = weakref.ref(buffer)
+            elif buffer._id not in stale:
+                continue
+            self._upload(buffer)
+        self._changed |= written
+        return [dispatch for step in job._passes for dispatch in step.dispatches]
+
+    def _result(self, job: Job, frames: int) -> Result:
+        written = job._written
+        changed = {buffer for buffer in job._buffers if buffer._id in self._changed}
+
+        def on_read(buffer: Buffer) -> None:
+            if buffer in written:
+                self._seen.update(job._passes)
+
+        result = Result(
+            frames, job._outputs, job._buffers, partial(self._contents, self._generation, changed), on_read
+        )
+        self._results.add(result)
+        return result
+
+    def _keep_results(self, buffer_ids: Collection[int]) -> None:
+        """Lets results that are still held fetch buffers that are about to change or go."""
+        for result in list(self._results):
+            for buffer in result._arrays:
+                if buffer._id in buffer_ids and buffer._id in self._changed:
+                    result._fetch(buffer)
+
+    def _forget_buffers(self) -> None:
+        self._resident.clear()
+        self._changed.clear()
+        self._results.clear()
+        self._generation += 1
+
+    def _upload(self, buffer: Buffer) -> None:
+        if buffer._initial is None:
+            self.link.call("memory", "clear", buffer._id)
+            return
+        memory = buffer._layout.pack(buffer._initial)
+        for offset in range(0, memory.size, TRANSFER_BYTES):
+            self.link.call(
+                "memory", "write", buffer._id, offset, memory[offset : offset + TRANSFER_BYTES].tobytes()
+            )
+
+    def _contents(self, generation: int, changed: Collection[Buffer], buffer: Buffer) -> np.ndarray:
+        if buffer not in changed:
+            return np.zeros(buffer.shape, buffer.dtype) if buffer._initial is None else buffer._initial.copy()
+        if generation != self._generation or not self.link.is_open:
+            raise GpuError(f"{self.info.id}: this result was lost when the device failed")
+        memory = np.empty(buffer._layout.nbytes, np.uint8)
+        for offset in range(0, memory.size, TRANSFER_BYTES):
+            part = memory[offset : offset + TRANSFER_BYTES]
+            part[:] = np.frombuffer(self.link.call("memory", "read", buffer._id, offset, part.size), np.uint8)
+        return buffer._layout.unpack(memory, buffer.shape, buffer.dtype)

@@ -1,0 +1,62 @@
+"""What the `gpu` fixture gives a test."""
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+from numpy.typing import DTypeLike
+
+from ..errors import Unsupported, explains_itself
+from ..job.buffer import Buffer, buffer_of, zeroed_buffer
+from ..job.job import Job
+from ..job.passes import make_pass
+from ..shader.compiler import Compiler
+from .executor import Executor
+
+__tracebackhide__ = explains_itself
+
+
+class Gpu:
+    """One device. `info` describes it."""
+
+    def __init__(self, executor: Executor, compiler: Compiler, test_folder: Callable[[], Path]) -> None:
+        self.info = executor.info
+        self._executor = executor
+        self._compiler = compiler
+        self._test_folder = test_folder
+
+    def job(
+        self,
+        shader: str | PathLike[str],
+        /,
+        *,
+        threads: int | Sequence[int],
+        entry: str | None = None,
+        defines: Mapping[str, object] | None = None,
+        **arguments: Any,
+    ) -> Job:
+        """A compute shader, by its path from the test file, on `threads` threads rounded up to whole groups.
+
+        The other keywords name the shader's buffers, uniform members, push constants and specialization
+        constants. The test is skipped if the device lacks something that the shader needs.
+        """
+        path = self._test_folder() / shader
+        try:
+            step = make_pass(
+                path.name, self._compiler.spirv(path, defines), entry, threads, arguments, self.info
+            )
+        except Unsupported as lack:
+            pytest.skip(str(lack))
+        return Job(self._executor, (step,))
+
+    def buffer(self, source: np.ndarray | int | Sequence[int], dtype: DTypeLike | None = None) -> Buffer:
+        """`buffer(array)` starts as a copy of the array; `buffer(shape, dtype)` is zeroed on the device."""
+        if isinstance(source, np.ndarray) == (dtype is not None):
+            raise TypeError("use gpu.buffer(array) or gpu.buffer(shape, dtype)")
+        return buffer_of(source) if isinstance(source, np.ndarray) else zeroed_buffer(source, np.dtype(dtype))
+
+    def __repr__(self) -> str:
+        return f"<Gpu {self.info.id}>"

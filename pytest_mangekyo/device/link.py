@@ -1,0 +1,67 @@
+"""The connection to one device's process, which is replaced after any failure."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import GpuError, MangekyoError, explains_itself
+from ..info import DeviceInfo
+from ..measure.schedule import Progress
+from ..process.child import Child, ChildLost
+
+__tracebackhide__ = explains_itself
+
+#: A twentieth of Windows' 2 s watchdog, and short enough to keep a desktop responsive.
+_WATCHDOG_SECONDS = 0.1
+#: The child enforces the timeout itself. This is added for one that is stuck inside a driver call.
+_GRACE_SECONDS = 10.0
+_START_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    timeout: float = 60.0
+    validate: bool = False
+    #: The longest that a submission should last; None picks by the kind of device.
+    submission_seconds: float | None = None
+
+
+class Link:
+    def __init__(self, info: DeviceInfo, settings: Settings, on_progress: Callable[[Progress], None]) -> None:
+        self._info = info
+        self._settings = settings
+        self._on_progress = on_progress
+        self.child: Child | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.child is not None and not self.child.killed
+
+    def open(self) -> None:
+        settings = self._settings
+        # A software device has no watchdog, and slicing a dispatch would leave its threads idle.
+        limit = settings.submission_seconds or (math.inf if self._info.software else _WATCHDOG_SECONDS)
+        self.child = Child("pytest_mangekyo.vk.service:DeviceService")
+        self._call("open", (self._info, settings.validate, settings.timeout, limit), _START_SECONDS)
+
+    def call(self, method: str, *args: Any) -> Any:
+        return self._call(method, args, self._settings.timeout + _GRACE_SECONDS)
+
+    def close(self) -> None:
+        if self.child and self.is_open:
+            self.call("close")
+            self.child.kill()
+
+    def _call(self, method: str, args: tuple[Any, ...], patience: float) -> Any:
+        assert self.child
+        try:
+            return self.child.call(method, *args, patience=patience, on_note=self._on_progress)
+        except ChildLost as loss:
+            raise GpuError(f"{self._info.id}: the driver's process {loss}") from None
+        except Exception as error:
+            # Work may still be running, and the validation layer reports each fault only a few times.
+            self.child.kill()
+            if isinstance(error, MangekyoError):
+                raise GpuError(f"{self._info.id}: {error}") from None
+            raise

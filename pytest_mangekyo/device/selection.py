@@ -1,0 +1,70 @@
+"""Which devices a `--gpu` value means."""
+
+import re
+from collections.abc import Sequence
+
+from ..errors import MangekyoError
+from ..info import DeviceInfo
+from ..units import size_text
+
+_TRANSLATED_HINT = "add --gpu-translated to use a driver that translates Vulkan to another API"
+
+
+class NoMatch(MangekyoError):
+    pass
+
+
+def listing(devices: Sequence[DeviceInfo]) -> list[str]:
+    """A line for each device, starting with its index."""
+    width = max((len(device.id) for device in devices), default=0)
+    return [f"{index}  {device.id:<{width}}  {_description(device)}" for index, device in enumerate(devices)]
+
+
+def _description(device: DeviceInfo) -> str:
+    parts = [device.name, device.kind, f"{device.driver} {device.driver_version}".removeprefix("llvmpipe ")]
+    parts.append("Vulkan {}.{}".format(*device.api_version))
+    if not device.software:
+        parts.append(size_text(device.memory_bytes))
+    if device.translated:
+        parts.append(f"translated by {device.translated}")
+    return ", ".join(parts)
+
+
+def select(devices: Sequence[DeviceInfo], wanted: str | None, allow_translated: bool) -> list[DeviceInfo]:
+    """`devices` come best first. With no `wanted`, that is the choice; otherwise every term must match."""
+    terms = [term.strip().lower() for term in (wanted or "all").split(",") if term.strip()]
+    chosen: set[str] = set()
+    for term in terms or [""]:
+        matches = _matches(devices, term)
+        usable = [device for device in matches if allow_translated or not device.translated]
+        if not usable:
+            problem = (
+                f"only translated drivers match; {_TRANSLATED_HINT}"
+                if matches
+                else f"no device matches {term!r}"
+            )
+            raise NoMatch("\n  ".join([f"{problem}. The devices are:", *listing(devices)]))
+        chosen.update(device.id for device in usable)
+    selected = [device for device in devices if device.id in chosen]
+    return selected if wanted else selected[:1]
+
+
+def _matches(devices: Sequence[DeviceInfo], term: str) -> list[DeviceInfo]:
+    if term in ("all", "hardware", "software"):
+        return [device for device in devices if term == "all" or device.software == (term == "software")]
+    # A longer number is part of a name, such as 4090.
+    if re.fullmatch(r"[-+]?[0-9]{1,2}", term):
+        return [device for index, device in enumerate(devices) if index == int(term)]
+    if exact := [device for device in devices if device.id == term]:
+        return exact
+    # Mesa's software driver goes by both names.
+    part = _squeezed(term).replace("lavapipe", "llvmpipe")
+    return [
+        device
+        for device in devices
+        if part and (part in _squeezed(device.id) or part in _squeezed(device.name))
+    ]
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.lower())

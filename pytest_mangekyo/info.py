@@ -1,0 +1,49 @@
+"""A device as plain data."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    groups: tuple[int, int, int]
+    group_size: tuple[int, int, int]
+    group_threads: int
+    shared_bytes: int
+    storage_bytes: int
+    storage_alignment: int
+    storage_buffers: int
+    uniform_bytes: int
+    uniform_buffers: int
+    push_bytes: int
+    descriptor_sets: int
+    allocation_bytes: int
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    """What `gpu.info` holds."""
+
+    name: str
+    kind: str
+    driver: str
+    driver_version: str
+    api_version: tuple[int, int, int]
+    uuid: str
+    pci: str | None
+    translated: str | None
+    memory_bytes: int
+    subgroup_size: int
+    features: frozenset[str]
+    limits: Limits
+    #: Tells apart devices that report the same identity, by their order of enumeration.
+    occurrence: int = 0
+    id: str = ""
+
+    @property
+    def software(self) -> bool:
+        return self.kind == "software"
+
+    @property
+    def identity(self) -> tuple[str, str, str, str, str | None]:
+        """No one field is enough: MoltenVK repeats UUIDs, and one card may have two drivers."""
+        return (self.name, self.driver, self.driver_version, self.uuid, self.pci)

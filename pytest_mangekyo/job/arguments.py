@@ -1,0 +1,154 @@
+"""Matches a job's keywords to what its shader declares."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..errors import ShaderError
+from ..shader.layout import Field
+from ..shader.reflect import Block, Constant
+from .buffer import Buffer, buffer_of
+from .packing import as_array, converted, declared, inside, packing_for
+
+#: A buffer, or one member of a block that has several.
+Output = tuple[Buffer, str | None]
+
+
+@dataclass
+class Arguments:
+    buffers: dict[Block, Buffer] = field(default_factory=dict)
+    push: bytes = b""
+    outputs: dict[str, Output] = field(default_factory=dict)
+    #: The caller's own arrays, by the buffer that copies each.
+    arrays: dict[Buffer, np.ndarray] = field(default_factory=dict)
+
+
+def describe(blocks: Sequence[Block], constants: Sequence[Constant]) -> str:
+    rows = [(block.kind, " or ".join(block.names), declared(_contents(block))) for block in blocks]
+    rows += [
+        ("constant", item.name, f"{'bool' if item.is_bool else item.dtype}, optional") for item in constants
+    ]
+    return "\n".join(f"  {kind:<8}  {names}  ({contents})" for kind, names, contents in rows) or "  nothing"
+
+
+def specialize(constants: Sequence[Constant], given: Mapping[str, Any]) -> dict[int, np.ndarray]:
+    values = {}
+    for constant in constants:
+        if constant.name in given:
+            with _about(constant.name):
+                values[constant.id] = value = converted(given[constant.name], constant.dtype)
+                if value.ndim or (constant.is_bool and value not in (0, 1)):
+                    raise ShaderError(f"it takes one {'bool' if constant.is_bool else 'number'}")
+    return values
+
+
+def bind(blocks: Sequence[Block], constants: Sequence[Constant], given: Mapping[str, Any]) -> Arguments:
+    values = _values_by_block(blocks, constants, given)
+    arguments = Arguments()
+    # Blocks with one binding number are views of one buffer, so one keyword serves them all.
+    views = defaultdict(list)
+    for block in blocks:
+        views[block.kind == "push", block.set, block.binding].append(block)
+    for aliases in views.values():
+        named = [block for block in aliases if block in values]
+        if len(named) > 1:
+            raise ShaderError(
+                f"{' and '.join(block.names[0] for block in named)} are one binding; give just one"
+            )
+        if not named:
+            block = aliases[0]
+            raise ShaderError(
+                f"missing {block.names[0] if block.kind == 'storage' else ', '.join(block.members)}"
+            )
+        (block,) = named
+        keyword, value = values[block]
+        with _about(keyword):
+            if block.kind == "push":
+                arguments.push = _constant_bytes(block, value).tobytes()
+            else:
+                buffer = _buffer(block, value, arguments)
+                arguments.buffers |= dict.fromkeys(aliases, buffer)
+    return arguments
+
+
+@contextmanager
+def _about(keyword: str | None) -> Iterator[None]:
+    try:
+        yield
+    except ShaderError as error:
+        raise ShaderError(f"{keyword}: {error}" if keyword else str(error)) from None
+
+
+def _contents(block: Block) -> tuple[Field, ...]:
+    """A storage block with a sole member stands for that member."""
+    is_wrapper = block.kind == "storage" and len(block.members) == 1
+    return inside(block.fields, block.members[0]) if is_wrapper else block.fields
+
+
+def _member_keywords(block: Block) -> tuple[str, ...]:
+    return () if _contents(block) != block.fields else block.members
+
+
+def _values_by_block(
+    blocks: Sequence[Block], constants: Sequence[Constant], given: Mapping[str, Any]
+) -> dict[Block, tuple[str | None, Any]]:
+    """Each block's keyword and value; members that were given one by one become a dict with no keyword."""
+    values: dict[Block, tuple[str | None, Any]] = {}
+    constant_names = [constant.name for constant in constants]
+    for keyword, value in given.items():
+        holders = [block for block in blocks if keyword in _member_keywords(block)]
+        wholes = [block for block in blocks if keyword in block.names and block not in holders]
+        matches = wholes + holders
+        if len(matches) > 1:
+            choices = ", ".join(block.names[-1] for block in matches)
+            raise ShaderError(
+                f"{keyword} is in more than one block; pass each block by its own name: {choices}"
+            )
+        if not matches:
+            if keyword in constant_names:
+                continue
+            known = [
+                name for block in blocks for name in block.names + _member_keywords(block)
+            ] + constant_names
+            close = difflib.get_close_matches(keyword, known, 1)
+            hint = f"did you mean {close[0]}?" if close else "compilers drop what a shader never uses"
+            raise ShaderError(f"nothing is called {keyword} ({hint})")
+        (block,) = matches
+        if block in values and (wholes or values[block][0]):
+            raise ShaderError(f"{keyword} sets {block.names[0]}, which is already set")
+        if wholes:
+            values[block] = (keyword, value)
+        else:
+            values.setdefault(block, (None, {}))[1][keyword] = value
+    return values
+
+
+def _constant_bytes(block: Block, value: Any) -> np.ndarray:
+    array = as_array(value, block.fields, convert_arrays=True)
+    memory = packing_for(array.shape, array.dtype, block.fields).pack(array.copy())
+    # Push constants come in words, and a uniform block is read in whole 16-byte rows.
+    return np.pad(memory, (0, -memory.size % (4 if block.kind == "push" else 16)))
+
+
+def _buffer(block: Block, value: Any, arguments: Arguments) -> Buffer:
+    fields = _contents(block)
+    if isinstance(value, Buffer):
+        buffer = value
+    elif block.kind == "uniform":
+        buffer = buffer_of(_constant_bytes(block, value))
+        fields = (Field((), buffer.dtype, 0, buffer.shape, (1,)),)
+    else:
+        buffer = buffer_of(as_array(value, fields, convert_arrays=False), restarts=True)
+        if isinstance(value, np.ndarray):
+            arguments.arrays[buffer] = value
+    buffer._lay_out(fields)
+    if block.kind == "storage":
+        members = _member_keywords(block) if buffer.dtype.names else ()
+        arguments.outputs |= {name: (buffer, None) for name in block.names}
+        arguments.outputs |= {member: (buffer, member) for member in members}
+    return buffer

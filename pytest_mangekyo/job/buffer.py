@@ -1,0 +1,62 @@
+"""A buffer, described on the host. The device gets its copy when a job first needs it."""
+
+import itertools
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..errors import ShaderError
+from ..shader.layout import Field
+from .packing import Packing, packing_for
+
+_ids = itertools.count()
+
+
+class Buffer:
+    """Device memory that jobs share, and that keeps its contents from run to run within a test."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any], initial: np.ndarray | None) -> None:
+        self.shape = shape
+        self.dtype = dtype
+        self._initial = initial
+        self._id = next(_ids)
+        self._packing: Packing | None = None
+        #: True for the private copy of an array argument, which every run starts afresh.
+        self._restarts = False
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def __repr__(self) -> str:
+        return f"<Buffer {self.dtype} {self.shape}>"
+
+    def _lay_out(self, fields: Sequence[Field]) -> Packing:
+        packing = packing_for(self.shape, self.dtype, fields)
+        if self._packing not in (None, packing):
+            raise ShaderError("another job has already laid this buffer out with different offsets")
+        self._packing = packing
+        return packing
+
+    @property
+    def _layout(self) -> Packing:
+        assert self._packing, "only buffers that a job has bound reach the device"
+        return self._packing
+
+
+def buffer_of(array: np.ndarray, *, restarts: bool = False) -> Buffer:
+    buffer = Buffer(array.shape, array.dtype, np.array(array, order="C"))
+    buffer._restarts = restarts
+    return buffer
+
+
+def zeroed_buffer(shape: int | Sequence[int], dtype: DTypeLike) -> Buffer:
+    lengths = tuple(map(operator.index, shape if isinstance(shape, Sequence) else (shape,)))
+    if any(length < 1 for length in lengths):
+        raise ValueError(f"a buffer's lengths must be at least 1, not {lengths}")
+    element = np.dtype(dtype)
+    return Buffer(lengths + element.shape, element.base, None)

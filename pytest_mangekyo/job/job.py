@@ -1,0 +1,90 @@
+"""What a test holds: one frame of work, made of one or more passes."""
+
+import operator
+from typing import Protocol
+
+from ..errors import ShaderError, explains_itself
+from ..info import DeviceInfo
+from ..measure.schedule import Schedule, Timing
+from .arguments import Output
+from .buffer import Buffer
+from .passes import Pass
+from .result import Result
+
+__tracebackhide__ = explains_itself
+
+
+class Executor(Protocol):
+    info: DeviceInfo
+
+    def output_was_read(self, job: "Job") -> bool: ...
+
+    def run(self, job: "Job", frames: int) -> Result: ...
+
+    def measure(self, job: "Job", schedule: Schedule) -> tuple[Result, Timing]: ...
+
+
+class Job:
+    """Made by `gpu.job`. Array arguments start every run afresh; a `gpu.buffer` carries on."""
+
+    def __init__(self, executor: Executor, passes: tuple[Pass, ...]) -> None:
+        self._executor = executor
+        self._passes = passes
+
+    def run(self, frames: int = 1) -> Result:
+        """Runs the job `frames` times over, each frame seeing the last one's output."""
+        if operator.index(frames) < 1:
+            raise ValueError(f"frames must be at least 1, not {frames}")
+        return self._executor.run(self, int(frames))
+
+    def time(self, seconds: float = 0.05) -> float:
+        """Device seconds a frame, from about `seconds` of frames. For tuning: nothing is recorded."""
+        if not 0 <= seconds < float("inf"):
+            raise ValueError(f"seconds must be finite and not negative, not {seconds}")
+        schedule = Schedule(seconds=seconds, round_seconds=seconds / 10, least_rounds=1)
+        return self._executor.measure(self, schedule)[1].median
+
+    def then(self, *others: "Job") -> "Job":
+        """One frame of this job's passes and then the others', each seeing all that came before."""
+        if any(not isinstance(other, Job) or other._executor is not self._executor for other in others):
+            raise TypeError("then() takes jobs made by the same gpu")
+        passes = self._passes + tuple(step for other in others for step in other._passes)
+        _refuse_unshared_arrays(passes)
+        return Job(self._executor, passes)
+
+    def __repr__(self) -> str:
+        return f"<Job {self._name}>"
+
+    @property
+    def _name(self) -> str:
+        return " + ".join(dict.fromkeys(step.name for step in self._passes))
+
+    @property
+    def _buffers(self) -> list[Buffer]:
+        return list(
+            dict.fromkeys(buffer for step in self._passes for buffer in step.arguments.buffers.values())
+        )
+
+    @property
+    def _written(self) -> set[Buffer]:
+        return {buffer for step in self._passes for buffer in step.written}
+
+    @property
+    def _outputs(self) -> dict[str, Output]:
+        """Where passes use one name for different buffers, the last pass's counts."""
+        return {name: output for step in self._passes for name, output in step.arguments.outputs.items()}
+
+
+def _refuse_unshared_arrays(passes: tuple[Pass, ...]) -> None:
+    writers: dict[int, Pass] = {}
+    for step in passes:
+        for array in step.arguments.arrays.values():
+            writer = writers.get(id(array), step)
+            if writer is not step:
+                raise ShaderError(
+                    f"{writer.name} and {step.name} were given the same array, and each got its own copy. "
+                    "To pass data from one to the other, give both one gpu.buffer(array)."
+                )
+        writers |= {
+            id(array): step for buffer, array in step.arguments.arrays.items() if buffer in step.written
+        }

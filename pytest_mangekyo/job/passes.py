@@ -1,0 +1,83 @@
+"""One shader with its arguments, checked and ready for a device."""
+
+import hashlib
+import operator
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import ShaderError, explains_itself
+from ..info import DeviceInfo
+from ..shader.reflect import reflect, specialization_constants
+from ..shader.spirv import Module
+from .arguments import Arguments, bind, describe, specialize
+from .buffer import Buffer
+from .pieces import dispatches
+from .plan import Dispatch, Program
+from .support import check_support
+
+__tracebackhide__ = explains_itself
+
+_MOST_THREADS = (1 << 32) - 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    name: str
+    shader_hash: str
+    arguments: Arguments
+    dispatches: tuple[Dispatch, ...]
+
+    @property
+    def written(self) -> set[Buffer]:
+        return {buffer for block, buffer in self.arguments.buffers.items() if block.writable}
+
+
+def make_pass(
+    name: str,
+    code: bytes,
+    entry: str | None,
+    threads: int | Sequence[int],
+    given: Mapping[str, Any],
+    device: DeviceInfo,
+) -> Pass:
+    grid = _grid(threads)
+    declarations = ""
+    try:
+        try:
+            module = Module(code)
+            constants = specialization_constants(module)
+            values = specialize(constants, given)
+            sizes = {number: int(value) for number, value in values.items() if value.dtype.kind != "f"}
+            interface = reflect(module, entry, sizes)
+        except (LookupError, ValueError, TypeError, ArithmeticError, RecursionError) as error:
+            raise ShaderError(f"the SPIR-V is damaged ({error!r}); spirv-val can say where") from None
+        if min(interface.group_size) < 1:
+            raise ShaderError(f"the workgroup size {interface.group_size} has no threads")
+        declarations = f"\n{name} declares:\n{describe(interface.blocks, constants)}"
+        arguments = bind(interface.blocks, constants, given)
+        check_support(name, module.version, interface, arguments, device)
+        program = Program(
+            module.encode(module.instructions, module.bound),
+            interface.entry,
+            tuple((number, value.tobytes()) for number, value in values.items()),
+        )
+        pieces = tuple(dispatches(name, module, program, interface, arguments, grid, device))
+    except ShaderError as error:
+        raise ShaderError(f"{name}: {error}{declarations}") from None
+    return Pass(name, hashlib.sha256(code).hexdigest()[:16], arguments, pieces)
+
+
+def _grid(threads: int | Sequence[int]) -> tuple[int, int, int]:
+    try:
+        counts = [operator.index(count) for count in np.atleast_1d(threads).tolist()]
+    except (TypeError, ValueError):
+        counts = []
+    if not 1 <= len(counts) <= 3 or not all(1 <= count <= _MOST_THREADS for count in counts):
+        raise ShaderError(
+            f"threads= takes one to three whole numbers from 1 to {_MOST_THREADS}, not {threads!r}"
+        )
+    x, y, z = (*counts, 1, 1)[:3]
+    return x, y, z

@@ -1,0 +1,35 @@
+"""What is sent to the device's process."""
+
+from dataclasses import dataclass
+
+#: Buffers travel in parts of at most this size, which is also the size of the staging buffer.
+TRANSFER_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Program:
+    code: bytes
+    entry: str
+    #: Specialization constants as (SpecId, bytes).
+    constants: tuple[tuple[int, bytes], ...]
+
+
+@dataclass(frozen=True)
+class Binding:
+    set: int
+    number: int
+    is_uniform: bool
+    buffer: int
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    name: str
+    program: Program
+    bindings: tuple[Binding, ...]
+    push: bytes
+    groups: tuple[int, int, int]
+    #: Whether the groups may be spread over several submissions without the shader noticing.
+    divisible: bool

@@ -1,0 +1,58 @@
+"""A job's buffers as they were when it ended."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+
+from ..errors import explains_itself
+from .arguments import Output
+from .buffer import Buffer
+
+__tracebackhide__ = explains_itself
+
+
+class Result:
+    """Gives each buffer as an array: `result.name`, `result["name"]` or `result[buffer]`.
+
+    `frames` is the number of frames that led to this state, warm-up included.
+    """
+
+    def __init__(
+        self,
+        frames: int,
+        outputs: Mapping[str, Output],
+        buffers: Iterable[Buffer],
+        download: Callable[[Buffer], np.ndarray],
+        on_read: Callable[[Buffer], None],
+    ) -> None:
+        self.frames = frames
+        self._outputs = outputs
+        # A buffer is fetched when it is asked for, or just before the device's copy changes.
+        self._arrays: dict[Buffer, np.ndarray | None] = dict.fromkeys(buffers)
+        self._download = download
+        self._on_read = on_read
+
+    def __getitem__(self, key: str | Buffer) -> np.ndarray:
+        buffer, member = (key, None) if isinstance(key, Buffer) else self._outputs.get(key, (None, None))
+        if buffer is None or buffer not in self._arrays:
+            raise KeyError(f"the job has no buffer {key!r}; it has {', '.join(self._outputs)}")
+        array = self._fetch(buffer)
+        self._on_read(buffer)
+        return array if member is None else array[member]
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        try:
+            return self[name]
+        except KeyError as error:
+            raise AttributeError(error.args[0]) from None
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.frames} frame{'s' * (self.frames != 1)}>"
+
+    def _fetch(self, buffer: Buffer) -> np.ndarray:
+        array = self._arrays[buffer]
+        if array is None:
+            array = self._arrays[buffer] = self._download(buffer)
+        return array

@@ -1,0 +1,1 @@
+"""Sampling, statistics and the score record; near() and digest()."""

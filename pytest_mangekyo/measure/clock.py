@@ -1,0 +1,82 @@
+"""Holds a device's timestamps against the host's clock.
+
+The host sees only that work began after it was submitted, had not ended at some moment, and had ended by a
+later one. Each rule uses just those facts, so a slow or busy host cannot trip it.
+"""
+
+from dataclasses import dataclass
+
+#: Crystals differ by parts per million; this leaves room for a slewed host clock.
+_RATE_TOLERANCE = 0.02
+#: A fence is signalled some time after the last timestamp, more so on a loaded software device.
+_FENCE_DELAY = 0.05
+_HOST_RESOLUTION = 1e-4
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One submission. The first four are host seconds; `ticks` are its first and last timestamps."""
+
+    submitted: float
+    wait_began: float
+    last_seen_running: float | None
+    seen_done: float
+    ticks: tuple[int, int] | None
+
+
+class Clock:
+    def __init__(self, tick_seconds: float, valid_bits: int, unusable: str | None = None) -> None:
+        self._tick_seconds = tick_seconds
+        self._modulus = 1 << valid_bits
+        self._fault = unusable
+        self._first: Reading | None = None
+        self._last: Reading | None = None
+        self._since_first_end = 0.0
+        self._covered = 0.0
+        self._waited = 0.0
+
+    def observe(self, reading: Reading) -> tuple[float, float]:
+        """Returns the submission's seconds by the device's clock and by the host's."""
+        previous, self._last = self._last, reading
+        self._first = self._first or reading
+        wall = reading.seen_done - max(
+            reading.submitted, previous.seen_done if previous else reading.submitted
+        )
+        if self._fault or reading.ticks is None:
+            return wall, wall
+        device = self._between(*reading.ticks)
+        if previous and previous.ticks:
+            self._since_first_end += self._between(previous.ticks[1], reading.ticks[1])
+        self._covered += device
+        self._waited += reading.seen_done - reading.wait_began
+        self._fault = self._judge(self._first, reading, device)
+        return device, wall
+
+    @property
+    def wall_seconds(self) -> float:
+        return self._last.seen_done - self._first.submitted if self._first and self._last else 0.0
+
+    @property
+    def fault(self) -> str | None:
+        """Why the timestamps cannot be trusted, if so."""
+        if not self._fault and self._covered < self._waited / 2 - _FENCE_DELAY:
+            return "the timestamps cover under half of the time that the work took"
+        return self._fault
+
+    def _between(self, earlier: int, later: int) -> float:
+        return (later - earlier) % self._modulus * self._tick_seconds
+
+    def _judge(self, first: Reading, latest: Reading, device: float) -> str | None:
+        if device == 0:
+            return "the timestamps do not advance"
+        for claimed, possible in (
+            (device, latest.seen_done - latest.submitted),
+            (max(self._covered, self._since_first_end), self.wall_seconds),
+        ):
+            if claimed > possible * (1 + _RATE_TOLERANCE) + _HOST_RESOLUTION:
+                return "the timestamps claim more time than has passed"
+        if latest.last_seen_running is not None:
+            at_least = latest.last_seen_running - first.seen_done - _FENCE_DELAY
+            if self._since_first_end < at_least * (1 - _RATE_TOLERANCE):
+                return "the timestamps run slower than the wall clock"
+        return None

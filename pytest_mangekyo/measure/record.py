@@ -1,0 +1,63 @@
+"""A score as it travels on a test report and lands in pytest-benchmark: built-in types only."""
+
+import platform
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from ..info import DeviceInfo
+from .rates import rate
+from .rounds import noise
+from .schedule import Timing
+
+#: Rises when a stored member changes its meaning.
+FORMAT = 1
+
+
+class Record(TypedDict):
+    #: The history key, which pytest-benchmark calls the fullname.
+    key: str
+    name: str
+    group: str | None
+    #: The summary has a table for each title, with a row for each case and device.
+    title: str
+    case: str
+    param: str | None
+    params: dict[str, Any] | None
+    options: dict[str, Any]
+    autosave: bool
+    rounds: list[float]
+    extra_info: dict[str, Any]
+
+
+def measured(
+    timing: Timing, work: Mapping[str, float], scale: float, statistic: str, device: DeviceInfo
+) -> tuple[list[float], dict[str, Any]]:
+    """The rounds in seconds per unit of work, and what `extra_info` says about them."""
+    rounds = [seconds / scale for seconds in timing.rounds]
+    seconds = (timing.mean if statistic == "mean" else timing.median) / scale
+    rates = {name: rate(name, count, seconds) for name, count in work.items()}
+    score, unit = next(iter(rates.values()))
+    return rounds, {
+        "mangekyo": FORMAT,
+        "score": score,
+        "unit": unit,
+        "statistic": statistic,
+        "rates": {
+            name: {"count": work[name], "value": value, "unit": unit} for name, (value, unit) in rates.items()
+        },
+        "noise": noise(rounds),
+        "frames": timing.frames,
+        "scale": scale,
+        "clock": "wall" if timing.wall_clock_reason else "gpu",
+        "clock_note": timing.wall_clock_reason,
+        "wall_seconds": timing.wall_seconds,
+        "busy": None if timing.wall_clock_reason else timing.seconds / timing.wall_seconds,
+        "longest_submission": timing.longest_submission,
+        "device": device.id,
+        "device_name": device.name,
+        "device_kind": device.kind,
+        "driver": device.driver,
+        "driver_version": device.driver_version,
+        "translated": device.translated,
+        "host": platform.node(),
+    }

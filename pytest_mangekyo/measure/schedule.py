@@ -1,0 +1,45 @@
+"""How long to measure, and what a measurement gives back."""
+
+import statistics
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Schedule:
+    #: The timed window; with `precision`, the longest that it may last.
+    seconds: float = 0.0
+    #: An exact number of timed frames, in place of `seconds`.
+    frames: int | None = None
+    #: Stop once the median is known to within this share of itself.
+    precision: float | None = None
+    warmup_seconds: float = 0.0
+    round_seconds: float = 0.0125
+    least_rounds: int = 3
+
+
+@dataclass(frozen=True)
+class Timing:
+    #: Seconds a frame, one value a round.
+    rounds: list[float]
+    frames: int
+    #: The sum over the timed frames, by the clock in use.
+    seconds: float
+    wall_seconds: float
+    #: Why the wall clock was used; None for GPU timestamps.
+    wall_clock_reason: str | None
+    longest_submission: float
+
+    @property
+    def mean(self) -> float:
+        return self.seconds / self.frames
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.rounds)
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: str
+    #: The share done, where it is known.
+    share: float | None = None

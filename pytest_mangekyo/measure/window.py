@@ -1,0 +1,81 @@
+"""One timed window: decides when to stop, and sums up what was seen."""
+
+from .clock import Clock, Reading
+from .rounds import Rounds, median_uncertainty
+from .schedule import Schedule, Timing
+
+#: A fixed frame count is cut into at least this many rounds, so that it still has a spread.
+_ROUNDS_OF_FIXED_COUNT = 16
+#: Rounds in a row are correlated, so a handful that agree prove little.
+_ROUNDS_BEFORE_SETTLING = 20
+
+
+class Window:
+    def __init__(self, schedule: Schedule, clock: Clock, round_frames: int, frame_seconds: float) -> None:
+        """`frame_seconds` is an estimate, used until the window has its own."""
+        self._schedule = schedule
+        self._clock = clock
+        self._frame_seconds = frame_seconds
+        self.round_frames = round_frames
+        #: The frames of a shorter last round, if a fixed count needs one.
+        self.last_frames = 0
+        if schedule.frames:
+            self.round_frames = max(1, min(round_frames, schedule.frames // _ROUNDS_OF_FIXED_COUNT))
+            self.last_frames = schedule.frames % self.round_frames
+        self._by_device, self._by_wall = Rounds(), Rounds()
+        self._open_round = (0.0, 0.0)
+        self._longest = (0.0, 0.0)
+        self._frames_started = 0
+        self._frames_done = 0
+
+    def start_round(self) -> int:
+        """The number of frames in the next round, or 0 when enough have been started."""
+        schedule = self._schedule
+        if schedule.frames:
+            frames = min(self.round_frames, schedule.frames - self._frames_started)
+        elif self._frames_started < schedule.least_rounds * self.round_frames:
+            frames = self.round_frames
+        else:
+            is_over = self._frames_started * self._frame_seconds >= schedule.seconds
+            frames = 0 if is_over or self._has_settled() else self.round_frames
+        self._frames_started += frames
+        return frames
+
+    def add(self, reading: Reading, frames: int) -> None:
+        """`frames` is how many the submission completes: 0 for all but the last of a round."""
+        device, wall = self._clock.observe(reading)
+        self._longest = (max(self._longest[0], device), max(self._longest[1], wall))
+        self._open_round = (self._open_round[0] + device, self._open_round[1] + wall)
+        if frames:
+            self._by_device.add(self._open_round[0], frames)
+            self._by_wall.add(self._open_round[1], frames)
+            self._open_round = (0.0, 0.0)
+            self._frames_done += frames
+            self._frame_seconds = self._clock.wall_seconds / self._frames_done
+
+    @property
+    def share(self) -> float:
+        if self._schedule.frames:
+            return self._frames_done / self._schedule.frames
+        return min(1.0, self._clock.wall_seconds / self._schedule.seconds) if self._schedule.seconds else 1.0
+
+    def timing(self) -> Timing:
+        fault = self._clock.fault
+        return Timing(
+            rounds=self._rounds.per_frame,
+            frames=self._frames_done,
+            seconds=self._rounds.seconds,
+            wall_seconds=self._clock.wall_seconds,
+            wall_clock_reason=fault,
+            longest_submission=self._longest[bool(fault)],
+        )
+
+    @property
+    def _rounds(self) -> Rounds:
+        return self._by_wall if self._clock.fault else self._by_device
+
+    def _has_settled(self) -> bool:
+        precision = self._schedule.precision
+        if precision is None or len(self._rounds) < _ROUNDS_BEFORE_SETTLING:
+            return False
+        return median_uncertainty(self._rounds.per_frame) <= precision

@@ -1,0 +1,60 @@
+"""The pytest entry point. It loads into every run, so it imports neither numpy nor vulkan."""
+
+import sys
+from collections.abc import Generator
+
+import pytest
+
+from . import options
+from .benchmark import BenchmarkBridge
+from .devices import Devices
+from .fixtures import _mangekyo_device, _mangekyo_scores, gpu, score
+from .goldens import Goldens
+from .runtime import RUNTIME, Runtime
+from .scoreboard import Scoreboard
+from .workloads import Workloads
+
+__all__ = ["_mangekyo_device", "_mangekyo_scores", "gpu", "score"]
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.add(parser)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None, None, None]:
+    options.forget_values_taken_for_paths(early_config, args)
+    yield
+    options.claim_short_spelling(parser, args)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for marker in (
+        "quick: small cases that run by default",
+        "formal: score contracts, which run only when -m names formal",
+        "workload(contract, quick=, formal=, allowed=): a versioned workload with a case for each tier",
+    ):
+        config.addinivalue_line("markers", marker)
+    chosen = options.read(config)
+    config.stash[RUNTIME] = runtime = Runtime(config, chosen)
+    bridge = BenchmarkBridge(config, chosen)
+    # pytest calls the last first, so a case's id ends with its device.
+    for part in (
+        Devices(config, chosen),
+        Workloads(config, chosen),
+        runtime,
+        bridge,
+        Scoreboard(bridge),
+        Goldens(),
+    ):
+        config.pluginmanager.register(part, f"mangekyo-{type(part).__name__.lower()}")
+
+
+def pytest_assertrepr_compare(op: str, left: object, right: object) -> list[str] | None:
+    if op == "==" and (module := sys.modules.get("pytest_mangekyo.measure.near")):
+        for expected, actual in ((right, left), (left, right)):
+            if isinstance(expected, module.near):
+                return list(expected._explanation(actual))
+    return None

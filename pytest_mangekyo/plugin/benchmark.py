@@ -1,0 +1,113 @@
+"""Hands scores to pytest-benchmark. Every use of its private parts is in this module."""
+
+import copy
+import warnings
+from types import SimpleNamespace
+from typing import Any
+
+import pytest
+
+from ..measure.record import Record
+from .items import SCORES, is_worker, uses
+from .options import Options
+
+
+def is_disabled(config: pytest.Config) -> bool:
+    """By the user. Under xdist pytest-benchmark also disables itself, which does not concern us."""
+    return bool(config.option.benchmark_disable and not config.option.benchmark_enable)
+
+
+def settings(item: pytest.Item) -> dict[str, Any]:
+    """min_rounds, max_time and the like, from the command line and the `benchmark` marker."""
+    marker = item.get_closest_marker("benchmark")
+    given = _session(item.config).options | (dict(marker.kwargs) if marker else {})
+    floats = {name: float(given[name]) for name in ("max_time", "min_time")}
+    return floats | {name: given.get(name) for name in ("min_rounds", "precision")}
+
+
+def mark_used(benchmark: Any) -> None:
+    benchmark._mode = benchmark._mode or "score(...)"
+
+
+def _session(config: pytest.Config) -> Any:
+    return getattr(config, "_benchmarksession", None)
+
+
+class BenchmarkBridge:
+    """Made before pytest-benchmark configures itself."""
+
+    def __init__(self, config: pytest.Config, options: Options) -> None:
+        self.config = config
+        self._options = options
+        self._machine_info: dict[str, Any] | None = None
+        # It refuses --benchmark-only under xdist, so the option is put back once it has looked.
+        is_distributed = is_worker(config) or config.getoption("dist", "no") != "no"
+        self._only = is_distributed and config.getoption("benchmark_only", False) and not is_disabled(config)
+        if self._only:
+            config.option.benchmark_only = False
+        if is_distributed and options.devices:
+            # Version 5.2 says this before it has seen any test, and it is not true of scores.
+            warnings.filterwarnings(
+                "ignore", r"Benchmarks are automatically disabled because xdist plugin is active\.B"
+            )
+
+    def add(self, record: Record) -> None:
+        from pytest_benchmark.stats import Metadata
+        from pytest_benchmark.utils import get_tag
+
+        fixture = SimpleNamespace(
+            name=record["name"],
+            fullname=record["key"],
+            group=record["group"],
+            param=record["param"],
+            params=record["params"],
+            extra_info=record["extra_info"],
+            cprofile_stats=None,
+            has_error=False,
+        )
+        row = Metadata(fixture, iterations=1, options=record["options"])
+        for seconds in record["rounds"]:
+            row.update(seconds)
+        session = _session(self.config)
+        session.benchmarks.append(row)
+        if record["autosave"] and not session.autosave:
+            session.autosave = get_tag()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        session = _session(self.config)
+        if session is None:
+            return
+        if self._only:
+            session.only, session.skip = True, False
+        will_save = self._options.formal or session.save or session.autosave or session.json
+        if will_save and not is_worker(self.config):
+            # Describing the CPU can take over a second, which Ctrl-C should not have to wait for.
+            self._machine_info = self.config.hook.pytest_benchmark_generate_machine_info(config=self.config)
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_benchmark_generate_machine_info(self) -> dict[str, Any] | None:
+        return copy.deepcopy(self._machine_info)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        plain = [item for item in session.items if uses(item, "benchmark") and not uses(item, SCORES)]
+        if not plain and _session(self.config):
+            _session(self.config).xdist_benchmark_found = False
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_benchmark_compare_machine_info(
+        self, benchmarksession: Any, machine_info: dict[str, Any], compared_benchmark: dict[str, Any]
+    ) -> None:
+        if not any("mangekyo" in row.get("extra_info", {}) for row in compared_benchmark["benchmarks"]):
+            return
+        # The CPU's clock of the moment does not make it another machine.
+        saved_cpu = compared_benchmark["machine_info"].get("cpu", {})
+        saved_cpu.update(
+            {key: value for key, value in machine_info.get("cpu", {}).items() if key.startswith("hz_")}
+        )
+        # Its warning about another machine crashes on a storage folder outside the current one.
+        storage = benchmarksession.storage
+        try:
+            storage.location  # noqa: B018
+        except ValueError:
+            storage.__class__ = type("Storage", (type(storage),), {"location": str(storage)})

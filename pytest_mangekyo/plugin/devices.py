@@ -1,0 +1,114 @@
+"""Chooses the devices, lists them in the header, and runs every `gpu` test on each."""
+
+import pickle
+from functools import cached_property
+from typing import Any
+
+import pytest
+
+from ..device.discovery import can_validate, discover
+from ..device.selection import NoMatch, listing, select
+from ..errors import GpuError, MangekyoError, Unsupported
+from ..info import DeviceInfo
+from .items import DEVICE, is_worker, parameters, uses
+from .options import Options
+
+_NO_LAYER = (
+    "--gpu-validate needs the Khronos validation layer: install the Vulkan SDK, or the package "
+    "vulkan-validationlayers (Debian, Ubuntu) or vulkan-validation-layers (Fedora, Arch)"
+)
+
+
+class Devices:
+    """Without a selection nothing is discovered until a test names `gpu`."""
+
+    def __init__(self, config: pytest.Config, options: Options) -> None:
+        self._config = config
+        self._options = options
+        self._listed = False
+        self._header: list[str] = []
+
+    @cached_property
+    def _chosen(self) -> list[DeviceInfo] | MangekyoError:
+        if handed_down := getattr(self._config, "workerinput", {}).get("mangekyo_devices"):
+            return list(pickle.loads(handed_down))
+        try:
+            found = discover()
+            chosen = select(found, self._options.devices, self._options.translated)
+        except MangekyoError as problem:
+            return problem
+        lines = zip(found, listing(found), strict=True)
+        self._header = [
+            f"gpu {line}{'' if device in chosen else ' (not selected)'}" for device, line in lines
+        ]
+        return chosen
+
+    @property
+    def _runs_elsewhere(self) -> bool:
+        """With --dist each, every worker may be another host with its own devices."""
+        return not is_worker(self._config) and self._config.getoption("dist", "no") == "each"
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        options = self._options
+        if self._runs_elsewhere or is_worker(self._config):
+            return
+        if options.devices and isinstance(self._chosen, MangekyoError):
+            raise pytest.UsageError(f"{options.devices_origin} {options.devices}: {self._chosen}")
+        if options.settings.validate and isinstance(self._chosen, list) and not can_validate():
+            raise pytest.UsageError(_NO_LAYER)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        if self._options.devices and not self._runs_elsewhere:
+            node.workerinput["mangekyo_devices"] = pickle.dumps(self._chosen)
+
+    def pytest_report_header(self) -> list[str]:
+        return self._header_once()
+
+    def pytest_report_collectionfinish(self) -> list[str]:
+        return self._header_once() if self._config.get_verbosity() >= 0 else []
+
+    def _header_once(self) -> list[str]:
+        lines = [] if self._listed else self._header
+        self._listed = self._listed or bool(lines)
+        return lines
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if not uses(metafunc, DEVICE):
+            return
+        chosen = self._chosen
+        if isinstance(chosen, list):
+            cases = [pytest.param(device, id=device.id, marks=self._group(device)) for device in chosen]
+        elif isinstance(chosen, Unsupported | NoMatch) and not self._options.devices:
+            cases = [
+                pytest.param(None, id="no-gpu", marks=pytest.mark.skip(reason=f"no Vulkan device: {chosen}"))
+            ]
+        else:
+            cases = [pytest.param(GpuError(str(chosen)), id="no-gpu")]
+        metafunc.parametrize(DEVICE, cases, indirect=True, scope="session")
+
+    def _group(self, device: DeviceInfo) -> list[pytest.MarkDecorator]:
+        """Lets --dist loadgroup keep workers from queueing for one lock."""
+        from ..device.lock import lock_name
+
+        return (
+            [pytest.mark.xdist_group(lock_name(device))] if self._config.getoption("loadgroup", False) else []
+        )
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Any:
+        report = yield
+        # A controller collects nothing, so it learns from the reports which devices the workers chose.
+        if is_worker(self._config) and isinstance(parameters(item).get(DEVICE), DeviceInfo):
+            report.mangekyo_header = self._header_once()
+        return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        if terminal and not is_worker(self._config) and self._config.get_verbosity() >= 0:
+            for line in getattr(report, "mangekyo_header", ()):
+                if line not in self._header:
+                    self._header.append(line)
+                    terminal.write_line(line)

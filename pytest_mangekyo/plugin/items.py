@@ -1,0 +1,30 @@
+"""Tells our cases from those of a project that has its own `gpu` or `score` fixture, or `formal` marker."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pytest
+
+DEVICE = "_mangekyo_device"
+SCORES = "_mangekyo_scores"
+CASE = "_mangekyo_case"
+
+
+def uses(node: pytest.Item | pytest.Metafunc, *fixtures: str) -> bool:
+    return any(name in getattr(node, "fixturenames", ()) for name in fixtures)
+
+
+def parameters(item: pytest.Item) -> Mapping[str, Any]:
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
+def id_without(item: pytest.Item, *parts: str) -> str:
+    """The bracketed part of the item's name, less the given parametrizations' ids."""
+    remaining = f"-{item.callspec.id}-" if hasattr(item, "callspec") else "--"
+    for part in parts:
+        remaining = "-".join(remaining.rsplit(f"-{part}-", 1))
+    return remaining[1:-1]
+
+
+def is_worker(config: pytest.Config) -> bool:
+    return hasattr(config, "workerinput")

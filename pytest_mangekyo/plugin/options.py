@@ -1,0 +1,153 @@
+"""The command line, ini and environment settings."""
+
+import argparse
+import itertools
+import math
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from ..device.link import Settings
+
+_LONG, _SHORT = "--mangekyo-gpu", "--gpu"
+_ENVIRONMENT = "MANGEKYO_GPU"
+
+
+@dataclass(frozen=True)
+class Options:
+    devices: str | None
+    #: Where `devices` came from, for error messages.
+    devices_origin: str
+    translated: bool
+    overrides: dict[str, str]
+    seconds: float | None
+    frames: int | None
+    settings: Settings
+    formal: bool
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, not {text!r}")
+    return seconds
+
+
+def _count(text: str) -> int:
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, _, value = (part.strip() for part in text.partition("="))
+    if not key or not value:
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
+    return key, value
+
+
+def add(parser: pytest.Parser) -> None:
+    which = "all, hardware, software, an index, part of a name, or a comma list of these"
+    parser.addini("mangekyo_gpu", f"The devices to test on: {which}.")
+    group = parser.getgroup("mangekyo", "GPU tests and scores (pytest-mangekyo)")
+    group.addoption(
+        _LONG,
+        metavar="WHICH",
+        help=f"Also spelled {_SHORT}, unless the project has that option itself. The devices to test on: {which}. "
+        f"Default: ${_ENVIRONMENT}, then the ini setting, then the best device.",
+    )
+    group.addoption(
+        "--gpu-translated",
+        dest="mangekyo_translated",
+        action="store_true",
+        help="Allow drivers that translate Vulkan to another API (MoltenVK, Dozen). They score apart.",
+    )
+    group.addoption(
+        "--gpu-set",
+        dest="mangekyo_set",
+        metavar="KEY=VALUE",
+        type=_assignment,
+        action="append",
+        default=[],
+        help="Override a parameter of the selected workloads, making their scores previews. Repeatable.",
+    )
+    group.addoption(
+        "--gpu-time",
+        dest="mangekyo_time",
+        metavar="SECONDS",
+        type=_seconds,
+        help="Run each score for this long, warm-up included, as a preview.",
+    )
+    group.addoption(
+        "--gpu-frames",
+        dest="mangekyo_frames",
+        metavar="N",
+        type=_count,
+        help="Time exactly N frames for each score, as a preview.",
+    )
+    group.addoption(
+        "--gpu-timeout",
+        dest="mangekyo_timeout",
+        metavar="SECONDS",
+        type=_seconds,
+        default=Settings.timeout,
+        help=f"Fail a case whose dispatch takes longer than this. Default: {Settings.timeout:g}.",
+    )
+    group.addoption(
+        "--gpu-validate",
+        dest="mangekyo_validate",
+        action="store_true",
+        help="Turn on the Khronos validation layer with its synchronization checks. Its errors fail the case.",
+    )
+
+
+def forget_values_taken_for_paths(early_config: pytest.Config, args: list[str]) -> None:
+    """Until the option is known, pytest takes `all` in `--gpu all` for a path, and so ignores `testpaths`."""
+    paths = early_config.known_args_namespace.file_or_dir
+    for option, value in itertools.pairwise(args):
+        if option == _SHORT and value in paths and not Path(value.partition("::")[0]).exists():
+            paths.remove(value)
+
+
+def claim_short_spelling(parser: pytest.Parser, args: list[str]) -> None:
+    """Rewrites --gpu instead of registering it, which would break every conftest that defines its own."""
+
+    def is_short(argument: str) -> bool:
+        return argument.partition("=")[0] == _SHORT
+
+    if any(map(is_short, args)) and any(map(is_short, parser.parse_known_and_unknown_args(args)[1])):
+        args[:] = [
+            _LONG + argument.removeprefix(_SHORT) if is_short(argument) else argument for argument in args
+        ]
+
+
+def read(config: pytest.Config) -> Options:
+    option = config.option
+    if option.mangekyo_time and option.mangekyo_frames:
+        raise pytest.UsageError("give --gpu-time or --gpu-frames, not both")
+    if option.mangekyo_gpu is not None and not option.mangekyo_gpu.strip():
+        raise pytest.UsageError(
+            f"{_SHORT} is empty: give all, hardware, software, an index or part of a name"
+        )
+    sources = {
+        _SHORT: option.mangekyo_gpu or "",
+        _ENVIRONMENT: os.environ.get(_ENVIRONMENT, ""),
+        "mangekyo_gpu": config.getini("mangekyo_gpu"),
+    }
+    origin = next((name for name, value in sources.items() if value.strip()), _SHORT)
+    return Options(
+        devices=sources[origin].strip().strip("\"'").replace("\n", ",") or None,
+        devices_origin=origin,
+        translated=option.mangekyo_translated,
+        overrides=dict(option.mangekyo_set),
+        seconds=option.mangekyo_time,
+        frames=option.mangekyo_frames,
+        settings=Settings(option.mangekyo_timeout, option.mangekyo_validate),
+        formal="formal" in re.split(r"[\s()]+", option.markexpr),
+    )

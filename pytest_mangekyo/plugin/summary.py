@@ -1,0 +1,50 @@
+"""The tables of scores at the end of a run."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ..measure.rates import rate_text
+from ..measure.record import Record
+
+_COLUMNS = ("case", "device", "score", "noise", "kind", "notes")
+
+
+def tables(records: Sequence[Record]) -> Iterator[tuple[str, bool]]:
+    """Lines, each with whether it is a title."""
+    by_title: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    for record in records:
+        by_title[record["title"]][record["case"]].append(record)
+    for number, (title, by_case) in enumerate(by_title.items()):
+        if number:
+            yield "", False
+        yield title, True
+        rows = [_row(record) for same_case in by_case.values() for record in same_case]
+        columns = [(name, *cells) for name, *cells in zip(_COLUMNS, *rows, strict=True) if any(cells)]
+        padded = [
+            [
+                (cell.rjust if column[0] in ("score", "noise") else cell.ljust)(max(map(len, column)))
+                for cell in column
+            ]
+            for column in columns
+        ]
+        for cells in zip(*padded, strict=True):
+            yield "  " + "  ".join(cells).rstrip(), False
+
+
+def _row(record: Record) -> tuple[str, ...]:
+    extra = record["extra_info"]
+    score, *other_rates = (
+        rate_text(name, rate["value"], rate["unit"]) for name, rate in extra["rates"].items()
+    )
+    notes = [*other_rates, *(f"{key} {value}" for key, value in extra["info"].items())]
+    if extra["clock_note"]:
+        notes.append(f"wall clock: {extra['clock_note']}")
+    is_explained = extra["preview_reason"] and extra["preview_reason"] != "no contract"
+    return (
+        record["case"],
+        extra["device"],
+        score,
+        "n/a" if extra["noise"] is None else f"{extra['noise']:.1%}",
+        f"preview ({extra['preview_reason']})" if is_explained else extra["kind"],
+        ", ".join(notes),
+    )

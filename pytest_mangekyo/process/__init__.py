@@ -1,0 +1,1 @@
+"""Calls into a spawned child that can crash or hang without taking pytest with it."""

@@ -1,0 +1,125 @@
+"""The two compilers in the slangpy wheel, called through their C interfaces in a child process.
+
+slangpy's Python API returns no SPIR-V. GLSL goes to the wheel's glslang, because Slang's own GLSL front end
+silently compiles `array.length()` to 2147483647.
+"""
+
+import ctypes as c
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..errors import ShaderError, Unsupported
+
+_SLANG_LANGUAGE_2025 = 2025
+_SLANG_STAGE_COMPUTE = 6
+_Output = c.CFUNCTYPE(None, c.c_void_p, c.c_size_t, c.c_void_p)
+
+
+class _SessionDescription(c.Structure):
+    """SlangGlobalSessionDesc of slang.h."""
+
+    _fields_ = (
+        ("size", c.c_uint32),
+        ("api_version", c.c_uint32),
+        ("least_language_version", c.c_uint32),
+        ("enable_glsl", c.c_bool),
+        ("reserved", c.c_uint32 * 16),
+    )
+
+
+class _GlslangRequest(c.Structure):
+    """glslang_CompileRequest_1_1 of slang-glslang.h."""
+
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("path", c.c_char_p),
+        ("begin", c.c_void_p),
+        ("end", c.c_void_p),
+        ("on_diagnostic", _Output),
+        ("diagnostic_data", c.c_void_p),
+        ("on_output", _Output),
+        ("output_data", c.c_void_p),
+        ("stage", c.c_int),
+        ("action", c.c_uint),
+        ("optimization", c.c_uint),
+        ("debug_info", c.c_uint),
+        ("target_name", c.c_char_p),
+        ("spirv_version", c.c_int * 3),
+    )
+
+
+def _library(folder: Path, name: str) -> c.CDLL:
+    for path in sorted(folder.glob(f"*{name}*")):
+        if {".so", ".dll", ".dylib"} & set(path.suffixes):
+            return c.CDLL(str(path))
+    raise Unsupported(
+        f"the slangpy in {folder} has no {name} library: pip install 'pytest-mangekyo[shaders]'"
+    )
+
+
+def _blob_bytes(blob: c.c_void_p) -> bytes:
+    # ISlangBlob's methods: queryInterface, addRef, release, getBufferPointer, getBufferSize.
+    methods = c.cast(blob, c.POINTER(c.POINTER(c.c_void_p)))[0]
+    start = c.CFUNCTYPE(c.c_void_p, c.c_void_p)(methods[3])(blob)
+    content = c.string_at(start, c.CFUNCTYPE(c.c_size_t, c.c_void_p)(methods[4])(blob))
+    c.CFUNCTYPE(c.c_uint32, c.c_void_p)(methods[2])(blob)
+    return content
+
+
+class Compilers:
+    def __init__(self, _notify: Callable[[Any], None]) -> None:
+        self._folder = Path()
+
+    def use(self, slangpy_folder: Path) -> None:
+        self._folder = slangpy_folder
+
+    @cached_property
+    def _slang(self) -> tuple[c.CDLL, c.c_void_p]:
+        slang = _library(self._folder, "slang-compiler")
+        slang.spCreateCompileRequest.restype = c.c_void_p
+        slang.spGetDiagnosticOutput.restype = slang.spGetDependencyFilePath.restype = c.c_char_p
+        description = _SessionDescription(c.sizeof(_SessionDescription), 0, _SLANG_LANGUAGE_2025)
+        session = c.c_void_p()
+        if slang.slang_createGlobalSession2(c.byref(description), c.byref(session)) < 0:
+            raise ShaderError("the Slang compiler failed to start")
+        return slang, session
+
+    def slang(self, arguments: list[str]) -> tuple[bytes, list[Path]]:
+        """Takes slangc's arguments. Returns the SPIR-V and every file that was read."""
+        slang, session = self._slang
+        request = c.c_void_p(slang.spCreateCompileRequest(session))
+        try:
+            argv = (c.c_char_p * len(arguments))(*(argument.encode() for argument in arguments))
+            blob = c.c_void_p()
+            if (
+                slang.spProcessCommandLineArguments(request, argv, len(argv)) < 0
+                or slang.spCompile(request) < 0
+                or slang.spGetTargetCodeBlob(request, 0, c.byref(blob)) < 0
+            ):
+                diagnostics = slang.spGetDiagnosticOutput(request).decode(errors="replace").strip()
+                raise ShaderError(diagnostics or "there is no compute entry point")
+            count = slang.spGetDependencyFileCount(request)
+            return _blob_bytes(blob), [
+                Path(slang.spGetDependencyFilePath(request, n).decode()) for n in range(count)
+            ]
+        finally:
+            slang.spDestroyCompileRequest(request)
+
+    def glslang(self, source: str) -> bytes:
+        text = c.create_string_buffer(source.encode())
+        diagnostics, output = bytearray(), bytearray()
+        request = _GlslangRequest(
+            size=c.sizeof(_GlslangRequest),
+            path=b"source",
+            begin=c.addressof(text),
+            end=c.addressof(text) + len(text) - 1,
+            on_diagnostic=_Output(lambda data, size, _: diagnostics.extend(c.string_at(data, size))),
+            on_output=_Output(lambda data, size, _: output.extend(c.string_at(data, size))),
+            stage=_SLANG_STAGE_COMPUTE,
+            spirv_version=(1, 3, 0),
+        )
+        if _library(self._folder, "slang-glslang").glslang_compile_1_1(c.byref(request)):
+            raise ShaderError(diagnostics.decode(errors="replace").strip())
+        return bytes(output)

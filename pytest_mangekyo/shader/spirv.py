@@ -1,0 +1,209 @@
+"""A SPIR-V module as a list of instructions, with the look-ups that reflection and rewriting share."""
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from ..errors import ShaderError
+
+_MAGIC = 0x07230203
+_HEADER_WORDS = 5
+
+
+class Op(IntEnum):
+    Source = 3
+    Name = 5
+    MemberName = 6
+    Line = 8
+    Extension = 10
+    ExtInst = 12
+    EntryPoint = 15
+    ExecutionMode = 16
+    Capability = 17
+    TypeBool = 20
+    TypeInt = 21
+    TypeFloat = 22
+    TypeVector = 23
+    TypeMatrix = 24
+    TypeArray = 28
+    TypeRuntimeArray = 29
+    TypeStruct = 30
+    TypePointer = 32
+    ConstantTrue = 41
+    ConstantFalse = 42
+    Constant = 43
+    ConstantComposite = 44
+    SpecConstantTrue = 48
+    SpecConstantFalse = 49
+    SpecConstant = 50
+    SpecConstantComposite = 51
+    SpecConstantOp = 52
+    Function = 54
+    FunctionEnd = 56
+    FunctionCall = 57
+    Variable = 59
+    Load = 61
+    Store = 62
+    CopyMemory = 63
+    AccessChain = 65
+    InBoundsAccessChain = 66
+    PtrAccessChain = 67
+    ArrayLength = 68
+    Decorate = 71
+    MemberDecorate = 72
+    VectorExtractDynamic = 77
+    CompositeExtract = 81
+    CopyObject = 83
+    Bitcast = 124
+    IAdd = 128
+    ISub = 130
+    IMul = 132
+    UDiv = 134
+    SDiv = 135
+    Select = 169
+    ShiftRightLogical = 194
+    ShiftLeftLogical = 196
+    Phi = 245
+    BranchConditional = 250
+    Switch = 251
+    ReturnValue = 254
+    ExecutionModeId = 331
+
+
+class Decoration(IntEnum):
+    SpecId = 1
+    BufferBlock = 3
+    RowMajor = 4
+    ArrayStride = 6
+    MatrixStride = 7
+    BuiltIn = 11
+    NonWritable = 24
+    Binding = 33
+    DescriptorSet = 34
+    Offset = 35
+
+
+class Storage(IntEnum):
+    UniformConstant = 0
+    Input = 1
+    Uniform = 2
+    Workgroup = 4
+    Private = 6
+    Function = 7
+    PushConstant = 9
+    StorageBuffer = 12
+
+
+class BuiltIn(IntEnum):
+    NumWorkgroups = 24
+    WorkgroupSize = 25
+    WorkgroupId = 26
+    GlobalInvocationId = 28
+
+
+class Instruction(NamedTuple):
+    op: int
+    words: tuple[int, ...]
+
+
+ACCESS_CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
+_TYPES = frozenset(range(19, 39))
+_VALUES = frozenset(
+    {*range(Op.ConstantTrue, Op.SpecConstantOp + 1), *ACCESS_CHAINS}
+    | {Op.Variable, Op.Load, Op.CompositeExtract, Op.CopyObject, Op.Bitcast}
+)
+
+
+def text(words: Sequence[int]) -> str:
+    return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode(errors="replace")
+
+
+def _split(words: Sequence[int]) -> Iterator[Instruction]:
+    at = _HEADER_WORDS
+    while at < len(words):
+        length, op = divmod(words[at], 1 << 16)
+        if length == 0 or at + length > len(words):
+            raise ShaderError(f"the SPIR-V is cut off or damaged at word {at}")
+        yield Instruction(op, tuple(words[at + 1 : at + length]))
+        at += length
+
+
+class Module:
+    def __init__(self, code: bytes) -> None:
+        order = {struct.pack(f"{order}I", _MAGIC): order for order in "<>"}.get(code[:4])
+        if order is None:
+            raise ShaderError("this is not SPIR-V: it does not start with the magic number 0x07230203")
+        if len(code) % 4 or len(code) < 4 * _HEADER_WORDS:
+            raise ShaderError(f"the SPIR-V is cut off: it has {len(code)} bytes")
+        words = struct.unpack(f"{order}{len(code) // 4}I", code)
+        self._header = words[:_HEADER_WORDS]
+        self.version = (words[1] >> 16 & 0xFF, words[1] >> 8 & 0xFF)
+        self.bound = words[3]
+        self.instructions = list(_split(words))
+        if not self.instructions or self.instructions[-1].op not in (Op.FunctionEnd, Op.ExtInst):
+            raise ShaderError("the SPIR-V is cut off: it does not end with a whole function")
+
+        #: Types, constants, variables, and the few instructions that a thread's id is traced through.
+        self.definitions: dict[int, Instruction] = {}
+        #: Keyed by id, or by (struct id, member number).
+        self.names: dict[int | tuple[int, int], str] = {}
+        self.decorations: dict[int | tuple[int, int], dict[int, int]] = defaultdict(dict)
+        for instruction in self.instructions:
+            self._index(instruction)
+
+    def _index(self, instruction: Instruction) -> None:
+        op, words = instruction
+        if op in _TYPES:
+            self.definitions[words[0]] = instruction
+        elif op in _VALUES:
+            self.definitions[words[1]] = instruction
+        elif op == Op.Name:
+            self.names[words[0]] = text(words[1:])
+        elif op == Op.MemberName:
+            self.names[words[0], words[1]] = text(words[2:])
+        elif op == Op.Decorate:
+            self.decorations[words[0]][words[1]] = words[2] if len(words) > 2 else 0
+        elif op == Op.MemberDecorate:
+            self.decorations[words[0], words[1]][words[2]] = words[3] if len(words) > 3 else 0
+
+    def every(self, *ops: int) -> Iterator[tuple[int, ...]]:
+        return (words for op, words in self.instructions if op in ops)
+
+    def pointee(self, pointer: int) -> int:
+        """The type that a variable or access chain points to."""
+        return self.definitions[self.definitions[pointer].words[0]].words[2]
+
+    def built_in(self, target: int) -> int | None:
+        return self.decorations[target].get(Decoration.BuiltIn)
+
+    def literal(self, value: int) -> int | None:
+        """The value of a plain integer constant, or None for anything else."""
+        definition = self.definitions.get(value)
+        return definition.words[2] if definition and definition.op == Op.Constant else None
+
+    def path(self, pointer: int) -> tuple[int, tuple[int, ...]]:
+        """Follows access chains back to their root, and returns it with all their indices."""
+        indices: tuple[int, ...] = ()
+        for _ in self.definitions:
+            definition = self.definitions.get(pointer)
+            if definition is None or definition.op not in ACCESS_CHAINS:
+                break
+            pointer, indices = definition.words[2], definition.words[3:] + indices
+        return pointer, indices
+
+    def encode(self, instructions: Iterable[Instruction], bound: int) -> bytes:
+        words = [*self._header[:3], bound, self._header[4]]
+        for op, operands in instructions:
+            words += [(len(operands) + 1) << 16 | op, *operands]
+        return struct.pack(f"<{len(words)}I", *words)
+
+
+def normalised(code: bytes) -> bytes:
+    """Little-endian, with no source language named: older validators reject the number that Slang uses."""
+    module = Module(code)
+    return module.encode(
+        (Instruction(op, (0, *words[1:]) if op == Op.Source else words) for op, words in module.instructions),
+        module.bound,
+    )

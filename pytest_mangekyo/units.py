@@ -1,0 +1,13 @@
+"""Quantities as people read them."""
+
+
+def size_text(nbytes: int) -> str:
+    for unit, factor in (("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if nbytes >= factor:
+            return f"{nbytes / factor:.4g} {unit}"
+    return f"{nbytes} bytes"
+
+
+def number_text(value: float) -> str:
+    """At least four significant digits, and never an exponent for a large value."""
+    return f"{value:,.0f}" if value >= 999.95 else f"{value:#.4g}"

@@ -1,0 +1,169 @@
+"""What a physical device is and offers."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..info import DeviceInfo, Limits
+from .api import call, ffi, listed, query, text, vk
+from .instance import VULKAN_1_1, Instance, extension_names
+
+_KINDS = {
+    vk.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: "discrete",
+    vk.VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU: "integrated",
+    vk.VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU: "virtual",
+    vk.VK_PHYSICAL_DEVICE_TYPE_CPU: "software",
+}
+_DRIVER_ID_MESA_KOSMICKRISP = 28
+_TRANSLATORS = {
+    vk.VK_DRIVER_ID_MOLTENVK: "MoltenVK",
+    vk.VK_DRIVER_ID_MESA_DOZEN: "Dozen",
+    _DRIVER_ID_MESA_KOSMICKRISP: "KosmicKrisp",
+}
+# robustBufferAccess stays off, because it slows shaders down.
+_CORE_FEATURES = ("shaderFloat64", "shaderInt64", "shaderInt16")
+#: VkPhysicalDevice<name> structs whose every supported feature is turned on, with the extension that brings
+#: each (None is core 1.1) and the Vulkan version that made it core.
+_FEATURE_STRUCTS: tuple[tuple[str, str | None, tuple[int, int] | None], ...] = (
+    ("16BitStorageFeatures", None, (1, 1)),
+    ("VariablePointersFeatures", None, (1, 1)),
+    ("8BitStorageFeatures", "VK_KHR_8bit_storage", (1, 2)),
+    ("ShaderFloat16Int8Features", "VK_KHR_shader_float16_int8", (1, 2)),
+    ("ShaderAtomicInt64Features", "VK_KHR_shader_atomic_int64", (1, 2)),
+    ("ScalarBlockLayoutFeatures", "VK_EXT_scalar_block_layout", (1, 2)),
+    ("UniformBufferStandardLayoutFeatures", "VK_KHR_uniform_buffer_standard_layout", (1, 2)),
+    ("ShaderSubgroupExtendedTypesFeatures", "VK_KHR_shader_subgroup_extended_types", (1, 2)),
+    ("VulkanMemoryModelFeatures", "VK_KHR_vulkan_memory_model", (1, 2)),
+    ("ShaderIntegerDotProductFeatures", "VK_KHR_shader_integer_dot_product", (1, 3)),
+    ("ZeroInitializeWorkgroupMemoryFeatures", "VK_KHR_zero_initialize_workgroup_memory", (1, 3)),
+    ("Maintenance4Features", "VK_KHR_maintenance4", (1, 3)),
+    ("ShaderAtomicFloatFeaturesEXT", "VK_EXT_shader_atomic_float", None),
+    ("ShaderAtomicFloat2FeaturesEXT", "VK_EXT_shader_atomic_float2", None),
+    ("ShaderClockFeaturesKHR", "VK_KHR_shader_clock", None),
+    ("WorkgroupMemoryExplicitLayoutFeaturesKHR", "VK_KHR_workgroup_memory_explicit_layout", None),
+    ("CooperativeMatrixFeaturesKHR", "VK_KHR_cooperative_matrix", None),
+)
+_PLAIN_EXTENSIONS = (
+    "VK_KHR_portability_subset",
+    "VK_KHR_shader_float_controls",
+    "VK_KHR_shader_non_semantic_info",
+    "VK_EXT_shader_subgroup_ballot",
+    "VK_EXT_shader_subgroup_vote",
+)
+_SUBGROUP_OPERATIONS = (
+    "BASIC",
+    "VOTE",
+    "ARITHMETIC",
+    "BALLOT",
+    "SHUFFLE",
+    "SHUFFLE_RELATIVE",
+    "CLUSTERED",
+    "QUAD",
+)
+
+
+def physical_devices(instance: Instance) -> list["PhysicalDevice"]:
+    """Those with Vulkan 1.1 and a compute queue."""
+    found: list[PhysicalDevice] = []
+    for handle in instance.physical_devices:
+        properties = query("vkGetPhysicalDeviceProperties", "VkPhysicalDeviceProperties", handle)
+        families = listed("vkGetPhysicalDeviceQueueFamilyProperties", "VkQueueFamilyProperties", handle)
+        computing = [n for n, family in enumerate(families) if family.queueFlags & vk.VK_QUEUE_COMPUTE_BIT]
+        if properties.apiVersion >= VULKAN_1_1 and computing:
+            # The first is the general queue on every known driver; others only for their timestamps.
+            family = min(computing, key=lambda n: not families[n].timestampValidBits)
+            device = PhysicalDevice(handle, properties, family, families[family].timestampValidBits)
+            twins = sum(other.info.identity == device.info.identity for other in found)
+            device.info = replace(device.info, occurrence=twins)
+            found.append(device)
+    return found
+
+
+class PhysicalDevice:
+    def __init__(self, handle: Any, properties: Any, queue_family: int, timestamp_bits: int) -> None:
+        self.handle = handle
+        self.queue_family = queue_family
+        self.timestamp_bits = timestamp_bits
+        self.tick_seconds: float = properties.limits.timestampPeriod * 1e-9
+        self.memory = query("vkGetPhysicalDeviceMemoryProperties", "VkPhysicalDeviceMemoryProperties", handle)
+        version = properties.apiVersion
+        self._version = (version >> 22 & 0x7F, version >> 12 & 0x3FF, version & 0xFFF)
+        self._offered = extension_names("vkEnumerateDeviceExtensionProperties", handle)
+
+        usable = [row for row in _FEATURE_STRUCTS if self._has(row[1], row[2])]
+        wanted = [extension for _, extension, core in usable if not self._has(None, core)] + [
+            *_PLAIN_EXTENSIONS
+        ]
+        self.extensions = [name for name in wanted if name in self._offered]
+        self._feature_structs = [getattr(vk, f"VkPhysicalDevice{name}")() for name, _, _ in usable]
+        #: The head of a chain of everything that is to be turned on.
+        self.features = self._filled("Features2", self._feature_structs)
+        for name, _ in ffi.typeof(self.features.features).fields:
+            if name not in _CORE_FEATURES:
+                setattr(self.features.features, name, False)
+        self.info = self._describe(properties)
+
+    def _has(self, extension: str | None, core: tuple[int, int] | None) -> bool:
+        return extension in self._offered or (core is not None and self._version[:2] >= core)
+
+    def _filled(self, name: str, chained: list[Any]) -> Any:
+        head = getattr(vk, f"VkPhysicalDevice{name}")()
+        for struct, following in zip([head, *chained], chained, strict=False):
+            struct.pNext = ffi.addressof(following)
+        call(f"vkGetPhysicalDevice{name}", self.handle, head)
+        return head
+
+    def _properties(
+        self, name: str, extension: str | None = None, core: tuple[int, int] | None = (1, 1)
+    ) -> Any:
+        """Left at zeros where the device does not know the struct."""
+        struct = getattr(vk, f"VkPhysicalDevice{name}")()
+        if self._has(extension, core):
+            self._filled("Properties2", [struct])
+        return struct
+
+    def _describe(self, properties: Any) -> DeviceInfo:
+        driver = self._properties("DriverProperties", "VK_KHR_driver_properties", (1, 2))
+        ids = self._properties("IDProperties")
+        subgroups = self._properties("SubgroupProperties")
+        pci = self._properties("PCIBusInfoPropertiesEXT", "VK_EXT_pci_bus_info", None)
+        address = f"{pci.pciDomain:04x}:{pci.pciBus:02x}:{pci.pciDevice:02x}.{pci.pciFunction:x}"
+        heaps = self.memory.memoryHeaps[0 : self.memory.memoryHeapCount]
+        limits = properties.limits
+        return DeviceInfo(
+            name=text(properties.deviceName),
+            kind=_KINDS.get(properties.deviceType, "other"),
+            driver=text(driver.driverName) or f"vendor {properties.vendorID:#x}",
+            driver_version=text(driver.driverInfo) or f"{properties.driverVersion:#x}",
+            api_version=self._version,
+            uuid=bytes(ids.deviceUUID).hex(),
+            pci=address if "VK_EXT_pci_bus_info" in self._offered else None,
+            translated=_TRANSLATORS.get(driver.driverID),
+            memory_bytes=max(heap.size for heap in heaps if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT),
+            subgroup_size=subgroups.subgroupSize,
+            features=frozenset([*self._feature_names(subgroups), *self.extensions]),
+            limits=Limits(
+                groups=tuple(limits.maxComputeWorkGroupCount),
+                group_size=tuple(limits.maxComputeWorkGroupSize),
+                group_threads=limits.maxComputeWorkGroupInvocations,
+                shared_bytes=limits.maxComputeSharedMemorySize,
+                storage_bytes=limits.maxStorageBufferRange,
+                storage_alignment=limits.minStorageBufferOffsetAlignment,
+                storage_buffers=limits.maxPerStageDescriptorStorageBuffers,
+                uniform_bytes=limits.maxUniformBufferRange,
+                uniform_buffers=limits.maxPerStageDescriptorUniformBuffers,
+                push_bytes=limits.maxPushConstantsSize,
+                descriptor_sets=limits.maxBoundDescriptorSets,
+                allocation_bytes=self._properties("Maintenance3Properties").maxMemoryAllocationSize,
+            ),
+        )
+
+    def _feature_names(self, subgroups: Any) -> Iterator[str]:
+        floats = self._properties("FloatControlsProperties", "VK_KHR_shader_float_controls", (1, 2))
+        for struct in (self.features.features, floats, *self._feature_structs):
+            for name, field in ffi.typeof(struct).fields:
+                if field.type.kind == "primitive" and getattr(struct, name):
+                    yield name
+        if subgroups.supportedStages & vk.VK_SHADER_STAGE_COMPUTE_BIT:
+            names = (f"VK_SUBGROUP_FEATURE_{operation}_BIT" for operation in _SUBGROUP_OPERATIONS)
+            yield from (name for name in names if subgroups.supportedOperations & getattr(vk, name))

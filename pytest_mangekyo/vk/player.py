@@ -1,0 +1,148 @@
+"""Plays a frame once, a number of times, or against the clock, always in submissions of bounded length."""
+
+import itertools
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+
+from ..job.slices import Slice, batched
+from ..measure.clock import Clock
+from ..measure.schedule import Progress, Schedule, Timing
+from ..measure.window import Window
+from .frame import Frame
+from .logical import Device, Submission
+
+_IN_FLIGHT = 3
+#: Work of unknown cost starts this small and grows by at most this factor from one submission to the next.
+_FIRST_GROUPS, _GROWTH = 16, 8
+#: Bounds the time and memory that recording takes.
+_MOST_DISPATCHES = 8192
+_UNTIMED_ROUND_SECONDS = 0.02
+#: A frame that overran the limit by less than this factor may only have met an idle clock.
+_COLD_FACTOR = 10
+
+
+class Player:
+    def __init__(
+        self, device: Device, frame: Frame, limit: float, report: Callable[[Progress], None]
+    ) -> None:
+        """`limit` is the longest that one submission should last, in seconds."""
+        self._device = device
+        self._frame = frame
+        self._limit = limit
+        self._report = report
+        self._batches: list[list[Slice]] = []
+        self._frame_seconds = 0.0
+        self.frames_played = 0
+
+    def run(self, frames: int) -> None:
+        self._feel_out()
+        repeats = 1
+        while (left := frames - self.frames_played) > 0:
+            self._report(Progress("running", self.frames_played / frames))
+            self._play(min(repeats, left))
+            repeats = min(repeats * _GROWTH, self._frames_in(_UNTIMED_ROUND_SECONDS))
+
+    def measure(self, schedule: Schedule) -> Timing:
+        self._report(Progress("warming up"))
+        warm_at = time.perf_counter() + schedule.warmup_seconds
+        self._feel_out()
+        if len(self._batches) > 1 and self._frame_seconds < _COLD_FACTOR * self._limit:
+            self._feel_out()
+        # The first frame may include compilation, and a lone submission is mostly latency.
+        repeats = 0
+        while self._frame_seconds < 1 and (fit := self._frames_in(schedule.round_seconds)) > 2 * repeats:
+            repeats = min(fit, max(1, repeats * _GROWTH))
+            self._play(repeats)
+        if (left := warm_at - time.perf_counter()) > self._frame_seconds:
+            self._stream(
+                replace(schedule, seconds=left, frames=None, precision=None, least_rounds=1), "warming up"
+            )
+        return self._stream(schedule, "measuring")
+
+    def _feel_out(self) -> None:
+        """Plays one frame in growing slices, and learns from their times how to submit the next."""
+        timed = []
+        for number, dispatch in enumerate(self._frame.dispatches):
+            total = math.prod(dispatch.groups)
+            step = _FIRST_GROUPS if dispatch.divisible and math.isfinite(self._limit) else total
+            deadline = time.perf_counter() + self._device.timeout
+            done = 0
+            while done < total:
+                if time.perf_counter() > deadline:
+                    raise self._device.overdue(dispatch.name)
+                part = Slice(number, done, min(total, done + step))
+                seconds = self._device.do(dispatch.name, partial(self._frame.record, [part], 1))
+                timed.append((part, seconds))
+                done = part.stop
+                # Aims at half the limit, since later groups may cost more. Few long groups run side by side
+                # in the time of one, so going below the first step would only serialise them.
+                step = max(_FIRST_GROUPS, int(step * min(_GROWTH, self._limit / 2 / seconds)))
+        self._batches = batched(timed, self._limit)
+        self._frame_seconds = sum(seconds for _, seconds in timed)
+        self.frames_played += 1
+
+    def _frames_in(self, seconds: float) -> int:
+        if len(self._batches) > 1:
+            return 1
+        fit = min(seconds, self._limit, self._device.timeout / 4) / self._frame_seconds
+        return max(1, min(int(fit), _MOST_DISPATCHES // len(self._frame.dispatches)))
+
+    def _play(self, repeats: int) -> None:
+        records = (partial(self._frame.record, batch, repeats) for batch in self._batches)
+        self._frame_seconds = sum(self._device.do(self._frame.name, record) for record in records) / repeats
+        self.frames_played += repeats
+
+    def _stream(self, schedule: Schedule, phase: str) -> Timing:
+        """Keeps the queue full of rounds until the schedule is met."""
+        window = Window(schedule, self._clock(), self._frames_in(schedule.round_seconds), self._frame_seconds)
+        owner = ExitStack()
+
+        def recorded(frames: int) -> list[tuple[Submission, int]]:
+            """A round's submissions, each with the number of frames that it completes."""
+            records = [partial(self._frame.record, batch, frames) for batch in self._batches]
+            return [
+                (
+                    Submission(self._device, owner, self._frame.name, record),
+                    frames if record is records[-1] else 0,
+                )
+                for record in records
+            ]
+
+        copies = math.ceil(_IN_FLIGHT / len(self._batches))
+        ring = itertools.cycle([recorded(window.round_frames) for _ in range(copies)])
+        short_round = recorded(window.last_frames) if window.last_frames else []
+
+        def feed() -> Iterator[tuple[Submission, int]]:
+            while frames := window.start_round():
+                yield from next(ring) if frames == window.round_frames else short_round
+
+        waiting = feed()
+        in_flight: deque[tuple[Submission, int]] = deque()
+        while True:
+            for submission, frames in itertools.islice(waiting, _IN_FLIGHT - len(in_flight)):
+                submission.submit()
+                in_flight.append((submission, frames))
+            if not in_flight:
+                break
+            self._report(Progress(phase, window.share))
+            submission, frames = in_flight.popleft()
+            window.add(submission.wait(), frames)
+        owner.close()
+        timing = window.timing()
+        self.frames_played += timing.frames
+        self._frame_seconds = timing.wall_seconds / timing.frames
+        return timing
+
+    def _clock(self) -> Clock:
+        physical = self._device.physical
+        unusable = None
+        if not physical.timestamp_bits:
+            unusable = "the queue has no timestamps"
+        elif physical.info.translated:
+            unusable = f"{physical.info.translated} emulates timestamps"
+        return Clock(physical.tick_seconds, physical.timestamp_bits, unusable)

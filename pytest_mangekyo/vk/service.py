@@ -1,0 +1,112 @@
+"""What the parent may ask of a device's process."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from ..errors import GpuError
+from ..info import DeviceInfo
+from ..job.plan import Dispatch
+from ..measure.schedule import Progress, Schedule, Timing
+from .frame import Frame
+from .instance import Instance, has_validation_layer
+from .logical import Device
+from .memory import Memory
+from .physical import physical_devices
+from .pipelines import Pipelines
+from .player import Player
+
+_HEARTBEAT_SECONDS = 0.25
+
+
+class Discovery:
+    def __init__(self, _notify: Callable[[Any], None]) -> None:
+        pass
+
+    def devices(self) -> list[DeviceInfo]:
+        return [device.info for device in physical_devices(Instance(validate=False))]
+
+    def can_validate(self) -> bool:
+        return has_validation_layer()
+
+
+class DeviceService:
+    def __init__(self, notify: Callable[[Progress], None]) -> None:
+        self._notify = notify
+        self._progress = Progress("running")
+        self._last_beat = time.perf_counter()
+
+    def open(self, wanted: DeviceInfo, validate: bool, timeout: float, submission_seconds: float) -> None:
+        self._submission_seconds = submission_seconds
+        self._instance = Instance(validate)
+        for physical in physical_devices(self._instance):
+            if (physical.info.identity, physical.info.occurrence) == (wanted.identity, wanted.occurrence):
+                break
+        else:
+            raise GpuError("the driver no longer lists this device")
+        with self._checked():
+            self._device = Device(physical, timeout, self._heartbeat)
+            self._memory = Memory(self._device)
+            self._pipelines = Pipelines(self._device)
+
+    def memory(self, method: str, *args: Any) -> Any:
+        with self._checked():
+            return getattr(self._memory, method)(*args)
+
+    def run(self, dispatches: Sequence[Dispatch], frames: int) -> None:
+        with self._player(dispatches) as player:
+            player.run(frames)
+
+    def measure(self, dispatches: Sequence[Dispatch], schedule: Schedule) -> tuple[int, Timing]:
+        """Returns the number of frames played, warm-up included, and the timing."""
+        with self._player(dispatches) as player:
+            timing = player.measure(schedule)
+            return player.frames_played, timing
+
+    def census(self) -> dict[str, int]:
+        return {"buffers": len(self._memory), "pipelines": len(self._pipelines)}
+
+    def release(self) -> None:
+        with self._checked():
+            self._memory.free_all()
+            self._pipelines.clear()
+
+    def close(self) -> None:
+        """Destroys everything in order, which lets the validation layer report leaks."""
+        with self._checked():
+            self._pipelines.clear()
+            self._memory.close()
+            self._device.close()
+            self._instance.close()
+
+    @contextmanager
+    def _checked(self) -> Iterator[None]:
+        try:
+            yield
+        except GpuError as error:
+            # What the layer saw is likely to be the cause.
+            try:
+                self._instance.raise_validation_errors()
+            except GpuError as objections:
+                raise GpuError(f"{error}, and {objections}") from None
+            raise
+        self._instance.raise_validation_errors()
+
+    @contextmanager
+    def _player(self, dispatches: Sequence[Dispatch]) -> Iterator[Player]:
+        owner = ExitStack()
+        with self._checked():
+            frame = Frame(self._device, owner, self._pipelines, self._memory, dispatches)
+        with self._checked():
+            yield Player(self._device, frame, self._submission_seconds, self._report)
+            owner.close()
+        self._progress = Progress("running")
+
+    def _report(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def _heartbeat(self) -> None:
+        if (now := time.perf_counter()) - self._last_beat > _HEARTBEAT_SECONDS:
+            self._last_beat = now
+            self._notify(self._progress)

@@ -1,0 +1,71 @@
+// The Mandelbrot set by escape time, in float32 and plain HLSL with no Vulkan attributes.
+// An includer that defines PALETTE as a file name gets colours from that file's Palette() as well.
+
+cbuffer View : register(b0)
+{
+    uint width;
+    uint height;
+    uint max_iterations;
+    // Each float64 of the view comes as a float32 and what that left over.
+    float2 centre_high;
+    float2 centre_low;
+    float pixel_high;
+    float pixel_low;
+};
+
+RWStructuredBuffer<uint> counts : register(u0);
+RWStructuredBuffer<float> smooth : register(u1);
+
+struct Pixel
+{
+    float2 across;  // from 0 at the first column and row to 1 at the last
+    bool in_set;
+    float smooth;
+};
+
+#ifdef PALETTE
+#include PALETTE
+
+RWStructuredBuffer<uint> colours : register(u3);
+
+uint Pack(float3 colour)
+{
+    uint3 bytes = uint3(saturate(colour) * 255 + 0.5);
+    return 0xFF000000u | bytes.r << 16 | bytes.g << 8 | bytes.b;
+}
+#endif
+
+bool InCardioidOrDisc(float2 c)
+{
+    float t = c.x - 0.25;
+    float q = t * t + c.y * c.y;
+    float u = c.x + 1;
+    return q * (q + t) <= 0.25 * c.y * c.y || u * u + c.y * c.y <= 0.0625;
+}
+
+[numthreads(8, 8, 1)]
+void main(uint3 id : SV_DispatchThreadID)
+{
+    if (id.x >= width || id.y >= height)
+        return;
+    float2 size = float2(width, height);
+    float2 offset = float2(id.xy) - size / 2;
+    float2 c = centre_high + offset * pixel_high + centre_low + offset * pixel_low;
+
+    float2 z = float2(0, 0);
+    uint count = InCardioidOrDisc(c) ? max_iterations : 0;
+    for (; count < max_iterations && z.x * z.x + z.y * z.y < 4; count++)
+        z = float2(z.x * z.x - z.y * z.y, z.x * z.y + z.x * z.y) + c;
+
+    Pixel pixel;
+    pixel.across = float2(id.xy) / (size - 1);
+    pixel.in_set = count == max_iterations;
+    pixel.smooth = pixel.in_set ? 0 : float(count + 1) - log(log(max(length(z), 1.001))) / log(2.0);
+
+    uint index = id.y * width + id.x;
+    counts[index] = count;
+    smooth[index] = pixel.smooth;
+#ifdef PALETTE
+    colours[index] = Pack(Palette(pixel));
+#endif
+}

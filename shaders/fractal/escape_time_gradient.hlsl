@@ -1,0 +1,2 @@
+#define PALETTE "palettes/gradient.hlsli"
+#include "escape_time.hlsli"

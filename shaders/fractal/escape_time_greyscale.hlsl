@@ -1,0 +1,2 @@
+#define PALETTE "palettes/greyscale.hlsli"
+#include "escape_time.hlsli"
