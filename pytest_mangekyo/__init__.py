@@ -1,4 +1,7 @@
-"""Test and benchmark GPUs and shaders with pytest: no score without proof."""
+"""Test and benchmark GPUs and shaders with pytest: no score without proof.
+
+PYTEST_DONT_REWRITE: the `mangekyo` command imports this module before pytest starts.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -33,7 +33,7 @@ def _bits(values: np.ndarray) -> np.ndarray:
 @functools.cache
 def checksums(precision: str, points: int, iterations: int, *, toward_zero: bool = False) -> np.ndarray:
     """For each seed, the hash of its `points` points after `iterations` steps."""
-    number = _DTYPES[precision]
+    number = np.dtype(_DTYPES[precision]).type
     point, seed = np.ogrid[:points, :SEEDS]
     x, y = (500 + seed + 17 * point).astype(number), (900 - seed - 13 * point).astype(number)
     turn, back = number(TURNS[precision]), number(counter_turn(precision))

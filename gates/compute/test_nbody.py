@@ -75,10 +75,9 @@ def test_nbody(gpu: Gpu, score: Score, bodies: int) -> None:
     bodies += -bodies % 256
     position, velocity = map(gpu.buffer, start(bodies))
     acceleration, last_position, last_velocity = (gpu.buffer((bodies, 4), np.float32) for _ in range(3))
-    # A group of 256 threads serves 128 bodies.
     forces = gpu.job(
         FORCES,
-        threads=2 * bodies,
+        threads=bodies,
         position=position,
         acceleration=acceleration,
         bodies=bodies,

@@ -1,6 +1,7 @@
 """synthpeak: the peak multiply-add rate, from a kernel whose result depends on every step."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -13,59 +14,61 @@ from . import rotation
 PRECISIONS = ("fp32", "fp16", "fp64", "int32")
 SHADER = {precision: SHADERS / f"compute/synthpeak_{precision}.spv" for precision in PRECISIONS}
 #: Chains x vector width. Which is fastest depends on the device's registers, latencies and packed types.
-SHAPES = ("1x1", "2x1", "4x1", "1x2", "2x2", "4x2", "2x4")
+SHAPES = ("1x1", "3x1", "4x1", "1x2", "2x2", "3x2", "2x4")
 GROUP = 128
 #: A frame holds at most this many times the contract's work.
 MOST_SCALE = 16
 
 
+def points(shape: str) -> int:
+    """How many points a thread turns. Each is two accumulators, x and y."""
+    return math.prod(map(int, shape.split("x")))
+
+
+@dataclass(frozen=True)
 class Kernel:
-    """The contract's work is `threads` threads with 8 accumulators each, or 8 pairs of fp16."""
+    gpu: Gpu
+    precision: str
+    iterations: int
 
-    def __init__(self, gpu: Gpu, precision: str, threads: int, iterations: int) -> None:
-        self._gpu = gpu
-        self._precision = precision
-        self._iterations = iterations
-        self.accumulators = threads * (16 if precision == "fp16" else 8)
-
-    def job(self, shape: str, accumulators: int) -> Job:
+    def job(self, shape: str, threads: int) -> Job:
         chains, width = map(int, shape.split("x"))
-        threads = accumulators // (2 * chains * width)
-        return self._gpu.job(
-            SHADER[self._precision],
+        return self.gpu.job(
+            SHADER[self.precision],
             threads=threads,
-            checksum=self._gpu.buffer(threads, np.uint32),
+            checksum=self.gpu.buffer(threads, np.uint32),
             chains=chains,
             width=width,
-            iterations=self._iterations,
-            turn=rotation.TURNS[self._precision],
-            counterTurn=rotation.counter_turn(self._precision),
+            iterations=self.iterations,
+            turn=rotation.TURNS[self.precision],
+            counterTurn=rotation.counter_turn(self.precision),
         )
 
-    def frame_size(self, shape: str) -> int:
-        """Accumulators a frame: so many that its ragged end is lost in it, and so few that it stays short."""
-        seconds = 0.2 if self._gpu.info.software else 0.05
-        size = 16 * GROUP
-        while (
-            size < MOST_SCALE * self.accumulators
-            and (room := seconds / self.job(shape, size).time(0)) >= 1.25
-        ):
-            size <<= min(4, max(1, math.floor(math.log2(room))))
-        return min(size, 1 << (max(16 * GROUP, MOST_SCALE * self.accumulators).bit_length() - 1))
+    def frame_threads(self, shape: str, most_accumulators: int) -> int:
+        """So many that the frame's ragged end is lost in it, and so few that it stays short."""
+        seconds = 0.2 if self.gpu.info.software else 0.05
+        threads, most = GROUP, most_accumulators // (2 * points(shape))
+        while 2 * threads <= most and (room := seconds / self.job(shape, threads).time(0)) >= 1.25:
+            threads <<= max(1, int(math.log2(min(16, room, most // threads))))
+        return threads
 
-    def fastest_shape(self) -> str:
-        size = self.frame_size("2x2")
-        jobs = {shape: self.job(shape, size) for shape in SHAPES}
-        return min(jobs, key=lambda shape: jobs[shape].time(0))
+    def fastest_shape(self, most_accumulators: int) -> str:
+        at_one_point = self.frame_threads("2x2", most_accumulators) * points("2x2")
+
+        def rate(shape: str) -> float:
+            # A power of two, which spreads evenly over a CPU's threads.
+            threads = max(GROUP, at_one_point >> (points(shape) - 1).bit_length())
+            return threads * points(shape) / self.job(shape, threads).time(0)
+
+        return max(SHAPES, key=rate)
 
     def expected(self, shape: str, frames: int, actual: np.ndarray) -> np.ndarray:
         def summed(*, toward_zero: bool) -> np.ndarray:
-            points = math.prod(map(int, shape.split("x")))
-            hashes = rotation.checksums(self._precision, points, self._iterations, toward_zero=toward_zero)
+            hashes = rotation.checksums(self.precision, points(shape), self.iterations, toward_zero=toward_zero)
             return np.resize(hashes * np.uint32(frames % (1 << 32)), actual.size)
 
         nearest = summed(toward_zero=False)
-        if self._precision == "int32" or np.array_equal(actual, nearest):
+        if self.precision == "int32" or np.array_equal(actual, nearest):
             return nearest
         # Vulkan leaves the rounding mode to the device, and toward zero is the other one in use.
         truncated = summed(toward_zero=True)
@@ -74,10 +77,8 @@ class Kernel:
 
 @pytest.mark.workload(
     "synthpeak_v1_py1",
-    quick=[dict(precision=precision, threads=256, iterations=300, shape="2x4") for precision in PRECISIONS],
-    formal=[
-        dict(precision=precision, threads=1 << 20, iterations=16384, shape="best") for precision in PRECISIONS
-    ],
+    quick=[dict(precision=name, threads=256, iterations=300, shape="2x4") for name in PRECISIONS],
+    formal=[dict(precision=name, threads=1 << 20, iterations=16384, shape="best") for name in PRECISIONS],
     allowed=dict(
         precision=PRECISIONS,
         threads=range(1, (1 << 22) + 1),
@@ -87,14 +88,16 @@ class Kernel:
     ),
 )
 def test_synthpeak(gpu: Gpu, score: Score, precision: str, threads: int, iterations: int, shape: str) -> None:
-    kernel = Kernel(gpu, precision, threads + -threads % 256, iterations)
+    # The contract's unit of work: 8 accumulators a thread, or 8 pairs of fp16.
+    accumulators = (threads + -threads % 256) * (16 if precision == "fp16" else 8)
+    kernel = Kernel(gpu, precision, iterations)
     if shape == "best":
-        shape = kernel.fastest_shape()
-    size = kernel.frame_size(shape)
-    operations = 2 * kernel.accumulators * iterations
-    job, scale, info = kernel.job(shape, size), size / kernel.accumulators, {"shape": shape}
+        shape = kernel.fastest_shape(MOST_SCALE * accumulators)
+    launched = kernel.frame_threads(shape, MOST_SCALE * accumulators)
+    job, scale = kernel.job(shape, launched), launched * 2 * points(shape) / accumulators
+    operations = 2 * accumulators * iterations
     if precision == "int32":
-        timed = score(job, scale=scale, info=info, iops=operations)
+        timed = score(job, scale=scale, info={"shape": shape}, iops=operations)
     else:
-        timed = score(job, scale=scale, info=info, flops=operations)
+        timed = score(job, scale=scale, info={"shape": shape}, flops=operations)
     assert timed.checksum == near(kernel.expected(shape, timed.frames, timed.checksum), ulp=0)

@@ -34,6 +34,4 @@ def render(gpu: Gpu, view: View, palette: str | None = None) -> Result:
         pixel_low=pixel_low,
     )
     threads = (view.width, view.height)
-    return gpu.job(
-        SHADER[palette], threads=threads, entry="main", defines=None, View=settings, **outputs
-    ).run()
+    return gpu.job(SHADER[palette], threads=threads, entry="main", defines=None, View=settings, **outputs).run()

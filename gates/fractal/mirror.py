@@ -62,9 +62,7 @@ def render(view: View) -> Frame:
         out = squared >= 4
         radius = np.maximum(np.sqrt(squared[out]), f32(1.001))
         counts[running[out]] = n
-        smooth[running[out]] = f32(n + 1) - _rounded(np.log, _rounded(np.log, radius)) / _rounded(
-            np.log, f32(2)
-        )
+        smooth[running[out]] = f32(n + 1) - _rounded(np.log, _rounded(np.log, radius)) / _rounded(np.log, f32(2))
         running, real, imag = running[~out], real[~out], imag[~out]
         real, imag = (
             (real * real - imag * imag) + c_real[running],

@@ -30,13 +30,9 @@ def test_vulkanprobe(gpu: Gpu) -> None:
     device, expected = kernel.render(gpu, WHOLE_SET), mirror.render(WHOLE_SET)
     assert device.counts.max() <= WHOLE_SET.max_iterations, "pixels were left unwritten"
     assert np.isfinite(device.smooth).all(), "smooth values are NaN or were left unwritten"
-    agrees = (device.counts == expected.counts) & (
-        np.abs(device.smooth - expected.smooth) <= SMOOTH_TOLERANCE
-    )
+    agrees = (device.counts == expected.counts) & (np.abs(device.smooth - expected.smooth) <= SMOOTH_TOLERANCE)
     assert agrees == near(True, atol=0, outliers=COUNT_BAND)
-    in_set, expected_in_set = (
-        np.mean(frame.counts == WHOLE_SET.max_iterations) for frame in (device, expected)
-    )
+    in_set, expected_in_set = (np.mean(frame.counts == WHOLE_SET.max_iterations) for frame in (device, expected))
     assert 0 < in_set < 1
     assert in_set == near(expected_in_set, atol=COUNT_BAND)
 

@@ -1,7 +1,6 @@
 """Lists the devices from a short-lived child, so that a broken driver cannot take pytest down."""
 
 import sys
-from typing import Any
 
 from ..errors import GpuError, Unsupported
 from ..info import DeviceInfo
@@ -21,26 +20,17 @@ _HOW_TO_GET_A_DRIVER = {
 )
 
 
-def discover() -> list[DeviceInfo]:
-    """Raises Unsupported if there is no device, and GpuError if a driver is broken."""
+def discover(validate: bool = False) -> list[DeviceInfo]:
+    """Raises Unsupported if there is no device, and GpuError if a driver is broken or the layer is missing."""
+    child = Child("pytest_mangekyo.vk.service:Discovery")
     try:
-        devices = named(_ask("devices"))
+        devices = named(child.call("devices", validate, patience=_PATIENCE_SECONDS))
         if not devices:
             raise Unsupported("no device offers Vulkan 1.1 and a compute queue")
     except Unsupported as absence:
         raise Unsupported(f"{absence}. {_HOW_TO_GET_A_DRIVER}") from None
-    return devices
-
-
-def can_validate() -> bool:
-    return bool(_ask("can_validate"))
-
-
-def _ask(question: str) -> Any:
-    child = Child("pytest_mangekyo.vk.service:Discovery")
-    try:
-        return child.call(question, patience=_PATIENCE_SECONDS)
     except ChildLost as loss:
         raise GpuError(f"while listing the devices, a Vulkan driver {loss}") from None
     finally:
         child.kill()
+    return devices

@@ -95,9 +95,7 @@ class Executor:
             if buffer in written:
                 self._seen.update(job._passes)
 
-        result = Result(
-            frames, job._outputs, job._buffers, partial(self._contents, self._generation, changed), on_read
-        )
+        result = Result(frames, job._outputs, job._buffers, partial(self._contents, self._generation, changed), on_read)
         self._results.add(result)
         return result
 
@@ -120,9 +118,7 @@ class Executor:
             return
         memory = buffer._layout.pack(buffer._initial)
         for offset in range(0, memory.size, TRANSFER_BYTES):
-            self.link.call(
-                "memory", "write", buffer._id, offset, memory[offset : offset + TRANSFER_BYTES].tobytes()
-            )
+            self.link.call("memory", "write", buffer._id, offset, memory[offset : offset + TRANSFER_BYTES].tobytes())
 
     def _contents(self, generation: int, changed: Collection[Buffer], buffer: Buffer) -> np.ndarray:
         if buffer not in changed:

@@ -45,9 +45,7 @@ class Gpu:
         """
         path = self._test_folder() / shader
         try:
-            step = make_pass(
-                path.name, self._compiler.spirv(path, defines), entry, threads, arguments, self.info
-            )
+            step = make_pass(path.name, self._compiler.spirv(path, defines), entry, threads, arguments, self.info)
         except Unsupported as lack:
             pytest.skip(str(lack))
         return Job(self._executor, (step,))

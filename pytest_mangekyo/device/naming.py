@@ -33,9 +33,7 @@ def named(devices: Iterable[DeviceInfo]) -> list[DeviceInfo]:
     distinct.sort(key=_rank)
     ids = [model(device) for device in distinct]
     marks: tuple[Callable[[DeviceInfo], str], ...] = (
-        lambda device: (
-            _slug(f"pci {device.pci.removeprefix('0000:').removesuffix('.0')}") if device.pci else ""
-        ),
+        lambda device: _slug(f"pci {device.pci.removeprefix('0000:').removesuffix('.0')}") if device.pci else "",
         lambda device: _slug(device.driver),
         # A software driver makes its UUID from its version.
         lambda device: "" if device.software else device.uuid[:8],

@@ -38,11 +38,7 @@ def select(devices: Sequence[DeviceInfo], wanted: str | None, allow_translated: 
         matches = _matches(devices, term)
         usable = [device for device in matches if allow_translated or not device.translated]
         if not usable:
-            problem = (
-                f"only translated drivers match; {_TRANSLATED_HINT}"
-                if matches
-                else f"no device matches {term!r}"
-            )
+            problem = f"only translated drivers match; {_TRANSLATED_HINT}" if matches else f"no device matches {term!r}"
             raise NoMatch("\n  ".join([f"{problem}. The devices are:", *listing(devices)]))
         chosen.update(device.id for device in usable)
     selected = [device for device in devices if device.id in chosen]
@@ -59,11 +55,7 @@ def _matches(devices: Sequence[DeviceInfo], term: str) -> list[DeviceInfo]:
         return exact
     # Mesa's software driver goes by both names.
     part = _squeezed(term).replace("lavapipe", "llvmpipe")
-    return [
-        device
-        for device in devices
-        if part and (part in _squeezed(device.id) or part in _squeezed(device.name))
-    ]
+    return [device for device in devices if part and (part in _squeezed(device.id) or part in _squeezed(device.name))]
 
 
 def _squeezed(text: str) -> str:

@@ -12,9 +12,11 @@ import numpy as np
 from ..errors import ShaderError
 from ..shader.layout import Field
 from ..shader.reflect import Block, Constant
+from ..units import size_text
 from .buffer import Buffer, buffer_of
 from .packing import as_array, converted, declared, inside, packing_for
 
+_LARGEST_CONSTANTS = 16 << 20
 #: A buffer, or one member of a block that has several.
 Output = tuple[Buffer, str | None]
 
@@ -29,10 +31,8 @@ class Arguments:
 
 
 def describe(blocks: Sequence[Block], constants: Sequence[Constant]) -> str:
-    rows = [(block.kind, " or ".join(block.names), declared(_contents(block))) for block in blocks]
-    rows += [
-        ("constant", item.name, f"{'bool' if item.is_bool else item.dtype}, optional") for item in constants
-    ]
+    rows = [(str(block.kind), " or ".join(block.names), declared(_contents(block))) for block in blocks]
+    rows += [("constant", item.name, f"{'bool' if item.is_bool else item.dtype}, optional") for item in constants]
     return "\n".join(f"  {kind:<8}  {names}  ({contents})" for kind, names, contents in rows) or "  nothing"
 
 
@@ -57,14 +57,10 @@ def bind(blocks: Sequence[Block], constants: Sequence[Constant], given: Mapping[
     for aliases in views.values():
         named = [block for block in aliases if block in values]
         if len(named) > 1:
-            raise ShaderError(
-                f"{' and '.join(block.names[0] for block in named)} are one binding; give just one"
-            )
+            raise ShaderError(f"{' and '.join(block.names[0] for block in named)} are one binding; give just one")
         if not named:
             block = aliases[0]
-            raise ShaderError(
-                f"missing {block.names[0] if block.kind == 'storage' else ', '.join(block.members)}"
-            )
+            raise ShaderError(f"missing {block.names[0] if block.kind == 'storage' else ', '.join(block.members)}")
         (block,) = named
         keyword, value = values[block]
         with _about(keyword):
@@ -106,15 +102,11 @@ def _values_by_block(
         matches = wholes + holders
         if len(matches) > 1:
             choices = ", ".join(block.names[-1] for block in matches)
-            raise ShaderError(
-                f"{keyword} is in more than one block; pass each block by its own name: {choices}"
-            )
+            raise ShaderError(f"{keyword} is in more than one block; pass each block by its own name: {choices}")
         if not matches:
             if keyword in constant_names:
                 continue
-            known = [
-                name for block in blocks for name in block.names + _member_keywords(block)
-            ] + constant_names
+            known = [name for block in blocks for name in block.names + _member_keywords(block)] + constant_names
             close = difflib.get_close_matches(keyword, known, 1)
             hint = f"did you mean {close[0]}?" if close else "compilers drop what a shader never uses"
             raise ShaderError(f"nothing is called {keyword} ({hint})")
@@ -130,7 +122,10 @@ def _values_by_block(
 
 def _constant_bytes(block: Block, value: Any) -> np.ndarray:
     array = as_array(value, block.fields, convert_arrays=True)
-    memory = packing_for(array.shape, array.dtype, block.fields).pack(array.copy())
+    packing = packing_for(array.shape, array.dtype, block.fields)
+    if packing.nbytes > _LARGEST_CONSTANTS:
+        raise ShaderError(f"{block.names[0]} spans more than the {size_text(_LARGEST_CONSTANTS)} that constants may")
+    memory = packing.pack(array.copy())
     # Push constants come in words, and a uniform block is read in whole 16-byte rows.
     return np.pad(memory, (0, -memory.size % (4 if block.kind == "push" else 16)))
 
@@ -149,6 +144,6 @@ def _buffer(block: Block, value: Any, arguments: Arguments) -> Buffer:
     buffer._lay_out(fields)
     if block.kind == "storage":
         members = _member_keywords(block) if buffer.dtype.names else ()
-        arguments.outputs |= {name: (buffer, None) for name in block.names}
+        arguments.outputs |= dict.fromkeys(block.names, (buffer, None))
         arguments.outputs |= {member: (buffer, member) for member in members}
     return buffer

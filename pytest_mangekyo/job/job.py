@@ -61,9 +61,7 @@ class Job:
 
     @property
     def _buffers(self) -> list[Buffer]:
-        return list(
-            dict.fromkeys(buffer for step in self._passes for buffer in step.arguments.buffers.values())
-        )
+        return list(dict.fromkeys(buffer for step in self._passes for buffer in step.arguments.buffers.values()))
 
     @property
     def _written(self) -> set[Buffer]:
@@ -85,6 +83,4 @@ def _refuse_unshared_arrays(passes: tuple[Pass, ...]) -> None:
                     f"{writer.name} and {step.name} were given the same array, and each got its own copy. "
                     "To pass data from one to the other, give both one gpu.buffer(array)."
                 )
-        writers |= {
-            id(array): step for buffer, array in step.arguments.arrays.items() if buffer in step.written
-        }
+        writers |= {id(array): step for buffer, array in step.arguments.arrays.items() if buffer in step.written}

@@ -37,9 +37,7 @@ class Packing:
 
 
 def declared(fields: Sequence[Field]) -> str:
-    return ", ".join(
-        f"{field.name}: {field.type_text}" if field.path else field.type_text for field in fields
-    )
+    return ", ".join(f"{field.name}: {field.type_text}" if field.path else field.type_text for field in fields)
 
 
 def inside(fields: Sequence[Field], member: str) -> tuple[Field, ...]:
@@ -78,9 +76,7 @@ def as_array(value: Any, fields: Sequence[Field], *, convert_arrays: bool) -> np
             record[name] = part
         return record
     if isinstance(value, list | tuple) and value and all(isinstance(part, Mapping) for part in value):
-        records = [
-            as_array(dict(sorted(part.items())), fields, convert_arrays=convert_arrays) for part in value
-        ]
+        records = [as_array(dict(sorted(part.items())), fields, convert_arrays=convert_arrays) for part in value]
         if len({record.dtype for record in records}) > 1:
             raise ShaderError("the dicts in the list do not all have the same members")
         return np.stack(records)
@@ -153,11 +149,7 @@ def _closed(field: Field, member: np.ndarray) -> Field:
     ends_alike = member.shape[max(0, member.ndim - len(element)) :] == element
     if field.is_open and ends_alike:
         return field.closed(member.size // math.prod(element))
-    if (
-        not field.is_open
-        and member.size == math.prod(element)
-        and (ends_alike or member.ndim < 2 or len(element) < 2)
-    ):
+    if not field.is_open and member.size == math.prod(element) and (ends_alike or member.ndim < 2 or len(element) < 2):
         return field
     raise ShaderError(f"{prefix}shape {member.shape} does not fit {field.type_text}")
 

@@ -76,8 +76,6 @@ def _grid(threads: int | Sequence[int]) -> tuple[int, int, int]:
     except (TypeError, ValueError):
         counts = []
     if not 1 <= len(counts) <= 3 or not all(1 <= count <= _MOST_THREADS for count in counts):
-        raise ShaderError(
-            f"threads= takes one to three whole numbers from 1 to {_MOST_THREADS}, not {threads!r}"
-        )
+        raise ShaderError(f"threads= takes one to three whole numbers from 1 to {_MOST_THREADS}, not {threads!r}")
     x, y, z = (*counts, 1, 1)[:3]
     return x, y, z

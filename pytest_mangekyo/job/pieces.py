@@ -36,9 +36,7 @@ def dispatches(
     indexing = Indexing(module)
     per_thread = {block: stride for block in sizes if (stride := _per_thread_stride(block, indexing))}
     if not indexing.has_branches:
-        _check_lengths(
-            {block: sizes[block] // stride for block, stride in per_thread.items()}, x * group_size[0]
-        )
+        _check_lengths({block: sizes[block] // stride for block, stride in per_thread.items()}, x * group_size[0])
 
     oversized = [block for block, size in sizes.items() if size > device.limits.storage_bytes]
     for block in oversized:
@@ -82,9 +80,7 @@ def dispatches(
                 windowed={block.variable: sizes[block] // stride for block, stride in windowed.items()},
             )
             piece = replace(program, code=code)
-        yield Dispatch(
-            name, piece, tuple(bindings.values()), arguments.push, groups, not interface.reads_group_count
-        )
+        yield Dispatch(name, piece, tuple(bindings.values()), arguments.push, groups, not interface.reads_group_count)
 
 
 def _per_thread_stride(block: Block, indexing: Indexing) -> int | None:
@@ -109,9 +105,7 @@ def _widest_piece(groups: int, bytes_per_group: list[int], device: DeviceInfo) -
     most = min([limits.groups[0], *(limits.storage_bytes // size for size in bytes_per_group)])
     # Every window must start on the device's offset alignment.
     multiple = (
-        limits.storage_alignment // math.gcd(limits.storage_alignment, *bytes_per_group)
-        if bytes_per_group
-        else 1
+        limits.storage_alignment // math.gcd(limits.storage_alignment, *bytes_per_group) if bytes_per_group else 1
     )
     most -= most % multiple
     if most == 0:

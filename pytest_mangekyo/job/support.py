@@ -31,9 +31,7 @@ def _features(spirv_version: tuple[int, int], interface: Interface, device: Devi
 
 def _limits(interface: Interface, arguments: Arguments, device: DeviceInfo) -> Iterator[str]:
     limits = device.limits
-    uniforms = [
-        buffer._layout.nbytes for block, buffer in arguments.buffers.items() if block.kind == "uniform"
-    ]
+    uniforms = [buffer._layout.nbytes for block, buffer in arguments.buffers.items() if block.kind == "uniform"]
     storages = {(block.set, block.binding) for block in arguments.buffers if block.kind == "storage"}
     demands = [
         ("maxComputeWorkGroupInvocations", math.prod(interface.group_size), limits.group_threads),

@@ -15,10 +15,9 @@ _HOST_RESOLUTION = 1e-4
 
 @dataclass(frozen=True)
 class Reading:
-    """One submission. The first four are host seconds; `ticks` are its first and last timestamps."""
+    """One submission. The first three are host seconds; `ticks` are its first and last timestamps."""
 
     submitted: float
-    wait_began: float
     last_seen_running: float | None
     seen_done: float
     ticks: tuple[int, int] | None
@@ -33,22 +32,22 @@ class Clock:
         self._last: Reading | None = None
         self._since_first_end = 0.0
         self._covered = 0.0
-        self._waited = 0.0
+        self._gaps = 0.0
 
     def observe(self, reading: Reading) -> tuple[float, float]:
         """Returns the submission's seconds by the device's clock and by the host's."""
         previous, self._last = self._last, reading
         self._first = self._first or reading
-        wall = reading.seen_done - max(
-            reading.submitted, previous.seen_done if previous else reading.submitted
-        )
+        wall = reading.seen_done - max(reading.submitted, previous.seen_done if previous else reading.submitted)
         if self._fault or reading.ticks is None:
             return wall, wall
         device = self._between(*reading.ticks)
         if previous and previous.ticks:
             self._since_first_end += self._between(previous.ticks[1], reading.ticks[1])
+            # With this submission already queued, the device had no reason to pause before it.
+            if previous.last_seen_running is not None and reading.submitted < previous.last_seen_running:
+                self._gaps += max(0.0, self._between(previous.ticks[1], reading.ticks[1]) - device)
         self._covered += device
-        self._waited += reading.seen_done - reading.wait_began
         self._fault = self._judge(self._first, reading, device)
         return device, wall
 
@@ -59,7 +58,7 @@ class Clock:
     @property
     def fault(self) -> str | None:
         """Why the timestamps cannot be trusted, if so."""
-        if not self._fault and self._covered < self._waited / 2 - _FENCE_DELAY:
+        if not self._fault and self._gaps > self._covered + _FENCE_DELAY:
             return "the timestamps cover under half of the time that the work took"
         return self._fault
 

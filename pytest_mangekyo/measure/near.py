@@ -45,10 +45,7 @@ class near:
         raise TypeError("near() is not a check by itself: write `assert actual == near(...)`")
 
     def __repr__(self) -> str:
-        bounds = [
-            f"{name}={bound:g}" if bound.ndim == 0 else f"{name}=[...]"
-            for name, bound in self._bounds.items()
-        ]
+        bounds = [f"{name}={bound:g}" if bound.ndim == 0 else f"{name}=[...]" for name, bound in self._bounds.items()]
         bounds += [f"outliers={self._outliers:g}"] * bool(self._outliers)
         return f"near({_sketch(self._expected)}, {', '.join(bounds)})"
 
@@ -69,15 +66,11 @@ class near:
             return f"[{index}]: got {actual.flat[at]!s}, expected {expected.flat[at]!s}"
 
         if (is_nan := np.isnan(actual) | np.isnan(expected)).any():
-            return [
-                f"{is_nan.sum()} of {actual.size} values are NaN; the first is at {pair(int(is_nan.argmax()))}"
-            ]
+            return [f"{is_nan.sum()} of {actual.size} values are NaN; the first is at {pair(int(is_nan.argmax()))}"]
 
         with np.errstate(all="ignore"):
             error = _distance(actual, expected)
-            allowed = self._bounds.get("atol", 0.0) + self._bounds.get("rtol", 0.0) * np.abs(
-                expected.astype(float)
-            )
+            allowed = self._bounds.get("atol", 0.0) + self._bounds.get("rtol", 0.0) * np.abs(expected.astype(float))
             close = error <= allowed
             excess = error / allowed
             if "ulp" in self._bounds:
@@ -94,9 +87,7 @@ class near:
         excess = np.where(wrong, np.where(infinite, np.inf, excess), -1)
         # A bound of zero makes every excess infinite, so ties go to the largest error.
         worst = int(np.where(excess == excess.max(), error, -1).argmax())
-        off_by = f"{error.flat[worst]:.3g}" + (
-            f", {steps.flat[worst]:.0f} ulp" if "ulp" in self._bounds else ""
-        )
+        off_by = f"{error.flat[worst]:.3g}" + (f", {steps.flat[worst]:.0f} ulp" if "ulp" in self._bounds else "")
         return [
             f"{count} of {actual.size} values differ ({count / actual.size:.3%}); {most or 'none'} may",
             f"the worst is at {pair(worst)} (off by {off_by})",
@@ -125,9 +116,6 @@ def _distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _steps(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """How many values of the actual's type lie between it and the expected, rounded to that type."""
-    a, b = (
-        np.abs(x).view(f"i{actual.itemsize}").astype(np.int64)
-        for x in (actual, expected.astype(actual.dtype))
-    )
+    a, b = (np.abs(x).view(f"i{actual.itemsize}").astype(np.int64) for x in (actual, expected.astype(actual.dtype)))
     same_sign = np.signbit(actual) == np.signbit(expected)
     return np.where(same_sign, np.abs(a - b).astype(float), a.astype(float) + b.astype(float))

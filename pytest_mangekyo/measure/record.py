@@ -42,9 +42,7 @@ def measured(
         "score": score,
         "unit": unit,
         "statistic": statistic,
-        "rates": {
-            name: {"count": work[name], "value": value, "unit": unit} for name, (value, unit) in rates.items()
-        },
+        "rates": {name: {"count": work[name], "value": value, "unit": unit} for name, (value, unit) in rates.items()},
         "noise": noise(rounds),
         "frames": timing.frames,
         "scale": scale,

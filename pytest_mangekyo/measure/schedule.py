@@ -14,7 +14,7 @@ class Schedule:
     precision: float | None = None
     warmup_seconds: float = 0.0
     round_seconds: float = 0.0125
-    least_rounds: int = 3
+    least_rounds: int = 2
 
 
 @dataclass(frozen=True)

@@ -102,9 +102,7 @@ class BenchmarkBridge:
             return
         # The CPU's clock of the moment does not make it another machine.
         saved_cpu = compared_benchmark["machine_info"].get("cpu", {})
-        saved_cpu.update(
-            {key: value for key, value in machine_info.get("cpu", {}).items() if key.startswith("hz_")}
-        )
+        saved_cpu.update({key: value for key, value in machine_info.get("cpu", {}).items() if key.startswith("hz_")})
         # Its warning about another machine crashes on a storage folder outside the current one.
         storage = benchmarksession.storage
         try:

@@ -103,9 +103,7 @@ def cases(
         raise TypeError("parameters go into the history key, so each is a plain bool, int, float or str")
     if unknown := set(allowed or ()) - set(everything[0]):
         raise TypeError(f"allowed= names {', '.join(sorted(unknown))}, which no case gives")
-    return [
-        case for tier, sets in tiers.items() for case in _tier(contract, tier, sets, overrides, allowed or {})
-    ]
+    return [case for tier, sets in tiers.items() for case in _tier(contract, tier, sets, overrides, allowed or {})]
 
 
 def _tier(

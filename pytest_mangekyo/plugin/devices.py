@@ -6,17 +6,12 @@ from typing import Any
 
 import pytest
 
-from ..device.discovery import can_validate, discover
+from ..device.discovery import discover
 from ..device.selection import NoMatch, listing, select
 from ..errors import GpuError, MangekyoError, Unsupported
 from ..info import DeviceInfo
 from .items import DEVICE, is_worker, parameters, uses
 from .options import Options
-
-_NO_LAYER = (
-    "--gpu-validate needs the Khronos validation layer: install the Vulkan SDK, or the package "
-    "vulkan-validationlayers (Debian, Ubuntu) or vulkan-validation-layers (Fedora, Arch)"
-)
 
 
 class Devices:
@@ -33,14 +28,12 @@ class Devices:
         if handed_down := getattr(self._config, "workerinput", {}).get("mangekyo_devices"):
             return list(pickle.loads(handed_down))
         try:
-            found = discover()
+            found = discover(self._options.settings.validate)
             chosen = select(found, self._options.devices, self._options.translated)
         except MangekyoError as problem:
             return problem
         lines = zip(found, listing(found), strict=True)
-        self._header = [
-            f"gpu {line}{'' if device in chosen else ' (not selected)'}" for device, line in lines
-        ]
+        self._header = [f"gpu {line}{'' if device in chosen else ' (not selected)'}" for device, line in lines]
         return chosen
 
     @property
@@ -55,8 +48,8 @@ class Devices:
             return
         if options.devices and isinstance(self._chosen, MangekyoError):
             raise pytest.UsageError(f"{options.devices_origin} {options.devices}: {self._chosen}")
-        if options.settings.validate and isinstance(self._chosen, list) and not can_validate():
-            raise pytest.UsageError(_NO_LAYER)
+        if options.settings.validate and isinstance(self._chosen, GpuError):
+            raise pytest.UsageError(str(self._chosen))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -81,9 +74,7 @@ class Devices:
         if isinstance(chosen, list):
             cases = [pytest.param(device, id=device.id, marks=self._group(device)) for device in chosen]
         elif isinstance(chosen, Unsupported | NoMatch) and not self._options.devices:
-            cases = [
-                pytest.param(None, id="no-gpu", marks=pytest.mark.skip(reason=f"no Vulkan device: {chosen}"))
-            ]
+            cases = [pytest.param(None, id="no-gpu", marks=pytest.mark.skip(reason=f"no Vulkan device: {chosen}"))]
         else:
             cases = [pytest.param(GpuError(str(chosen)), id="no-gpu")]
         metafunc.parametrize(DEVICE, cases, indirect=True, scope="session")
@@ -92,9 +83,7 @@ class Devices:
         """Lets --dist loadgroup keep workers from queueing for one lock."""
         from ..device.lock import lock_name
 
-        return (
-            [pytest.mark.xdist_group(lock_name(device))] if self._config.getoption("loadgroup", False) else []
-        )
+        return [pytest.mark.xdist_group(lock_name(device))] if self._config.getoption("loadgroup", False) else []
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Any:

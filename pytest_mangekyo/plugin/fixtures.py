@@ -22,9 +22,7 @@ __tracebackhide__ = explains_itself
 def _mangekyo_device(request: pytest.FixtureRequest) -> DeviceInfo:
     device = getattr(request, "param", None)
     if device is None:
-        raise GpuError(
-            "name `gpu` as an argument: a test that asks for it while running cannot be given devices"
-        )
+        raise GpuError("name `gpu` as an argument: a test that asks for it while running cannot be given devices")
     if not isinstance(device, DeviceInfo):
         raise device
     return device

@@ -44,9 +44,7 @@ class Goldens:
     @pytest.hookimpl(tryfirst=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> None:
         snapshot: Any = pyfuncitem.funcargs.get("snapshot")
-        if not isinstance(parameters(pyfuncitem).get(DEVICE), DeviceInfo) or not hasattr(
-            snapshot, "use_extension"
-        ):
+        if not isinstance(parameters(pyfuncitem).get(DEVICE), DeviceInfo) or not hasattr(snapshot, "use_extension"):
             return
         if snapshot.update_snapshots:
             _refuse_unsafe_update(pyfuncitem)

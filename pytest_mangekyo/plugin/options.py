@@ -122,9 +122,7 @@ def claim_short_spelling(parser: pytest.Parser, args: list[str]) -> None:
         return argument.partition("=")[0] == _SHORT
 
     if any(map(is_short, args)) and any(map(is_short, parser.parse_known_and_unknown_args(args)[1])):
-        args[:] = [
-            _LONG + argument.removeprefix(_SHORT) if is_short(argument) else argument for argument in args
-        ]
+        args[:] = [_LONG + argument.removeprefix(_SHORT) if is_short(argument) else argument for argument in args]
 
 
 def read(config: pytest.Config) -> Options:
@@ -132,9 +130,7 @@ def read(config: pytest.Config) -> Options:
     if option.mangekyo_time and option.mangekyo_frames:
         raise pytest.UsageError("give --gpu-time or --gpu-frames, not both")
     if option.mangekyo_gpu is not None and not option.mangekyo_gpu.strip():
-        raise pytest.UsageError(
-            f"{_SHORT} is empty: give all, hardware, software, an index or part of a name"
-        )
+        raise pytest.UsageError(f"{_SHORT} is empty: give all, hardware, software, an index or part of a name")
     sources = {
         _SHORT: option.mangekyo_gpu or "",
         _ENVIRONMENT: os.environ.get(_ENVIRONMENT, ""),

@@ -33,9 +33,7 @@ _USER_WARMUP_SECONDS = 0.1
 def _window(total_seconds: float) -> Schedule:
     warmup = min(FORMAL_WARMUP_SECONDS, total_seconds / 4)
     window = total_seconds - warmup
-    return Schedule(
-        seconds=window, warmup_seconds=warmup, round_seconds=min(Schedule.round_seconds, window / 20)
-    )
+    return Schedule(seconds=window, warmup_seconds=warmup, round_seconds=min(Schedule.round_seconds, window / 20))
 
 
 class Score:
@@ -80,9 +78,7 @@ class Score:
         result, timing = job._executor.measure(job, schedule)
         device = job._executor.info
         # A fixed window is a contract about sustained work, so its slow stretches count.
-        rounds, extra_info = measured(
-            timing, counts, scale, "median" if schedule.precision else "mean", device
-        )
+        rounds, extra_info = measured(timing, counts, scale, "median" if schedule.precision else "mean", device)
         why_preview = self._why_preview()
         extra_info |= {
             "kind": "preview" if why_preview else "formal",
@@ -139,21 +135,15 @@ class Score:
         }
         return next((reason for reason, applies in reasons.items() if applies), None)
 
-    def _record(
-        self, name: str | None, device: DeviceInfo, rounds: list[float], extra_info: dict[str, Any]
-    ) -> Record:
+    def _record(self, name: str | None, device: DeviceInfo, rounds: list[float], extra_info: dict[str, Any]) -> Record:
         item, case = self._item, self._case
         own_parameters = id_without(item, device.id, *([case.id] if case else []))
-        label = ",".join(filter(None, (case and case.values_text, own_parameters, name)))
+        label = ",".join(filter(None, (case.values_text if case else "", own_parameters, name)))
         # Scores that must never be compared with the usual ones get keys of their own.
-        apart = ["validated"] * self._options.settings.validate + ["wall-clock"] * (
-            extra_info["clock"] == "wall"
-        )
+        apart = ["validated"] * self._options.settings.validate + ["wall-clock"] * (extra_info["clock"] == "wall")
         if case:
             title = case.contract
-            group = "/".join(
-                filter(None, (title, "quick" if case.tier == "quick" else extra_info["kind"], label))
-            )
+            group = "/".join(filter(None, (title, "quick" if case.tier == "quick" else extra_info["kind"], label)))
             key = short_name = "/".join((group, *apart, device.id))
         else:
             title, group = item.nodeid.partition("[")[0], None

@@ -21,10 +21,7 @@ def tables(records: Sequence[Record]) -> Iterator[tuple[str, bool]]:
         rows = [_row(record) for same_case in by_case.values() for record in same_case]
         columns = [(name, *cells) for name, *cells in zip(_COLUMNS, *rows, strict=True) if any(cells)]
         padded = [
-            [
-                (cell.rjust if column[0] in ("score", "noise") else cell.ljust)(max(map(len, column)))
-                for cell in column
-            ]
+            [(cell.rjust if column[0] in ("score", "noise") else cell.ljust)(max(map(len, column))) for cell in column]
             for column in columns
         ]
         for cells in zip(*padded, strict=True):
@@ -33,9 +30,7 @@ def tables(records: Sequence[Record]) -> Iterator[tuple[str, bool]]:
 
 def _row(record: Record) -> tuple[str, ...]:
     extra = record["extra_info"]
-    score, *other_rates = (
-        rate_text(name, rate["value"], rate["unit"]) for name, rate in extra["rates"].items()
-    )
+    score, *other_rates = (rate_text(name, rate["value"], rate["unit"]) for name, rate in extra["rates"].items())
     notes = [*other_rates, *(f"{key} {value}" for key, value in extra["info"].items())]
     if extra["clock_note"]:
         notes.append(f"wall clock: {extra['clock_note']}")

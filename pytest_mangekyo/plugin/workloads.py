@@ -86,9 +86,7 @@ class Workloads:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        self._workers_problem = getattr(node, "workeroutput", {}).get(
-            "mangekyo_problem", self._workers_problem
-        )
+        self._workers_problem = getattr(node, "workeroutput", {}).get("mangekyo_problem", self._workers_problem)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Any:

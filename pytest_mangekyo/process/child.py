@@ -54,9 +54,7 @@ class Child:
     def killed(self) -> bool:
         return self._output.closed
 
-    def call(
-        self, method: str, *args: Any, patience: float, on_note: Callable[[Any], None] | None = None
-    ) -> Any:
+    def call(self, method: str, *args: Any, patience: float, on_note: Callable[[Any], None] | None = None) -> Any:
         """Returns or raises what the method does. `patience` is the longest silence allowed, in seconds."""
         try:
             kind, payload = self._exchange((method, args), patience, on_note)

@@ -77,9 +77,7 @@ class Compiler:
     def _with_glslang(self, path: Path, macros: dict[str, str]) -> bytes:
         source = flattened_glsl(path, macros)
         if self._slangpy:
-            return self._cache.get(
-                (self._slangpy[1], source), lambda: (self._call(path, "glslang", source), [])
-            )
+            return self._cache.get((self._slangpy[1], source), lambda: (self._call(path, "glslang", source), []))
         program = shutil.which("glslang") or shutil.which("glslangValidator")
         if not program:
             raise Unsupported(f"compiling {path.name} needs glslang on PATH, or {_INSTALL}")

@@ -1,7 +1,7 @@
 """Where a block's values lie in memory, as the shader's own offsets and strides say."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -54,7 +54,7 @@ class Field:
         return np.ndarray(self.shape, self.dtype, memory, self.offset, self.strides)
 
 
-_INTEGER_OPS = {
+_INTEGER_OPS: dict[int, Callable[[int, int], int]] = {
     Op.IAdd: lambda a, b: a + b,
     Op.ISub: lambda a, b: a - b,
     Op.IMul: lambda a, b: a * b,
@@ -77,7 +77,7 @@ class Types:
         if op in (Op.Constant, Op.SpecConstant):
             return self._constants.get(self._module.decorations[value].get(Decoration.SpecId, -1), words[2])
         if op == Op.SpecConstantOp and words[2] in _INTEGER_OPS:
-            return int(_INTEGER_OPS[Op(words[2])](self.integer(words[3]), self.integer(words[4])))
+            return _INTEGER_OPS[words[2]](self.integer(words[3]), self.integer(words[4]))
         raise ShaderError("a size depends on a specialization constant through more than + - * / << >>")
 
     def scalar(self, type_id: int) -> np.dtype[Any]:
@@ -119,9 +119,7 @@ class Types:
                 offset = decorations[Decoration.Offset]
                 name = module.names.get((type_id, number)) or f"offset_{offset}"
                 path = at.path if is_wrapper else (*at.path, name)
-                yield from self._walk(
-                    member_type, replace(at, path=path, offset=at.offset + offset), decorations
-                )
+                yield from self._walk(member_type, replace(at, path=path, offset=at.offset + offset), decorations)
         elif op in (Op.TypeArray, Op.TypeRuntimeArray):
             length = self.integer(words[2]) if op == Op.TypeArray else OPEN
             stride = module.decorations[type_id][Decoration.ArrayStride]

@@ -11,9 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ShaderError, Unsupported
+from .source import read_bytes, read_text
 
 _SLANG_LANGUAGE_2025 = 2025
 _SLANG_STAGE_COMPUTE = 6
+_E_NO_INTERFACE, _E_NOT_FOUND = 0x80004002, 0x82000005
+_NO_ENTRY = 'there is no compute entry point: mark one with [shader("compute")] and [numthreads(...)]'
 _Output = c.CFUNCTYPE(None, c.c_void_p, c.c_size_t, c.c_void_p)
 
 
@@ -54,9 +57,7 @@ def _library(folder: Path, name: str) -> c.CDLL:
     for path in sorted(folder.glob(f"*{name}*")):
         if {".so", ".dll", ".dylib"} & set(path.suffixes):
             return c.CDLL(str(path))
-    raise Unsupported(
-        f"the slangpy in {folder} has no {name} library: pip install 'pytest-mangekyo[shaders]'"
-    )
+    raise Unsupported(f"the slangpy in {folder} has no {name} library: pip install 'pytest-mangekyo[shaders]'")
 
 
 def _blob_bytes(blob: c.c_void_p) -> bytes:
@@ -66,6 +67,35 @@ def _blob_bytes(blob: c.c_void_p) -> bytes:
     content = c.string_at(start, c.CFUNCTYPE(c.c_size_t, c.c_void_p)(methods[4])(blob))
     c.CFUNCTYPE(c.c_uint32, c.c_void_p)(methods[2])(blob)
     return content
+
+
+class _FileSystem:
+    """An ISlangFileSystem that hands over clean UTF-8: Slang lets a legacy byte swallow the line end after it."""
+
+    def __init__(self, slang: c.CDLL) -> None:
+        self.read: list[Path] = []
+        self._slang = slang
+        pointer = c.c_void_p
+        # queryInterface, addRef, release, castAs, loadFile.
+        self._methods = (
+            c.CFUNCTYPE(c.c_uint32, pointer, pointer, pointer)(lambda *_: _E_NO_INTERFACE),
+            c.CFUNCTYPE(c.c_uint32, pointer)(lambda _: 1),
+            c.CFUNCTYPE(c.c_uint32, pointer)(lambda _: 1),
+            c.CFUNCTYPE(pointer, pointer, pointer)(lambda *_: None),
+            c.CFUNCTYPE(c.c_uint32, pointer, c.c_char_p, c.POINTER(pointer))(self._load),
+        )
+        self._table = (pointer * len(self._methods))(*(c.cast(method, pointer) for method in self._methods))
+        self.interface = c.pointer(c.pointer(self._table))
+
+    def _load(self, _this: int, name: bytes, blob: Any) -> int:
+        path = Path(name.decode()).absolute()
+        try:
+            content = read_bytes(path) if path.suffix == ".slang-module" else f"{read_text(path)}\n".encode()
+        except ShaderError:
+            return _E_NOT_FOUND
+        self.read.append(path)
+        blob[0] = self._slang.slang_createBlob(content, c.c_size_t(len(content)))
+        return 0
 
 
 class Compilers:
@@ -78,8 +108,8 @@ class Compilers:
     @cached_property
     def _slang(self) -> tuple[c.CDLL, c.c_void_p]:
         slang = _library(self._folder, "slang-compiler")
-        slang.spCreateCompileRequest.restype = c.c_void_p
-        slang.spGetDiagnosticOutput.restype = slang.spGetDependencyFilePath.restype = c.c_char_p
+        slang.spCreateCompileRequest.restype = slang.slang_createBlob.restype = c.c_void_p
+        slang.spGetDiagnosticOutput.restype = c.c_char_p
         description = _SessionDescription(c.sizeof(_SessionDescription), 0, _SLANG_LANGUAGE_2025)
         session = c.c_void_p()
         if slang.slang_createGlobalSession2(c.byref(description), c.byref(session)) < 0:
@@ -90,7 +120,9 @@ class Compilers:
         """Takes slangc's arguments. Returns the SPIR-V and every file that was read."""
         slang, session = self._slang
         request = c.c_void_p(slang.spCreateCompileRequest(session))
+        files = _FileSystem(slang)
         try:
+            slang.spSetFileSystem(request, files.interface)
             argv = (c.c_char_p * len(arguments))(*(argument.encode() for argument in arguments))
             blob = c.c_void_p()
             if (
@@ -99,11 +131,8 @@ class Compilers:
                 or slang.spGetTargetCodeBlob(request, 0, c.byref(blob)) < 0
             ):
                 diagnostics = slang.spGetDiagnosticOutput(request).decode(errors="replace").strip()
-                raise ShaderError(diagnostics or "there is no compute entry point")
-            count = slang.spGetDependencyFileCount(request)
-            return _blob_bytes(blob), [
-                Path(slang.spGetDependencyFilePath(request, n).decode()) for n in range(count)
-            ]
+                raise ShaderError(_NO_ENTRY if not diagnostics or "no exported symbols" in diagnostics else diagnostics)
+            return _blob_bytes(blob), files.read
         finally:
             slang.spDestroyCompileRequest(request)
 

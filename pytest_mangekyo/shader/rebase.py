@@ -30,10 +30,7 @@ def rebased(
         BuiltIn.NumWorkgroups: tuple(whole - part for whole, part in zip(all_groups, groups, strict=True)),
     }
     indexing = Indexing(module)
-    if any(
-        module.built_in(words[1]) in offsets and indexing.escapes(words[1])
-        for words in module.every(Op.Variable)
-    ):
+    if any(module.built_in(words[1]) in offsets and indexing.escapes(words[1]) for words in module.every(Op.Variable)):
         raise Unsupported(
             "the grid exceeds the device's limits, and a shader that takes the address of its id cannot be split"
         )

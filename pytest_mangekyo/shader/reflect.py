@@ -119,7 +119,8 @@ def _variables_of(module: Module, entry_function: int) -> dict[int, int]:
             Op.Phi,
         ):
             current.update(words)
-    reached, pending = set(), [entry_function]
+    reached: set[int] = set()
+    pending = [entry_function]
     while pending:
         new = mentions[pending.pop()] - reached
         reached |= new

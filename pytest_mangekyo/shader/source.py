@@ -11,9 +11,7 @@ LARGEST_FILE = 32 << 20
 _COMMENT = re.compile(r'"[^"\n]*"|//(?:\\\n|[^\n])*|/\*.*?\*/', re.DOTALL)
 _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]\s*')
 _VERSION = re.compile(r"\s*#\s*version\b.*")
-_INCLUDE_EXTENSION = re.compile(
-    r"\s*#\s*extension\s+GL_(GOOGLE_include_directive|ARB_shading_language_include)\b.*"
-)
+_INCLUDE_EXTENSION = re.compile(r"\s*#\s*extension\s+GL_(GOOGLE_include_directive|ARB_shading_language_include)\b.*")
 _MOST_INCLUDES = 2000
 
 
@@ -37,9 +35,7 @@ def read_text(path: Path) -> str:
 
 
 def _without_comments(text: str) -> str:
-    return _COMMENT.sub(
-        lambda found: found[0] if found[0][0] == '"' else " " + "\n" * found[0].count("\n"), text
-    )
+    return _COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else " " + "\n" * found[0].count("\n"), text)
 
 
 def flattened_glsl(path: Path, defines: dict[str, str]) -> str:
@@ -65,7 +61,7 @@ def flattened_glsl(path: Path, defines: dict[str, str]) -> str:
                 lines.append("" if _INCLUDE_EXTENSION.fullmatch(line) else line)
             elif not (target := (file.parent / include[1].replace("\\", "/")).resolve()).is_file():
                 # Left to the preprocessor, since the line may be in a branch that is not taken.
-                lines.append(f"#error cannot find the include {include[1]}")
+                lines.append(f'#error "cannot find the include {include[1]}"')
             else:
                 # A file that includes itself has a guard, which makes the second copy empty.
                 if target not in open_files:

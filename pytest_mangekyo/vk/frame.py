@@ -7,7 +7,8 @@ from typing import Any
 from ..job.plan import Dispatch
 from ..job.slices import Slice, boxes
 from .api import call, ffi, lib, vk
-from .logical import BETWEEN_DISPATCHES, Device
+from .commands import BETWEEN_DISPATCHES
+from .logical import Device
 from .memory import Memory
 from .pipelines import COMPUTE, Pipeline, Pipelines, descriptor_type
 
@@ -51,22 +52,16 @@ class Frame:
         pipeline, sets, push = self._pipelines[number], self._sets[number], self.dispatches[number].push
         lib.vkCmdBindPipeline(commands, _BIND_POINT, pipeline.handle)
         if len(sets):
-            lib.vkCmdBindDescriptorSets(
-                commands, _BIND_POINT, pipeline.layout, 0, len(sets), sets, 0, ffi.NULL
-            )
+            lib.vkCmdBindDescriptorSets(commands, _BIND_POINT, pipeline.layout, 0, len(sets), sets, 0, ffi.NULL)
         if push:
             lib.vkCmdPushConstants(commands, pipeline.layout, COMPUTE, 0, len(push), ffi.from_buffer(push))
 
 
-def _descriptor_sets(
-    device: Device, owner: ExitStack, memory: Memory, dispatch: Dispatch, pipeline: Pipeline
-) -> Any:
+def _descriptor_sets(device: Device, owner: ExitStack, memory: Memory, dispatch: Dispatch, pipeline: Pipeline) -> Any:
     sets = ffi.new("VkDescriptorSet[]", len(pipeline.set_layouts))
     if not dispatch.bindings:
         return sets
-    sizes = ffi.new(
-        "VkDescriptorPoolSize[]", [(descriptor_type(binding), 1) for binding in dispatch.bindings]
-    )
+    sizes = ffi.new("VkDescriptorPoolSize[]", [(descriptor_type(binding), 1) for binding in dispatch.bindings])
     pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=len(sets), poolSizeCount=len(sizes), pPoolSizes=sizes)
     allocation = vk.VkDescriptorSetAllocateInfo(
         descriptorPool=device.make(owner, "DescriptorPool", pool_info),

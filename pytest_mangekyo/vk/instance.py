@@ -13,9 +13,10 @@ _NO_DRIVER = (vk.VK_ERROR_INCOMPATIBLE_DRIVER, vk.VK_ERROR_INITIALIZATION_FAILED
 _MESSAGES_SHOWN = 5
 
 
-def has_validation_layer() -> bool:
+def _layer_revision() -> int | None:
+    """The revision of the Vulkan headers that the validation layer was built with, if it is installed."""
     layers = listed("vkEnumerateInstanceLayerProperties", "VkLayerProperties")
-    return any(text(layer.layerName) == _LAYER for layer in layers)
+    return next((layer.specVersion & 0xFFF for layer in layers if text(layer.layerName) == _LAYER), None)
 
 
 def extension_names(function: str, *args: Any) -> set[str]:
@@ -27,6 +28,12 @@ class Instance:
     def __init__(self, validate: bool) -> None:
         self._errors: list[str] = []
         self._messenger = None
+        self.layer_revision = _layer_revision() if validate else None
+        if validate and self.layer_revision is None:
+            raise GpuError(
+                "--gpu-validate needs the Khronos validation layer: install the Vulkan SDK, or the package "
+                "vulkan-validationlayers (Debian, Ubuntu) or vulkan-validation-layers (Fedora, Arch)"
+            )
         # Without this extension the loader hides MoltenVK.
         extensions = [*extension_names("vkEnumerateInstanceExtensionProperties") & {_PORTABILITY}]
         flags = vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if extensions else 0
@@ -46,14 +53,11 @@ class Instance:
             flags=flags,
             pApplicationInfo=application,
             ppEnabledLayerNames=[_LAYER] * validate,
-            ppEnabledExtensionNames=extensions
-            + ["VK_EXT_debug_utils", "VK_EXT_validation_features"] * validate,
+            ppEnabledExtensionNames=extensions + ["VK_EXT_debug_utils", "VK_EXT_validation_features"] * validate,
         )
         try:
             self.handle = create("vkCreateInstance", "VkInstance", info, None)
-            self.physical_devices = list(
-                listed("vkEnumeratePhysicalDevices", "VkPhysicalDevice", self.handle)
-            )
+            self.physical_devices = list(listed("vkEnumeratePhysicalDevices", "VkPhysicalDevice", self.handle))
         except CallFailed as error:
             if error.result in _NO_DRIVER:
                 raise Unsupported("no Vulkan driver with a device was found") from None
@@ -70,9 +74,7 @@ class Instance:
 
     def close(self) -> None:
         if self._messenger:
-            vk.vkGetInstanceProcAddr(self.handle, "vkDestroyDebugUtilsMessengerEXT")(
-                self.handle, self._messenger, None
-            )
+            vk.vkGetInstanceProcAddr(self.handle, "vkDestroyDebugUtilsMessengerEXT")(self.handle, self._messenger, None)
         call("vkDestroyInstance", self.handle, ffi.NULL)
 
     def _on_message(self, _severity: int, _kind: int, data: Any, _user_data: Any) -> int:

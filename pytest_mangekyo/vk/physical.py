@@ -43,6 +43,8 @@ _FEATURE_STRUCTS: tuple[tuple[str, str | None, tuple[int, int] | None], ...] = (
     ("WorkgroupMemoryExplicitLayoutFeaturesKHR", "VK_KHR_workgroup_memory_explicit_layout", None),
     ("CooperativeMatrixFeaturesKHR", "VK_KHR_cooperative_matrix", None),
 )
+#: A validation layer built with older headers than these rejects the extension's struct, so it stays off.
+_FIRST_REVISION: dict[str, int] = {"VK_KHR_cooperative_matrix": 255}
 _PLAIN_EXTENSIONS = (
     "VK_KHR_portability_subset",
     "VK_KHR_shader_float_controls",
@@ -72,7 +74,7 @@ def physical_devices(instance: Instance) -> list["PhysicalDevice"]:
         if properties.apiVersion >= VULKAN_1_1 and computing:
             # The first is the general queue on every known driver; others only for their timestamps.
             family = min(computing, key=lambda n: not families[n].timestampValidBits)
-            device = PhysicalDevice(handle, properties, family, families[family].timestampValidBits)
+            device = PhysicalDevice(instance, handle, properties, family, families[family].timestampValidBits)
             twins = sum(other.info.identity == device.info.identity for other in found)
             device.info = replace(device.info, occurrence=twins)
             found.append(device)
@@ -80,7 +82,9 @@ def physical_devices(instance: Instance) -> list["PhysicalDevice"]:
 
 
 class PhysicalDevice:
-    def __init__(self, handle: Any, properties: Any, queue_family: int, timestamp_bits: int) -> None:
+    def __init__(
+        self, instance: Instance, handle: Any, properties: Any, queue_family: int, timestamp_bits: int
+    ) -> None:
         self.handle = handle
         self.queue_family = queue_family
         self.timestamp_bits = timestamp_bits
@@ -89,11 +93,11 @@ class PhysicalDevice:
         version = properties.apiVersion
         self._version = (version >> 22 & 0x7F, version >> 12 & 0x3FF, version & 0xFFF)
         self._offered = extension_names("vkEnumerateDeviceExtensionProperties", handle)
+        if revision := instance.layer_revision:
+            self._offered -= {name for name, first in _FIRST_REVISION.items() if revision < first}
 
         usable = [row for row in _FEATURE_STRUCTS if self._has(row[1], row[2])]
-        wanted = [extension for _, extension, core in usable if not self._has(None, core)] + [
-            *_PLAIN_EXTENSIONS
-        ]
+        wanted = [extension for _, extension, core in usable if not self._has(None, core)] + [*_PLAIN_EXTENSIONS]
         self.extensions = [name for name in wanted if name in self._offered]
         self._feature_structs = [getattr(vk, f"VkPhysicalDevice{name}")() for name, _, _ in usable]
         #: The head of a chain of everything that is to be turned on.
@@ -113,9 +117,7 @@ class PhysicalDevice:
         call(f"vkGetPhysicalDevice{name}", self.handle, head)
         return head
 
-    def _properties(
-        self, name: str, extension: str | None = None, core: tuple[int, int] | None = (1, 1)
-    ) -> Any:
+    def _properties(self, name: str, extension: str | None = None, core: tuple[int, int] | None = (1, 1)) -> Any:
         """Left at zeros where the device does not know the struct."""
         struct = getattr(vk, f"VkPhysicalDevice{name}")()
         if self._has(extension, core):

@@ -13,9 +13,7 @@ COMPUTE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 
 
 def descriptor_type(binding: Binding) -> int:
-    return int(
-        vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER if binding.is_uniform else vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
-    )
+    return int(vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER if binding.is_uniform else vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER)
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,7 @@ class Pipelines:
         return len(self._built)
 
     def get(self, dispatch: Dispatch) -> Pipeline:
-        slots = tuple(
-            (binding.set, binding.number, descriptor_type(binding)) for binding in dispatch.bindings
-        )
+        slots = tuple((binding.set, binding.number, descriptor_type(binding)) for binding in dispatch.bindings)
         key = (dispatch.program, slots, len(dispatch.push))
         if key not in self._built:
             self._built[key] = self._build(*key)
@@ -67,10 +63,7 @@ class Pipelines:
         offsets = itertools.accumulate((len(value) for _, value in program.constants), initial=0)
         entries = ffi.new(
             "VkSpecializationMapEntry[]",
-            [
-                (number, offset, len(value))
-                for (number, value), offset in zip(program.constants, offsets, strict=False)
-            ],
+            [(number, offset, len(value)) for (number, value), offset in zip(program.constants, offsets, strict=False)],
         )
         data = ffi.from_buffer(values)
         constants = vk.VkSpecializationInfo(
@@ -89,11 +82,7 @@ class Pipelines:
     def _set_layout(self, set_number: int, slots: tuple[tuple[int, int, int], ...]) -> Any:
         bindings = ffi.new(
             "VkDescriptorSetLayoutBinding[]",
-            [
-                (number, kind, 1, COMPUTE, ffi.NULL)
-                for own_set, number, kind in slots
-                if own_set == set_number
-            ],
+            [(number, kind, 1, COMPUTE, ffi.NULL) for own_set, number, kind in slots if own_set == set_number],
         )
         info = vk.VkDescriptorSetLayoutCreateInfo(bindingCount=len(bindings), pBindings=bindings)
         return self._device.make(self._owner, "DescriptorSetLayout", info)

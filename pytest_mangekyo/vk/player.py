@@ -13,8 +13,9 @@ from ..job.slices import Slice, batched
 from ..measure.clock import Clock
 from ..measure.schedule import Progress, Schedule, Timing
 from ..measure.window import Window
+from .commands import Stopwatch, Submission, execute
 from .frame import Frame
-from .logical import Device, Submission
+from .logical import Device
 
 _IN_FLIGHT = 3
 #: Work of unknown cost starts this small and grows by at most this factor from one submission to the next.
@@ -27,9 +28,7 @@ _COLD_FACTOR = 10
 
 
 class Player:
-    def __init__(
-        self, device: Device, frame: Frame, limit: float, report: Callable[[Progress], None]
-    ) -> None:
+    def __init__(self, device: Device, frame: Frame, limit: float, report: Callable[[Progress], None]) -> None:
         """`limit` is the longest that one submission should last, in seconds."""
         self._device = device
         self._frame = frame
@@ -59,9 +58,7 @@ class Player:
             repeats = min(fit, max(1, repeats * _GROWTH))
             self._play(repeats)
         if (left := warm_at - time.perf_counter()) > self._frame_seconds:
-            self._stream(
-                replace(schedule, seconds=left, frames=None, precision=None, least_rounds=1), "warming up"
-            )
+            self._stream(replace(schedule, seconds=left, frames=None, precision=None, least_rounds=1), "warming up")
         return self._stream(schedule, "measuring")
 
     def _feel_out(self) -> None:
@@ -76,7 +73,7 @@ class Player:
                 if time.perf_counter() > deadline:
                     raise self._device.overdue(dispatch.name)
                 part = Slice(number, done, min(total, done + step))
-                seconds = self._device.do(dispatch.name, partial(self._frame.record, [part], 1))
+                seconds = execute(self._device, dispatch.name, partial(self._frame.record, [part], 1))
                 timed.append((part, seconds))
                 done = part.stop
                 # Aims at half the limit, since later groups may cost more. Few long groups run side by side
@@ -94,7 +91,7 @@ class Player:
 
     def _play(self, repeats: int) -> None:
         records = (partial(self._frame.record, batch, repeats) for batch in self._batches)
-        self._frame_seconds = sum(self._device.do(self._frame.name, record) for record in records) / repeats
+        self._frame_seconds = sum(execute(self._device, self._frame.name, record) for record in records) / repeats
         self.frames_played += repeats
 
     def _stream(self, schedule: Schedule, phase: str) -> Timing:
@@ -102,16 +99,14 @@ class Player:
         window = Window(schedule, self._clock(), self._frames_in(schedule.round_seconds), self._frame_seconds)
         owner = ExitStack()
 
+        def timed(batch: list[Slice], frames: int) -> Submission:
+            stopwatch = Stopwatch(self._device, owner) if self._device.physical.timestamp_bits else None
+            record = partial(self._frame.record, batch, frames)
+            return Submission(self._device, owner, self._frame.name, record, stopwatch)
+
         def recorded(frames: int) -> list[tuple[Submission, int]]:
             """A round's submissions, each with the number of frames that it completes."""
-            records = [partial(self._frame.record, batch, frames) for batch in self._batches]
-            return [
-                (
-                    Submission(self._device, owner, self._frame.name, record),
-                    frames if record is records[-1] else 0,
-                )
-                for record in records
-            ]
+            return [(timed(batch, frames), frames if batch is self._batches[-1] else 0) for batch in self._batches]
 
         copies = math.ceil(_IN_FLIGHT / len(self._batches))
         ring = itertools.cycle([recorded(window.round_frames) for _ in range(copies)])

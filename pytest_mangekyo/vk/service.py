@@ -10,7 +10,7 @@ from ..info import DeviceInfo
 from ..job.plan import Dispatch
 from ..measure.schedule import Progress, Schedule, Timing
 from .frame import Frame
-from .instance import Instance, has_validation_layer
+from .instance import Instance
 from .logical import Device
 from .memory import Memory
 from .physical import physical_devices
@@ -24,11 +24,8 @@ class Discovery:
     def __init__(self, _notify: Callable[[Any], None]) -> None:
         pass
 
-    def devices(self) -> list[DeviceInfo]:
-        return [device.info for device in physical_devices(Instance(validate=False))]
-
-    def can_validate(self) -> bool:
-        return has_validation_layer()
+    def devices(self, validate: bool) -> list[DeviceInfo]:
+        return [device.info for device in physical_devices(Instance(validate))]
 
 
 class DeviceService:

@@ -15,12 +15,12 @@ struct Field
 
 static const int TEAM = 32;
 static const int TEAMS = 8;
-static const int CARRIED = 4;
+// As many as there are teams, so that a group has one body for each of its threads.
+static const int CARRIED = TEAMS;
 static const int TILE = TEAM * TEAMS;
-static const int GROUP_BODIES = TEAM * CARRIED;
 
 groupshared float4 sources[TILE];
-groupshared float3 sums[GROUP_BODIES];
+groupshared float3 sums[TILE];
 
 [shader("compute")]
 [numthreads(TILE, 1, 1)]
@@ -28,7 +28,7 @@ void main(uint3 group: SV_GroupID, uint thread: SV_GroupIndex)
 {
     uint member = thread % TEAM;
     uint team = thread / TEAM;
-    uint firstBody = group.x * GROUP_BODIES;
+    uint firstBody = group.x * TILE;
 
     float3 here[CARRIED];
     float3 pull[CARRIED];
@@ -69,6 +69,5 @@ void main(uint3 group: SV_GroupID, uint thread: SV_GroupIndex)
         }
         GroupMemoryBarrierWithGroupSync();
     }
-    if (thread < GROUP_BODIES)
-        acceleration[firstBody + thread] = float4(sums[thread], 0);
+    acceleration[firstBody + thread] = float4(sums[thread], 0);
 }

@@ -1,0 +1,25 @@
+"""Fails a green CI run that proved too little: a surprising skip, or fewer than two devices."""
+
+import re
+import sys
+from xml.etree import ElementTree
+
+#: SwiftShader has neither.
+EXPECTED_SKIP = re.compile(r"swiftshader lacks .*: shaderFloat(16|64)$")
+
+
+def problems(report: str) -> list[str]:
+    cases = list(ElementTree.parse(report).iter("testcase"))
+    found = [
+        f"{case.get('name')} was skipped: {skip.get('message')}"
+        for case in cases
+        for skip in case.iter("skipped")
+        if not EXPECTED_SKIP.search(skip.get("message", ""))
+    ]
+    if sum(case.get("name", "").startswith("test_smoke[") for case in cases) < 2:
+        found.append("the gates ran on fewer than two devices")
+    return found
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(problems(sys.argv[1])) or 0)

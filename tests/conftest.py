@@ -1,0 +1,82 @@
+import itertools
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from pytest_mangekyo.device.discovery import discover
+from pytest_mangekyo.device.executor import Executor
+from pytest_mangekyo.device.gpu import Gpu
+from pytest_mangekyo.errors import Unsupported
+from pytest_mangekyo.plugin.runtime import RUNTIME
+from pytest_mangekyo.shader.compiler import Compiler
+
+from .support import ROOT
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def compiler():
+    made = Compiler()
+    yield made
+    made.close()
+
+
+@pytest.fixture(scope="session")
+def write(tmp_path_factory):
+    """Saves a shader under a new name, and returns its path."""
+    folder, numbers = tmp_path_factory.mktemp("shaders"), itertools.count()
+
+    def save(content, suffix=".comp"):
+        path = folder / f"shader{next(numbers)}{suffix}"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def glsl(write):
+    """Saves a GLSL shader with groups of `size`, in which `i` is the thread's number."""
+
+    def save(declarations, body, size="local_size_x = 64"):
+        main = f"void main() {{ uint i = gl_GlobalInvocationID.x; {body} }}"
+        return write(f"#version 450\n{declarations}\nlayout({size}) in;\n{main}\n")
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def devices():
+    try:
+        return discover()
+    except Unsupported as absence:
+        pytest.skip(str(absence))
+
+
+@pytest.fixture
+def fault(tmp_path, monkeypatch):
+    """A file that tells every later child process how its driver should misbehave."""
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests/faulty_driver"), prepend=os.pathsep)
+    monkeypatch.setenv("DRIVER_FAULT_FILE", str(tmp_path / "fault"))
+    return tmp_path / "fault"
+
+
+@pytest.fixture
+def variant(gpu, compiler, request):
+    """The test's device with other settings, limits or features. The test must leave `gpu` itself idle."""
+    with ExitStack() as cleanup:
+
+        def make(limits=None, info=None, **chosen):
+            device = replace(gpu.info, limits=replace(gpu.info.limits, **limits or {}), **info or {})
+            usual = request.config.stash[RUNTIME].options.settings
+            executor = Executor(device, replace(usual, **chosen), lambda progress: None)
+            cleanup.callback(executor.link.close)
+            cleanup.callback(executor.end_test)
+            return Gpu(executor, compiler, lambda: request.path.parent)
+
+        yield make

@@ -1,0 +1,126 @@
+"""What running, sharing and chaining mean."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from pytest_mangekyo import ShaderError, near
+from pytest_mangekyo.job.plan import TRANSFER_BYTES
+
+from ..support import SAXPY
+
+X = np.arange(100, dtype=np.float32)
+
+
+@pytest.fixture(scope="module")
+def saxpy(gpu, write):
+    shader = write(SAXPY)
+    return lambda x, y, a=1: gpu.job(shader, threads=x.shape[0], x=x, y=y, a=a)
+
+
+def test_arrays_start_every_run_afresh_and_are_never_altered(saxpy):
+    x, y = X.copy(), X.copy()
+    job = saxpy(x, y)
+    assert job.run().y == near(2 * X, ulp=0)
+    assert y == near(X, ulp=0)
+    x[:] = y[:] = 0
+    assert job.run().y == near(2 * X, ulp=0)
+    assert job.run(frames=1000).y == near(1001 * X, ulp=0)
+
+
+def test_strided_arrays_keep_their_shape_and_order(gpu, write):
+    grid = X.reshape(10, 10).T
+    assert gpu.job(write(SAXPY), threads=100, x=grid, y=X[::-1], a=1).run().y == near(grid.ravel() + X[::-1], ulp=0)
+    assert gpu.job(write(SAXPY), threads=100, x=X, y=grid, a=0).run().y == near(grid, ulp=0)
+
+
+def test_a_buffer_carries_on_and_each_result_keeps_its_own_moment(gpu, saxpy):
+    job = saxpy(X, gpu.buffer(100, np.float32))
+    first, second, third = job.run(), job.run(frames=2), job.run()
+    assert [result.y[1] for result in (third, first, second)] == [4, 1, 3]
+
+
+def test_a_result_of_a_reader_is_not_changed_by_a_later_writer(gpu, saxpy):
+    shared = gpu.buffer(X)
+    before = saxpy(shared, X).run()
+    saxpy(X, shared).run()
+    between = saxpy(shared, X).run()
+    saxpy(X, shared).run()
+    assert (before.x[1], between.x[1]) == (1, 2)
+
+
+def test_each_pass_and_frame_sees_all_that_came_before(gpu, glsl):
+    # A thread reads what the far end of the grid wrote, so a missing barrier shows.
+    shader = glsl(
+        "layout(binding = 0) readonly buffer S { uint source[]; }; layout(binding = 1) buffer T { uint target[]; };",
+        "target[i] = source[source.length() - 1 - i] * 3 + i;",
+    )
+    expected = numbers = np.arange(1 << 16, dtype=np.uint32)
+    a, b = gpu.buffer(numbers), gpu.buffer(numbers.shape, np.uint32)
+    there, back = (gpu.job(shader, threads=numbers.size, source=s, target=t) for s, t in ((a, b), (b, a)))
+    result = there.then(back, there, back).run(frames=25)
+    for _ in range(100):
+        expected = expected[::-1] * 3 + numbers
+    assert result[a] == near(expected, ulp=0)
+    assert result.target is result[a]
+
+
+def test_chaining_over_a_plain_array_is_refused_rather_than_silently_unshared(saxpy):
+    y = X.copy()
+    with pytest.raises(ShaderError, match=r"gpu\.buffer\(array\)"):
+        saxpy(X, y).then(saxpy(y, X.copy()))
+    assert saxpy(X, y).then(saxpy(X, X.copy(), a=2)).run().y == near(3 * X, ulp=0)
+
+
+def test_a_buffer_larger_than_the_staging_area(saxpy):
+    x = np.random.default_rng(0).random(TRANSFER_BYTES // 4 + 12345, np.float32)
+    assert saxpy(x, x).run().y == near(2 * x, ulp=0)
+
+
+@pytest.fixture(scope="module")
+def long_lived(gpu, saxpy):
+    return saxpy(X, gpu.buffer(X)), saxpy(X, X, a=5).run()
+
+
+@pytest.mark.parametrize("attempt", [1, 2])
+def test_tests_do_not_see_each_others_runs(long_lived, attempt):
+    job, result = long_lived
+    assert job.run().y == near(2 * X, ulp=0)
+    assert attempt == 1 or result.y == near(6 * X, ulp=0)
+
+
+@settings(max_examples=30)
+@given(arrays(np.float32, st.integers(1, 300), elements=st.integers(-1000, 1000)))
+def test_under_hypothesis_buffers_are_freed_and_the_pipeline_is_kept(gpu, saxpy, x):
+    assert saxpy(x, x, a=2).run().y == near(3 * x, ulp=0)
+    assert gpu._executor.link.call("census") == {"buffers": 2, "pipelines": 1}
+
+
+def test_a_score_returns_the_state_after_exactly_its_frames(saxpy, score):
+    timed = score(saxpy(np.ones(100, np.float32), X), bytes=1200)
+    assert timed.frames > 20
+    assert timed.y == near(X + timed.frames, ulp=0)
+
+
+def test_an_unknown_output_lists_the_known(saxpy):
+    with pytest.raises(AttributeError, match=r"no buffer 'z'; it has .*\by\b"):
+        saxpy(X, X).run().z  # noqa: B018
+
+
+@pytest.mark.parametrize(
+    ("misuse", "message"),
+    [
+        (lambda gpu, job, score: gpu.buffer(10), r"gpu.buffer\(shape, dtype\)"),
+        (lambda gpu, job, score: gpu.buffer(0, np.float32), "at least 1"),
+        (lambda gpu, job, score: job.run(frames=0), "at least 1"),
+        (lambda gpu, job, score: job.then("x"), "jobs made by the same gpu"),
+        (lambda gpu, job, score: score(job.run()), "takes a job"),
+        (lambda gpu, job, score: score(job, bytes=0), "bytes= must be a number above 0"),
+        (lambda gpu, job, score: score(job, flops=float("nan")), "flops= must be a number above 0"),
+    ],
+)
+def test_misuse(gpu, saxpy, score, misuse, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        misuse(gpu, saxpy(X, X), score)

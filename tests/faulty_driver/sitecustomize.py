@@ -1,0 +1,89 @@
+"""Loaded into a device's real child process, where it makes the Vulkan library misbehave on request.
+
+DRIVER_FAULT_FILE holds the fault's name. The fatal ones delete the file, so that they strike once.
+"""
+
+import ctypes
+import os
+import signal
+import sys
+from pathlib import Path
+
+FILE = Path(os.environ.get("DRIVER_FAULT_FILE", "no fault"))
+DEVICE_LOST, OUT_OF_DEVICE_MEMORY, MOLTENVK = -4, -2, 14
+
+
+def wanted():
+    return FILE.read_text() if FILE.exists() else None
+
+
+def strikes(name):
+    if wanted() != name:
+        return False
+    FILE.unlink()
+    return True
+
+
+class FaultyLibrary:
+    def __init__(self, real, ffi):
+        self._real, self._ffi = real, ffi
+
+    def __getattr__(self, name):
+        return getattr(self._real, name)
+
+    def vkEnumeratePhysicalDevices(self, *args):
+        if wanted() == "crash in discovery":
+            ctypes.string_at(0)
+        return self._real.vkEnumeratePhysicalDevices(*args)
+
+    def vkQueueSubmit(self, *args):
+        if strikes("crash"):
+            ctypes.string_at(0)
+        if strikes("freeze"):
+            os.kill(os.getpid(), signal.SIGSTOP)
+        return self._real.vkQueueSubmit(*args)
+
+    def vkWaitForFences(self, *args):
+        return DEVICE_LOST if strikes("lost") else self._real.vkWaitForFences(*args)
+
+    def vkAllocateMemory(self, *args):
+        return OUT_OF_DEVICE_MEMORY if strikes("no memory") else self._real.vkAllocateMemory(*args)
+
+    def vkCmdPipelineBarrier(self, *args):
+        if wanted() != "no barriers":
+            self._real.vkCmdPipelineBarrier(*args)
+
+    def vkGetPhysicalDeviceProperties(self, device, properties):
+        self._real.vkGetPhysicalDeviceProperties(device, properties)
+        properties.limits.timestampPeriod *= {"clock stopped": 0, "clock slow": 0.6, "clock fast": 1.5}.get(wanted(), 1)
+
+    def vkCmdWriteTimestamp(self, commands, stage, pool, query):
+        for written in ([], [0, 1])[query] if wanted() == "clock late" else [query]:
+            self._real.vkCmdWriteTimestamp(commands, stage, pool, written)
+
+    def vkGetPhysicalDeviceQueueFamilyProperties(self, device, count, families):
+        self._real.vkGetPhysicalDeviceQueueFamilyProperties(device, count, families)
+        if families and wanted() == "no timestamps":
+            for family in families:
+                family.timestampValidBits = 0
+
+    def vkGetPhysicalDeviceProperties2(self, device, properties):
+        self._real.vkGetPhysicalDeviceProperties2(device, properties)
+        driver = self._ffi.cast("VkPhysicalDeviceDriverProperties*", properties.pNext)
+        if wanted() == "translated" and driver.sType == self._real.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES:
+            driver.driverID = MOLTENVK
+
+
+if any("vk.service" in argument for argument in sys.orig_argv):
+    if wanted() == "no loader":
+        import _cffi_backend
+
+        class NoLoader(_cffi_backend.FFI):
+            def dlopen(self, name, *flags):
+                return super().dlopen(f"absent-{name}", *flags)
+
+        _cffi_backend.FFI = NoLoader
+    else:
+        import vulkan
+
+        vulkan.lib = FaultyLibrary(vulkan.lib, vulkan.ffi)

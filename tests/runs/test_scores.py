@@ -1,0 +1,185 @@
+"""Scores in pytest-benchmark, serially and under xdist."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+ONE_SCORE = """
+def test_scored(gpu, score):
+    scored(gpu, score, bytes=np.int64(3072), flops=512, info={"tile": np.float32(2)})
+
+def test_unscored(gpu):
+    assert saxpy(gpu).run().y == near(2, ulp=0)
+"""
+JSON = "--benchmark-json=scores.json"
+serial_and_distributed = pytest.mark.parametrize("workers", [(), ("-n2",)], ids=str)
+
+
+@pytest.fixture(autouse=True)
+def one_score(project):
+    project.tests(ONE_SCORE)
+
+
+@serial_and_distributed
+def test_a_score_is_real_rounds_with_its_rates(project, best, workers):
+    result = project.run(JSON, "--gpu=0", "-Werror", *workers)
+    result.assert_outcomes(passed=2)
+    assert "automatically disabled" not in result.stderr.str()
+    result.stdout.fnmatch_lines(
+        ["*GPU scores*", "test_it.py::test_scored", f"*{best}*GB/s*%*preview*GFLOP/s, tile 2.0"]
+    )
+    row = project.scores()[f"test_it.py::test_scored[{best}]"]
+    stats, extra = row["stats"], row["extra_info"]
+    assert stats["rounds"] == len(stats["data"]) >= 20
+    assert len(set(stats["data"])) > 1
+    assert (extra["unit"], extra["score"]) == ("GB/s", pytest.approx(3072 / stats["median"] / 1e9))
+    assert extra["rates"]["flops"]["value"] == pytest.approx(512 / stats["median"] / 1e9)
+    assert "UNSERIALIZABLE" not in json.dumps(row)
+
+
+@serial_and_distributed
+def test_only_a_test_that_checks_its_output_and_passes_whole_leaves_a_score(project, workers):
+    project.tests(
+        """
+        @pytest.fixture
+        def bad_teardown():
+            yield
+            raise RuntimeError("late")
+
+        def test_good(gpu, score): scored(gpu, score)
+        def test_checked_by_a_run(gpu, score):
+            job = saxpy(gpu)
+            score(job)
+            assert job.run().y == near(2, ulp=0)
+        def test_wrong(gpu, score): assert score(saxpy(gpu)).y == near(0, atol=0.5)
+        def test_skipped_late(gpu, score): scored(gpu, score); pytest.skip()
+        def test_teardown(bad_teardown, gpu, score): scored(gpu, score)
+        def test_subtest(gpu, score, subtests):
+            scored(gpu, score)
+            with subtests.test(): assert False
+        def test_unchecked(gpu, score): score(saxpy(gpu))
+        def test_input_checked(gpu, score): assert score(saxpy(gpu)).x == near(1, ulp=0)
+        def test_other_job_checked(gpu, score):
+            assert saxpy(gpu).run().y == near(2, ulp=0)
+            score(saxpy(gpu))
+        """
+    )
+    result = project.run(JSON, "--benchmark-max-time=0.02", *workers)
+    names = {row["name"].partition("[")[0] for row in project.scores().values()}
+    assert names == {"test_good", "test_checked_by_a_run"}
+    result.stdout.fnmatch_lines(["E *256 of 256 values differ*", "E *the worst is at [[]0]: got *, expected 0*"])
+    for name in ("unchecked", "input_checked", "other_job_checked"):
+        result.stdout.fnmatch_lines([f"FAILED test_it.py::test_{name}[[]* - *no score without proof*"])
+
+
+@serial_and_distributed
+def test_only_skip_and_disable(project, workers):
+    project.run("--benchmark-only", JSON, *workers).assert_outcomes(passed=1, skipped=1)
+    assert len(project.scores()) == 1
+    project.run("--benchmark-skip", *workers).assert_outcomes(passed=1, skipped=1)
+    disabled = project.run("--benchmark-disable", *workers)
+    disabled.assert_outcomes(passed=2)
+    assert "GPU scores" not in disabled.stdout.str()
+
+
+def test_rounds_group_and_extra_info_follow_pytest_benchmarks_settings(project):
+    project.tests(
+        """
+        @pytest.mark.benchmark(group="mine", min_rounds=77, max_time=0.001)
+        def test_it(gpu, score, benchmark):
+            benchmark.extra_info["note"] = "kept"
+            scored(gpu, score)
+
+        def test_plain(benchmark):
+            assert benchmark.pedantic(sum, [[1, 2]]) == 3
+        """
+    )
+    options = ["--benchmark-histogram=chart", "--benchmark-cprofile=tottime", "--benchmark-columns=median,rounds"]
+    project.run(JSON, *options).assert_outcomes(passed=2)
+    ours, plain = project.scores().values()
+    assert (ours["group"], ours["extra_info"]["note"], ours["stats"]["rounds"]) == ("mine", "kept", 77)
+    assert plain["name"] == "test_plain"
+    assert (project.path / "chart-mine.svg").exists()
+
+
+@serial_and_distributed
+def test_compare_and_compare_fail(project, tmp_path, workers):
+    # Outside the current folder and from another machine, as a CI baseline is.
+    storage = f"--benchmark-storage={tmp_path / 'baseline'}"
+    project.run(storage, "--benchmark-autosave", *workers)
+    (saved,) = tmp_path.glob("baseline/*/*.json")
+    baseline = json.loads(saved.read_text())
+    baseline["machine_info"]["node"] = "elsewhere"
+    for factor, status in ((1000, pytest.ExitCode.OK), (1e-6, pytest.ExitCode.TESTS_FAILED)):
+        baseline["benchmarks"][0]["stats"]["median"] *= factor
+        saved.write_text(json.dumps(baseline))
+        result = project.run(storage, "--benchmark-compare", "--benchmark-compare-fail=median:5%", *workers)
+        assert result.ret == status
+        result.stdout.fnmatch_lines(["*test_scored*(0001_*", "*GPU scores*"])
+
+
+@pytest.mark.parametrize("dist", ["load", "loadgroup"])
+def test_two_workers_on_two_devices_save_every_score_in_one_file(project, two_devices, dist):
+    project.tests("@pytest.mark.parametrize('n', [64, 128, 192])\ndef test_it(gpu, score, n): scored(gpu, score, n)")
+    args = ["-n2", f"--dist={dist}", "--gpu", ",".join(two_devices), "--benchmark-max-time=0.05"]
+    project.run(*args, "--benchmark-autosave").assert_outcomes(passed=6)
+    (saved,) = project.saved()
+    found = [(row["params"]["gpu"], row["params"]["n"]) for row in project.scores(saved).values()]
+    assert sorted(found) == sorted((device, n) for device in two_devices for n in (64, 128, 192))
+
+
+def test_tests_never_overlap_on_a_device_across_workers_and_processes(project, devices):
+    project.tests(
+        """
+        @pytest.mark.parametrize("attempt", range(3))
+        def test_it(gpu, attempt):
+            saxpy(gpu).run()
+            began = time.time()
+            time.sleep(0.3)
+            with open("spans", "a") as spans:
+                spans.write(f"{began} {time.time()}\\n")
+        """
+    )
+    # Software devices all share one lock.
+    software = sum(device.software for device in devices)
+    which = "--gpu=software" if software else "--gpu=0"
+    for run in [project.start(which, "-n2"), project.start(which)]:
+        assert run.wait(120) == 0
+    spans = sorted(tuple(map(float, line.split())) for line in project.wait_for("spans").splitlines())
+    assert len(spans) == 6 * max(1, software)
+    assert all(earlier[1] <= later[0] for earlier, later in zip(spans, spans[1:], strict=False))  # noqa: RUF007
+
+
+def test_a_long_run_shows_its_progress_in_a_log(project):
+    project.pytester.makeconftest(
+        """
+        from pytest_mangekyo.plugin import progress
+        progress._LINE_SECONDS = 1
+        """
+    )
+    result = project.run("--gpu-time=2.5", "-k", "test_scored")
+    result.stdout.re_match_lines([r"test_scored\[.*\]: measuring \d+%, \d s"])
+
+
+def test_a_long_run_shows_its_progress_in_place_on_a_terminal(project):
+    reader, terminal = pty.openpty()
+    command = [sys.executable, "-m", "pytest", "--gpu-time=2", "-k", "test_scored", "--benchmark-quiet", "-q"]
+    subprocess.run(command, stdout=terminal, check=True, timeout=60)
+    screen = os.read(reader, 1 << 16).decode()
+    os.close(reader)
+    os.close(terminal)
+    assert "\x1b[K measuring" in screen
+
+
+def test_a_saved_case_stays_under_200_kb_with_the_most_rounds(project):
+    project.tests(
+        "@pytest.mark.benchmark(min_rounds=2000, max_time=0.001)\ndef test_it(gpu, score): scored(gpu, score)"
+    )
+    project.run(JSON).assert_outcomes(passed=1)
+    (row,) = project.scores().values()
+    assert row["stats"]["rounds"] == 2000
+    assert (project.path / "scores.json").stat().st_size < 200_000

@@ -1,0 +1,212 @@
+"""Every shipped gate and workload must fail when its shader is subtly wrong, and pass when it is not."""
+
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gates.compute import rotation
+from gates.compute import test_nbody as nbody
+from gates.compute import test_stream as stream
+from gates.compute import test_synthpeak as synthpeak
+from gates.fractal import kernel
+from gates.fractal import test_parity as parity
+
+from ..support import ROOT
+
+PUBLISHED_DIGEST = "4e725df95c7e776418f31ad29e456c66b24f61a2a9c12b0ac78ddff6ae0df111"
+SOUND = ("", "")
+
+
+def five_frames(job, **work):
+    """Stands in for `score`, whose timing has no bearing on the checks."""
+    return job.run(frames=5)
+
+
+@pytest.fixture
+def planted(tmp_path):
+    """A copy of the shaders with one edit."""
+
+    def plant(file, edit):
+        shutil.copytree(ROOT / "shaders", tmp_path / "shaders")
+        path, (old, new) = tmp_path / "shaders" / file, edit
+        source = path.read_text()
+        assert old in source, "the shader has changed; plant this fault again"
+        path.write_text(source.replace(old, new, 1))
+        return tmp_path / "shaders"
+
+    return plant
+
+
+def judge(edit, check):
+    if edit == SOUND:
+        check()
+    else:
+        with pytest.raises(AssertionError):
+            check()
+
+
+def faults(**edits):
+    return pytest.mark.parametrize("edit", [SOUND, *edits.values()], ids=["sound", *edits])
+
+
+@faults(
+    half_the_particles=("    float4 moved", "    if (id.x % 2 == 1) return;\n    float4 moved"),
+    last_particle=("    float4 moved", "    if (id.x == 4095) return;\n    float4 moved"),
+    wrong_index=("velocity[id.x]", "velocity[id.x ^ 1]"),
+    one_lane_unread=("velocity[id.x]", "float4(velocity[id.x].xyz, 0)"),
+    no_wrap=("2 * step.edge", "0"),
+)
+def test_stream(gpu, planted, monkeypatch, edit):
+    monkeypatch.setattr(stream, "SHADER", planted("compute/stream.slang", edit) / "compute/stream.slang")
+    judge(edit, lambda: stream.test_stream(gpu, five_frames, particles=4096))
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        lambda gpu, score: stream.test_stream(gpu, score, particles=256),
+        lambda gpu, score: nbody.test_nbody(gpu, score, bodies=256),
+        lambda gpu, score: synthpeak.test_synthpeak(gpu, score, "fp32", threads=1, iterations=8, shape="2x4"),
+    ],
+    ids=["stream", "nbody", "synthpeak"],
+)
+def test_a_frame_that_was_counted_but_not_run(gpu, check):
+    def one_short(job, **work):
+        result = job.run(frames=99)
+        result.frames += 1
+        return result
+
+    with pytest.raises(AssertionError):
+        check(gpu, one_short)
+
+
+def test_the_stream_reference_holds_for_any_number_of_frames():
+    place, speed = stream.start(256)
+    assert np.array_equal(stream.after(3 + 10**6 * stream.WIDTH, place, speed), stream.after(3, place, speed))
+    assert all(stream.WIDTH % divisor for divisor in range(2, 2800)), "the width must be prime"
+    assert speed.all()
+
+
+@faults(
+    half_the_steps=("work.iterations / Unrolled", "work.iterations / Unrolled / 2"),
+    one_step_short=("work.iterations % Unrolled", "work.iterations % Unrolled - 1"),
+    a_chain_left_out=("int chain = 0; chain < Chains", "int chain = 1; chain < Chains"),
+    wrong_index=("id.x % SEEDS", "(id.x ^ 1) % SEEDS"),
+    last_frame_only=("checksum[id.x] += hash", "checksum[id.x] = hash"),
+)
+def test_synthpeak(gpu, planted, monkeypatch, edit):
+    folder = planted("compute/synthpeak.slangh", edit)
+    monkeypatch.setitem(synthpeak.SHADER, "fp32", folder / "compute/synthpeak_fp32.slang")
+    judge(edit, lambda: synthpeak.test_synthpeak(gpu, five_frames, "fp32", threads=1, iterations=300, shape="2x4"))
+
+
+@pytest.mark.parametrize("precision", synthpeak.PRECISIONS)
+def test_synthpeak_proves_its_step_count_in_every_precision(precision):
+    right = rotation.checksums(precision, 1, 16384)
+    for wrong in (16383, 8192):
+        assert np.mean(rotation.checksums(precision, 1, wrong) == right) < 0.05
+
+
+@pytest.mark.parametrize("shape", ["best", *synthpeak.SHAPES])
+def test_every_synthpeak_shape_does_the_work_that_it_is_credited_with(gpu, shape):
+    def score(job, *, scale, flops, info):
+        result = job.run()
+        assert scale * flops == result.checksum.size * synthpeak.points(info["shape"]) * 2 * 2 * 300
+        return result
+
+    synthpeak.test_synthpeak(gpu, score, "fp32", threads=256, iterations=300, shape=shape)
+
+
+@given(*[st.floats(-2000, 2000, width=16)] * 2)
+def test_rounding_toward_zero(a, b):
+    (total,) = rotation.add_toward_zero(np.float16([a]), np.float16([b]))
+    assert abs(float(total)) <= abs(a + b) < float(np.nextafter(abs(total), np.float16(np.inf)))
+
+
+@faults(
+    a_tile_skipped=("uint tile = 0", "uint tile = TILE"),
+    one_source_in_32_skipped=("int source = 0", "int source = 1"),
+    wrong_index=("team * TEAM + source", "team + source"),
+    a_team_dropped=("turn < TEAMS", "turn < TEAMS - 1"),
+    flat=("fma(d.z, d.z, field.softeningSquared)", "field.softeningSquared"),
+    softening_doubled=("field.softeningSquared", "2 * field.softeningSquared"),
+)
+@pytest.mark.parametrize("most_checked", [1024, 64], ids=["all", "sampled"])
+def test_nbody_forces(gpu, planted, monkeypatch, edit, most_checked):
+    monkeypatch.setattr(nbody, "MOST_CHECKED", most_checked)
+    monkeypatch.setattr(nbody, "FORCES", planted("compute/nbody_forces.slang", edit) / "compute/nbody_forces.slang")
+    judge(edit, lambda: nbody.test_nbody(gpu, five_frames, bodies=768))
+
+
+def test_one_wrong_body_outside_the_sample_breaks_the_third_law(monkeypatch):
+    monkeypatch.setattr(nbody, "MOST_CHECKED", 16)
+    position, _ = nbody.start(2048)
+    acceleration = nbody.pulls(position, np.arange(2048))[0].astype(np.float32)
+    nbody.check_forces(position, acceleration)
+    acceleration[1] = acceleration[2]
+    with pytest.raises(AssertionError, match=r"float64\[3\]"):
+        nbody.check_forces(position, acceleration)
+
+
+@faults(
+    velocity_not_stored=("    velocity[id.x] = speed;\n", ""),
+    half_a_step=("place + speed * step.dt", "place + speed * step.dt / 2"),
+    old_velocity=("place + speed * step.dt", "place + last_velocity[id.x] * step.dt"),
+)
+def test_nbody_advance(gpu, planted, monkeypatch, edit):
+    monkeypatch.setattr(nbody, "ADVANCE", planted("compute/nbody_advance.slang", edit) / "compute/nbody_advance.slang")
+    judge(edit, lambda: nbody.test_nbody(gpu, five_frames, bodies=256))
+
+
+@pytest.fixture
+def fractal(planted, monkeypatch, edit):
+    folder = planted("fractal/escape_time.hlsli", edit)
+    for palette, baked in kernel.SHADER.items():
+        monkeypatch.setitem(kernel.SHADER, palette, folder / "fractal" / baked.with_suffix(".hlsl").name)
+
+
+NO_ALPHA = ("0xFF000000u | ", "")
+LAST_ROW = ("id.y >= height", "id.y >= height - 1")
+TRANSPOSED = ("id.y * width + id.x", "id.x * width + id.y")
+
+
+@faults(
+    red_and_blue_swapped=("bytes.r << 16 | bytes.g << 8 | bytes.b", "bytes.b << 16 | bytes.g << 8 | bytes.r"),
+    no_alpha=NO_ALPHA,
+    last_row=LAST_ROW,
+    transposed=TRANSPOSED,
+    truncated=("* 255 + 0.5", "* 255"),
+)
+def test_smoke(gpu, fractal, edit):
+    judge(edit, lambda: parity.test_smoke(gpu))
+
+
+@faults(
+    count_off_by_one=("counts[index] = count", "counts[index] = pixel.in_set ? count : count + 1"),
+    too_few_iterations=("count < max_iterations &&", "count < max_iterations / 8 &&"),
+    half_a_pixel=("- size / 2", "- size / 2 + 0.5"),
+    usual_smoothing=("log(log(max", "log(log2(max"),
+    last_row=LAST_ROW,
+    transposed=TRANSPOSED,
+)
+def test_vulkanprobe(gpu, fractal, edit):
+    judge(edit, lambda: parity.test_vulkanprobe(gpu))
+
+
+@faults(
+    no_alpha=NO_ALPHA,
+    last_row=LAST_ROW,
+    no_green=("bytes.g << 8", "0"),
+    count_off_by_one=("float(count + 1)", "float(count)"),
+)
+def test_colorprobe(gpu, fractal, edit):
+    judge(edit, lambda: parity.test_colorprobe(gpu, PUBLISHED_DIGEST))
+
+
+def test_the_golden_is_the_published_digest_and_the_mirror_gives_the_known_figures():
+    assert f"'{PUBLISHED_DIGEST}'" in (ROOT / "gates/fractal/__goldens__/test_parity.ambr").read_text()
+    counts = parity.mirror.render(parity.WHOLE_SET).counts
+    assert ((counts == 256).sum(), len(np.unique(counts)), counts.sum()) == (2048, 84, 580782)

@@ -1,0 +1,111 @@
+import hashlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pytest_mangekyo import digest, near
+
+FLOATS = (np.float16, np.float32, np.float64)
+
+
+def why(actual, expected):
+    return "\n".join(expected._explanation(actual))
+
+
+@given(st.sampled_from(FLOATS), st.floats(-1e4, 1e4), st.integers(1, 40), st.sampled_from([-np.inf, np.inf]))
+def test_ulp_counts_representable_values_even_across_zero(dtype, start, steps, direction):
+    moved = expected = np.array([start], dtype)
+    for _ in range(steps):
+        moved = np.nextafter(moved, dtype(direction))
+    assert moved == near(expected, ulp=steps)
+    assert moved != near(expected, ulp=steps - 1)
+
+
+def test_ulp_is_in_the_actual_type_when_the_reference_is_wider():
+    assert np.float32([0.1]) == near([0.1], ulp=0)
+    assert np.float32([0.1]) != near([0.1000001], ulp=1)
+
+
+def test_rtol_and_atol_add_up_and_may_be_arrays():
+    assert np.array([101.5]) == near([100], rtol=0.01, atol=0.5)
+    assert np.array([101.6]) != near([100], rtol=0.01, atol=0.5)
+    assert np.array([1.0, 5.0]) == near(0, atol=[1, 5])
+    assert np.array([5.0, 1.0]) != near(0, atol=[1, 5])
+
+
+@pytest.mark.parametrize(("actual", "expected"), [(np.nan, 1), (1, np.nan), (np.nan, np.nan)])
+def test_nan_never_passes_not_even_as_an_outlier(actual, expected):
+    loose = near([expected, *[1] * 9], atol=1e30, outliers=0.9)
+    assert "1 of 10 values are NaN; the first is at [0]" in why(np.array([actual, *[1.0] * 9]), loose)
+
+
+def test_an_infinity_is_near_only_to_itself():
+    largest = np.finfo(np.float32).max
+    assert np.float32([np.inf]) == near([np.inf], ulp=0)
+    assert np.float32([np.inf]) != near([largest], ulp=4)
+    assert np.float32([largest]) != near([np.inf], rtol=1)
+    assert np.float32([-np.inf]) != near([np.inf], rtol=1)
+
+
+def test_integers_neither_wrap_nor_lose_low_bits():
+    assert np.uint8([0]) != near(np.uint8([255]), atol=1)
+    assert np.uint64([2**63 + 1]) != near(np.uint64([2**63]), ulp=0)
+    assert np.uint32([5]) == near([7], ulp=2)
+
+
+@given(st.integers(0, 99))
+def test_outliers_is_a_share(count):
+    actual = (np.arange(100) < count).astype(float)
+    assert actual == near(0, atol=0, outliers=count / 100)
+    assert count == 0 or actual != near(0, atol=0, outliers=(count - 1) / 100)
+
+
+def test_a_failure_shows_the_count_the_worst_index_and_both_values():
+    actual = np.zeros((3, 4), np.float32)
+    actual[0, 1], actual[2, 3] = 1, 7.5
+    text = why(actual, near(np.zeros((3, 4)), ulp=0))
+    assert "2 of 12 values differ" in text
+    assert "[2, 3]: got 7.5, expected 0.0" in text
+
+
+def test_shapes_must_match_and_hold_something():
+    assert "shapes differ" in why(np.zeros((4, 1)), near(np.zeros(4), atol=1))
+    assert np.zeros(0) != near(np.zeros(0), atol=1)
+
+
+def test_either_side_lists_and_scalars():
+    assert near([1, 2], atol=0) == np.array([1, 2])
+    assert [1.0, 2.0] == near([1, 2], atol=0)  # noqa: SIM300
+    assert np.float32(3) == near(3.25, atol=0.25)
+    assert "got 3.0, expected 4" in why(np.float32(3), near(4, ulp=1))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: near([1]), "no default tolerance"),
+        (lambda: near([1], atol=-1), "atol must be finite"),
+        (lambda: near([1], rtol=np.nan), "rtol must be finite"),
+        (lambda: near([1], ulp=1, outliers=1), "share"),
+        (lambda: near(["a"], ulp=1), "real numbers"),
+        (lambda: bool(near([1], ulp=1)), "not a check by itself"),
+        (lambda: np.zeros(1, [("x", "f4")]) == near([0], ulp=1), "one field at a time"),
+        (lambda: digest([]), "empty"),
+    ],
+)
+def test_misuse_is_an_error(make, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        make()
+
+
+def test_digest_is_of_the_values_whatever_their_layout():
+    values = np.arange(6, dtype="<u4").reshape(2, 3)
+    expected = hashlib.sha256(b"".join(n.to_bytes(4, "little") for n in range(6))).hexdigest()
+    assert digest(values) == digest(np.asfortranarray(values)) == digest(values.astype(">u4")) == expected
+
+
+def test_digest_ignores_padding():
+    padded = np.dtype({"names": ["a"], "formats": ["u1"], "itemsize": 4})
+    assert digest(np.frombuffer(b"\1abc", padded)) == digest(np.frombuffer(b"\1xyz", padded))
