@@ -60,7 +60,11 @@ class Devices:
         return self._header_once()
 
     def pytest_report_collectionfinish(self) -> list[str]:
-        return self._header_once() if self._config.get_verbosity() >= 0 else []
+        return self._header_once() if self._is_shown else []
+
+    @property
+    def _is_shown(self) -> bool:
+        return not is_worker(self._config) and self._config.get_verbosity() >= 0
 
     def _header_once(self) -> list[str]:
         lines = [] if self._listed else self._header
@@ -96,7 +100,7 @@ class Devices:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
-        if terminal and not is_worker(self._config) and self._config.get_verbosity() >= 0:
+        if terminal and self._is_shown:
             for line in getattr(report, "mangekyo_header", ()):
                 if line not in self._header:
                     self._header.append(line)

@@ -59,7 +59,9 @@ class _Rewriter:
         if op == Op.Load and module.built_in(module.path(words[2])[0]) in self._offsets:
             yield from self._offset_load(words)
         elif op == Op.ArrayLength and words[2] in self._windowed:
-            yield Instruction(Op.CopyObject, (*words[:2], self._constant(words[0], self._windowed[words[2]])))
+            # No thread's number reaches the largest 32-bit length, so bounds checks keep their meaning.
+            length = min(self._windowed[words[2]], 0xFFFFFFFF)
+            yield Instruction(Op.CopyObject, (*words[:2], self._constant(words[0], length)))
         elif op in ACCESS_CHAINS and module.path(words[2])[0] in self._windowed:
             yield from self._index_from_window(instruction)
         else:

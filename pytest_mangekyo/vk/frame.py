@@ -35,18 +35,22 @@ class Frame:
     def record(self, parts: Sequence[Slice], repeats: int, commands: Any) -> None:
         """Every dispatch waits for the one before it, across passes and across frames."""
         calls = [
-            (part.dispatch, (*first, *extent))
+            (part.dispatch, first, extent)
             for part in parts
             for first, extent in boxes(part.start, part.stop, self.dispatches[part.dispatch].groups)
         ]
         bound = None
-        for number, box in calls * repeats:
+        for number, first, extent in calls * repeats:
             if bound is not None:
                 BETWEEN_DISPATCHES.record(commands)
             if number != bound:
                 self._bind(commands, number)
                 bound = number
-            lib.vkCmdDispatchBase(commands, *box)
+            if any(first):
+                lib.vkCmdDispatchBase(commands, *first, *extent)
+            else:
+                # The synchronization checks of older validation layers see only this form.
+                lib.vkCmdDispatch(commands, *extent)
 
     def _bind(self, commands: Any, number: int) -> None:
         pipeline, sets, push = self._pipelines[number], self._sets[number], self.dispatches[number].push

@@ -1,5 +1,6 @@
 """The Vulkan instance, with the Khronos validation layer if it is asked for."""
 
+import os
 import sys
 from typing import Any
 
@@ -34,6 +35,8 @@ class Instance:
                 "--gpu-validate needs the Khronos validation layer: install the Vulkan SDK, or the package "
                 "vulkan-validationlayers (Debian, Ubuntu) or vulkan-validation-layers (Fedora, Arch)"
             )
+        # Without this setting, newer layers ignore what shaders read and write.
+        os.environ.setdefault("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true")
         # Without this extension the loader hides MoltenVK.
         extensions = [*extension_names("vkEnumerateInstanceExtensionProperties") & {_PORTABILITY}]
         flags = vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if extensions else 0
@@ -70,7 +73,7 @@ class Instance:
         errors, self._errors = list(dict.fromkeys(self._errors)), []
         if errors:
             more = [f"... and {len(errors) - _MESSAGES_SHOWN} more"] * (len(errors) > _MESSAGES_SHOWN)
-            raise GpuError("\n".join(["the validation layer objects:", *errors[:_MESSAGES_SHOWN], *more]))
+            raise GpuError("\n".join([*errors[:_MESSAGES_SHOWN], *more]))
 
     def close(self) -> None:
         if self._messenger:

@@ -86,7 +86,7 @@ class DeviceService:
             try:
                 self._instance.raise_validation_errors()
             except GpuError as objections:
-                raise GpuError(f"{error}, and {objections}") from None
+                raise GpuError(f"{error}, after {objections}") from None
             raise
         self._instance.raise_validation_errors()
 

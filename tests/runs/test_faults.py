@@ -1,6 +1,7 @@
 """A fault in a real child process costs the one case that met it."""
 
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -88,8 +89,12 @@ def test_a_validation_error_fails_the_case_that_caused_it(project, layer):
 
 
 def test_validation_includes_synchronization(project, layer):
-    body = "arm('no barriers')\n    try: saxpy(gpu).run(frames=20)\n    finally: arm('')"
-    assert "SYNC-HAZARD" in only_the_faulty_case_fails(project, body, "--gpu-validate")
+    body = """a, b = gpu.buffer(64, 'f4'), gpu.buffer(64, 'f4')
+    there, back = (gpu.job('saxpy.spv', threads=64, x=x, y=y, a=1) for x, y in ((a, b), (b, a)))
+    arm('no barriers')
+    try: there.then(back).run(frames=2)
+    finally: arm('')"""
+    assert re.search("(READ|WRITE).AFTER.WRITE", only_the_faulty_case_fails(project, body, "--gpu-validate"))
 
 
 def is_alive(pid):

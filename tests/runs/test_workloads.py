@@ -29,7 +29,7 @@ def short_contract(project):
 
 
 QUICK = ["axpy[axpy_v1-quick-D]", "gate[D]", "mine[D]"]
-FORMAL = ["axpy[axpy_v1-formal-n=128-D]", "axpy[axpy_v1-formal-n=256-D]", "gate[D]"]
+FORMAL = ["axpy[axpy_v1-formal-n:128-D]", "axpy[axpy_v1-formal-n:256-D]", "gate[D]"]
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def test_spellings_of_whole_numbers(text, value):
 
 def test_overrides_merge_cases_that_become_equal():
     found = cases({"n": "7"}, "w_v1", quick=dict(n=1), formal=[dict(n=2), dict(n=3)])
-    assert [(case.id, case.overridden) for case in found] == [("w_v1-quick-n=7", True), ("w_v1-formal-n=7", True)]
+    assert [(case.id, case.overridden) for case in found] == [("w_v1-quick-n:7", True), ("w_v1-formal-n:7", True)]
 
 
 @pytest.mark.parametrize(
