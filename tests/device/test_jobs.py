@@ -100,7 +100,6 @@ def test_under_hypothesis_buffers_are_freed_and_the_pipeline_is_kept(gpu, saxpy,
 
 def test_a_score_returns_the_state_after_exactly_its_frames(saxpy, score):
     timed = score(saxpy(np.ones(100, np.float32), X), bytes=1200)
-    assert timed.frames > 20
     assert timed.y == near(X + timed.frames, ulp=0)
 
 

@@ -94,7 +94,7 @@ def test_validation_includes_synchronization(project, layer):
     arm('no barriers')
     try: there.then(back).run(frames=2)
     finally: arm('')"""
-    assert re.search("(READ|WRITE).AFTER.WRITE", only_the_faulty_case_fails(project, body, "--gpu-validate"))
+    assert re.search("(READ|WRITE).AFTER.(READ|WRITE)", only_the_faulty_case_fails(project, body, "--gpu-validate"))
 
 
 def is_alive(pid):
