@@ -1,7 +1,6 @@
 """Hands scores to pytest-benchmark. Every use of its private parts is in this module."""
 
 import copy
-import warnings
 from types import SimpleNamespace
 from typing import Any
 
@@ -40,16 +39,19 @@ class BenchmarkBridge:
         self.config = config
         self._options = options
         self._machine_info: dict[str, Any] | None = None
-        # It refuses --benchmark-only under xdist, so the option is put back once it has looked.
+        #: Options that are changed while it configures itself, with their real values.
+        self._masked: dict[str, bool] = {}
         is_distributed = is_worker(config) or config.getoption("dist", "no") != "no"
-        self._only = is_distributed and config.getoption("benchmark_only", False) and not is_disabled(config)
-        if self._only:
-            config.option.benchmark_only = False
-        if is_distributed and options.devices:
-            # Version 5.2 says this before it has seen any test, and it is not true of scores.
-            warnings.filterwarnings(
-                "ignore", r"Benchmarks are automatically disabled because xdist plugin is active\.B"
-            )
+        if is_distributed and hasattr(config.option, "benchmark_only") and not is_disabled(config):
+            # Under xdist it refuses --benchmark-only.
+            self._mask(benchmark_only=False)
+            if options.devices or options.formal:
+                # Version 5.2 warns that benchmarks are off before it has seen a test, which is not true of scores.
+                self._mask(benchmark_disable=True, benchmark_enable=False)
+
+    def _mask(self, **values: bool) -> None:
+        self._masked |= {name: getattr(self.config.option, name) for name in values}
+        vars(self.config.option).update(values)
 
     def add(self, record: Record) -> None:
         from pytest_benchmark.stats import Metadata
@@ -78,8 +80,11 @@ class BenchmarkBridge:
         session = _session(self.config)
         if session is None:
             return
-        if self._only:
+        vars(self.config.option).update(self._masked)
+        if self._masked.get("benchmark_only"):
             session.only, session.skip = True, False
+        if self._masked:
+            session.xdist_warning = not session.skip
         will_save = self._options.formal or session.save or session.autosave or session.json
         if will_save and not is_worker(self.config):
             # Describing the CPU can take over a second, which Ctrl-C should not have to wait for.

@@ -67,6 +67,8 @@ class Child:
         return payload
 
     def kill(self) -> None:
+        if self.killed:
+            return
         self._process.kill()
         # A process stuck inside a kernel driver cannot be reaped, and must not hold the run up.
         with contextlib.suppress(subprocess.TimeoutExpired):

@@ -17,7 +17,8 @@ def test_nothing_heavy_is_imported_and_no_process_is_started(project):
         """
     )
     project.pytester.makepyfile("def test_plain(): assert 1 + 1 == 2")
-    result = project.run()
+    # Unrelated plugins on this machine may import anything.
+    result = project.run("--disable-plugin-autoload", "-pmangekyo", "-pbenchmark", "-pxdist", "-psyrupy")
     result.assert_outcomes(passed=1)
     assert "loaded: set() []" in result.outlines
     assert not any(line.startswith("gpu ") for line in result.outlines)

@@ -86,6 +86,11 @@ def test_only_skip_and_disable(project, workers):
     assert "GPU scores" not in disabled.stdout.str()
 
 
+def test_plain_benchmarks_are_still_said_to_be_off_under_xdist(project):
+    project.tests("def test_plain(benchmark): assert benchmark(sum, [1, 2]) == 3")
+    assert "automatically disabled" in project.run("-n1").stderr.str()
+
+
 def test_rounds_group_and_extra_info_follow_pytest_benchmarks_settings(project):
     project.tests(
         """
