@@ -17,6 +17,8 @@ from .support import ROOT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("seeded")
+# Hundreds of child interpreters would otherwise compile the same modules again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(scope="session")
@@ -72,6 +74,7 @@ def variant(gpu, compiler, request):
     with ExitStack() as cleanup:
 
         def make(limits=None, info=None, **chosen):
+            gpu._executor.end_test()
             device = replace(gpu.info, limits=replace(gpu.info.limits, **limits or {}), **info or {})
             usual = request.config.stash[RUNTIME].options.settings
             executor = Executor(device, replace(usual, **chosen), lambda progress: None)

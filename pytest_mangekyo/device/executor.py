@@ -1,7 +1,7 @@
 """Runs jobs on one device, and keeps track of which buffers are there and what they hold."""
 
 import weakref
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,6 @@ from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
 from ..job.buffer import Buffer
 from ..job.job import Job
-from ..job.passes import Pass
 from ..job.plan import TRANSFER_BYTES, Dispatch
 from ..job.result import Result
 from ..measure.schedule import Progress, Schedule, Timing
@@ -21,7 +20,7 @@ __tracebackhide__ = explains_itself
 
 
 class Executor:
-    """Takes the device's lock at a test's first run, and holds it until `end_test`."""
+    """Holds the device's lock from `lock`, or a first run, until `end_test`."""
 
     def __init__(self, info: DeviceInfo, settings: Settings, on_progress: Callable[[Progress], None]) -> None:
         self.info = info
@@ -34,7 +33,8 @@ class Executor:
         self._results: weakref.WeakSet[Result] = weakref.WeakSet()
         #: Changes whenever the device's buffers are gone, which tells an old Result so.
         self._generation = 0
-        self._seen: weakref.WeakSet[Pass] = weakref.WeakSet()
+        #: Ids of the passes that something which a test has read depends on.
+        self._seen: set[int] = set()
 
     def run(self, job: Job, frames: int) -> Result:
         self.link.call("run", self._prepare(job), frames)
@@ -45,17 +45,22 @@ class Executor:
         return self._result(job, frames), timing
 
     def output_was_read(self, job: Job) -> bool:
-        return all(step in self._seen for step in job._passes)
+        return all(step.id in self._seen for step in job._passes)
+
+    def lock(self) -> None:
+        self._lock.acquire(lambda: self._on_progress(Progress("waiting for the device")))
 
     def end_test(self) -> None:
-        """Empties the device, so that no test depends on what an earlier one left there."""
+        """Empties the device, after saving what a wider fixture still holds, which then also survives a crash."""
         try:
             if self.link.is_open and self._resident:
                 self._keep_results(self._changed)
+                for buffer in filter(None, (self._resident[number]() for number in self._changed)):
+                    if not buffer._restarts:
+                        buffer._initial = self._contents(self._generation, {}, buffer)
                 self.link.call("release")
         finally:
             self._forget_buffers()
-            self._seen.clear()
             self._lock.release()
 
     def abandon(self) -> None:
@@ -65,7 +70,7 @@ class Executor:
         self.end_test()
 
     def _prepare(self, job: Job) -> list[Dispatch]:
-        self._lock.acquire(lambda: self._on_progress(Progress("waiting for the device")))
+        self.lock()
         if not self.link.is_open:
             self._forget_buffers()
             self.link.open()
@@ -88,14 +93,18 @@ class Executor:
         return [dispatch for step in job._passes for dispatch in step.dispatches]
 
     def _result(self, job: Job, frames: int) -> Result:
-        written = job._written
-        changed = {buffer for buffer in job._buffers if buffer._id in self._changed}
+        # In a second frame, the first passes see what the last ones wrote.
+        for step in job._passes * min(frames, 2):
+            step.note_run()
+        made_by = {buffer: buffer._made_by for buffer in job._buffers}
+        untouched = {buffer: buffer._initial for buffer in job._buffers if buffer._id not in self._changed}
 
         def on_read(buffer: Buffer) -> None:
-            if buffer in written:
-                self._seen.update(job._passes)
+            self._seen |= made_by[buffer]
 
-        result = Result(frames, job._outputs, job._buffers, partial(self._contents, self._generation, changed), on_read)
+        result = Result(
+            frames, job._outputs, job._buffers, partial(self._contents, self._generation, untouched), on_read
+        )
         self._results.add(result)
         return result
 
@@ -113,6 +122,8 @@ class Executor:
         self._generation += 1
 
     def _upload(self, buffer: Buffer) -> None:
+        if buffer._restarts:
+            buffer._made_by = frozenset()
         if buffer._initial is None:
             self.link.call("memory", "clear", buffer._id)
             return
@@ -120,9 +131,10 @@ class Executor:
         for offset in range(0, memory.size, TRANSFER_BYTES):
             self.link.call("memory", "write", buffer._id, offset, memory[offset : offset + TRANSFER_BYTES].tobytes())
 
-    def _contents(self, generation: int, changed: Collection[Buffer], buffer: Buffer) -> np.ndarray:
-        if buffer not in changed:
-            return np.zeros(buffer.shape, buffer.dtype) if buffer._initial is None else buffer._initial.copy()
+    def _contents(self, generation: int, untouched: Mapping[Buffer, np.ndarray | None], buffer: Buffer) -> np.ndarray:
+        if buffer in untouched:
+            initial = untouched[buffer]
+            return np.zeros(buffer.shape, buffer.dtype) if initial is None else initial.copy()
         if generation != self._generation or not self.link.is_open:
             raise GpuError(f"{self.info.id}: this result was lost when the device failed")
         memory = np.empty(buffer._layout.nbytes, np.uint8)

@@ -50,11 +50,13 @@ class Gpu:
             pytest.skip(str(lack))
         return Job(self._executor, (step,))
 
-    def buffer(self, source: np.ndarray | int | Sequence[int], dtype: DTypeLike | None = None) -> Buffer:
-        """`buffer(array)` starts as a copy of the array; `buffer(shape, dtype)` is zeroed on the device."""
-        if isinstance(source, np.ndarray) == (dtype is not None):
+    def buffer(self, source: np.ndarray | list[Any] | int | tuple[int, ...], dtype: DTypeLike | None = None) -> Buffer:
+        """`buffer(array)` starts as a copy of the array or list; `buffer(shape, dtype)` is zeroed on the device."""
+        if isinstance(source, np.ndarray | list):
+            return buffer_of(np.asarray(source, dtype))
+        if dtype is None:
             raise TypeError("use gpu.buffer(array) or gpu.buffer(shape, dtype)")
-        return buffer_of(source) if isinstance(source, np.ndarray) else zeroed_buffer(source, np.dtype(dtype))
+        return zeroed_buffer(source, dtype)
 
     def __repr__(self) -> str:
         return f"<Gpu {self.info.id}>"

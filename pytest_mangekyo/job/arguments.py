@@ -48,16 +48,19 @@ def specialize(constants: Sequence[Constant], given: Mapping[str, Any]) -> dict[
 
 
 def bind(blocks: Sequence[Block], constants: Sequence[Constant], given: Mapping[str, Any]) -> Arguments:
-    values = _values_by_block(blocks, constants, given)
+    values = _values_by_block(blocks, constants, _flattened(given, blocks))
     arguments = Arguments()
     # Blocks with one binding number are views of one buffer, so one keyword serves them all.
     views = defaultdict(list)
     for block in blocks:
         views[block.kind == "push", block.set, block.binding].append(block)
     for aliases in views.values():
+        clash = f"{' and '.join(block.names[0] for block in aliases)} share binding {aliases[0].binding}"
+        if len({block.kind for block in aliases}) > 1:
+            raise ShaderError(f"{clash}, but differ in kind")
         named = [block for block in aliases if block in values]
         if len(named) > 1:
-            raise ShaderError(f"{' and '.join(block.names[0] for block in named)} are one binding; give just one")
+            raise ShaderError(f"{clash}: give just one, or renumber them if they are not one buffer")
         if not named:
             block = aliases[0]
             raise ShaderError(f"missing {block.names[0] if block.kind == 'storage' else ', '.join(block.members)}")
@@ -70,6 +73,20 @@ def bind(blocks: Sequence[Block], constants: Sequence[Constant], given: Mapping[
                 buffer = _buffer(block, value, arguments)
                 arguments.buffers |= dict.fromkeys(aliases, buffer)
     return arguments
+
+
+def _flattened(given: Mapping[str, Any], blocks: Sequence[Block]) -> dict[str, Any]:
+    """Slang calls the resources in a struct or ParameterBlock `p.x`; they may be given as `p=dict(x=...)`."""
+    dotted = {name for block in blocks for name in block.names if "." in name}
+    flat: dict[str, Any] = {}
+    for keyword, value in given.items():
+        if isinstance(value, Mapping) and (inner := {key for key in value if f"{keyword}.{key}" in dotted}):
+            flat |= {f"{keyword}.{key}": value[key] for key in inner}
+            value = {key: part for key, part in value.items() if key not in inner}
+            if not value:
+                continue
+        flat[keyword] = value
+    return flat
 
 
 @contextmanager
@@ -100,6 +117,9 @@ def _values_by_block(
         holders = [block for block in blocks if keyword in _member_keywords(block)]
         wholes = [block for block in blocks if keyword in block.names and block not in holders]
         matches = wholes + holders
+        if not holders and len({(block.kind, block.set, block.binding) for block in wholes}) == 1:
+            # Views of one buffer under one name: the value's type picks.
+            matches = sorted(wholes, key=lambda block: block.fields[0].dtype != getattr(value, "dtype", None))[:1]
         if len(matches) > 1:
             choices = ", ".join(block.names[-1] for block in matches)
             raise ShaderError(f"{keyword} is in more than one block; pass each block by its own name: {choices}")
@@ -115,6 +135,8 @@ def _values_by_block(
             raise ShaderError(f"{keyword} sets {block.names[0]}, which is already set")
         if wholes:
             values[block] = (keyword, value)
+        elif isinstance(value, Buffer):
+            raise ShaderError(f"{keyword} is one member of {block.names[0]}, and a gpu.buffer must be a whole block")
         else:
             values.setdefault(block, (None, {}))[1][keyword] = value
     return values

@@ -17,7 +17,7 @@ _ids = itertools.count()
 
 
 class Buffer:
-    """Device memory that jobs share, and that keeps its contents from run to run within a test."""
+    """Device memory that jobs share, and that keeps its contents from run to run."""
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any], initial: np.ndarray | None) -> None:
         self.shape = shape
@@ -27,6 +27,8 @@ class Buffer:
         self._packing: Packing | None = None
         #: True for the private copy of an array argument, which every run starts afresh.
         self._restarts = False
+        #: The ids of the passes that its contents depend on.
+        self._made_by: frozenset[int] = frozenset()
 
     @property
     def nbytes(self) -> int:
@@ -54,8 +56,8 @@ def buffer_of(array: np.ndarray, *, restarts: bool = False) -> Buffer:
     return buffer
 
 
-def zeroed_buffer(shape: int | Sequence[int], dtype: DTypeLike) -> Buffer:
-    lengths = tuple(map(operator.index, shape if isinstance(shape, Sequence) else (shape,)))
+def zeroed_buffer(shape: int | tuple[int, ...], dtype: DTypeLike) -> Buffer:
+    lengths = tuple(map(operator.index, shape if isinstance(shape, tuple) else (shape,)))
     if any(length < 1 for length in lengths):
         raise ValueError(f"a buffer's lengths must be at least 1, not {lengths}")
     element = np.dtype(dtype)

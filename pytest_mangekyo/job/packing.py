@@ -131,10 +131,9 @@ def _fits_as_it_is(array: np.ndarray, fields: Sequence[Field]) -> bool:
     if start != fixed_bytes or array.nbytes <= start or (array.nbytes - start) % stride:
         return False
     rows = [math.prod(array.shape[axis:]) * array.itemsize for axis in range(1, array.ndim)]
-    if sum(field.closed(1).nbytes for field in fields if field.is_open) < stride:
-        # Padded elements are taken whole only from rows that spell the padding out.
-        return stride in rows
-    return not rows or rows[-1] % stride == 0 or stride % rows[-1] == 0
+    is_padded = sum(field.closed(1).nbytes for field in fields if field.is_open) < stride
+    # Rows must be whole elements, and only rows can spell padding out.
+    return stride in rows or stride == array.itemsize or not (rows or is_padded)
 
 
 def _is_row_major(field: Field) -> bool:

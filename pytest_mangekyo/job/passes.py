@@ -1,9 +1,10 @@
 """One shader with its arguments, checked and ready for a device."""
 
 import hashlib
+import itertools
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,17 @@ class Pass:
     shader_hash: str
     arguments: Arguments
     dispatches: tuple[Dispatch, ...]
+    id: int = field(default_factory=itertools.count().__next__)
 
     @property
     def written(self) -> set[Buffer]:
         return {buffer for block, buffer in self.arguments.buffers.items() if block.writable}
+
+    def note_run(self) -> None:
+        """What it writes now depends on it, and on all that went into its other buffers."""
+        sources = frozenset({self.id}).union(*(buffer._made_by for buffer in self.arguments.buffers.values()))
+        for buffer in self.written:
+            buffer._made_by = sources
 
 
 def make_pass(

@@ -75,6 +75,9 @@ class near:
             excess = error / allowed
             if "ulp" in self._bounds:
                 steps = _steps(actual, expected) if actual.dtype.kind == "f" else error
+                if actual.dtype.kind == "f":
+                    # The largest float is not one step from what overflows its type.
+                    steps[np.isinf(expected.astype(actual.dtype))] = np.inf
                 close |= steps <= self._bounds["ulp"]
                 excess = np.fmin(excess, steps / self._bounds["ulp"])
         infinite = np.isinf(actual) | np.isinf(expected)

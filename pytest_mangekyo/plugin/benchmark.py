@@ -24,6 +24,11 @@ def settings(item: pytest.Item) -> dict[str, Any]:
     return floats | {name: given.get(name) for name in ("min_rounds", "precision")}
 
 
+def has_own_row(benchmark: Any) -> bool:
+    """Whether the test also called `benchmark` itself."""
+    return bool(benchmark._mode)
+
+
 def mark_used(benchmark: Any) -> None:
     benchmark._mode = benchmark._mode or "score(...)"
 
@@ -74,6 +79,13 @@ class BenchmarkBridge:
         session.benchmarks.append(row)
         if record["autosave"] and not session.autosave:
             session.autosave = get_tag()
+
+    def compared(self, records: list[Record]) -> int | None:
+        """How many have a saved score with their key; None without --benchmark-compare."""
+        session = _session(self.config)
+        if not session.compare:
+            return None
+        return sum(any(record["key"] in saved for saved in session.compared_mapping.values()) for record in records)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:

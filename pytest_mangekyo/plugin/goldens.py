@@ -12,7 +12,7 @@ from typing import Any
 import pytest
 
 from ..info import DeviceInfo
-from .items import DEVICE, id_without, parameters
+from .items import DEVICE, id_without, parameters, uses
 
 FOLDER = "__goldens__"
 
@@ -27,7 +27,10 @@ class _SharedByDevices:
 
     @classmethod
     def dirname(cls, *, test_location: Any) -> str:
-        return str(Path(test_location.filepath).parent / FOLDER)
+        """Keeps the folder for each module that single-file extensions add."""
+        usual = Path(super().dirname(test_location=test_location))  # type: ignore[misc]
+        own_folder = [usual.name] * (usual.name == test_location.basename)
+        return str(Path(test_location.filepath).parent.joinpath(FOLDER, *own_folder))
 
     def discover_snapshots(self, **_: Any) -> Any:
         from syrupy.data import SnapshotCollections
@@ -36,22 +39,37 @@ class _SharedByDevices:
 
 
 @functools.cache
-def _shared(extension: type) -> type:
+def _shared_extension(extension: type) -> type:
     return type(extension.__name__, (_SharedByDevices, extension), {})
 
 
+@functools.cache
+def _shared_assertion(assertion: Any) -> type:
+    """A subclass, so that use_extension() and snapshot(extension_class=) stay shared too."""
+
+    def extension(self: Any) -> Any:
+        chosen: Any = type(assertion.extension.fget(self))
+        return _shared_extension(chosen)()
+
+    return type(assertion.__name__, (assertion,), {"extension": property(extension)})
+
+
 class Goldens:
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest) -> Any:
+        value = yield
+        is_syrupys = fixturedef.argname == "snapshot" and fixturedef.func.__module__ == "syrupy"
+        if is_syrupys and isinstance(parameters(request.node).get(DEVICE), DeviceInfo):
+            value.__class__ = _shared_assertion(value.__class__)
+        return value
+
     @pytest.hookimpl(tryfirst=True)
-    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> None:
-        snapshot: Any = pyfuncitem.funcargs.get("snapshot")
-        if not isinstance(parameters(pyfuncitem).get(DEVICE), DeviceInfo) or not hasattr(snapshot, "use_extension"):
-            return
-        if snapshot.update_snapshots:
-            _refuse_unsafe_update(pyfuncitem)
-        pyfuncitem.funcargs["snapshot"] = snapshot.use_extension(_shared(snapshot.extension_class))
+    def pytest_runtest_call(self, item: pytest.Item) -> None:
+        if uses(item, "snapshot") and uses(item, DEVICE) and item.config.getoption("update_snapshots", False):
+            _refuse_unsafe_update(item)
 
 
-def _refuse_unsafe_update(item: pytest.Function) -> None:
+def _refuse_unsafe_update(item: pytest.Item) -> None:
     if item.path.is_relative_to(sysconfig.get_path("purelib")):
         pytest.fail("--snapshot-update does not rewrite the goldens of an installed package", pytrace=False)
     devices = {parameters(other)[DEVICE].id for other in item.session.items if DEVICE in parameters(other)}

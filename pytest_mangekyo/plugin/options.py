@@ -111,7 +111,10 @@ def forget_values_taken_for_paths(early_config: pytest.Config, args: list[str]) 
     """Until the option is known, pytest takes `all` in `--gpu all` for a path, and so ignores `testpaths`."""
     paths = early_config.known_args_namespace.file_or_dir
     for option, value in itertools.pairwise(args):
-        if option == _SHORT and value in paths and not Path(value.partition("::")[0]).exists():
+        if option != _SHORT or value not in paths:
+            continue
+        # A project's own --gpu may be a switch, followed by a real path.
+        if value in ("all", "hardware", "software") or not Path(value.partition("::")[0]).exists():
             paths.remove(value)
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from ..errors import explains_itself
 from ..info import DeviceInfo
+from .items import DEVICE, uses
 from .options import Options
 from .progress import ProgressDisplay
 
@@ -57,6 +58,13 @@ class Runtime:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._test_folder = item.path.parent
         self._progress.start(item.name)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> None:
+        # From the start, since a test's numpy work would disturb another's software device too.
+        if uses(item, DEVICE):
+            for executor in self._executors:
+                executor.lock()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_teardown(self) -> Any:

@@ -13,7 +13,7 @@ from ..errors import explains_itself
 from ..info import DeviceInfo
 from ..measure.record import Record, measured
 from ..measure.schedule import Schedule
-from .benchmark import is_disabled, settings
+from .benchmark import has_own_row, is_disabled, settings
 from .cases import Case
 from .items import CASE, DEVICE, id_without, parameters
 from .options import Options
@@ -28,6 +28,7 @@ FORMAL_SECONDS, FORMAL_WARMUP_SECONDS = 15.0, 2.0
 _PRECISION = 0.005
 _QUICK = Schedule(seconds=0.1, precision=_PRECISION, warmup_seconds=0.02, round_seconds=0.002)
 _USER_WARMUP_SECONDS = 0.1
+_NOT_WORK = {"frames", "rounds", "seconds", "time", "warmup"}
 
 
 def _window(total_seconds: float) -> Schedule:
@@ -65,6 +66,12 @@ class Score:
 
         if not isinstance(job, Job):
             raise TypeError(f"score() takes a job from gpu.job(), not {job!r}")
+        if mistaken := _NOT_WORK & work.keys():
+            raise TypeError(
+                f"score(): {min(mistaken)}= would be taken for work done in each frame; "
+                "--gpu-frames and --gpu-time set how long a score runs"
+            )
+        name = None if name is None else str(name)
         if name in self._jobs:
             raise ValueError("give each score of one test its own name=")
         counts = {key: _positive(key, count) for key, count in (work or {"frames": 1}).items()}
@@ -92,7 +99,8 @@ class Score:
 
     def _proven(self) -> list[Record]:
         """The records, once the test's body has passed."""
-        for job in self._jobs.values():
+        jobs, self._jobs = self._jobs, {}
+        for job in jobs.values():
             if not job._executor.output_was_read(job):
                 pytest.fail(
                     f"no score without proof: the test never looked at what {job._name} wrote. "
@@ -102,6 +110,9 @@ class Score:
         for record in self._records:
             record["extra_info"] = _plain(self._benchmark.extra_info) | record["extra_info"]
             record["group"] = self._benchmark.group or record["group"]
+            if record["key"] == self._item.nodeid and has_own_row(self._benchmark):
+                record["key"] += "/score"
+                record["name"] += "/score"
         return self._records
 
     def _schedule(self) -> Schedule:

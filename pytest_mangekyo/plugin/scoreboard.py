@@ -42,8 +42,8 @@ class Scoreboard:
         test = (getattr(report, "node", None), report.nodeid)
         if report.when == "setup":
             self._pending[test] = []
-        # A skipped subtest takes nothing from the checks that passed.
-        if not (report.passed or report.skipped):
+        # A skipped subtest takes nothing from the checks that passed, but an expected failure is a failure.
+        if not (report.passed or (report.skipped and not hasattr(report, "wasxfail"))):
             self._pending[test] = None
         if (records := self._pending.get(test)) is not None and report.passed:
             records += getattr(report, "mangekyo_scores", ())
@@ -51,6 +51,12 @@ class Scoreboard:
             for record in self._pending.pop(test, None) or ():
                 self._records.append(record)
                 self._bridge.add(record)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        # A gate that compared nothing has not passed.
+        is_gated = self._records and session.config.getoption("benchmark_compare_fail")
+        if is_gated and self._bridge.compared(self._records) == 0 and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     # Last on the screen, and still shown when pytest-benchmark's summary ends in a regression error.
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -62,3 +68,6 @@ class Scoreboard:
                 terminalreporter.section("GPU scores")
                 for line, is_title in tables(self._records):
                     terminalreporter.write_line(line, bold=is_title)
+                if (compared := self._bridge.compared(self._records)) is not None:
+                    line = f"compared {compared} of {len(self._records)} scores with a saved run"
+                    terminalreporter.write_line(f"\n{line}", red=not compared)

@@ -15,7 +15,7 @@ from ..errors import ShaderError, Unsupported, explains_itself
 from ..process.child import Child, ChildLost
 from .cache import ShaderCache
 from .source import flattened_glsl, read_bytes, read_text
-from .spirv import normalised
+from .spirv import tidied_slang_output
 
 __tracebackhide__ = explains_itself
 
@@ -62,15 +62,12 @@ class Compiler:
         if not self._slangpy:
             raise Unsupported(f"compiling {path.name} needs Slang: {_INSTALL}")
         language = path.suffix.lower()[1:]
-        arguments = ["-lang", language, str(path), *_SLANG_TARGET]
+        arguments = ["-lang", language, str(path), *_SLANG_TARGET, *_REGISTER_SHIFTS]
         arguments += [f"-D{name}={value}" for name, value in macros.items()]
-        # The shifts make the parameters of a Slang entry point collide, so they apply only where needed.
-        if language == "hlsl" or re.search(r":\s*register\s*\(", source):
-            arguments += _REGISTER_SHIFTS
 
         def build() -> tuple[bytes, list[Path]]:
             code, files = self._call(path, "slang", arguments)
-            return normalised(code), files
+            return tidied_slang_output(code), files
 
         return self._cache.get((self._slangpy[1], arguments, source), build)
 

@@ -78,6 +78,8 @@ class Types:
             return self._constants.get(self._module.decorations[value].get(Decoration.SpecId, -1), words[2])
         if op == Op.SpecConstantOp and words[2] in _INTEGER_OPS:
             return _INTEGER_OPS[words[2]](self.integer(words[3]), self.integer(words[4]))
+        if op == Op.SpecConstantOp and words[2] == Op.CompositeExtract:
+            return self.integer(self._module.definitions[words[3]].words[2 + words[4]])
         raise ShaderError("a size depends on a specialization constant through more than + - * / << >>")
 
     def scalar(self, type_id: int) -> np.dtype[Any]:

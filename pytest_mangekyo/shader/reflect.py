@@ -1,5 +1,7 @@
 """What a compute shader declares: blocks, constants, its group size and what it needs of a device."""
 
+import contextlib
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ import numpy as np
 
 from ..errors import ShaderError
 from .layout import Field, Types
-from .spirv import BuiltIn, Decoration, Module, Op, Storage, text
+from .spirv import ACCESS_CHAINS, BuiltIn, Decoration, Module, Op, Storage, text
 
 _COMPUTE_MODEL = 5
 _LOCAL_SIZE, _LOCAL_SIZE_ID = 17, 38
@@ -73,11 +75,7 @@ def reflect(module: Module, entry: str | None, constants: Mapping[int, int]) -> 
     return Interface(
         entry=entry,
         group_size=_group_size(module, types, function),
-        shared_bytes=sum(
-            types.packed_size(module.pointee(variable))
-            for variable, storage in variables.items()
-            if storage == Storage.Workgroup
-        ),
+        shared_bytes=_shared_bytes(module, types, variables),
         blocks=tuple(_blocks(module, types, variables)),
         capabilities=frozenset(words[0] for words in module.every(Op.Capability)),
         reads_group_count=any(module.built_in(variable) == BuiltIn.NumWorkgroups for variable in variables),
@@ -141,7 +139,27 @@ def _group_size(module: Module, types: Types, function: int) -> tuple[int, int, 
     raise ShaderError("the entry point has no workgroup size")
 
 
+def _shared_bytes(module: Module, types: Types, variables: Mapping[int, int]) -> int:
+    """It serves only to skip early, so an array whose length cannot be worked out is left to the driver."""
+    total = 0
+    for variable, storage in variables.items():
+        if storage == Storage.Workgroup:
+            with contextlib.suppress(ShaderError):
+                total += types.packed_size(module.pointee(variable))
+    return total
+
+
+def _possibly_written(module: Module) -> set[int]:
+    """Variables that any instruction mentions, other than to load from them or to find a place in them."""
+    reads = (*ACCESS_CHAINS, Op.Load, Op.ArrayLength, Op.CompositeExtract, Op.VectorShuffle, Op.Line)
+    code = itertools.dropwhile(lambda instruction: instruction.op != Op.Function, module.instructions)
+    # ExtInst's fourth word is a literal, which could equal an id.
+    mentioned = {word for op, words in code if op not in reads for word in words[4 if op == Op.ExtInst else 0 :]}
+    return {module.path(word)[0] for word in mentioned}
+
+
 def _blocks(module: Module, types: Types, variables: Mapping[int, int]) -> Iterator[Block]:
+    possibly_written = _possibly_written(module)
     for variable, storage in variables.items():
         if storage not in (
             Storage.Uniform,
@@ -180,6 +198,6 @@ def _blocks(module: Module, types: Types, variables: Mapping[int, int]) -> Itera
             variable=variable,
             set=set_number,
             binding=binding,
-            writable=is_storage and not read_only,
+            writable=is_storage and not read_only and variable in possibly_written,
             fields=fields,
         )

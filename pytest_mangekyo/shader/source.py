@@ -31,7 +31,8 @@ def read_text(path: Path) -> str:
     is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     # Bytes of a legacy code page can only be in comments, where they do not matter.
     text = content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
-    return re.sub(r"\r\n?", "\n", text)
+    # Code pasted from a web page brings no-break spaces.
+    return re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _without_comments(text: str) -> str:

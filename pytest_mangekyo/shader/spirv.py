@@ -54,6 +54,7 @@ class Op(IntEnum):
     Decorate = 71
     MemberDecorate = 72
     VectorExtractDynamic = 77
+    VectorShuffle = 79
     CompositeExtract = 81
     CopyObject = 83
     Bitcast = 124
@@ -200,10 +201,25 @@ class Module:
         return struct.pack(f"<{len(words)}I", *words)
 
 
-def normalised(code: bytes) -> bytes:
-    """Little-endian, with no source language named: older validators reject the number that Slang uses."""
+def tidied_slang_output(code: bytes) -> bytes:
+    """Gives each resource a binding of its own, and names no source language.
+
+    With HLSL's register shifts, Slang puts counters and entry point parameters on bindings that are taken.
+    Older validators reject the number that it gives its language.
+    """
     module = Module(code)
-    return module.encode(
-        (Instruction(op, (0, *words[1:]) if op == Op.Source else words) for op, words in module.instructions),
-        module.bound,
-    )
+    owners: dict[tuple[int, int], str | None] = {}
+    moved: dict[str | None, int] = {}
+    spare = 1 + max((own.get(Decoration.Binding, 0) for own in module.decorations.values()), default=0)
+    instructions = []
+    for op, words in module.instructions:
+        if op == Op.Source:
+            words = (0, *words[1:])
+        elif op == Op.Decorate and words[1] == Decoration.Binding:
+            # Views of one resource under several types share its name, and stay together.
+            name = module.names.get(words[0])
+            slot = (module.decorations[words[0]].get(Decoration.DescriptorSet, 0), words[2])
+            if owners.setdefault(slot, name) != name:
+                words = (*words[:2], moved.setdefault(name, spare + len(moved)))
+        instructions.append(Instruction(op, words))
+    return module.encode(instructions, module.bound)

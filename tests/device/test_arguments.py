@@ -121,8 +121,49 @@ def test_two_views_of_one_binding_take_one_keyword(gpu, glsl):
         "local_size_x = 1",
     )
     assert gpu.job(shader, threads=1, flat_=X[:8]).run().flat_[4] == 3
-    with pytest.raises(ShaderError, match="are one binding"):
+    with pytest.raises(ShaderError, match="flat_ and quads share binding 0: give just one"):
         gpu.job(shader, threads=1, flat_=X[:8], quads=X[:8])
+
+
+def test_a_binding_that_two_kinds_of_block_share_is_an_error(gpu, glsl):
+    shader = glsl(
+        "layout(binding = 0) buffer O { float o[]; }; layout(binding = 0) uniform U { float a; };", "o[0] = a;"
+    )
+    with pytest.raises(ShaderError, match="share binding 0, but differ in kind"):
+        gpu.job(shader, threads=1, o=[0])
+
+
+def test_hlsl_resources_that_slang_would_put_on_one_binding_stay_apart(gpu, write):
+    source = """
+        AppendStructuredBuffer<uint> o : register(u0); RWStructuredBuffer<uint> y : register(u1);
+        [numthreads(1, 1, 1)] void main() { o.Append(5); o.Append(6); y[0] = 9; }"""
+    result = gpu.job(write(source, ".hlsl"), threads=1, o=dict(elements=[0, 0], counter=[0]), y=[0]).run()
+    assert [result[name].tolist() for name in ("o.elements", "o.counter", "y")] == [[5, 6], [2], [9]]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.uint32])
+def test_a_byte_address_buffer_that_is_used_as_two_types(gpu, write, dtype):
+    source = "RWByteAddressBuffer b; [numthreads(1, 1, 1)] void main() { b.Store<float>(0, 1.0); b.Store(4, 2u); }"
+    out = gpu.job(write(source, ".hlsl"), threads=1, b=np.zeros(2, dtype)).run().b
+    assert out.view(np.uint32).tolist() == [0x3F800000, 2]
+
+
+def test_a_slang_parameter_block_takes_a_dict(gpu, write):
+    source = """
+        struct P { RWStructuredBuffer<float> y; float a; }; ParameterBlock<P> p;
+        [shader("compute")] [numthreads(1, 1, 1)] void main() { p.y[0] *= p.a; }"""
+    assert gpu.job(write(source, ".slang"), threads=1, p=dict(y=[3], a=2)).run()["p.y"].tolist() == [6]
+
+
+@pytest.mark.parametrize("length", ["gl_WorkGroupSize.x", "N > 4 ? N : 4"])
+def test_shared_memory_sized_by_specialization(gpu, glsl, length):
+    shader = glsl(
+        f"""layout(local_size_x_id = 0) in; layout(constant_id = 1) const uint N = 1; shared float s[{length}];
+        layout(binding = 0) buffer O {{ float o[]; }};""",
+        "s[i] = o[i]; barrier(); o[i] = s[7 - i];",
+        "local_size_y = 1",
+    )
+    assert gpu.job(shader, threads=8, o=X[:8], constant_0=8, N=8).run().o.tolist() == X[7::-1].tolist()
 
 
 def test_a_name_that_two_blocks_share_is_given_through_the_blocks(gpu, glsl):
@@ -169,8 +210,9 @@ def test_wrong_sizes(gpu, glsl):
     quads = glsl("layout(binding = 0) buffer B { vec4 v[]; };", "v[i] *= 2;")
     with pytest.raises(ShaderError, match=r"shape \(255,\) does not fit"):
         gpu.job(quads, threads=64, v=np.zeros(255, F4))
-    with pytest.raises(ShaderError, match=r"shape \(128, 3\) does not fit"):
-        gpu.job(quads, threads=64, v=np.zeros((128, 3), F4))
+    for shape in ((128, 3), (128, 2), (4, 64)):
+        with pytest.raises(ShaderError, match="does not fit"):
+            gpu.job(quads, threads=64, v=np.zeros(shape, F4))
     with pytest.raises(ShaderError, match=r"it has 60 elements, but 64 threads .* no bounds check"):
         gpu.job(quads, threads=60, v=np.zeros((60, 4), F4))
     with pytest.raises(ShaderError, match=r"does not fit float32\[8\]"):

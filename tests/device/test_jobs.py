@@ -79,16 +79,32 @@ def test_a_buffer_larger_than_the_staging_area(saxpy):
     assert saxpy(x, x).run().y == near(2 * x, ulp=0)
 
 
-@pytest.fixture(scope="module")
-def long_lived(gpu, saxpy):
-    return saxpy(X, gpu.buffer(X)), saxpy(X, X, a=5).run()
+def test_a_buffer_and_a_result_outlive_their_test_and_even_the_devices_process(gpu, saxpy):
+    total = gpu.buffer(list(X), np.float32)
+    earlier = saxpy(X, total).run()
+    gpu._executor.end_test()
+    assert gpu._executor.link.call("census") == {"buffers": 0, "pipelines": 0}
+    gpu._executor.abandon()
+    assert saxpy(X, total).run().y == near(3 * X, ulp=0)
+    assert earlier.y == near(2 * X, ulp=0)
 
 
-@pytest.mark.parametrize("attempt", [1, 2])
-def test_tests_do_not_see_each_others_runs(long_lived, attempt):
-    job, result = long_lived
-    assert job.run().y == near(2 * X, ulp=0)
-    assert attempt == 1 or result.y == near(6 * X, ulp=0)
+def test_proof_follows_the_data(gpu, saxpy, glsl):
+    is_proven = gpu._executor.output_was_read
+    middle = gpu.buffer(X)
+    first, second, aside = saxpy(X, middle), saxpy(middle, X.copy()), saxpy(X, X.copy())
+    assert first.then(second).run()[middle] == near(2 * X, ulp=0)
+    assert (is_proven(first), is_proven(second)) == (True, False)
+
+    first, second = saxpy(X, middle), saxpy(middle, X.copy())
+    first.run()
+    assert aside.then(second).run().y == near(4 * X, ulp=0)
+    assert (is_proven(first.then(second)), is_proven(aside)) == (True, False)
+
+    unmarked = "layout(binding = 0) buffer A { float a[]; }; layout(binding = 1) buffer B { float b[]; };"
+    job = gpu.job(glsl(unmarked, "b[i] = sqrt(a[i]);"), threads=64, a=X, b=X)
+    assert job.run().a == near(X, ulp=0)
+    assert not is_proven(job)
 
 
 @settings(max_examples=30)
@@ -116,6 +132,7 @@ def test_an_unknown_output_lists_the_known(saxpy):
         (lambda gpu, job, score: job.run(frames=0), "at least 1"),
         (lambda gpu, job, score: job.then("x"), "jobs made by the same gpu"),
         (lambda gpu, job, score: score(job.run()), "takes a job"),
+        (lambda gpu, job, score: score(job, frames=1000), "--gpu-frames"),
         (lambda gpu, job, score: score(job, bytes=0), "bytes= must be a number above 0"),
         (lambda gpu, job, score: score(job, flops=float("nan")), "flops= must be a number above 0"),
     ],

@@ -49,7 +49,8 @@ def test_the_value_of_gpu_does_not_hide_the_conftests_of_testpaths(project):
             "checks/test_mine": "def test_it(request): assert request.config.option.mine",
         }
     )
-    project.run("--gpu", "0", "--mine").assert_outcomes(passed=1)
+    (project.path / "all").mkdir()
+    project.run("--gpu", "all", "--mine").assert_outcomes(passed=1)
 
 
 def test_a_projects_own_fixtures_and_markers_are_left_alone(project):

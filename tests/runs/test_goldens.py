@@ -22,6 +22,24 @@ def test_a_tier_that_is_left_out_neither_fails_the_run_nor_loses_its_golden(proj
     assert golden.read_text() == before
 
 
+def test_other_extensions_are_shared_too(project):
+    project.tests(
+        """
+        from syrupy.extensions.json import JSONSnapshotExtension as Json
+
+        @pytest.fixture
+        def wrapped(snapshot): return snapshot.use_extension(Json)
+
+        def test_wrapped(gpu, wrapped): assert [1] == wrapped
+        def test_inline(gpu, snapshot): assert [2] == snapshot(extension_class=Json)
+        """
+    )
+    project.run("--snapshot-update").assert_outcomes(passed=2)
+    written = sorted(path.relative_to(project.path).as_posix() for path in project.path.glob("__*s__/**/*.json"))
+    assert written == ["__goldens__/test_it/test_inline.json", "__goldens__/test_it/test_wrapped.json"]
+    assert project.run("--gpu=all").ret == pytest.ExitCode.OK
+
+
 def test_a_wrong_digest_fails(project, golden):
     project.tests(GOLDEN.replace(".run()", ".run(frames=2)"))
     project.run().assert_outcomes(failed=1, deselected=1)

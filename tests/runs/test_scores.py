@@ -61,6 +61,10 @@ def test_only_a_test_that_checks_its_output_and_passes_whole_leaves_a_score(proj
         def test_subtest(gpu, score, subtests):
             scored(gpu, score)
             with subtests.test(): assert False
+        @pytest.mark.xfail
+        def test_known_bug(gpu, score, subtests):
+            timed = score(saxpy(gpu))
+            with subtests.test(): assert timed.y == near(0, atol=0.5)
         def test_unchecked(gpu, score): score(saxpy(gpu))
         def test_input_checked(gpu, score): assert score(saxpy(gpu)).x == near(1, ulp=0)
         def test_other_job_checked(gpu, score):
@@ -86,6 +90,14 @@ def test_only_skip_and_disable(project, workers):
     assert "GPU scores" not in disabled.stdout.str()
 
 
+def test_a_gate_that_compared_nothing_fails(project):
+    project.run("--benchmark-autosave", "--gpu-frames=5")
+    project.tests(ONE_SCORE.replace("test_scored", "test_renamed"))
+    result = project.run("--benchmark-compare", "--benchmark-compare-fail=median:5%", "--gpu-frames=5")
+    assert result.ret == pytest.ExitCode.TESTS_FAILED
+    assert "compared 0 of 1 scores with a saved run" in result.outlines
+
+
 def test_plain_benchmarks_are_still_said_to_be_off_under_xdist(project):
     project.tests("def test_plain(benchmark): assert benchmark(sum, [1, 2]) == 3")
     assert "automatically disabled" in project.run("-n1").stderr.str()
@@ -98,16 +110,14 @@ def test_rounds_group_and_extra_info_follow_pytest_benchmarks_settings(project):
         def test_it(gpu, score, benchmark):
             benchmark.extra_info["note"] = "kept"
             scored(gpu, score)
-
-        def test_plain(benchmark):
             assert benchmark.pedantic(sum, [[1, 2]]) == 3
         """
     )
     options = ["--benchmark-histogram=chart", "--benchmark-cprofile=tottime", "--benchmark-columns=median,rounds"]
-    project.run(JSON, *options).assert_outcomes(passed=2)
-    ours, plain = project.scores().values()
+    project.run(JSON, *options).assert_outcomes(passed=1)
+    plain, ours = project.scores().values()
     assert (ours["group"], ours["extra_info"]["note"], ours["stats"]["rounds"]) == ("mine", "kept", 77)
-    assert plain["name"] == "test_plain"
+    assert ours["fullname"] == plain["fullname"] + "/score"
     assert (project.path / "chart-mine.svg").exists()
 
 

@@ -46,6 +46,7 @@ def test_an_infinity_is_near_only_to_itself():
     assert np.float32([np.inf]) == near([np.inf], ulp=0)
     assert np.float32([np.inf]) != near([largest], ulp=4)
     assert np.float32([largest]) != near([np.inf], rtol=1)
+    assert np.float16([65504]) != near([1e9], ulp=1)
     assert np.float32([-np.inf]) != near([np.inf], rtol=1)
 
 
