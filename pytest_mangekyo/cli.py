@@ -29,6 +29,7 @@ usage: mangekyo [pytest arguments]   run the shipped gates and workloads
   --gpu-time SECONDS     run each score for this long
   --gpu-frames N         time exactly N frames
   --gpu-timeout SECONDS  fail a case whose dispatch takes longer
+  --gpu-artifacts DIR    where pictures go
   --gpu-validate         turn on the Khronos validation layer
 
 `pytest --help` lists the rest, and `pytest-benchmark compare` lines saved runs up."""

@@ -68,6 +68,33 @@ class near:
         if (is_nan := np.isnan(actual) | np.isnan(expected)).any():
             return [f"{is_nan.sum()} of {actual.size} values are NaN; the first is at {pair(int(is_nan.argmax()))}"]
 
+        wrong, error, steps, excess = self._judged(actual, expected)
+        count = int(wrong.sum())
+        # The nudge keeps 0.29 * 100 from flooring to 28.
+        most = math.floor(self._outliers * actual.size + 1e-9)
+        if count <= most:
+            return []
+        # A bound of zero makes every excess infinite, so ties go to the largest error.
+        worst = int(np.where(excess == excess.max(), error, -1).argmax())
+        off_by = f"{error.flat[worst]:.3g}" + (f", {steps.flat[worst]:.0f} ulp" if steps is not None else "")
+        return [
+            f"{count} of {actual.size} values differ ({count / actual.size:.3%}); {most or 'none'} may",
+            f"the worst is at {pair(worst)} (off by {off_by})",
+        ]
+
+    def _wrong_values(self, given: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """The actual, the expected and where they disagree; None if their shapes differ."""
+        actual = np.atleast_1d(given)
+        if self._expected.ndim and actual.shape != self._expected.shape:
+            return None
+        expected = np.broadcast_to(self._expected, actual.shape)
+        return actual, expected, self._judged(actual, expected)[0] | np.isnan(actual) | np.isnan(expected)
+
+    def _judged(
+        self, actual: np.ndarray, expected: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None, np.ndarray]:
+        """For each value: whether it is wrong, its error, that in ulp, and how many times its bound that is."""
+        steps = None
         with np.errstate(all="ignore"):
             error = _distance(actual, expected)
             allowed = self._bounds.get("atol", 0.0) + self._bounds.get("rtol", 0.0) * np.abs(expected.astype(float))
@@ -75,26 +102,11 @@ class near:
             excess = error / allowed
             if "ulp" in self._bounds:
                 steps = _steps(actual, expected) if actual.dtype.kind == "f" else error
-                if actual.dtype.kind == "f":
-                    # The largest float is not one step from what overflows its type.
-                    steps[np.isinf(expected.astype(actual.dtype))] = np.inf
                 close |= steps <= self._bounds["ulp"]
                 excess = np.fmin(excess, steps / self._bounds["ulp"])
         infinite = np.isinf(actual) | np.isinf(expected)
         wrong = np.where(infinite, actual != expected, ~close)
-        count = int(wrong.sum())
-        # The nudge keeps 0.29 * 100 from flooring to 28.
-        most = math.floor(self._outliers * actual.size + 1e-9)
-        if count <= most:
-            return []
-        excess = np.where(wrong, np.where(infinite, np.inf, excess), -1)
-        # A bound of zero makes every excess infinite, so ties go to the largest error.
-        worst = int(np.where(excess == excess.max(), error, -1).argmax())
-        off_by = f"{error.flat[worst]:.3g}" + (f", {steps.flat[worst]:.0f} ulp" if "ulp" in self._bounds else "")
-        return [
-            f"{count} of {actual.size} values differ ({count / actual.size:.3%}); {most or 'none'} may",
-            f"the worst is at {pair(worst)} (off by {off_by})",
-        ]
+        return wrong, error, steps, np.where(wrong, np.where(infinite, np.inf, excess), -1)
 
 
 def _numbers(value: Any, what: str) -> np.ndarray:
@@ -119,6 +131,9 @@ def _distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _steps(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """How many values of the actual's type lie between it and the expected, rounded to that type."""
-    a, b = (np.abs(x).view(f"i{actual.itemsize}").astype(np.int64) for x in (actual, expected.astype(actual.dtype)))
+    rounded = expected.astype(actual.dtype)
+    a, b = (np.abs(x).view(f"i{actual.itemsize}").astype(np.int64) for x in (actual, rounded))
     same_sign = np.signbit(actual) == np.signbit(expected)
-    return np.where(same_sign, np.abs(a - b).astype(float), a.astype(float) + b.astype(float))
+    steps = np.where(same_sign, np.abs(a - b).astype(float), a.astype(float) + b.astype(float))
+    # The largest float is not one step from what overflows its type.
+    return np.where(np.isinf(rounded), np.inf, steps)

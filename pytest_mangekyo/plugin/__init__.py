@@ -1,24 +1,24 @@
 """The pytest entry point. It loads into every run, so it imports neither numpy nor vulkan."""
 
-import sys
 from collections.abc import Generator
 
 import pytest
 
-from . import options
+from . import artifacts, options
 from .benchmark import BenchmarkBridge
 from .devices import Devices
-from .fixtures import _mangekyo_device, _mangekyo_scores, gpu, score
+from .fixtures import _mangekyo_device, _mangekyo_scores, gpu, gpu_artifacts, score
 from .goldens import Goldens
 from .runtime import RUNTIME, Runtime
 from .scoreboard import Scoreboard
 from .workloads import Workloads
 
-__all__ = ["_mangekyo_device", "_mangekyo_scores", "gpu", "score"]
+__all__ = ["_mangekyo_device", "_mangekyo_scores", "gpu", "gpu_artifacts", "score"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     options.add(parser)
+    artifacts.add_options(parser)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -48,13 +48,6 @@ def pytest_configure(config: pytest.Config) -> None:
         bridge,
         Scoreboard(bridge),
         Goldens(),
+        artifacts.Artifacts(),
     ):
         config.pluginmanager.register(part, f"mangekyo-{type(part).__name__.lower()}")
-
-
-def pytest_assertrepr_compare(op: str, left: object, right: object) -> list[str] | None:
-    if op == "==" and (module := sys.modules.get("pytest_mangekyo.measure.near")):
-        for expected, actual in ((right, left), (left, right)):
-            if isinstance(expected, module.near):
-                return list(expected._explanation(actual))
-    return None

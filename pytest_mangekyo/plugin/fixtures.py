@@ -1,12 +1,14 @@
-"""`gpu` and `score`. Each rests on a private fixture, by which the plugin knows that a test means ours."""
+"""The fixtures. `gpu` and `score` rest on private ones, by which the plugin knows that a test means ours."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
+from . import artifacts
 from .benchmark import mark_used
 from .runtime import RUNTIME
 from .score import Score
@@ -34,6 +36,12 @@ def gpu(request: pytest.FixtureRequest, _mangekyo_device: DeviceInfo) -> Iterato
     """Runs the test on each selected Vulkan device. `gpu.job(shader, threads=, ...)` makes work for it."""
     with request.config.stash[RUNTIME].lend(_mangekyo_device) as lent:
         yield lent
+
+
+@pytest.fixture(scope="session")
+def gpu_artifacts(request: pytest.FixtureRequest) -> Path:
+    """The folder for pictures and other output: --gpu-artifacts, or else one in pytest's cache."""
+    return artifacts.folder(request.config)
 
 
 # Naming `benchmark` is what makes --benchmark-skip and --benchmark-only see the test.
