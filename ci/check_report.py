@@ -4,8 +4,8 @@ import re
 import sys
 from xml.etree import ElementTree
 
-#: SwiftShader has neither.
-EXPECTED_SKIP = re.compile(r"swiftshader lacks .*: shaderFloat(16|64)$")
+#: SwiftShader has neither type, and focusprobe goes on to depths at which there is nothing to see.
+EXPECTED_SKIP = re.compile(r"swiftshader lacks .*: shaderFloat(16|64)$|focus not judged: the clicked patch is flat")
 
 
 def problems(report: str) -> list[str]:

@@ -10,9 +10,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from pytest_mangekyo.device.discovery import discover
 from pytest_mangekyo.device.selection import listing, select
@@ -64,30 +67,66 @@ def clpeak(device: DeviceInfo, scratch: Path) -> dict[str, float]:
     return {precision: max(values) for precision, values in rates.items() if values}
 
 
-def cuda_copy(device: DeviceInfo) -> float | None:
-    """GB/s, read plus written, of cudaMemcpyAsync between two buffers of random data on the same card."""
+def cuda_card(device: DeviceInfo) -> Any:
     try:
         import cupy
 
-        card = cupy.cuda.Device.from_pci_bus_id(device.pci or "none")
+        return cupy.cuda.Device.from_pci_bus_id(device.pci or "none")
     except (ImportError, RuntimeError) as reason:
-        print(f"no CUDA copy to compare with: {reason}")
+        print(f"no CUDA to compare with: {reason}")
         return None
+
+
+def cuda_seconds(launch: Callable[[], object]) -> float:
+    """For one launch: the median of 40 batches of 50, by CUDA events."""
+    import cupy
+
+    launches, seconds = 50, []
+    for _ in range(40):
+        start, end = cupy.cuda.Event(), cupy.cuda.Event()
+        start.record()
+        for _ in range(launches):
+            launch()
+        end.record()
+        end.synchronize()
+        seconds.append(cupy.cuda.get_elapsed_time(start, end) / 1e3 / launches)
+    return statistics.median(seconds)
+
+
+def cuda_copy(device: DeviceInfo) -> float | None:
+    """GB/s, read plus written, of cudaMemcpyAsync between two buffers of random data on the same card."""
+    if (card := cuda_card(device)) is None:
+        return None
+    import cupy
+
     with card:
         source = cupy.random.random(COPY_BYTES // 4, dtype=cupy.float32)
         target = cupy.empty_like(source)
-        copies, seconds = 50, []
-        for _ in range(40):
-            start, end = cupy.cuda.Event(), cupy.cuda.Event()
-            start.record()
-            for _ in range(copies):
-                target.data.copy_from_device_async(source.data, COPY_BYTES)
-            end.record()
-            end.synchronize()
-            seconds.append(cupy.cuda.get_elapsed_time(start, end) / 1e3 / copies)
-        del source, target
-        cupy.get_default_memory_pool().free_all_blocks()
-    return 2 * COPY_BYTES / statistics.median(seconds) / 1e9
+        return 2 * COPY_BYTES / cuda_seconds(partial(target.data.copy_from_device_async, source.data, COPY_BYTES)) / 1e9
+
+
+def cuda_deep_zoom(device: DeviceInfo, side: int, iterations: int) -> float | None:
+    """G iterations/s of deep_zoom.cu on the workload's own view, with the best of a few block shapes."""
+    if (card := cuda_card(device)) is None:
+        return None
+    import cupy
+
+    sys.path.append(str(GATES.parent))
+    from gates.zoom.orbit import reference
+    from gates.zoom.test_deep_zoom import view_of
+
+    view = view_of(side, iterations)
+    orbit = reference(view)
+    with card:
+        kernel = cupy.RawKernel(Path(__file__).with_name("deep_zoom.cu").read_text(), "deep_zoom")
+        counts, rebased = cupy.zeros((2, side, side), cupy.uint32)
+        sizes = [np.uint32(number) for number in (side, orbit.length, iterations)]
+        arguments = (cupy.asarray(orbit.points), counts, rebased, np.float64(view.pixel), *sizes)
+        seconds = min(
+            cuda_seconds(partial(kernel, (-(-side // x), -(-side // y)), (x, y), arguments))
+            for x, y in ((8, 4), (8, 8), (16, 8), (16, 16))
+        )
+        return int(counts.sum(dtype=cupy.int64)) / seconds / 1e9
 
 
 def against(what: str, rate: dict[str, Any], peer: str, theirs: float | None, target: float) -> Row:
@@ -108,7 +147,7 @@ def verdict(is_met: bool, target: str) -> str:
     return f"{'met' if is_met else 'MISSED'} ({target})"
 
 
-def rows(scores: list[dict[str, Any]], peaks: dict[str, float], copy: float | None, software: bool) -> Iterator[Row]:
+def rows(scores: list[dict[str, Any]], peaks: dict[str, float], device: DeviceInfo) -> Iterator[Row]:
     for score in scores:
         params, extra = score["params"], score["extra_info"]
         headline = next(iter(extra["rates"].values()))
@@ -116,7 +155,13 @@ def rows(scores: list[dict[str, Any]], peaks: dict[str, float], copy: float | No
             name = f"synthpeak {params['precision']} ({extra['info']['shape']})"
             yield against(name, headline, "clpeak", peaks.get(params["precision"]), 1.0)
         elif params.get("particles") == LARGEST_STREAM:
-            yield against("stream 16M, bytes moved", extra["rates"]["moved_bytes"], "CUDA copy", copy, 0.95)
+            yield against(
+                "stream 16M, bytes moved", extra["rates"]["moved_bytes"], "CUDA copy", cuda_copy(device), 0.95
+            )
+        elif extra["contract"].startswith("deep_zoom"):
+            mine = {"value": headline["value"] / 1e9, "unit": "G iterations/s"}
+            theirs = cuda_deep_zoom(device, params["side"], params["iterations"])
+            yield against("deep_zoom", mine, "the same loop in CUDA", theirs, 0.9)
         elif "bodies" in params:
             pairs = extra["rates"]["pairs"]["value"] / 1e9
             yield (
@@ -124,7 +169,7 @@ def rows(scores: list[dict[str, Any]], peaks: dict[str, float], copy: float | No
                 f"{number_text(pairs)} G pairs/s",
                 "",
                 "",
-                "" if software else verdict(pairs >= 2000, "2,000 on Hopper"),
+                "" if device.software else verdict(pairs >= 2000, "2,000 on Hopper"),
             )
     if timed := [score for score in scores if score["extra_info"]["busy"] is not None]:
         idlest = min(timed, key=lambda score: score["extra_info"]["busy"])
@@ -135,7 +180,7 @@ def rows(scores: list[dict[str, Any]], peaks: dict[str, float], copy: float | No
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other arguments go to pytest.")
     parser.add_argument("--gpu", help="the device, as for pytest; default: the best")
-    parser.add_argument("-k", default="stream or synthpeak or nbody", help="the workloads")
+    parser.add_argument("-k", default="stream or synthpeak or nbody or deep_zoom", help="the workloads")
     parser.add_argument("--runs", type=int, default=5, help="runs of nbody, each in a new process, for the spread")
     given, extra = parser.parse_known_args()
     try:
@@ -145,8 +190,8 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        peaks, copy = clpeak(device, scratch), cuda_copy(device)
-        table = list(rows(ours(device, given.k, extra, scratch), peaks, copy, device.software))
+        peaks = clpeak(device, scratch) if "synthpeak" in given.k else {}
+        table = list(rows(ours(device, given.k, extra, scratch), peaks, device))
         if given.runs > 1:
             repeats = [ours(device, "nbody", extra, scratch)[0]["extra_info"]["score"] for _ in range(given.runs)]
             spread = max(repeats) / min(repeats) - 1

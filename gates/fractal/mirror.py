@@ -1,4 +1,4 @@
-"""The escape-time kernel and its palettes on the CPU: float32, with every operation rounded by itself."""
+"""The escape-time kernel on the CPU: float32, with every operation rounded by itself."""
 
 import functools
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ class View:
 class Frame:
     counts: np.ndarray
     smooth: np.ndarray
+    #: The pixels that are known to be in the set, and so are not iterated.
+    interior: np.ndarray
 
 
 #: The whole set, and the view that the published figures are for.
@@ -38,16 +40,18 @@ def _axis(centre: float, pixel: float, length: int) -> np.ndarray:
     return np.asarray(((centre_high + offset * pixel_high) + centre_low) + offset * pixel_low)
 
 
-def _rounded(function: np.ufunc, values: np.ndarray | np.float32) -> np.ndarray:
+def rounded(function: np.ufunc, values: np.ndarray | np.float32) -> np.ndarray:
     """By way of float64, since numpy's float32 functions differ from one processor to the next."""
     return np.asarray(function(np.asarray(values, np.float64)), f32)
 
 
 @functools.cache
-def render(view: View) -> Frame:
+def render(view: View, stride: int = 1) -> Frame:
+    """Every `stride`th row and column."""
     a, b = np.meshgrid(
         _axis(view.centre.real, view.pixel, view.width), _axis(view.centre.imag, view.pixel, view.height)
     )
+    a, b = a[::stride, ::stride], b[::stride, ::stride]
     t = a - f32(0.25)
     q = t * t + b * b
     interior = (q * (q + t) <= (f32(0.25) * b) * b) | ((a + 1) * (a + 1) + b * b <= f32(1 / 16))
@@ -62,35 +66,10 @@ def render(view: View) -> Frame:
         out = squared >= 4
         radius = np.maximum(np.sqrt(squared[out]), f32(1.001))
         counts[running[out]] = n
-        smooth[running[out]] = f32(n + 1) - _rounded(np.log, _rounded(np.log, radius)) / _rounded(np.log, f32(2))
+        smooth[running[out]] = f32(n + 1) - rounded(np.log, rounded(np.log, radius)) / rounded(np.log, f32(2))
         running, real, imag = running[~out], real[~out], imag[~out]
         real, imag = (
             (real * real - imag * imag) + c_real[running],
             (real * imag + real * imag) + c_imag[running],
         )
-    return Frame(counts.reshape(a.shape), smooth.reshape(a.shape))
-
-
-def packed(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
-    """Words of the form 0xAARRGGBB."""
-    r, g, b = ((np.clip(level, 0, 1) * f32(255) + f32(0.5)).astype(np.uint32) for level in (red, green, blue))
-    return np.asarray(np.uint32(0xFF000000) | r << 16 | g << 8 | b)
-
-
-def channels(words: np.ndarray) -> np.ndarray:
-    """A last axis of blue, green, red and alpha."""
-    return (words[..., None] >> np.array([0, 8, 16, 24], np.uint32) & 0xFF).astype(np.int16)
-
-
-def greyscale(view: View) -> np.ndarray:
-    frame = render(view)
-    turns = frame.smooth * f32(0.02)
-    ripple = f32(0.5) + f32(0.5) * _rounded(np.sin, frame.smooth * f32(0.12))
-    grey = (turns - np.floor(turns)) * f32(0.75) + ripple * f32(0.25)
-    grey[frame.counts == view.max_iterations] = 0
-    return packed(grey, grey, grey)
-
-
-def gradient(view: View) -> np.ndarray:
-    red, green = np.meshgrid(*(np.arange(n, dtype=f32) / f32(n - 1) for n in (view.width, view.height)))
-    return packed(red, green, np.zeros_like(red))
+    return Frame(counts.reshape(a.shape), smooth.reshape(a.shape), interior)

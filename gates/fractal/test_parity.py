@@ -1,48 +1,62 @@
-"""The shallow gates. Orbits near the set's edge are chaotic, so a device may differ on a small share of pixels."""
+"""The float32 gates."""
 
-import numpy as np
 import pytest
 from syrupy.assertion import SnapshotAssertion
 
 from pytest_mangekyo import Gpu, digest, near
 
-from . import kernel, mirror
-from .mirror import WHOLE_SET, View, channels
+from .checks import check_colours, check_counts
+from .kernel import Renderer
+from .mirror import WHOLE_SET, View
+from .palettes import PALETTES, colours, rgba
 
 pytestmark = [pytest.mark.quick, pytest.mark.formal]
 
-#: The published bands. Sound devices differ on under 0.3% of the pixels.
-COUNT_BAND, COLOUR_BAND = 0.01, 0.02
-SMOOTH_TOLERANCE = 0.05
+#: Fewer pixels than WHOLE_SET, in another shape, and with a pixel size that float32 cannot hold.
+UPRIGHT = View(96, 160, -0.5 + 0j, 3.5 / 160, 200)
+#: Far more than the one level that colours may be off by, so that a wrong dither shows.
+DITHER = 16
 
 
 def test_smoke(gpu: Gpu) -> None:
     """A dispatch reaches every pixel, and the colours come back in the right order."""
     view = View(64, 64, 0j, 1.0, max_iterations=0)
-    colours = kernel.render(gpu, view, "gradient").colours
-    assert colours[::63, ::63].tolist() == [[0xFF000000, 0xFFFF0000], [0xFF00FF00, 0xFFFFFF00]]
+    words = Renderer(gpu, "gradient").render(view).colours
     # No level is within 0.02 of a rounding boundary, so even an inexact division gives the same bytes.
-    assert colours == near(mirror.gradient(view), ulp=0)
+    assert rgba(words) == near(rgba(colours(view, "gradient")), atol=0)
+    assert words[::63, ::63].tolist() == [[0xFF000000, 0xFFFF0000], [0xFF00FF00, 0xFFFFFF00]]
 
 
 def test_vulkanprobe(gpu: Gpu) -> None:
     """Escape counts and smooth values agree with the mirror."""
-    device, expected = kernel.render(gpu, WHOLE_SET), mirror.render(WHOLE_SET)
-    assert device.counts.max() <= WHOLE_SET.max_iterations, "pixels were left unwritten"
-    assert np.isfinite(device.smooth).all(), "smooth values are NaN or were left unwritten"
-    agrees = (device.counts == expected.counts) & (np.abs(device.smooth - expected.smooth) <= SMOOTH_TOLERANCE)
-    assert agrees == near(True, atol=0, outliers=COUNT_BAND)
-    in_set, expected_in_set = (np.mean(frame.counts == WHOLE_SET.max_iterations) for frame in (device, expected))
-    assert 0 < in_set < 1
-    assert in_set == near(expected_in_set, atol=COUNT_BAND)
+    check_counts(Renderer(gpu).render(WHOLE_SET), WHOLE_SET)
 
 
 def test_colorprobe(gpu: Gpu, snapshot: SnapshotAssertion) -> None:
     """The mirror still gives the golden image, and the device's colours agree with it."""
-    expected = mirror.greyscale(WHOLE_SET)
-    assert digest(expected) == snapshot
-    colours = kernel.render(gpu, WHOLE_SET, "greyscale").colours
-    assert len(np.unique(colours)) >= 3
-    assert channels(colours)[..., 3] == near(0xFF, atol=0)
-    largest_difference = np.abs(channels(colours) - channels(expected)).max(axis=-1)
-    assert largest_difference == near(0, atol=1, outliers=COLOUR_BAND)
+    assert digest(colours(WHOLE_SET, "greyscale")) == snapshot
+    check_colours(Renderer(gpu, "greyscale").render(WHOLE_SET).colours, WHOLE_SET, "greyscale")
+
+
+def test_vulkanrenderprobe(gpu: Gpu, snapshot: SnapshotAssertion) -> None:
+    """One renderer goes through colour, a repeat, a resize, every palette, dither, and no colour."""
+    renderer = Renderer(gpu, "greyscale")
+    first, again = renderer.render(WHOLE_SET), renderer.render(WHOLE_SET)
+    check_counts(first, WHOLE_SET)
+    check_colours(first.colours, WHOLE_SET, "greyscale")
+    assert rgba(again.colours) == near(rgba(first.colours), atol=0)
+    assert again.counts == near(first.counts, atol=0)
+
+    for palette in PALETTES:
+        goldens = [digest(colours(UPRIGHT, palette, dither)) for dither in (0, DITHER)]
+        assert goldens == snapshot(name=palette)
+        for dither in (0, DITHER):
+            renderer.palette, renderer.dither = palette, dither
+            frame = renderer.render(UPRIGHT)
+            check_counts(frame, UPRIGHT)
+            check_colours(frame.colours, UPRIGHT, palette, dither)
+
+    renderer.palette = None
+    check_counts(renderer.render(WHOLE_SET), WHOLE_SET)
+    # A new renderer draws what the first one began with.
+    assert rgba(Renderer(gpu, "greyscale").render(WHOLE_SET).colours) == near(rgba(first.colours), atol=0)

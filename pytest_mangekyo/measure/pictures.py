@@ -27,7 +27,7 @@ def save_comparison(stem: Path, actual: np.ndarray, expected: np.ndarray, wrong:
     with np.errstate(all="ignore"):
         error = np.abs(actual - expected).max(axis=2)
     largest = error[np.isfinite(error)].max(initial=0) or 1
-    wrong = np.atleast_3d(wrong).any(axis=2)
+    wrong = np.asarray(np.atleast_3d(wrong).any(axis=2))
     difference = np.repeat(shown["expected"][..., :3].mean(axis=2, keepdims=True) / 3, 3, axis=2).astype(np.uint8)
     # From red for the least error to yellow for the largest.
     difference[wrong] = (255, 0, 0)

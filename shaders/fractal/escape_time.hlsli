@@ -11,6 +11,7 @@ cbuffer View : register(b0)
     float2 centre_low;
     float pixel_high;
     float pixel_low;
+    float dither;  // peak to peak, in levels
 };
 
 RWStructuredBuffer<uint> counts : register(u0);
@@ -28,9 +29,19 @@ struct Pixel
 
 RWStructuredBuffer<uint> colours : register(u3);
 
-uint Pack(float3 colour)
+// The 8 x 8 Bayer matrix: each bit of the position gives two bits of the rank, the lowest first.
+uint BayerRank(uint2 at)
 {
-    uint3 bytes = uint3(saturate(colour) * 255 + 0.5);
+    uint rank = 0;
+    for (uint bit = 0; bit < 3; bit++)
+        rank = rank * 4 + ((at.x ^ at.y) >> bit & 1) * 2 + (at.y >> bit & 1);
+    return rank;
+}
+
+uint Pack(float3 colour, uint2 at)
+{
+    float offset = dither * ((BayerRank(at) + 0.5) / 64 - 0.5);
+    uint3 bytes = uint3(clamp(saturate(colour) * 255 + 0.5 + offset, 0, 255));
     return 0xFF000000u | bytes.r << 16 | bytes.g << 8 | bytes.b;
 }
 #endif
@@ -66,6 +77,6 @@ void main(uint3 id : SV_DispatchThreadID)
     counts[index] = count;
     smooth[index] = pixel.smooth;
 #ifdef PALETTE
-    colours[index] = Pack(Palette(pixel));
+    colours[index] = Pack(Palette(pixel), id.xy);
 #endif
 }

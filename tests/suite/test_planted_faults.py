@@ -1,6 +1,4 @@
-"""Every shipped gate and workload must fail when its shader is subtly wrong, and pass when it is not."""
-
-import shutil
+"""Every compute workload must fail when its shader is subtly wrong, and pass when it is not."""
 
 import numpy as np
 import pytest
@@ -11,45 +9,8 @@ from gates.compute import rotation
 from gates.compute import test_nbody as nbody
 from gates.compute import test_stream as stream
 from gates.compute import test_synthpeak as synthpeak
-from gates.fractal import kernel
-from gates.fractal import test_parity as parity
 
-from ..support import ROOT
-
-PUBLISHED_DIGEST = "4e725df95c7e776418f31ad29e456c66b24f61a2a9c12b0ac78ddff6ae0df111"
-SOUND = ("", "")
-
-
-def five_frames(job, **work):
-    """Stands in for `score`, whose timing has no bearing on the checks."""
-    return job.run(frames=5)
-
-
-@pytest.fixture
-def planted(tmp_path):
-    """A copy of the shaders with one edit."""
-
-    def plant(file, edit):
-        shutil.copytree(ROOT / "shaders", tmp_path / "shaders")
-        path, (old, new) = tmp_path / "shaders" / file, edit
-        source = path.read_text()
-        assert old in source, "the shader has changed; plant this fault again"
-        path.write_text(source.replace(old, new, 1))
-        return tmp_path / "shaders"
-
-    return plant
-
-
-def judge(edit, check):
-    if edit == SOUND:
-        check()
-    else:
-        with pytest.raises(AssertionError):
-            check()
-
-
-def faults(**edits):
-    return pytest.mark.parametrize("edit", [SOUND, *edits.values()], ids=["sound", *edits])
+from ..planting import faults, five_frames, judge, planted
 
 
 @faults(
@@ -59,8 +20,8 @@ def faults(**edits):
     one_lane_unread=("velocity[id.x]", "float4(velocity[id.x].xyz, 0)"),
     no_wrap=("2 * step.edge", "0"),
 )
-def test_stream(gpu, planted, monkeypatch, edit):
-    monkeypatch.setattr(stream, "SHADER", planted("compute/stream.slang", edit) / "compute/stream.slang")
+def test_stream(gpu, tmp_path, monkeypatch, edit):
+    monkeypatch.setattr(stream, "SHADER", planted(tmp_path, "compute/stream.slang", edit) / "compute/stream.slang")
     judge(edit, lambda: stream.test_stream(gpu, five_frames, particles=4096))
 
 
@@ -97,8 +58,8 @@ def test_the_stream_reference_holds_for_any_number_of_frames():
     wrong_index=("id.x % SEEDS", "(id.x ^ 1) % SEEDS"),
     last_frame_only=("checksum[id.x] += hash", "checksum[id.x] = hash"),
 )
-def test_synthpeak(gpu, planted, monkeypatch, edit):
-    folder = planted("compute/synthpeak.slangh", edit)
+def test_synthpeak(gpu, tmp_path, monkeypatch, edit):
+    folder = planted(tmp_path, "compute/synthpeak.slangh", edit)
     monkeypatch.setitem(synthpeak.SHADER, "fp32", folder / "compute/synthpeak_fp32.slang")
     judge(edit, lambda: synthpeak.test_synthpeak(gpu, five_frames, "fp32", threads=1, iterations=300, shape="2x4"))
 
@@ -135,9 +96,11 @@ def test_rounding_toward_zero(a, b):
     softening_doubled=("field.softeningSquared", "2 * field.softeningSquared"),
 )
 @pytest.mark.parametrize("most_checked", [1024, 64], ids=["all", "sampled"])
-def test_nbody_forces(gpu, planted, monkeypatch, edit, most_checked):
+def test_nbody_forces(gpu, tmp_path, monkeypatch, edit, most_checked):
     monkeypatch.setattr(nbody, "MOST_CHECKED", most_checked)
-    monkeypatch.setattr(nbody, "FORCES", planted("compute/nbody_forces.slang", edit) / "compute/nbody_forces.slang")
+    monkeypatch.setattr(
+        nbody, "FORCES", planted(tmp_path, "compute/nbody_forces.slang", edit) / "compute/nbody_forces.slang"
+    )
     judge(edit, lambda: nbody.test_nbody(gpu, five_frames, bodies=768))
 
 
@@ -156,57 +119,8 @@ def test_one_wrong_body_outside_the_sample_breaks_the_third_law(monkeypatch):
     half_a_step=("place + speed * step.dt", "place + speed * step.dt / 2"),
     old_velocity=("place + speed * step.dt", "place + last_velocity[id.x] * step.dt"),
 )
-def test_nbody_advance(gpu, planted, monkeypatch, edit):
-    monkeypatch.setattr(nbody, "ADVANCE", planted("compute/nbody_advance.slang", edit) / "compute/nbody_advance.slang")
+def test_nbody_advance(gpu, tmp_path, monkeypatch, edit):
+    monkeypatch.setattr(
+        nbody, "ADVANCE", planted(tmp_path, "compute/nbody_advance.slang", edit) / "compute/nbody_advance.slang"
+    )
     judge(edit, lambda: nbody.test_nbody(gpu, five_frames, bodies=256))
-
-
-@pytest.fixture
-def fractal(planted, monkeypatch, edit):
-    folder = planted("fractal/escape_time.hlsli", edit)
-    for palette, baked in kernel.SHADER.items():
-        monkeypatch.setitem(kernel.SHADER, palette, folder / "fractal" / baked.with_suffix(".hlsl").name)
-
-
-NO_ALPHA = ("0xFF000000u | ", "")
-LAST_ROW = ("id.y >= height", "id.y >= height - 1")
-TRANSPOSED = ("id.y * width + id.x", "id.x * width + id.y")
-
-
-@faults(
-    red_and_blue_swapped=("bytes.r << 16 | bytes.g << 8 | bytes.b", "bytes.b << 16 | bytes.g << 8 | bytes.r"),
-    no_alpha=NO_ALPHA,
-    last_row=LAST_ROW,
-    transposed=TRANSPOSED,
-    truncated=("* 255 + 0.5", "* 255"),
-)
-def test_smoke(gpu, fractal, edit):
-    judge(edit, lambda: parity.test_smoke(gpu))
-
-
-@faults(
-    count_off_by_one=("counts[index] = count", "counts[index] = pixel.in_set ? count : count + 1"),
-    too_few_iterations=("count < max_iterations &&", "count < max_iterations / 8 &&"),
-    half_a_pixel=("- size / 2", "- size / 2 + 0.5"),
-    usual_smoothing=("log(log(max", "log(log2(max"),
-    last_row=LAST_ROW,
-    transposed=TRANSPOSED,
-)
-def test_vulkanprobe(gpu, fractal, edit):
-    judge(edit, lambda: parity.test_vulkanprobe(gpu))
-
-
-@faults(
-    no_alpha=NO_ALPHA,
-    last_row=LAST_ROW,
-    no_green=("bytes.g << 8", "0"),
-    count_off_by_one=("float(count + 1)", "float(count)"),
-)
-def test_colorprobe(gpu, fractal, edit):
-    judge(edit, lambda: parity.test_colorprobe(gpu, PUBLISHED_DIGEST))
-
-
-def test_the_golden_is_the_published_digest_and_the_mirror_gives_the_known_figures():
-    assert f"'{PUBLISHED_DIGEST}'" in (ROOT / "gates/fractal/__goldens__/test_parity.ambr").read_text()
-    counts = parity.mirror.render(parity.WHOLE_SET).counts
-    assert ((counts == 256).sum(), len(np.unique(counts)), counts.sum()) == (2048, 84, 580782)

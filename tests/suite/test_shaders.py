@@ -19,6 +19,9 @@ SOURCES = sorted(path for path in SHADERS.rglob("*") if path.suffix in (".slang"
 #: For each contract, its shader sources and a hash of those and its formal parameters.
 #: If a change can move the score, give the contract a new version; then update the hash.
 CONTRACTS = {
+    "deep_zoom_v1": ("zoom/perturbation.slang", "4dbb6677e524"),
+    "mandelbrot_v1": ("fractal/escape_time.hlsli", "030f688e1a0d"),
+    "navrepro_v1": ("zoom/perturbation.slang", "1b30f1aca655"),
     "nbody_v1_py1": ("compute/nbody_*.slang", "987d196773b7"),
     "stream_v1_py1": ("compute/stream.slang", "d7152403c610"),
     "synthpeak_v1_py1": ("compute/synthpeak*.slang*", "0006207ca205"),

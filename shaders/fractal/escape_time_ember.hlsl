@@ -1,0 +1,2 @@
+#define PALETTE "palettes/ember.hlsli"
+#include "escape_time.hlsli"

@@ -1,0 +1,2 @@
+#define PALETTE "palettes/lagoon.hlsli"
+#include "escape_time.hlsli"
