@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +63,7 @@ def test_focusprobe(gpu: Gpu, zoom: str) -> None:
 
 
 @pytest.mark.workload("navrepro_v1", quick=dict(view="example"), formal=dict(view="example"))
-def test_navrepro(gpu: Gpu, gpu_artifacts: Path, record_property: Callable[[str, object], None], view: str) -> None:
+def test_navrepro(gpu: Gpu, gpu_artifacts: Path, view: str) -> None:
     """The same experiment on a view from a file: --gpu-set view=FILE."""
     try:
         experiment = viewfile.read(EXAMPLE if view == "example" else Path(view).expanduser())
@@ -79,7 +78,6 @@ def test_navrepro(gpu: Gpu, gpu_artifacts: Path, record_property: Callable[[str,
     np.save(f"{stem}.npy", before.counts)
     Image.fromarray(picture(before.counts, experiment.view.max_iterations)).save(f"{stem}.png")
     print(f"the first frame is in {stem}.png and .npy")
-    record_property("frame", f"{stem}.png")
 
     band = chaos_band(experiment.view, reference, MIRRORED_SIDE)
     if unjudged := check_recentring(gpu, experiment.view, before, experiment.click, reach=16, band=band):

@@ -18,7 +18,7 @@ GATES = {
     "pturbcalc": lambda gpu, folder: perturbation.test_vulkanpturbcalc(gpu, 6000),
     "pturbdc": lambda gpu, folder: perturbation.test_vulkanpturbdc(gpu, "1e50"),
     "focusprobe": lambda gpu, folder: navigation.test_focusprobe(gpu, "1e56"),
-    "navrepro": lambda gpu, folder: navigation.test_navrepro(gpu, folder, lambda *_: None, "example"),
+    "navrepro": lambda gpu, folder: navigation.test_navrepro(gpu, folder, "example"),
     "deep_zoom": lambda gpu, folder: deep_zoom.test_deep_zoom(gpu, five_frames, side=96, iterations=4000),
 }
 EDITS = {
