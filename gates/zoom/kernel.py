@@ -11,15 +11,19 @@ from .camera import View
 from .orbit import Orbit
 
 SHADER = SHADERS / "zoom/perturbation.spv"
-#: Steps a dispatch: few enough that most frames carry their state over, and fewer for a large frame.
-MOST_STEPS, MOST_STEPS_OF_ALL_PIXELS = 2048, 1 << 31
+#: Steps a dispatch: few enough that most gates' frames carry their state over.
+GATE_STEPS = 2048
+#: Well under the 65,535 turns after which Debian's lavapipe ends a loop.
+MOST_STEPS = 32768
+#: A large frame takes fewer steps a dispatch, so that a slow device stays within its timeout.
+MOST_STEPS_OF_ALL_PIXELS = 1 << 32
 UNWRITTEN = 0xFFFFFFFF
 
 
-def job(gpu: Gpu, view: View, orbit: Orbit) -> Job:
+def job(gpu: Gpu, view: View, orbit: Orbit, steps: int = GATE_STEPS) -> Job:
     """One whole frame, which gives `counts` and `rebased`."""
     shape = (view.height, view.width)
-    steps = min(MOST_STEPS, MOST_STEPS_OF_ALL_PIXELS // math.prod(shape))
+    steps = min(steps, MOST_STEPS_OF_ALL_PIXELS // math.prod(shape))
     counts, rebased = (gpu.buffer(np.full(shape, UNWRITTEN, np.uint32)) for _ in range(2))
     points, deltas, cursors = (
         gpu.buffer(orbit.points),

@@ -26,8 +26,9 @@ def view_of(side: int, iterations: int) -> View:
 def test_deep_zoom(gpu: Gpu, score: Score, side: int, iterations: int) -> None:
     view = view_of(side, iterations)
     reference = orbit.reference(view)
-    first = kernel.job(gpu, view, reference).run()
+    # As few dispatches as may be: each ends with the device waiting for its slowest pixels.
+    first = kernel.job(gpu, view, reference, kernel.MOST_STEPS).run()
     check_detail(check_frame(first, view, reference, chaos_band(view, reference, 128)).counts, view)
     # A new job's buffers are blank, so its output is the timed frames' own.
-    timed = score(kernel.job(gpu, view, reference), iterations=int(first.counts.sum(dtype=np.int64)))
+    timed = score(kernel.job(gpu, view, reference, kernel.MOST_STEPS), iterations=int(first.counts.sum(dtype=np.int64)))
     assert timed.counts == near(first.counts, atol=0)

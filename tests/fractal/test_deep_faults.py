@@ -31,6 +31,7 @@ EDITS = {
     "off_by_one": ("counts[index] = count;", "counts[index] = count + uint(count < stop);"),
     "state_lost_between_dispatches": ("delta = deltas[index];", "delta = deltas[index] * 0;"),
     "float32_differences": ("double2 sum = 2 * reference + delta;", "double2 sum = float2(2 * reference + delta);"),
+    "half_the_iterations": ("count < stop; count++", "count < stop; count = count == 2048 ? stop : count + 1"),
     "last_row": ("id.y >= frame.height", "id.y >= frame.height - 1"),
 }
 
@@ -41,7 +42,7 @@ EDITS = {
         *(
             ("pturbdc", fault)
             for fault in EDITS
-            if fault not in ("float32_differences", "state_lost_between_dispatches")
+            if fault in ("sound", "no_rebasing", "rebase_keeps_its_place", "off_by_one", "last_row")
         ),
         *((gate, "no_rebasing") for gate in GATES if gate not in ("pturbdc", "focusprobe", "navrepro")),
         ("pturbprobe", "float32_differences"),
@@ -49,7 +50,7 @@ EDITS = {
         ("pturbcalc", "state_lost_between_dispatches"),
         ("focusprobe", "off_by_one"),
         ("navrepro", "off_by_one"),
-        ("deep_zoom", "state_lost_between_dispatches"),
+        ("deep_zoom", "half_the_iterations"),
     ],
 )
 def test_a_fault_in_the_shader(gpu, tmp_path, monkeypatch, gate, fault):
