@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .device.gpu import Gpu
     from .errors import GpuError, ShaderError
+    from .history.store import ResultsFile
     from .job.buffer import Buffer
     from .job.job import Job
     from .job.result import Result
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from .measure.near import near
     from .plugin.score import Score
 
-__all__ = ["Buffer", "Gpu", "GpuError", "Job", "Result", "Score", "ShaderError", "digest", "near"]
+__all__ = ["Buffer", "Gpu", "GpuError", "Job", "Result", "ResultsFile", "Score", "ShaderError", "digest", "near"]
 
 # The plugin loads into every pytest run, so numpy must wait until a name is asked for.
 _HOMES = {
@@ -25,6 +26,7 @@ _HOMES = {
     "GpuError": ".errors",
     "Job": ".job.job",
     "Result": ".job.result",
+    "ResultsFile": ".history.store",
     "Score": ".plugin.score",
     "ShaderError": ".errors",
     "digest": ".measure.digest",

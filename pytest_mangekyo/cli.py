@@ -2,14 +2,12 @@
 
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 
-import pytest
-
-from .device.discovery import discover
-from .device.selection import listing
+# The rest is imported where it is used: pytest alone would double the time that a listing takes.
 from .errors import MangekyoError
+from .history import commands
 
 _PACKAGE = Path(__file__).parent
 _USAGE = """\
@@ -31,11 +29,25 @@ usage: mangekyo [pytest arguments]   run the shipped gates and workloads
   --gpu-timeout SECONDS  fail a case whose dispatch takes longer
   --gpu-artifacts DIR    where pictures go
   --gpu-validate         turn on the Khronos validation layer
+  --gpu-strict           fail the run if a score needs review
+  --gpu-results FILE     use this results.json, in place of the one shared with Mangekyo
+  --gpu-no-results       append nothing to it
+
+Each score is appended to results.json. These commands work on that file, and run nothing:
+  --results              list the records
+  --compare [ID ID]      rank the records that measure the same thing, or set two side by side
+  --results-delete ID    remove a record
+  --results-clear        remove them all, keeping a backup
+  --results-export FILE.csv
+  --results-import FILE  turn a results.json into pytest-benchmark runs in .benchmarks/
 
 `pytest --help` lists the rest, and `pytest-benchmark compare` lines saved runs up."""
 
 
 def _list_gpus() -> int:
+    from .device.discovery import discover
+    from .device.selection import listing
+
     try:
         print("\n".join(listing(discover())))
     except MangekyoError as problem:
@@ -50,12 +62,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(_USAGE)
         return 0
     if "--version" in given:
+        from importlib.metadata import version
+
         print(f"mangekyo {version('pytest-mangekyo')}")
         return 0
     if "--list-gpus" in given:
         return _list_gpus()
+    return commands.run(given) if commands.is_asked_for(given) else _run_suite(given)
+
+
+def _run_suite(given: list[str]) -> int:
+    import pytest
+
+    from .plugin.results import COMMAND
+
     # In a wheel the gates are inside the package; in a checkout they are beside it.
     gates = next(folder for folder in (_PACKAGE / "gates", _PACKAGE.parent / "gates") if folder.is_dir())
     # The folder's own pytest settings and conftest belong to another project.
     own = ["-c", str(_PACKAGE / "suite.ini"), f"--rootdir={Path.cwd()}", "--noconftest", str(gates)]
-    return pytest.main([*own, *given])
+    return pytest.main([*own, *given], plugins=[ModuleType(COMMAND)])

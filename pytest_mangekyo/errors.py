@@ -15,6 +15,10 @@ class ShaderError(MangekyoError):
     """A shader cannot be read or compiled, or the arguments do not fit what it declares."""
 
 
+class ResultsError(MangekyoError, OSError):
+    """A results.json cannot be read or changed as asked. It is left as it was."""
+
+
 class Unsupported(MangekyoError):
     """The device or the installation lacks something. The case skips with this message."""
 

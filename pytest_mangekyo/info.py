@@ -38,6 +38,8 @@ class DeviceInfo:
     #: Tells apart devices that report the same identity, by their order of enumeration.
     occurrence: int = 0
     id: str = ""
+    #: Numbers the devices that share a name, from 1; 0 for one that does not.
+    twin: int = 0
 
     @property
     def software(self) -> bool:

@@ -21,6 +21,14 @@ settings.load_profile("seeded")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
+@pytest.fixture(autouse=True)
+def usual_results(tmp_path_factory, monkeypatch):
+    """Keeps each test from the user's own results.json. Not for the session, whose formal scores belong there."""
+    root = tmp_path_factory.mktemp("data")
+    monkeypatch.setenv("GPU_BENCH_DATA_DIR", str(root))
+    return root / "results/results.json"
+
+
 @pytest.fixture(scope="session")
 def compiler():
     made = Compiler()

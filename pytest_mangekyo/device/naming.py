@@ -42,10 +42,16 @@ def named(devices: Iterable[DeviceInfo]) -> list[DeviceInfo]:
         pairs = list(zip(ids, map(mark, distinct), strict=True))
         variants = Counter(name for name, _ in set(pairs))
         ids = [f"{name}-{suffix}" if suffix and variants[name] > 1 else name for name, suffix in pairs]
+    twins = _numbered([device.name for device in distinct])
     return [
-        replace(device, id=f"{name}-{ids[: at + 1].count(name)}" if ids.count(name) > 1 else name)
-        for at, (device, name) in enumerate(zip(distinct, ids, strict=True))
+        replace(device, id=f"{name}-{number}" if number else name, twin=twin)
+        for device, name, number, twin in zip(distinct, ids, _numbered(ids), twins, strict=True)
     ]
+
+
+def _numbered(names: list[str]) -> list[int]:
+    """Which of its kind each name is, from 1; 0 if it is the only one."""
+    return [names[: at + 1].count(name) if names.count(name) > 1 else 0 for at, name in enumerate(names)]
 
 
 def _rank(device: DeviceInfo) -> tuple[Any, ...]:

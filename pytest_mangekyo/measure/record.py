@@ -8,6 +8,7 @@ from ..info import DeviceInfo
 from .rates import rate
 from .rounds import noise
 from .schedule import Timing
+from .stability import stability
 
 #: Rises when a stored member changes its meaning.
 FORMAT = 1
@@ -27,6 +28,8 @@ class Record(TypedDict):
     autosave: bool
     rounds: list[float]
     extra_info: dict[str, Any]
+    #: The same score as the members of a record in results.json.
+    results_entry: dict[str, Any]
 
 
 def measured(
@@ -37,6 +40,7 @@ def measured(
     seconds = (timing.mean if statistic == "mean" else timing.median) / scale
     rates = {name: rate(name, count, seconds) for name, count in work.items()}
     score, unit = next(iter(rates.values()))
+    steady = stability(score * seconds * scale / interval for interval in timing.intervals)
     return rounds, {
         "mangekyo": FORMAT,
         "score": score,
@@ -44,10 +48,14 @@ def measured(
         "statistic": statistic,
         "rates": {name: {"count": work[name], "value": value, "unit": unit} for name, (value, unit) in rates.items()},
         "noise": noise(rounds),
+        "stable_score": steady.score,
+        "stable_variance_pct": steady.variance_pct,
+        "throttle_pct": steady.throttle_pct,
         "frames": timing.frames,
         "scale": scale,
         "clock": "wall" if timing.wall_clock_reason else "gpu",
         "clock_note": timing.wall_clock_reason,
+        "timed_seconds": timing.seconds,
         "wall_seconds": timing.wall_seconds,
         "busy": None if timing.wall_clock_reason else timing.seconds / timing.wall_seconds,
         "longest_submission": timing.longest_submission,

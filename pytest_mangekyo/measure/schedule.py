@@ -3,6 +3,9 @@
 import statistics
 from dataclasses import dataclass
 
+#: Submissions queued at once, so that the device never waits for Python.
+IN_FLIGHT = 3
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -21,6 +24,8 @@ class Schedule:
 class Timing:
     #: Seconds a frame, one value a round.
     rounds: list[float]
+    #: Seconds a frame, one value for each interval of a second or more.
+    intervals: list[float]
     frames: int
     #: The sum over the timed frames, by the clock in use.
     seconds: float

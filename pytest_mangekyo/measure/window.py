@@ -3,6 +3,7 @@
 from .clock import Clock, Reading
 from .rounds import Rounds, median_uncertainty
 from .schedule import Schedule, Timing
+from .stability import Intervals
 
 #: A fixed frame count is cut into at least this many rounds, so that it still has a spread.
 _ROUNDS_OF_FIXED_COUNT = 16
@@ -23,6 +24,8 @@ class Window:
             self.round_frames = max(1, min(round_frames, schedule.frames // _ROUNDS_OF_FIXED_COUNT))
             self.last_frames = schedule.frames % self.round_frames
         self._by_device, self._by_wall = Rounds(), Rounds()
+        # Not derived from the rounds afterwards, which may have merged by then.
+        self._intervals = Intervals()
         self._open_round = (0.0, 0.0)
         self._longest = (0.0, 0.0)
         self._frames_started = 0
@@ -49,6 +52,7 @@ class Window:
         if frames:
             self._by_device.add(self._open_round[0], frames)
             self._by_wall.add(self._open_round[1], frames)
+            self._intervals.add(*self._open_round, frames)
             self._open_round = (0.0, 0.0)
             self._frames_done += frames
             self._frame_seconds = self._clock.wall_seconds / self._frames_done
@@ -63,6 +67,7 @@ class Window:
         fault = self._clock.fault
         return Timing(
             rounds=self._rounds.per_frame,
+            intervals=self._intervals.by_wall if fault else self._intervals.by_device,
             frames=self._frames_done,
             seconds=self._rounds.seconds,
             wall_seconds=self._clock.wall_seconds,

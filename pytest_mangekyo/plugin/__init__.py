@@ -9,6 +9,8 @@ from .benchmark import BenchmarkBridge
 from .devices import Devices
 from .fixtures import _mangekyo_device, _mangekyo_scores, gpu, gpu_artifacts, score
 from .goldens import Goldens
+from .results import ResultsLog
+from .reviews import Reviews
 from .runtime import RUNTIME, Runtime
 from .scoreboard import Scoreboard
 from .workloads import Workloads
@@ -46,7 +48,8 @@ def pytest_configure(config: pytest.Config) -> None:
         Workloads(config, chosen),
         runtime,
         bridge,
-        Scoreboard(bridge),
+        Scoreboard(bridge, ResultsLog(config, chosen)),
+        Reviews(chosen),
         Goldens(),
         artifacts.Artifacts(),
     ):

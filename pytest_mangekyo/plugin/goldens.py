@@ -65,7 +65,8 @@ class Goldens:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> None:
-        if uses(item, "snapshot") and uses(item, DEVICE) and item.config.getoption("update_snapshots", False):
+        is_ours = uses(item, DEVICE) or item.path.is_relative_to(Path(__file__).parents[1])
+        if uses(item, "snapshot") and is_ours and item.config.getoption("update_snapshots", False):
             _refuse_unsafe_update(item)
 
 
@@ -73,7 +74,7 @@ def _refuse_unsafe_update(item: pytest.Item) -> None:
     if item.path.is_relative_to(sysconfig.get_path("purelib")):
         pytest.fail("--snapshot-update does not rewrite the goldens of an installed package", pytrace=False)
     devices = {parameters(other)[DEVICE].id for other in item.session.items if DEVICE in parameters(other)}
-    if len(devices) > 1:
+    if len(devices) > 1 and uses(item, DEVICE):
         pytest.fail(
             "all devices share a golden, so the last would overwrite the rest: select one for --snapshot-update",
             pytrace=False,

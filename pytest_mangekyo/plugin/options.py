@@ -27,6 +27,10 @@ class Options:
     frames: int | None
     settings: Settings
     formal: bool
+    #: The results.json that was asked for by name.
+    results: Path | None
+    no_results: bool
+    strict: bool
 
 
 def _seconds(text: str) -> float:
@@ -105,6 +109,18 @@ def add(parser: pytest.Parser) -> None:
         action="store_true",
         help="Turn on the Khronos validation layer with its synchronization checks. Its errors fail the case.",
     )
+    group.addoption(
+        "--gpu-results",
+        dest="mangekyo_results",
+        metavar="FILE",
+        help="Append every score to this results.json. Default: formal cases go to the one that Mangekyo uses.",
+    )
+    group.addoption(
+        "--gpu-no-results", dest="mangekyo_no_results", action="store_true", help="Append nothing to a results.json."
+    )
+    group.addoption(
+        "--gpu-strict", dest="mangekyo_strict", action="store_true", help="Fail the run if a score needs review."
+    )
 
 
 def forget_values_taken_for_paths(early_config: pytest.Config, args: list[str]) -> None:
@@ -128,6 +144,17 @@ def claim_short_spelling(parser: pytest.Parser, args: list[str]) -> None:
         args[:] = [_LONG + argument.removeprefix(_SHORT) if is_short(argument) else argument for argument in args]
 
 
+def _results_path(config: pytest.Config) -> Path | None:
+    given = config.option.mangekyo_results
+    if given is None or config.option.mangekyo_no_results:
+        return None
+    path = config.invocation_params.dir / Path(given).expanduser()
+    # Said now, and not after minutes of measuring.
+    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (Path.exists raises in a closed folder)
+        raise pytest.UsageError(f"--gpu-results takes the name of a file, and {path} is not one")
+    return path
+
+
 def read(config: pytest.Config) -> Options:
     option = config.option
     if option.mangekyo_time and option.mangekyo_frames:
@@ -149,4 +176,7 @@ def read(config: pytest.Config) -> Options:
         frames=option.mangekyo_frames,
         settings=Settings(option.mangekyo_timeout, option.mangekyo_validate),
         formal="formal" in re.split(r"[\s()]+", option.markexpr),
+        results=_results_path(config),
+        no_results=option.mangekyo_no_results,
+        strict=option.mangekyo_strict,
     )

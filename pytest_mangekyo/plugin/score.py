@@ -62,6 +62,8 @@ class Score:
         holds that work several times over, or a part of it, says so with `scale`. `name` tells several scores
         of one test apart, and `info` is stored beside the score.
         """
+        from ..history.entry import Entry
+        from ..history.scores import members
         from ..job.job import Job
 
         if not isinstance(job, Job):
@@ -94,7 +96,12 @@ class Score:
             "shaders": {step.name: step.shader_hash for step in job._passes},
             "info": notes,
         }
-        self._records.append(self._record(name, device, rounds, extra_info))
+        record = self._record(name, device, rounds, extra_info)
+        values = self._case.values if self._case else record["params"] or {}
+        record["results_entry"] = members(record, values, device, schedule, self._options.settings.validate)
+        # From the values as they are stored, so that `mangekyo --results` gives the same reasons.
+        extra_info["review"] = Entry._of(record["results_entry"]).review
+        self._records.append(record)
         return result
 
     def _proven(self) -> list[Record]:
@@ -174,6 +181,7 @@ class Score:
             autosave=bool(case and case.tier == "formal"),
             rounds=rounds,
             extra_info=extra_info,
+            results_entry={},
         )
 
 

@@ -7,6 +7,7 @@ import pytest
 from ..measure.record import Record
 from .benchmark import BenchmarkBridge
 from .items import is_worker
+from .results import ResultsLog
 from .score import Score
 from .summary import tables
 
@@ -15,8 +16,9 @@ _PROVEN = pytest.StashKey[list[Record]]()
 
 
 class Scoreboard:
-    def __init__(self, bridge: BenchmarkBridge) -> None:
+    def __init__(self, bridge: BenchmarkBridge, log: ResultsLog) -> None:
         self._bridge = bridge
+        self._log = log
         self._records: list[Record] = []
         #: By worker and node id: the records of a running test, or None once any part of it has not passed.
         self._pending: dict[tuple[Any, str], list[Record] | None] = {}
@@ -48,14 +50,18 @@ class Scoreboard:
         if (records := self._pending.get(test)) is not None and report.passed:
             records += getattr(report, "mangekyo_scores", ())
         if report.when == "teardown":
-            for record in self._pending.pop(test, None) or ():
+            kept = self._pending.pop(test, None) or []
+            for record in kept:
                 self._records.append(record)
                 self._bridge.add(record)
+            self._log.add(kept)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         # A gate that compared nothing has not passed.
         is_gated = self._records and session.config.getoption("benchmark_compare_fail")
-        if is_gated and self._bridge.compared(self._records) == 0 and session.exitstatus == pytest.ExitCode.OK:
+        compared_nothing = is_gated and self._bridge.compared(self._records) == 0
+        is_saved = self._log.finish()
+        if (compared_nothing or not is_saved) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     # Last on the screen, and still shown when pytest-benchmark's summary ends in a regression error.
@@ -71,3 +77,4 @@ class Scoreboard:
                 if (compared := self._bridge.compared(self._records)) is not None:
                     line = f"compared {compared} of {len(self._records)} scores with a saved run"
                     terminalreporter.write_line(f"\n{line}", red=not compared)
+                self._log.summarise(terminalreporter)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ..measure.rates import rate_text
 from ..measure.record import Record
+from ..text import table
 
 _COLUMNS = ("case", "device", "score", "noise", "kind", "notes")
 
@@ -19,13 +20,8 @@ def tables(records: Sequence[Record]) -> Iterator[tuple[str, bool]]:
             yield "", False
         yield title, True
         rows = [_row(record) for same_case in by_case.values() for record in same_case]
-        columns = [(name, *cells) for name, *cells in zip(_COLUMNS, *rows, strict=True) if any(cells)]
-        padded = [
-            [(cell.rjust if column[0] in ("score", "noise") else cell.ljust)(max(map(len, column))) for cell in column]
-            for column in columns
-        ]
-        for cells in zip(*padded, strict=True):
-            yield "  " + "  ".join(cells).rstrip(), False
+        for line in table(_COLUMNS, rows, right={"score", "noise"}):
+            yield f"  {line}", False
 
 
 def _row(record: Record) -> tuple[str, ...]:
@@ -34,6 +30,7 @@ def _row(record: Record) -> tuple[str, ...]:
     notes = [*other_rates, *(f"{key} {value}" for key, value in extra["info"].items())]
     if extra["clock_note"]:
         notes.append(f"wall clock: {extra['clock_note']}")
+    notes += [f"review: {reason}" for reason in extra["review"]]
     is_explained = extra["preview_reason"] and extra["preview_reason"] != "no contract"
     return (
         record["case"],

@@ -11,13 +11,12 @@ from functools import partial
 
 from ..job.slices import Slice, batched
 from ..measure.clock import Clock
-from ..measure.schedule import Progress, Schedule, Timing
+from ..measure.schedule import IN_FLIGHT, Progress, Schedule, Timing
 from ..measure.window import Window
 from .commands import Stopwatch, Submission, execute
 from .frame import Frame
 from .logical import Device
 
-_IN_FLIGHT = 3
 #: Work of unknown cost starts this small and grows by at most this factor from one submission to the next.
 _FIRST_GROUPS, _GROWTH = 16, 8
 #: Bounds the time and memory that recording takes.
@@ -108,7 +107,7 @@ class Player:
             """A round's submissions, each with the number of frames that it completes."""
             return [(timed(batch, frames), frames if batch is self._batches[-1] else 0) for batch in self._batches]
 
-        copies = math.ceil(_IN_FLIGHT / len(self._batches))
+        copies = math.ceil(IN_FLIGHT / len(self._batches))
         ring = itertools.cycle([recorded(window.round_frames) for _ in range(copies)])
         short_round = recorded(window.last_frames) if window.last_frames else []
 
@@ -119,7 +118,7 @@ class Player:
         waiting = feed()
         in_flight: deque[tuple[Submission, int]] = deque()
         while True:
-            for submission, frames in itertools.islice(waiting, _IN_FLIGHT - len(in_flight)):
+            for submission, frames in itertools.islice(waiting, IN_FLIGHT - len(in_flight)):
                 submission.submit()
                 in_flight.append((submission, frames))
             if not in_flight:

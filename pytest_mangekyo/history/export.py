@@ -1,0 +1,43 @@
+"""Mangekyo's CSV. The csv module cannot write it: text is always quoted, but `1280x720` and `true` never are."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from .entry import Entry
+from .members import MEMBERS, PLACES
+from .writer import written_tokens
+
+#: Columns are only ever added at the end, so their order is not the members'.
+_LAST = ("bottleneck", "score", "scoreUnit", "precision", "stableScore", "stableVariancePct", "throttlePct")
+_LATER = ("deviceModel", "systemMemoryMB")
+COLUMNS = (
+    *("resolution" if name == "resWidth" else name for name in PLACES if name not in (*_LAST, *_LATER, "resHeight")),
+    *_LAST,
+    *_LATER,
+)
+#: A spreadsheet that expects semicolons or tabs starts a cell after each, whatever our quotes say.
+_FORMULA_START = re.compile(
+    r"(?:^|(?<=[;\t\r\n]))(?=(?:[^\S\t\r\n]|[\"\x00])*+[=+\-@\uff1d\uff0b\uff0d\uff20])|^(?=\s)"
+)
+
+
+def _text_cell(text: str) -> str:
+    return '"' + _FORMULA_START.sub("'", text).replace('"', '""') + '"'
+
+
+def _cells(entry: Entry) -> Iterator[str]:
+    tokens = written_tokens(entry)
+    for column in COLUMNS:
+        if column == "resolution":
+            yield f"{entry['resWidth']}x{entry['resHeight']}"
+        elif isinstance(MEMBERS[PLACES[column]].default, str):
+            yield _text_cell(entry[column])
+        else:
+            yield tokens[PLACES[column]]
+
+
+def chunks(entries: Iterable[Entry]) -> Iterator[bytes]:
+    yield (",".join(COLUMNS) + os.linesep).encode()
+    for entry in entries:
+        yield (",".join(_cells(entry)) + os.linesep).encode()

@@ -1,0 +1,89 @@
+"""A score of ours as the members of a record."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..info import DeviceInfo
+from ..measure.record import Record
+from ..measure.schedule import IN_FLIGHT, Schedule
+from . import config, machine
+
+#: The parameters that Mangekyo stores as `particleCount`.
+_COUNTS = ("particles", "bodies", "threads", "instances")
+_MEMORY = {"software": "System-RAM", "integrated": "Unified-memory"}
+
+
+def members(
+    record: Record, parameters: Mapping[str, Any], device: DeviceInfo, schedule: Schedule, validated: bool
+) -> dict[str, Any]:
+    """All but the id and the time, which it gets when saved. Call it on the machine that has the device."""
+    extra = record["extra_info"]
+    name = extra["contract"] or record["title"]
+    suffixes = {
+        "_preview": extra["kind"] != "formal",
+        "_validated": validated,
+        "_sync_timing": extra["clock"] == "wall",
+        f"_{device.translated}".lower(): device.translated,
+    }
+    frame_seconds = [seconds * extra["scale"] for seconds in record["rounds"]]
+    mean_seconds = extra["timed_seconds"] / extra["frames"]
+    times = {"avg": mean_seconds, "min": min(frame_seconds), "max": max(frame_seconds)}
+    utilisation = extra["timed_seconds"] / extra["wall_seconds"]
+    count = next((parameters[key] for key in _COUNTS if type(parameters.get(key)) is int), 0)
+    return {
+        **machine.identity(),
+        "workload": re.split(r"_v\d", name)[0] or name if extra["contract"] else name.rpartition("::")[2],
+        "workloadVersion": name + "".join(suffix for suffix, applies in suffixes.items() if applies),
+        "workloadConfig": config.compose(_settings(record, parameters, device)),
+        "graphicsApi": "Vulkan",
+        "deviceName": f"{device.name} #{device.twin}" if device.twin else device.name,
+        "driverVersion": f"{device.driver} {device.driver_version}",
+        "memory": _MEMORY.get(device.kind, "Device-local"),
+        "vramMB": 0 if device.kind in _MEMORY else device.memory_bytes >> 20,
+        "particleCount": count,
+        "difficulty": extra["kind"].capitalize(),
+        "isSoftware": device.software,
+        "headless": True,
+        "framesInFlight": IN_FLIGHT,
+        "durationSec": extra["wall_seconds"],
+        "warmupSec": schedule.warmup_seconds,
+        "measuredFrames": extra["frames"],
+        "timingSamples": len(frame_seconds),
+        **{f"{which}{part}Ms": 1e3 * seconds for which, seconds in times.items() for part in ("Compute", "TotalGpu")},
+        "avgFps": extra["frames"] / extra["wall_seconds"],
+        "avgFrameTimeMs": 1e3 * extra["wall_seconds"] / extra["frames"],
+        "gpuUtilisation": utilisation,
+        "score": extra["score"],
+        "scoreUnit": extra["unit"],
+        "precision": str(parameters.get("precision", "")).upper(),
+        "bottleneck": _bottleneck(device, extra["busy"]),
+        "stableScore": extra["stable_score"] or 0,
+        "stableVariancePct": -1 if extra["stable_variance_pct"] is None else extra["stable_variance_pct"],
+        "throttlePct": extra["throttle_pct"] or 0,
+    }
+
+
+def _settings(record: Record, parameters: Mapping[str, Any], device: DeviceInfo) -> dict[str, Any]:
+    extra = record["extra_info"]
+    ours = {
+        "case": record["case"],
+        "previewReason": extra["preview_reason"],
+        "aggregation": extra["statistic"],
+        "frameScale": extra["scale"],
+        "renderDoc": "disabled",
+        "multiGpu": "off",
+        "timingMode": "gpu_timestamp_query" if extra["clock"] == "gpu" else "synchronized_wall_clock",
+        "apiImplementation": device.translated,
+    }
+    # What a test reports overrides what it was asked for, as when `shape=best` has found its shape.
+    theirs = {f"own_{key}" if key in ours else key: value for key, value in {**parameters, **extra["info"]}.items()}
+    return theirs | {key: value for key, value in ours.items() if value}
+
+
+def _bottleneck(device: DeviceInfo, busy: float | None) -> str:
+    if device.software:
+        return "Software"
+    if busy is None:
+        return "Unknown"
+    return "CPU-bound" if busy < 0.5 else "GPU-bound" if busy > 0.8 else "Balanced"

@@ -1,0 +1,28 @@
+"""Text for a terminal."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+#: One freak cell must not widen every row.
+_WIDEST_COLUMN = 100
+
+
+def printable(text: str) -> str:
+    """Shows control characters, so that text from a file cannot move the cursor or forge a line."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[str]], right: Collection[str]) -> Iterator[str]:
+    """Leaves out the columns that are empty. Those whose heads are in `right` are aligned to the right."""
+    padded = []
+    for head, *cells in zip(heads, *rows, strict=True):
+        if any(cells):
+            shown = [head, *map(printable, cells)]
+            width = min(max(map(len, shown)), _WIDEST_COLUMN)
+            padded.append([cell.rjust(width) if head in right else cell.ljust(width) for cell in shown])
+    return ("  ".join(cells).rstrip() for cells in zip(*padded, strict=True))
