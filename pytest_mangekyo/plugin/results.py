@@ -49,13 +49,16 @@ class ResultsLog:
 
     def _save(self, entries: list[dict[str, Any]]) -> None:
         """One by one, so that a record which is refused takes no other with it."""
-        for entry in entries:
+        for number, entry in enumerate(entries):
             try:
                 change = self._file.append(entry)
             except ResultsError as problem:
                 self._unsaved.append(entry)
                 self._problem = str(problem)
                 continue
+            except KeyboardInterrupt:
+                self._unsaved += entries[number:]
+                raise
             self._saved += 1
             if change.damage:
                 self._warnings.append(f"{self._file.path} was damaged: {change.damage}. It is kept as {change.backup}")

@@ -70,8 +70,9 @@ def test_mangekyo_runs_the_suite_whatever_project_the_folder_belongs_to(run, tmp
     assert "--list-gpus" in run("mangekyo", "--help")
 
 
-def test_the_shipped_goldens_cannot_be_updated(run):
-    assert "installed package" in run("mangekyo", "-k", "colorprobe", "--snapshot-update", status=1)
+@pytest.mark.parametrize("gate", ["colorprobe", "results_compat and layout"])
+def test_the_shipped_goldens_cannot_be_updated(run, gate):
+    assert "installed package" in run("mangekyo", "-k", gate, "--snapshot-update", status=1)
 
 
 def test_runs_from_the_checkout_and_the_wheel_line_up(run, tmp_path, devices):
