@@ -46,7 +46,10 @@ def ours(device: DeviceInfo, keyword: str, extra: list[str], scratch: Path) -> l
         "--benchmark-quiet",
     ]
     command = [sys.executable, "-m", "pytest", str(GATES), "-q", "-m", "formal", "-k", keyword, *options]
-    if subprocess.run([*command, f"--benchmark-storage={scratch}", *extra]).returncode or not saved.exists():
+    if (
+        subprocess.run([*command, f"--benchmark-storage={scratch}", "--gpu-no-results", *extra]).returncode
+        or not saved.exists()
+    ):
         sys.exit("the workloads gave no scores, so there is nothing to compare")
     return list(json.loads(saved.read_text())["benchmarks"])
 
