@@ -30,7 +30,11 @@ EDITS = {
     ),
     "off_by_one": ("counts[index] = count;", "counts[index] = count + uint(count < stop);"),
     "state_lost_between_dispatches": ("delta = deltas[index];", "delta = deltas[index] * 0;"),
-    "float32_differences": ("double2 sum = 2 * reference + delta;", "double2 sum = float2(2 * reference + delta);"),
+    # By its bits, since a driver may drop a round trip through float.
+    "coarse_differences": (
+        "cursor++;",
+        "cursor++; uint low, high; asuint(sum.x, low, high); sum.x = asdouble(low >> 29 << 29, high);",
+    ),
     "half_the_iterations": ("count < stop; count++", "count < stop; count = count == 2048 ? stop : count + 1"),
     "last_row": ("id.y >= frame.height", "id.y >= frame.height - 1"),
 }
@@ -45,8 +49,8 @@ EDITS = {
             if fault in ("sound", "no_rebasing", "rebase_keeps_its_place", "off_by_one", "last_row")
         ),
         *((gate, "no_rebasing") for gate in GATES if gate not in ("pturbdc", "focusprobe", "navrepro")),
-        ("pturbprobe", "float32_differences"),
-        ("pturbcalc", "float32_differences"),
+        ("pturbprobe", "coarse_differences"),
+        ("pturbcalc", "coarse_differences"),
         ("pturbcalc", "state_lost_between_dispatches"),
         ("focusprobe", "off_by_one"),
         ("navrepro", "off_by_one"),

@@ -48,6 +48,7 @@ def test_the_gate_catches(pytester, monkeypatch, group, function, old, new):
     pytester.makepyfile(planter=_PLANTER)
     gate = f"{ROOT}/gates/results/test_results_compat.py::{group}"
     only = ("--disable-plugin-autoload", "-psyrupy", "-pmangekyo", "-pplanter", "-pno:cacheprovider", "--tb=line")
-    result = pytester.run(sys.executable, "-m", "pytest", gate, "-x", *only)
+    # Where CI is set, pytest would spend a minute on the difference between two whole files.
+    result = pytester.run(sys.executable, "-m", "pytest", gate, "-x", "--assert=plain", *only)
     assert result.parseoutcomes().get("failed") == 1
     assert "NameError" not in result.stdout.str()

@@ -65,7 +65,8 @@ def test_the_readmes_example(run, tmp_path, language, suffix):
 def test_mangekyo_runs_the_suite_whatever_project_the_folder_belongs_to(run, tmp_path, devices):
     (tmp_path / "conftest.py").write_text("raise SystemExit('the wrong project')")
     (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option")
-    assert re.search(r"\d+ passed", run("mangekyo", "-Werror"))
+    # Less the slowest gates, whose shader and modules navrepro uses too.
+    assert re.search(r"\d+ passed", run("mangekyo", "-Werror", "-k", "not pturb and not focusprobe"))
     assert [line.split()[1] for line in run("mangekyo", "--list-gpus").splitlines()] == [each.id for each in devices]
     assert "--list-gpus" in run("mangekyo", "--help")
 
