@@ -193,8 +193,9 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        peaks = clpeak(device, scratch) if "synthpeak" in given.k else {}
-        table = list(rows(ours(device, given.k, extra, scratch), peaks, device))
+        scores = ours(device, given.k, extra, scratch)
+        peaks = clpeak(device, scratch) if any("precision" in score["params"] for score in scores) else {}
+        table = list(rows(scores, peaks, device))
         if given.runs > 1:
             repeats = [ours(device, "nbody", extra, scratch)[0]["extra_info"]["score"] for _ in range(given.runs)]
             spread = max(repeats) / min(repeats) - 1
