@@ -45,9 +45,9 @@ def check_forces(position: np.ndarray, acceleration: np.ndarray) -> None:
     firsts = np.arange(0, bodies, stride)
     chosen = np.minimum(firsts + np.random.default_rng(0).integers(0, stride, len(firsts)), bodies - 1)
     expected, magnitude = pulls(position, chosen)
-    # A term is good to 32 roundoffs (Vulkan allows the inverse root 4, and it is cubed); the sum's own
-    # roundings add up like a random walk.
-    bound = (32 + np.sqrt(bodies)) * ROUNDOFF * magnitude
+    # A term is good to 32 roundoffs (Vulkan allows the inverse root 4, and it is cubed). It then goes through
+    # at most 32 additions in its tile, one for each tile, and 8 between teams.
+    bound = (32 + 32 + bodies / 256 + 8) * ROUNDOFF * magnitude
     assert acceleration[chosen, :3] == near(expected, atol=bound)
     # Newton's third law covers the bodies that were not chosen: all forces cancel, up to a random walk of
     # their errors.

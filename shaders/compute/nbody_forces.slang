@@ -43,6 +43,8 @@ void main(uint3 group: SV_GroupID, uint thread: SV_GroupIndex)
     {
         sources[thread] = position[tile + thread];
         GroupMemoryBarrierWithGroupSync();
+        // Summed a tile at a time: to a far body all terms are alike, and one long sum would round with a bias.
+        float3 part[CARRIED] = {};
         [ForceUnroll]
         for (int source = 0; source < TEAM; source++)
         {
@@ -52,9 +54,12 @@ void main(uint3 group: SV_GroupID, uint thread: SV_GroupIndex)
             {
                 float3 d = there - here[body];
                 float inverse = rsqrt(fma(d.x, d.x, fma(d.y, d.y, fma(d.z, d.z, field.softeningSquared))));
-                pull[body] = fma(d, float3(inverse * inverse * inverse), pull[body]);
+                part[body] = fma(d, float3(inverse * inverse * inverse), part[body]);
             }
         }
+        [ForceUnroll]
+        for (int body = 0; body < CARRIED; body++)
+            pull[body] += part[body];
         GroupMemoryBarrierWithGroupSync();
     }
 

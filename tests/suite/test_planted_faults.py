@@ -104,6 +104,16 @@ def test_nbody_forces(gpu, tmp_path, monkeypatch, edit, most_checked):
     judge(edit, lambda: nbody.test_nbody(gpu, five_frames, bodies=768))
 
 
+def test_nbody_is_accurate_late_in_a_run_when_a_tight_core_has_thrown_bodies_far_out(gpu):
+    # To a far body all terms are alike, and one long sum of them would round the same way at every step.
+    position, _ = nbody.start(16384)
+    position *= np.float32(1e-4)
+    position[::50] *= np.float32(1e7)
+    arguments = dict(position=position, acceleration=0 * position, softeningSquared=nbody.SOFTENING**2)
+    forces = gpu.job(nbody.FORCES, threads=len(position), bodies=len(position), **arguments).run()
+    nbody.check_forces(position, forces.acceleration)
+
+
 def test_one_wrong_body_outside_the_sample_breaks_the_third_law(monkeypatch):
     monkeypatch.setattr(nbody, "MOST_CHECKED", 16)
     position, _ = nbody.start(2048)

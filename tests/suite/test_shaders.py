@@ -22,7 +22,7 @@ CONTRACTS = {
     "deep_zoom_v1": ("zoom/perturbation.slang", "4dbb6677e524"),
     "mandelbrot_v1": ("fractal/escape_time.hlsli", "030f688e1a0d"),
     "navrepro_v1": ("zoom/perturbation.slang", "1b30f1aca655"),
-    "nbody_v1_py1": ("compute/nbody_*.slang", "987d196773b7"),
+    "nbody_v1_py1": ("compute/nbody_*.slang", "9227611bb2d5"),
     "stream_v1_py1": ("compute/stream.slang", "d7152403c610"),
     "synthpeak_v1_py1": ("compute/synthpeak*.slang*", "0006207ca205"),
 }
