@@ -46,10 +46,9 @@ def ours(device: DeviceInfo, keyword: str, extra: list[str], scratch: Path) -> l
         "--benchmark-quiet",
     ]
     command = [sys.executable, "-m", "pytest", str(GATES), "-q", "-m", "formal", "-k", keyword, *options]
-    if (
-        subprocess.run([*command, f"--benchmark-storage={scratch}", "--gpu-no-results", *extra]).returncode
-        or not saved.exists()
-    ):
+    command += [f"--benchmark-storage={scratch}", "--gpu-no-results", *extra]
+    # pytest reports on stderr, so that stdout is the table alone.
+    if subprocess.run(command, stdout=sys.stderr).returncode or not saved.exists():
         sys.exit("the workloads gave no scores, so there is nothing to compare")
     return list(json.loads(saved.read_text())["benchmarks"])
 
@@ -57,7 +56,7 @@ def ours(device: DeviceInfo, keyword: str, extra: list[str], scratch: Path) -> l
 def clpeak(device: DeviceInfo, scratch: Path) -> dict[str, float]:
     """The best vector width's rate for each precision."""
     if not (program := shutil.which("clpeak")):
-        print("clpeak is not on PATH")
+        print("clpeak is not on PATH", file=sys.stderr)
         return {}
     saved = scratch / "clpeak.json"
     tests = [f"--{test.replace('_', '-')}" for test in CLPEAK_TESTS.values()]
@@ -76,24 +75,26 @@ def cuda_card(device: DeviceInfo) -> Any:
 
         return cupy.cuda.Device.from_pci_bus_id(device.pci or "none")
     except (ImportError, RuntimeError) as reason:
-        print(f"no CUDA to compare with: {reason}")
+        print(f"no CUDA to compare with: {reason}", file=sys.stderr)
         return None
 
 
 def cuda_seconds(launch: Callable[[], object]) -> float:
-    """For one launch: the median of 40 batches of 50, by CUDA events."""
+    """For one launch: the median of 40 batches of about 12 ms, as our own rounds are, by CUDA events."""
     import cupy
 
-    launches, seconds = 50, []
-    for _ in range(40):
+    def timed(launches: int) -> float:
         start, end = cupy.cuda.Event(), cupy.cuda.Event()
         start.record()
         for _ in range(launches):
             launch()
         end.record()
         end.synchronize()
-        seconds.append(cupy.cuda.get_elapsed_time(start, end) / 1e3 / launches)
-    return statistics.median(seconds)
+        return cupy.cuda.get_elapsed_time(start, end) / 1e3 / launches
+
+    # The first launch compiles.
+    launches = max(2, round(0.012 / min(timed(1) for _ in range(3))))
+    return statistics.median(timed(launches) for _ in range(40))
 
 
 def cuda_copy(device: DeviceInfo) -> float | None:
@@ -180,6 +181,17 @@ def rows(scores: list[dict[str, Any]], peaks: dict[str, float], device: DeviceIn
         yield "least busy window", f"{busy:.2%}", idlest["group"], "", verdict(busy >= 0.97, "97%")
 
 
+def spread(repeats: list[float]) -> Row:
+    apart = max(repeats) / min(repeats) - 1
+    span = f"{number_text(min(repeats))} to {number_text(max(repeats))} GFLOP/s"
+    return f"nbody in {len(repeats)} runs", f"{apart:.3%} apart", span, "", verdict(apart <= 0.005, "0.5%")
+
+
+def show(*table: Row) -> None:
+    for row in table:
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other arguments go to pytest.")
     parser.add_argument("--gpu", help="the device, as for pytest; default: the best")
@@ -196,23 +208,12 @@ def main() -> None:
         scores = ours(device, given.k, extra, scratch)
         peaks = clpeak(device, scratch) if any("precision" in score["params"] for score in scores) else {}
         table = list(rows(scores, peaks, device))
-        if given.runs > 1:
-            repeats = [ours(device, "nbody", extra, scratch)[0]["extra_info"]["score"] for _ in range(given.runs)]
-            spread = max(repeats) / min(repeats) - 1
-            span = f"{number_text(min(repeats))} to {number_text(max(repeats))} GFLOP/s"
-            table.append(
-                (
-                    f"nbody in {given.runs} runs",
-                    f"{spread:.3%} apart",
-                    span,
-                    "",
-                    verdict(spread <= 0.005, "0.5%"),
-                )
-            )
-
-    print(f"\n{listing([device])[0][3:]}\n")
-    for row in (("", "ours", "beside", "ratio", "target"), ("---",) * 5, *table):
-        print(f"| {' | '.join(row)} |")
+        print(f"{listing([device])[0][3:]}\n")
+        show(("", "ours", "beside", "ratio", "target"), ("---",) * 5, *table)
+        repeats = [score for score in scores if "bodies" in score["params"]]
+        if repeats and given.runs > 1:
+            repeats += [ours(device, "nbody", extra, scratch)[0] for _ in range(given.runs - 1)]
+            show(spread([score["extra_info"]["score"] for score in repeats]))
 
 
 if __name__ == "__main__":
