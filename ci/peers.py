@@ -165,7 +165,7 @@ def rows(scores: list[dict[str, Any]], peaks: dict[str, float], device: DeviceIn
         elif extra["contract"].startswith("deep_zoom"):
             mine = {"value": headline["value"] / 1e9, "unit": "G iterations/s"}
             theirs = cuda_deep_zoom(device, params["side"], params["iterations"])
-            yield against("deep_zoom", mine, "the same loop in CUDA", theirs, 0.9)
+            yield against("deep_zoom", mine, "CUDA loop", theirs, 0.9)
         elif "bodies" in params:
             pairs = extra["rates"]["pairs"]["value"] / 1e9
             yield (
