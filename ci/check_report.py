@@ -4,8 +4,13 @@ import re
 import sys
 from xml.etree import ElementTree
 
-#: SwiftShader has neither type, and focusprobe goes on to depths at which there is nothing to see.
-EXPECTED_SKIP = re.compile(r"swiftshader lacks .*: shaderFloat(16|64)$|focus not judged: the clicked patch is flat")
+EXPECTED_SKIPS = (
+    r"swiftshader lacks .*: shaderFloat(16|64)$",
+    # focusprobe goes on to depths at which there is nothing to see.
+    r"focus not judged: the clicked patch is flat",
+    # Reference files that are not ours to ship.
+    r"not beside (the|this) checkout",
+)
 
 
 def problems(report: str) -> list[str]:
@@ -14,7 +19,7 @@ def problems(report: str) -> list[str]:
         f"{case.get('name')} was skipped: {skip.get('message')}"
         for case in cases
         for skip in case.iter("skipped")
-        if not EXPECTED_SKIP.search(skip.get("message", ""))
+        if not re.search("|".join(EXPECTED_SKIPS), skip.get("message", ""))
     ]
     if sum(case.get("name", "").startswith("test_smoke[") for case in cases) < 2:
         found.append("the gates ran on fewer than two devices")
