@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+#: Every device has the first. The others are queues that can do no more than their names say.
+QUEUES = ("general", "compute", "transfer")
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -20,6 +23,18 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class MatrixShape:
+    """A cooperative multiply-add that a subgroup can do: (rows x depth) times (depth x columns)."""
+
+    rows: int
+    columns: int
+    depth: int
+    #: Type names, as numpy spells them, or "bfloat16".
+    operands: str
+    accumulator: str
+
+
+@dataclass(frozen=True)
 class DeviceInfo:
     """What `gpu.info` holds."""
 
@@ -35,6 +50,8 @@ class DeviceInfo:
     subgroup_size: int
     features: frozenset[str]
     limits: Limits
+    queues: tuple[str, ...] = QUEUES[:1]
+    matrices: tuple[MatrixShape, ...] = ()
     #: Tells apart devices that report the same identity, by their order of enumeration.
     occurrence: int = 0
     id: str = ""

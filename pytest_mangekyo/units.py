@@ -11,3 +11,10 @@ def size_text(nbytes: int) -> str:
 def number_text(value: float) -> str:
     """At least four significant digits, and never an exponent for a large value."""
     return f"{value:,.0f}" if value >= 999.95 else f"{value:#.4g}"
+
+
+def energy_text(joules: float) -> str:
+    for unit, factor in (("J", 1), ("mJ", 1e-3), ("uJ", 1e-6), ("nJ", 1e-9)):
+        if joules >= factor:
+            return f"{number_text(joules / factor)} {unit}"
+    return f"{number_text(joules / 1e-12)} pJ"

@@ -48,7 +48,7 @@ class Kernel:
         """So many that the frame's ragged end is lost in it, and so few that it stays short."""
         seconds = 0.2 if self.gpu.info.software else 0.05
         threads, most = GROUP, most_accumulators // (2 * points(shape))
-        while 2 * threads <= most and (room := seconds / self.job(shape, threads).time(0)) >= 1.25:
+        while 2 * threads <= most and (room := seconds / self.job(shape, threads).time(0).seconds) >= 1.25:
             threads <<= max(1, int(math.log2(min(16, room, most // threads))))
         return threads
 
@@ -58,7 +58,7 @@ class Kernel:
         def rate(shape: str) -> float:
             # A power of two, which spreads evenly over a CPU's threads.
             threads = max(GROUP, at_one_point >> (points(shape) - 1).bit_length())
-            return threads * points(shape) / self.job(shape, threads).time(0)
+            return threads * points(shape) / self.job(shape, threads).time(0).seconds
 
         return max(SHAPES, key=rate)
 

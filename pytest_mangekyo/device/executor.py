@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,9 +10,12 @@ from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
 from ..job.buffer import Buffer
 from ..job.job import Job
-from ..job.plan import TRANSFER_BYTES, Dispatch
+from ..job.plan import TRANSFER_BYTES, Copy, Dispatch
 from ..job.result import Result
-from ..measure.schedule import Progress, Schedule, Timing
+from ..measure.measurement import Measurement
+from ..measure.schedule import Progress, Schedule
+from ..telemetry.recorder import Recorder, sensors_of
+from ..telemetry.sample import Sensors
 from .link import Link, Settings
 from .lock import DeviceLock
 
@@ -38,14 +41,34 @@ class Executor:
 
     def run(self, job: Job, frames: int) -> Result:
         self.link.call("run", self._prepare(job), frames)
-        return self._result(job, frames)
+        return self._result(job, frames, None)
 
-    def measure(self, job: Job, schedule: Schedule) -> tuple[Result, Timing]:
-        frames, timing = self.link.call("measure", self._prepare(job), schedule)
-        return self._result(job, frames), timing
+    def measure(self, job: Job, schedule: Schedule) -> Result:
+        dispatches = self._prepare(job)
+        with Recorder(self.sensors) as recorder:
+            frames, timing = self.link.call("measure", dispatches, schedule)
+        measurement = Measurement(
+            what=job._name,
+            device=self.info,
+            schedule=schedule,
+            timing=timing,
+            programs={step.name: step.shader_hash for step in job._passes if step.shader_hash},
+            was_read=partial(self.output_was_read, job),
+            telemetry=recorder.last(timing.wall_seconds),
+        )
+        return self._result(job, frames, measurement)
 
     def output_was_read(self, job: Job) -> bool:
         return all(step.id in self._seen for step in job._passes)
+
+    @cached_property
+    def sensors(self) -> Sensors | None:
+        return sensors_of(self.info)
+
+    def free_bytes(self, on_host: bool) -> int:
+        self._open()
+        self._free_unused()
+        return int(self.link.call("memory", "free_bytes", on_host))
 
     def lock(self) -> None:
         self._lock.acquire(lambda: self._on_progress(Progress("waiting for the device")))
@@ -56,7 +79,7 @@ class Executor:
             if self.link.is_open and self._resident:
                 self._keep_results(self._changed)
                 for buffer in filter(None, (self._resident[number]() for number in self._changed)):
-                    if not buffer._restarts:
+                    if not (buffer._restarts or buffer._scratch):
                         buffer._initial = self._contents(self._generation, {}, buffer)
                 self.link.call("release")
         finally:
@@ -69,22 +92,28 @@ class Executor:
             self.link.child.kill()
         self.end_test()
 
-    def _prepare(self, job: Job) -> list[Dispatch]:
+    def _open(self) -> None:
         self.lock()
         if not self.link.is_open:
             self._forget_buffers()
             self.link.open()
-        buffers = job._buffers
-        stale = {buffer._id for buffer in buffers if buffer._restarts} & self._changed
-        written = {buffer._id for buffer in job._written}
-        self._keep_results(stale | written)
+
+    def _free_unused(self) -> None:
         for number in [number for number, buffer in self._resident.items() if buffer() is None]:
             self.link.call("memory", "free", number)
             del self._resident[number]
             self._changed.discard(number)
+
+    def _prepare(self, job: Job) -> list[Dispatch | Copy]:
+        self._open()
+        buffers = job._buffers
+        stale = {buffer._id for buffer in buffers if buffer._restarts} & self._changed
+        written = {buffer._id for buffer in job._written}
+        self._keep_results(stale | written)
+        self._free_unused()
         for buffer in buffers:
             if buffer._id not in self._resident:
-                self.link.call("memory", "allocate", buffer._id, buffer._layout.nbytes)
+                self.link.call("memory", "allocate", buffer._id, buffer._layout.nbytes, buffer._on_host)
                 self._resident[buffer._id] = weakref.ref(buffer)
             elif buffer._id not in stale:
                 continue
@@ -92,7 +121,7 @@ class Executor:
         self._changed |= written
         return [dispatch for step in job._passes for dispatch in step.dispatches]
 
-    def _result(self, job: Job, frames: int) -> Result:
+    def _result(self, job: Job, frames: int, measurement: Measurement | None) -> Result:
         # In a second frame, the first passes see what the last ones wrote.
         for step in job._passes * min(frames, 2):
             step.note_run()
@@ -102,9 +131,8 @@ class Executor:
         def on_read(buffer: Buffer) -> None:
             self._seen |= made_by[buffer]
 
-        result = Result(
-            frames, job._outputs, job._buffers, partial(self._contents, self._generation, untouched), on_read
-        )
+        download = partial(self._contents, self._generation, untouched)
+        result = Result(frames, job._outputs, job._buffers, download, on_read, measurement)
         self._results.add(result)
         return result
 
@@ -112,7 +140,7 @@ class Executor:
         """Lets results that are still held fetch buffers that are about to change or go."""
         for result in list(self._results):
             for buffer in result._arrays:
-                if buffer._id in buffer_ids and buffer._id in self._changed:
+                if buffer._id in buffer_ids and buffer._id in self._changed and not buffer._scratch:
                     result._fetch(buffer)
 
     def _forget_buffers(self) -> None:

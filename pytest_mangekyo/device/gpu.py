@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from ..errors import Unsupported, explains_itself
 from ..job.buffer import Buffer, buffer_of, zeroed_buffer
 from ..job.job import Job
-from ..job.passes import make_pass
+from ..job.passes import copy_pass, make_pass
 from ..shader.compiler import Compiler
 from .executor import Executor
 
@@ -50,13 +50,37 @@ class Gpu:
             pytest.skip(str(lack))
         return Job(self._executor, (step,))
 
-    def buffer(self, source: np.ndarray | list[Any] | int | tuple[int, ...], dtype: DTypeLike | None = None) -> Buffer:
-        """`buffer(array)` starts as a copy of the array or list; `buffer(shape, dtype)` is zeroed on the device."""
+    def copy(self, source: Buffer, target: Buffer, *, queue: str = "general") -> Job:
+        """A job in which the driver copies one whole buffer to another, on one of `info.queues`."""
+        try:
+            return Job(self._executor, (copy_pass(source, target, queue, self.info),))
+        except Unsupported as lack:
+            pytest.skip(str(lack))
+
+    def buffer(
+        self,
+        source: np.ndarray | list[Any] | int | tuple[int, ...],
+        dtype: DTypeLike | None = None,
+        *,
+        host: bool = False,
+        scratch: bool = False,
+    ) -> Buffer:
+        """`buffer(array)` starts as a copy of the array or list; `buffer(shape, dtype)` is zeroed on the device.
+
+        With `host` it lies in system memory. With `scratch` it is never fetched, so only jobs can read it.
+        """
         if isinstance(source, np.ndarray | list):
-            return buffer_of(np.asarray(source, dtype))
-        if dtype is None:
+            buffer = buffer_of(np.asarray(source, dtype))
+        elif dtype is None:
             raise TypeError("use gpu.buffer(array) or gpu.buffer(shape, dtype)")
-        return zeroed_buffer(source, dtype)
+        else:
+            buffer = zeroed_buffer(source, dtype)
+        buffer._on_host, buffer._scratch = bool(host), bool(scratch)
+        return buffer
+
+    def free_bytes(self, *, host: bool = False) -> int:
+        """How much more the buffers on the device, or with `host` in system memory, may take at this moment."""
+        return self._executor.free_bytes(host)
 
     def __repr__(self) -> str:
         return f"<Gpu {self.info.id}>"

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..measure.rates import is_latency
 from .entry import Entry
 
 _NO_UNIT = "Avg FPS"
@@ -70,5 +71,5 @@ def _ranked(group: Group, entries: list[Entry]) -> Ranking:
     metric = "avgFps"
     if group.unit != _NO_UNIT and all(entry["score"] > 0 for entry in entries):
         metric = "stableScore" if all(entry["stableScore"] > 0 for entry in entries) else "score"
-    is_latency = metric != "avgFps" and group.unit.partition("/")[0] in ("ns", "us", "ms")
-    return Ranking(group, metric, sorted(entries, key=lambda entry: entry[metric], reverse=not is_latency))
+    lowest_first = metric != "avgFps" and is_latency(group.unit)
+    return Ranking(group, metric, sorted(entries, key=lambda entry: entry[metric], reverse=not lowest_first))

@@ -1,16 +1,23 @@
-"""Mangekyo's rules for a score that needs a second look. They are derived from a record, and never stored in it."""
+"""Why a score needs a second look: Mangekyo's rules, derived from the record, and the reasons that we stored in it."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from . import config
 
+SEPARATOR = " | "
 _HEAVY_PARTICLES = 1 << 20
 _MOST_THROTTLE_PCT = 5
 _LIQUID = "cinematic_liquid"
 
 
 def reasons(entry: Mapping[str, Any]) -> list[str]:
+    settings = entry["workloadConfig"]
+    stored = config.parse(settings).get("reviewReasons") if "reviewReasons=" in settings else None
+    return _derived(entry) + (stored.split(SEPARATOR) if stored else [])
+
+
+def _derived(entry: Mapping[str, Any]) -> list[str]:
     workload = entry["workload"]
     if workload in ("stream", "gpu_burn", _LIQUID):
         return list(_of_frames(entry, workload))

@@ -7,11 +7,12 @@ from typing import Any
 from ..info import DeviceInfo
 from ..measure.record import Record
 from ..measure.schedule import IN_FLIGHT, Schedule
-from . import config, machine
+from . import config, machine, review
 
 #: The parameters that Mangekyo stores as `particleCount`.
 _COUNTS = ("particles", "bodies", "threads", "instances")
 _MEMORY = {"software": "System-RAM", "integrated": "Unified-memory"}
+_TELEMETRY = {"core_mhz": "coreMHz", "memory_mhz": "memoryMHz", "celsius": "celsius", "watts": "watts"}
 
 
 def members(
@@ -42,7 +43,7 @@ def members(
         "memory": _MEMORY.get(device.kind, "Device-local"),
         "vramMB": 0 if device.kind in _MEMORY else device.memory_bytes >> 20,
         "particleCount": count,
-        "difficulty": extra["kind"].capitalize(),
+        "difficulty": "Sweep" if extra["curves"] else extra["kind"].capitalize(),
         "isSoftware": device.software,
         "headless": True,
         "framesInFlight": IN_FLIGHT,
@@ -57,7 +58,7 @@ def members(
         "score": extra["score"],
         "scoreUnit": extra["unit"],
         "precision": str(parameters.get("precision", "")).upper(),
-        "bottleneck": _bottleneck(device, extra["busy"]),
+        "bottleneck": _bottleneck(device, extra),
         "stableScore": extra["stable_score"] or 0,
         "stableVariancePct": -1 if extra["stable_variance_pct"] is None else extra["stable_variance_pct"],
         "throttlePct": extra["throttle_pct"] or 0,
@@ -66,6 +67,7 @@ def members(
 
 def _settings(record: Record, parameters: Mapping[str, Any], device: DeviceInfo) -> dict[str, Any]:
     extra = record["extra_info"]
+    seen = extra["telemetry"] or {}
     ours = {
         "case": record["case"],
         "previewReason": extra["preview_reason"],
@@ -75,13 +77,21 @@ def _settings(record: Record, parameters: Mapping[str, Any], device: DeviceInfo)
         "multiGpu": "off",
         "timingMode": "gpu_timestamp_query" if extra["clock"] == "gpu" else "synchronized_wall_clock",
         "apiImplementation": device.translated,
+        "limitShare": extra["limit"] and round(extra["limit"]["share"], 3),
+        **{stored: round(seen[name]) for name, stored in _TELEMETRY.items() if seen.get(name)},
+        "reviewReasons": review.SEPARATOR.join(extra["review"]),
     }
     # What a test reports overrides what it was asked for, as when `shape=best` has found its shape.
-    theirs = {f"own_{key}" if key in ours else key: value for key, value in {**parameters, **extra["info"]}.items()}
-    return theirs | {key: value for key, value in ours.items() if value}
+    told = {**parameters, **extra["info"], **extra["details"]}
+    theirs = {f"own_{key}" if key in ours else key: value for key, value in told.items()}
+    curves = {f"curve_{name}": points for name, points in extra["curves"].items()}
+    return theirs | {key: value for key, value in ours.items() if value} | curves
 
 
-def _bottleneck(device: DeviceInfo, busy: float | None) -> str:
+def _bottleneck(device: DeviceInfo, extra: Mapping[str, Any]) -> str:
+    if (has_plateau := extra["details"].get("memoryPlateauReached")) is not None:
+        return "Memory bandwidth" if has_plateau else "Memory plateau unverified"
+    busy = extra["busy"]
     if device.software:
         return "Software"
     if busy is None:

@@ -27,6 +27,9 @@ class Buffer:
         self._packing: Packing | None = None
         #: True for the private copy of an array argument, which every run starts afresh.
         self._restarts = False
+        self._on_host = False
+        #: True if it is never to be fetched, not even to keep it from one test to the next.
+        self._scratch = False
         #: The ids of the passes that its contents depend on.
         self._made_by: frozenset[int] = frozenset()
 
@@ -37,12 +40,13 @@ class Buffer:
     def __repr__(self) -> str:
         return f"<Buffer {self.dtype} {self.shape}>"
 
-    def _lay_out(self, fields: Sequence[Field]) -> Packing:
-        packing = packing_for(self.shape, self.dtype, fields)
+    def _lay_out(self, fields: Sequence[Field]) -> None:
+        self._keep_to(packing_for(self.shape, self.dtype, fields))
+
+    def _keep_to(self, packing: Packing) -> None:
         if self._packing not in (None, packing):
             raise ShaderError("another job has already laid this buffer out with different offsets")
         self._packing = packing
-        return packing
 
     @property
     def _layout(self) -> Packing:

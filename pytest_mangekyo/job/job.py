@@ -5,7 +5,7 @@ from typing import Protocol
 
 from ..errors import ShaderError, explains_itself
 from ..info import DeviceInfo
-from ..measure.schedule import Schedule, Timing
+from ..measure.schedule import Schedule
 from .arguments import Output
 from .buffer import Buffer
 from .passes import Pass
@@ -17,11 +17,9 @@ __tracebackhide__ = explains_itself
 class Executor(Protocol):
     info: DeviceInfo
 
-    def output_was_read(self, job: "Job") -> bool: ...
-
     def run(self, job: "Job", frames: int) -> Result: ...
 
-    def measure(self, job: "Job", schedule: Schedule) -> tuple[Result, Timing]: ...
+    def measure(self, job: "Job", schedule: Schedule) -> Result: ...
 
 
 class Job:
@@ -37,23 +35,31 @@ class Job:
             raise ValueError(f"frames must be at least 1, not {frames}")
         return self._executor.run(self, int(frames))
 
-    def time(self, seconds: float = 0.05) -> float:
-        """Device seconds a frame, from about `seconds` of frames. For tuning: nothing is recorded."""
+    def time(self, seconds: float = 0.05, *, rounds: int = 1) -> Result:
+        """Times about `seconds` of frames, in at least `rounds` rounds. It is recorded only if given to `score`."""
         if not 0 <= seconds < float("inf"):
             raise ValueError(f"seconds must be finite and not negative, not {seconds}")
-        schedule = Schedule(seconds=seconds, round_seconds=seconds / 10, least_rounds=1)
-        return self._executor.measure(self, schedule)[1].median
+        if operator.index(rounds) < 1:
+            raise ValueError(f"rounds must be at least 1, not {rounds}")
+        round_seconds = seconds / max(10, rounds)
+        warmup = 3 * round_seconds
+        return self._measure(Schedule(seconds, warmup_seconds=warmup, round_seconds=round_seconds, least_rounds=rounds))
 
     def then(self, *others: "Job") -> "Job":
         """One frame of this job's passes and then the others', each seeing all that came before."""
         if any(not isinstance(other, Job) or other._executor is not self._executor for other in others):
             raise TypeError("then() takes jobs made by the same gpu")
         passes = self._passes + tuple(step for other in others for step in other._passes)
+        if len(queues := {part.queue for step in passes for part in step.dispatches}) > 1:
+            raise ValueError(f"one job runs on one queue, not on {' and '.join(sorted(queues))}")
         _refuse_unshared_arrays(passes)
         return Job(self._executor, passes)
 
     def __repr__(self) -> str:
         return f"<Job {self._name}>"
+
+    def _measure(self, schedule: Schedule) -> Result:
+        return self._executor.measure(self, schedule)
 
     @property
     def _name(self) -> str:
@@ -61,7 +67,7 @@ class Job:
 
     @property
     def _buffers(self) -> list[Buffer]:
-        return list(dict.fromkeys(buffer for step in self._passes for buffer in step.arguments.buffers.values()))
+        return list(dict.fromkeys(buffer for step in self._passes for buffer in step.buffers))
 
     @property
     def _written(self) -> set[Buffer]:

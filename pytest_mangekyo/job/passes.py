@@ -1,4 +1,4 @@
-"""One shader with its arguments, checked and ready for a device."""
+"""One shader with its arguments, or one copy, checked and ready for a device."""
 
 import hashlib
 import itertools
@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import ShaderError, explains_itself
-from ..info import DeviceInfo
+from ..errors import ShaderError, Unsupported, explains_itself
+from ..info import QUEUES, DeviceInfo
 from ..shader.reflect import reflect, specialization_constants
 from ..shader.spirv import Module
 from .arguments import Arguments, bind, describe, specialize
 from .buffer import Buffer
+from .packing import Packing
 from .pieces import dispatches
-from .plan import Dispatch, Program
+from .plan import Copy, Dispatch, Program
 from .support import check_support
 
 __tracebackhide__ = explains_itself
@@ -27,18 +28,16 @@ _MOST_THREADS = (1 << 32) - 1024
 @dataclass(frozen=True, eq=False)
 class Pass:
     name: str
-    shader_hash: str
+    shader_hash: str | None
     arguments: Arguments
-    dispatches: tuple[Dispatch, ...]
+    dispatches: tuple[Dispatch | Copy, ...]
+    buffers: tuple[Buffer, ...]
+    written: frozenset[Buffer]
     id: int = field(default_factory=itertools.count().__next__)
-
-    @property
-    def written(self) -> set[Buffer]:
-        return {buffer for block, buffer in self.arguments.buffers.items() if block.writable}
 
     def note_run(self) -> None:
         """What it writes now depends on it, and on all that went into its other buffers."""
-        sources = frozenset({self.id}).union(*(buffer._made_by for buffer in self.arguments.buffers.values()))
+        sources = frozenset({self.id}).union(*(buffer._made_by for buffer in self.buffers))
         for buffer in self.written:
             buffer._made_by = sources
 
@@ -75,7 +74,25 @@ def make_pass(
         pieces = tuple(dispatches(name, module, program, interface, arguments, grid, device))
     except ShaderError as error:
         raise ShaderError(f"{name}: {error}{declarations}") from None
-    return Pass(name, hashlib.sha256(code).hexdigest()[:16], arguments, pieces)
+    written = frozenset(buffer for block, buffer in arguments.buffers.items() if block.writable)
+    shader_hash = hashlib.sha256(code).hexdigest()[:16]
+    return Pass(name, shader_hash, arguments, pieces, tuple(arguments.buffers.values()), written)
+
+
+def copy_pass(source: Buffer, target: Buffer, queue: str, device: DeviceInfo) -> Pass:
+    if not isinstance(source, Buffer) or not isinstance(target, Buffer) or source is target:
+        raise TypeError("copy() takes two different buffers from gpu.buffer()")
+    if (source.shape, source.dtype) != (target.shape, target.dtype):
+        raise ValueError(f"copy() takes buffers of one shape and dtype, not {source} and {target}")
+    if queue not in QUEUES:
+        raise ValueError(f"queue= is one of {', '.join(QUEUES)}, not {queue!r}")
+    if queue not in device.queues:
+        raise Unsupported(f"{device.id} has no separate {queue} queue")
+    packing = source._packing or target._packing or Packing(source.nbytes)
+    for buffer in (source, target):
+        buffer._keep_to(packing)
+    copy = Copy("copy", source._id, target._id, packing.nbytes, queue)
+    return Pass(copy.name, None, Arguments(), (copy,), (source, target), frozenset({target}))
 
 
 def _grid(threads: int | Sequence[int]) -> tuple[int, int, int]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 #: Buffers travel in parts of at most this size, which is also the size of the staging buffer.
 TRANSFER_BYTES = 16 << 20
+#: A long copy is cut between blocks of this size, as a dispatch is between its groups.
+COPY_BLOCK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -33,3 +35,18 @@ class Dispatch:
     groups: tuple[int, int, int]
     #: Whether the groups may be spread over several submissions without the shader noticing.
     divisible: bool
+    queue: str = "general"
+
+
+@dataclass(frozen=True)
+class Copy:
+    name: str
+    source: int
+    target: int
+    nbytes: int
+    queue: str
+    divisible: bool = True
+
+    @property
+    def groups(self) -> tuple[int, int, int]:
+        return -(-self.nbytes // COPY_BLOCK_BYTES), 1, 1

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 
 from ..errors import explains_itself
+from ..measure.measurement import Measurement
 from .arguments import Output
 from .buffer import Buffer
 
@@ -14,7 +15,8 @@ __tracebackhide__ = explains_itself
 class Result:
     """Gives each buffer as an array: `result.name`, `result["name"]` or `result[buffer]`.
 
-    `frames` is the number of frames that led to this state, warm-up included.
+    `frames` is the number of frames that led to this state, warm-up included. After timed frames, `seconds` is
+    the median for one of them and `clock` is "gpu" or "wall".
     """
 
     def __init__(
@@ -24,8 +26,13 @@ class Result:
         buffers: Iterable[Buffer],
         download: Callable[[Buffer], np.ndarray],
         on_read: Callable[[Buffer], None],
+        measurement: Measurement | None,
     ) -> None:
         self.frames = frames
+        self._measurement = measurement
+        if measurement:
+            self.seconds = measurement.timing.median
+            self.clock = "wall" if measurement.timing.wall_clock_reason else "gpu"
         self._outputs = outputs
         # A buffer is fetched when it is asked for, or just before the device's copy changes.
         self._arrays: dict[Buffer, np.ndarray | None] = dict.fromkeys(buffers)
@@ -36,6 +43,8 @@ class Result:
         buffer, member = (key, None) if isinstance(key, Buffer) else self._outputs.get(key, (None, None))
         if buffer is None or buffer not in self._arrays:
             raise KeyError(f"the job has no buffer {key!r}; it has {', '.join(self._outputs)}")
+        if buffer._scratch:
+            raise KeyError(f"{key!r} is a scratch buffer, which stays on the device: check it with another job")
         array = self._fetch(buffer)
         self._on_read(buffer)
         return array if member is None else array[member]

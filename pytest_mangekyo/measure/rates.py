@@ -3,19 +3,28 @@
 from ..units import number_text
 
 _GIGA_UNITS = {"bytes": "GB/s", "flops": "GFLOP/s", "iops": "GIOP/s"}
+_TIME_UNITS = {"ns": 1e9, "us": 1e6, "ms": 1e3}
 
 
 def rate(count_name: str, count: float, seconds: float) -> tuple[float, str]:
     """The unit depends on the name alone, so that it is the same in every saved run."""
+    time_unit, _, thing = count_name.partition("_per_")
+    if thing and time_unit in _TIME_UNITS:
+        return seconds / count * _TIME_UNITS[time_unit], f"{time_unit}/{thing}"
     if unit := _GIGA_UNITS.get(count_name.rpartition("_")[2]):
         return count / seconds / 1e9, unit
     return count / seconds, f"{count_name}/s"
+
+
+def is_latency(unit: str) -> bool:
+    """Whether a lower score is the better one."""
+    return unit.partition("/")[0] in _TIME_UNITS
 
 
 def rate_text(count_name: str, value: float, unit: str) -> str:
     if unit in _GIGA_UNITS.values():
         return f"{number_text(value)} {unit} {count_name.rpartition('_')[0]}".rstrip()
     for prefix, factor in (("G", 1e9), ("M", 1e6)):
-        if value >= factor:
+        if value >= factor and not is_latency(unit):
             return f"{number_text(value / factor)} {prefix} {unit}"
     return f"{number_text(value)} {unit}"

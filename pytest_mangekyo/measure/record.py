@@ -28,8 +28,8 @@ class Record(TypedDict):
     autosave: bool
     rounds: list[float]
     extra_info: dict[str, Any]
-    #: The same score as the members of a record in results.json.
-    results_entry: dict[str, Any]
+    #: The same score as the members of a record in results.json; None for a detail of the test's main score.
+    results_entry: dict[str, Any] | None
 
 
 def measured(
@@ -40,7 +40,7 @@ def measured(
     seconds = (timing.mean if statistic == "mean" else timing.median) / scale
     rates = {name: rate(name, count, seconds) for name, count in work.items()}
     score, unit = next(iter(rates.values()))
-    steady = stability(score * seconds * scale / interval for interval in timing.intervals)
+    steady = stability(scale / interval for interval in timing.intervals)
     return rounds, {
         "mangekyo": FORMAT,
         "score": score,
@@ -48,7 +48,7 @@ def measured(
         "statistic": statistic,
         "rates": {name: {"count": work[name], "value": value, "unit": unit} for name, (value, unit) in rates.items()},
         "noise": noise(rounds),
-        "stable_score": steady.score,
+        "stable_score": steady.score and rate(*next(iter(work.items())), 1 / steady.score)[0],
         "stable_variance_pct": steady.variance_pct,
         "throttle_pct": steady.throttle_pct,
         "frames": timing.frames,

@@ -18,6 +18,8 @@ class Schedule:
     warmup_seconds: float = 0.0
     round_seconds: float = 0.0125
     least_rounds: int = 2
+    #: Each frame is submitted by itself and waited for, and the host times that round trip.
+    alone: bool = False
 
 
 @dataclass(frozen=True)

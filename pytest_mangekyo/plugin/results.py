@@ -37,7 +37,7 @@ class ResultsLog:
         return bool(self._options.results or record["autosave"] or is_commanded)
 
     def add(self, records: list[Record]) -> None:
-        self._save([record["results_entry"] for record in records if self._wants(record)])
+        self._save([entry for record in records if (entry := record["results_entry"]) and self._wants(record)])
 
     @cached_property
     def _file(self) -> "ResultsFile":

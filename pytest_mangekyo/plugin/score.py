@@ -1,9 +1,6 @@
 """What the `score` fixture gives a test."""
 
-import json
-import math
-import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +8,9 @@ import pytest
 
 from ..errors import explains_itself
 from ..info import DeviceInfo
+from ..measure.declared import Declared, declare, plain
+from ..measure.health import health
+from ..measure.measurement import Measurement
 from ..measure.record import Record, measured
 from ..measure.schedule import Schedule
 from .benchmark import has_own_row, is_disabled, settings
@@ -28,7 +28,6 @@ FORMAL_SECONDS, FORMAL_WARMUP_SECONDS = 15.0, 2.0
 _PRECISION = 0.005
 _QUICK = Schedule(seconds=0.1, precision=_PRECISION, warmup_seconds=0.02, round_seconds=0.002)
 _USER_WARMUP_SECONDS = 0.1
-_NOT_WORK = {"frames", "rounds", "seconds", "time", "warmup"}
 
 
 def _window(total_seconds: float) -> Schedule:
@@ -43,84 +42,96 @@ class Score:
         self._options = options
         self._benchmark = benchmark
         self._case: Case | None = parameters(item).get(CASE)
-        self._jobs: dict[str | None, Job] = {}
-        self._records: list[Record] = []
+        self._measurements: list[Measurement] = []
+        self._records: dict[str | None, Record] = {}
 
     def __call__(
         self,
-        job: "Job",
+        job: "Job | Result",
         /,
         *,
         name: str | None = None,
         scale: float = 1,
+        alone: bool = False,
+        limit: str | None = None,
         info: Mapping[str, Any] | None = None,
+        details: Mapping[str, Any] | None = None,
+        curves: Mapping[str, Iterable[tuple[float, float]]] | None = None,
+        review: str | Iterable[str] = (),
+        preview: str | None = None,
         **work: float,
     ) -> "Result":
         """Warms the job up, times it, and returns its buffers as the timed frames left them.
 
-        `work` is what one frame does, such as `bytes=` or `flops=`; the first gives the score. A frame that
-        holds that work several times over, or a part of it, says so with `scale`. `name` tells several scores
-        of one test apart, and `info` is stored beside the score.
+        Given the result of `job.time()` instead, it records that timing and runs nothing.
+
+        `work` is what one frame does, such as `bytes=`, `flops=` or `ns_per_load=`; the first gives the score.
+        A frame that holds that work several times over, or a part of it, says so with `scale`. With `alone`, each
+        frame is submitted by itself and the round trip is timed. `limit` names the hardware limit that applies.
+
+        `name` tells several scores of one test apart. `info` is shown beside the score, and is stored with
+        `details` and `curves`. `review` gives reasons for a second look, and `preview` one why it is not formal.
         """
+        is_timed = getattr(job, "_measurement", None) is not None
+        if not is_timed and not hasattr(job, "_measure"):
+            raise TypeError(f"score() takes a job from gpu.job(), or the result of its time(), not {job!r}")
+        if is_timed and alone:
+            raise TypeError("score(): alone= takes a job; this result has been timed already")
+        name = None if name is None else str(name)
+        if name in self._records:
+            raise ValueError("give each score of one test its own name=")
+        declared = declare(work, scale, limit, info, details, curves, review, preview)
+        given: Any = job
+        if is_disabled(self._item.config):
+            return given if is_timed else given.run()
+        timed = given if is_timed else given._measure(replace(self._schedule(), alone=alone))
+        # A fixed window is a contract about sustained work, so its slow stretches count.
+        statistic = "median" if is_timed or timed._measurement.schedule.precision else "mean"
+        self._keep(name, timed._measurement, statistic, declared)
+        return timed
+
+    def _keep(self, name: str | None, measurement: Measurement, statistic: str, declared: Declared) -> None:
         from ..history.entry import Entry
         from ..history.scores import members
-        from ..job.job import Job
 
-        if not isinstance(job, Job):
-            raise TypeError(f"score() takes a job from gpu.job(), not {job!r}")
-        if mistaken := _NOT_WORK & work.keys():
-            raise TypeError(
-                f"score(): {min(mistaken)}= would be taken for work done in each frame; "
-                "--gpu-frames and --gpu-time set how long a score runs"
-            )
-        name = None if name is None else str(name)
-        if name in self._jobs:
-            raise ValueError("give each score of one test its own name=")
-        counts = {key: _positive(key, count) for key, count in (work or {"frames": 1}).items()}
-        scale = _positive("scale", scale)
-        notes = _plain(info or {})
-        self._jobs[name] = job
-        if is_disabled(self._item.config):
-            return job.run()
-
-        schedule = self._schedule()
-        result, timing = job._executor.measure(job, schedule)
-        device = job._executor.info
-        # A fixed window is a contract about sustained work, so its slow stretches count.
-        rounds, extra_info = measured(timing, counts, scale, "median" if schedule.precision else "mean", device)
-        why_preview = self._why_preview()
-        extra_info |= {
+        device = measurement.device
+        rounds, extra_info = measured(measurement.timing, declared.counts, declared.scale, statistic, device)
+        why_preview = self._why_preview() or declared.preview
+        extra_info |= health(measurement.telemetry, declared.limit, extra_info) | {
             "kind": "preview" if why_preview else "formal",
             "preview_reason": why_preview,
             "contract": self._case.contract if self._case else None,
-            "shaders": {step.name: step.shader_hash for step in job._passes},
-            "info": notes,
+            "shaders": dict(measurement.programs),
+            **declared.notes,
         }
+        extra_info["review"] += declared.review
         record = self._record(name, device, rounds, extra_info)
-        values = self._case.values if self._case else record["params"] or {}
-        record["results_entry"] = members(record, values, device, schedule, self._options.settings.validate)
-        # From the values as they are stored, so that `mangekyo --results` gives the same reasons.
-        extra_info["review"] = Entry._of(record["results_entry"]).review
-        self._records.append(record)
-        return result
+        # Mangekyo would rank a workload's lesser scores together with its main one.
+        if not (self._case and None in self._records):
+            values = self._case.values if self._case else record["params"] or {}
+            entry = members(record, values, device, measurement.schedule, self._options.settings.validate)
+            record["results_entry"] = entry
+            # From the values as they are stored, so that `mangekyo --results` gives the same reasons.
+            extra_info["review"] = Entry._of(entry).review
+        self._measurements.append(measurement)
+        self._records[name] = record
 
     def _proven(self) -> list[Record]:
         """The records, once the test's body has passed."""
-        jobs, self._jobs = self._jobs, {}
-        for job in jobs.values():
-            if not job._executor.output_was_read(job):
+        for measurement in self._measurements:
+            if not measurement.was_read():
                 pytest.fail(
-                    f"no score without proof: the test never looked at what {job._name} wrote. "
+                    f"no score without proof: the test never looked at what {measurement.what} wrote. "
                     "Check a buffer of job.run(), or of the result that score() returns.",
                     pytrace=False,
                 )
-        for record in self._records:
-            record["extra_info"] = _plain(self._benchmark.extra_info) | record["extra_info"]
+        for record in self._records.values():
+            record["extra_info"] = plain(self._benchmark.extra_info) | record["extra_info"]
             record["group"] = self._benchmark.group or record["group"]
             if record["key"] == self._item.nodeid and has_own_row(self._benchmark):
                 record["key"] += "/score"
                 record["name"] += "/score"
-        return self._records
+        return list(self._records.values())
 
     def _schedule(self) -> Schedule:
         options = self._options
@@ -176,25 +187,10 @@ class Score:
             title=title,
             case=label,
             param=self._benchmark.param,
-            params=_plain(params) | {"gpu": device.id},
-            options=_plain(settings(item) | {"timer": extra_info["clock"]}),
+            params=plain(params) | {"gpu": device.id},
+            options=plain(settings(item) | {"timer": extra_info["clock"]}),
             autosave=bool(case and case.tier == "formal"),
             rounds=rounds,
             extra_info=extra_info,
-            results_entry={},
+            results_entry=None,
         )
-
-
-def _positive(name: str, count: object) -> float:
-    if isinstance(count, bool) or not isinstance(count, numbers.Real) or not 0 < float(count) < math.inf:
-        raise ValueError(f"score(): {name}= must be a number above 0, not {count!r}")
-    return int(count) if isinstance(count, numbers.Integral) else float(count)
-
-
-def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Built-in types only: anything else on a report takes an xdist run down."""
-
-    def fallback(value: Any) -> Any:
-        return value.item() if getattr(value, "ndim", None) == 0 else str(value)
-
-    return dict(json.loads(json.dumps(dict(values), default=fallback, skipkeys=True)))

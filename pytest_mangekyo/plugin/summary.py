@@ -1,11 +1,13 @@
 """The tables of scores at the end of a run."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from ..measure.rates import rate_text
 from ..measure.record import Record
 from ..text import table
+from ..units import energy_text
 
 _COLUMNS = ("case", "device", "score", "noise", "kind", "notes")
 
@@ -28,6 +30,7 @@ def _row(record: Record) -> tuple[str, ...]:
     extra = record["extra_info"]
     score, *other_rates = (rate_text(name, rate["value"], rate["unit"]) for name, rate in extra["rates"].items())
     notes = [*other_rates, *(f"{key} {value}" for key, value in extra["info"].items())]
+    notes += _health(extra)
     if extra["clock_note"]:
         notes.append(f"wall clock: {extra['clock_note']}")
     notes += [f"review: {reason}" for reason in extra["review"]]
@@ -40,3 +43,15 @@ def _row(record: Record) -> tuple[str, ...]:
         f"preview ({extra['preview_reason']})" if is_explained else extra["kind"],
         ", ".join(notes),
     )
+
+
+def _health(extra: Mapping[str, Any]) -> Iterator[str]:
+    if limit := extra["limit"]:
+        yield f"{limit['share']:.0%} of the {limit['name']} limit"
+    seen = extra["telemetry"] or {}
+    for name, unit in (("core_mhz", "MHz"), ("celsius", "C"), ("watts", "W")):
+        if seen.get(name):
+            yield f"{seen[name]:,.0f} {unit}"
+    if seen.get("joules_per_unit"):
+        counted = next(iter(extra["rates"])).rpartition("_")[2]
+        yield f"{energy_text(seen['joules_per_unit'])}/{counted.removesuffix('s')}"

@@ -28,12 +28,19 @@ BETWEEN_DISPATCHES = Barrier(_SHADERS, vk.VK_ACCESS_SHADER_WRITE_BIT, _SHADERS, 
 BEFORE_HOST_READ = Barrier(
     _TRANSFERS, vk.VK_ACCESS_TRANSFER_WRITE_BIT, vk.VK_PIPELINE_STAGE_HOST_BIT, vk.VK_ACCESS_HOST_READ_BIT
 )
-_BETWEEN_SUBMISSIONS = Barrier(
+_TRANSFER_ACCESS = vk.VK_ACCESS_TRANSFER_READ_BIT | vk.VK_ACCESS_TRANSFER_WRITE_BIT
+_BETWEEN_TRANSFERS = Barrier(_TRANSFERS, vk.VK_ACCESS_TRANSFER_WRITE_BIT, _TRANSFERS, _TRANSFER_ACCESS)
+_BETWEEN_ANYTHING = Barrier(
     _SHADERS | _TRANSFERS,
     vk.VK_ACCESS_SHADER_WRITE_BIT | vk.VK_ACCESS_TRANSFER_WRITE_BIT,
     _SHADERS | _TRANSFERS,
-    _SHADER_ACCESS | vk.VK_ACCESS_TRANSFER_READ_BIT | vk.VK_ACCESS_TRANSFER_WRITE_BIT,
+    _SHADER_ACCESS | _TRANSFER_ACCESS,
 )
+
+
+def full_barrier(queue: str) -> Barrier:
+    """A barrier may name only the stages that its queue has."""
+    return _BETWEEN_TRANSFERS if queue == "transfer" else _BETWEEN_ANYTHING
 
 
 class Stopwatch:
@@ -61,7 +68,7 @@ class Stopwatch:
 
 
 class Submission:
-    """A command buffer that runs after all earlier ones."""
+    """A command buffer that runs after all earlier ones on its queue."""
 
     def __init__(
         self,
@@ -70,21 +77,22 @@ class Submission:
         what: str,
         record: Callable[[Any], None],
         stopwatch: Stopwatch | None = None,
+        queue: str = "general",
     ) -> None:
         self._device = device
+        self._queue = device.queues[queue]
         self._what = what
         self._stopwatch = stopwatch
         self._submitted = 0.0
         self._fences = ffi.new("VkFence[]", [device.make(owner, "Fence", vk.VkFenceCreateInfo())])
-        pool = device.make(
-            owner, "CommandPool", vk.VkCommandPoolCreateInfo(queueFamilyIndex=device.physical.queue_family)
-        )
+        family = device.physical.queue_families[queue]
+        pool = device.make(owner, "CommandPool", vk.VkCommandPoolCreateInfo(queueFamilyIndex=family))
         allocation = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
         commands = create("vkAllocateCommandBuffers", "VkCommandBuffer", device.handle, allocation)
         call("vkBeginCommandBuffer", commands, vk.VkCommandBufferBeginInfo())
         if stopwatch:
             stopwatch.start(commands)
-        _BETWEEN_SUBMISSIONS.record(commands)
+        full_barrier(queue).record(commands)
         record(commands)
         if stopwatch:
             stopwatch.stop(commands)
@@ -94,10 +102,7 @@ class Submission:
 
     def submit(self) -> None:
         self._submitted = time.perf_counter()
-        check(
-            "vkQueueSubmit",
-            lib.vkQueueSubmit(self._device.queue, 1, ffi.addressof(self._info), self._fences[0]),
-        )
+        check("vkQueueSubmit", lib.vkQueueSubmit(self._queue, 1, ffi.addressof(self._info), self._fences[0]))
 
     def wait(self) -> Reading:
         device = self._device
@@ -120,10 +125,10 @@ class Submission:
         return Reading(self._submitted, last_seen_running, now, self._stopwatch.read() if self._stopwatch else None)
 
 
-def execute(device: Device, what: str, record: Callable[[Any], None]) -> float:
+def execute(device: Device, what: str, record: Callable[[Any], None], queue: str = "general") -> float:
     """Records, submits and waits. Returns the wall seconds that the submission took."""
     owner = ExitStack()
-    submission = Submission(device, owner, what, record)
+    submission = Submission(device, owner, what, record, queue=queue)
     submission.submit()
     reading = submission.wait()
     owner.close()

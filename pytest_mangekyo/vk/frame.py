@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from ..job.plan import Dispatch
+from ..job.plan import COPY_BLOCK_BYTES, Copy, Dispatch
 from ..job.slices import Slice, boxes
 from .api import call, ffi, lib, vk
-from .commands import BETWEEN_DISPATCHES
+from .commands import BETWEEN_DISPATCHES, full_barrier
 from .logical import Device
 from .memory import Memory
 from .pipelines import COMPUTE, Pipeline, Pipelines, descriptor_type
@@ -22,15 +22,20 @@ class Frame:
         owner: ExitStack,
         pipelines: Pipelines,
         memory: Memory,
-        dispatches: Sequence[Dispatch],
+        dispatches: Sequence[Dispatch | Copy],
     ) -> None:
         self.dispatches = dispatches
         self.name = " + ".join(dict.fromkeys(dispatch.name for dispatch in dispatches))
-        self._pipelines = [pipelines.get(dispatch) for dispatch in dispatches]
-        self._sets = [
-            _descriptor_sets(device, owner, memory, dispatch, pipeline)
-            for dispatch, pipeline in zip(dispatches, self._pipelines, strict=True)
-        ]
+        self.queue = dispatches[0].queue
+        self._memory = memory
+        self._bound: dict[int, tuple[Pipeline, Any, bytes]] = {}
+        for number, dispatch in enumerate(dispatches):
+            if isinstance(dispatch, Dispatch):
+                pipeline = pipelines.get(dispatch)
+                sets = _descriptor_sets(device, owner, memory, dispatch, pipeline)
+                self._bound[number] = (pipeline, sets, dispatch.push)
+        self.only_copies = not self._bound
+        self._barrier = BETWEEN_DISPATCHES if len(self._bound) == len(dispatches) else full_barrier(self.queue)
 
     def record(self, parts: Sequence[Slice], repeats: int, commands: Any) -> None:
         """Every dispatch waits for the one before it, across passes and across frames."""
@@ -40,9 +45,12 @@ class Frame:
             for first, extent in boxes(part.start, part.stop, self.dispatches[part.dispatch].groups)
         ]
         bound = None
-        for number, first, extent in calls * repeats:
-            if bound is not None:
-                BETWEEN_DISPATCHES.record(commands)
+        for turn, (number, first, extent) in enumerate(calls * repeats):
+            if turn:
+                self._barrier.record(commands)
+            if isinstance(copy := self.dispatches[number], Copy):
+                self._copy(commands, copy, first[0] * COPY_BLOCK_BYTES, extent[0] * COPY_BLOCK_BYTES)
+                continue
             if number != bound:
                 self._bind(commands, number)
                 bound = number
@@ -52,8 +60,12 @@ class Frame:
                 # The synchronization checks of older validation layers see only this form.
                 lib.vkCmdDispatch(commands, *extent)
 
+    def _copy(self, commands: Any, copy: Copy, offset: int, most_bytes: int) -> None:
+        region = ffi.new("VkBufferCopy*", (offset, offset, min(most_bytes, copy.nbytes - offset)))
+        lib.vkCmdCopyBuffer(commands, self._memory.handle(copy.source), self._memory.handle(copy.target), 1, region)
+
     def _bind(self, commands: Any, number: int) -> None:
-        pipeline, sets, push = self._pipelines[number], self._sets[number], self.dispatches[number].push
+        pipeline, sets, push = self._bound[number]
         lib.vkCmdBindPipeline(commands, _BIND_POINT, pipeline.handle)
         if len(sets):
             lib.vkCmdBindDescriptorSets(commands, _BIND_POINT, pipeline.layout, 0, len(sets), sets, 0, ffi.NULL)

@@ -1,4 +1,4 @@
-"""A logical device with its queue."""
+"""A logical device with its queues."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -10,6 +10,13 @@ from .physical import PhysicalDevice
 
 _TRANSFERS = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 _MAPPABLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+_LOCAL = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+#: The property flags that memory must have and must lack, in order of preference.
+PLACES = {
+    "device": ((_LOCAL, 0),),
+    "host": ((_MAPPABLE, _LOCAL), (_MAPPABLE, 0)),
+    "staging": ((_MAPPABLE | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, 0), (_MAPPABLE, 0)),
+}
 
 
 class Device:
@@ -23,44 +30,54 @@ class Device:
         self.timeout = timeout
         self.heartbeat = heartbeat
         priority = ffi.new("float[]", [1.0])
-        queue = vk.VkDeviceQueueCreateInfo(
-            queueFamilyIndex=physical.queue_family, queueCount=1, pQueuePriorities=priority
-        )
+        families = physical.queue_families
+        queues = [
+            vk.VkDeviceQueueCreateInfo(queueFamilyIndex=family, queueCount=1, pQueuePriorities=priority)
+            for family in families.values()
+        ]
         info = vk.VkDeviceCreateInfo(
             pNext=physical.features,
-            queueCreateInfoCount=1,
-            pQueueCreateInfos=queue,
+            pQueueCreateInfos=queues,
             ppEnabledExtensionNames=physical.extensions,
         )
         self.handle = create("vkCreateDevice", "VkDevice", physical.handle, info, None)
-        self.queue = create("vkGetDeviceQueue", "VkQueue", self.handle, physical.queue_family, 0)
+        self.queues = {
+            name: create("vkGetDeviceQueue", "VkQueue", self.handle, family, 0) for name, family in families.items()
+        }
 
     def make(self, owner: ExitStack, kind: str, info: Any) -> Any:
         handle = create(f"vkCreate{kind}", f"Vk{kind}", self.handle, info, None)
         owner.callback(call, f"vkDestroy{kind}", self.handle, handle, None)
         return handle
 
-    def buffer(self, owner: ExitStack, size: int, usage: int, choices: tuple[int, ...]) -> tuple[Any, Any]:
-        """A buffer and its memory, of the first of `choices` of property flags that is on offer."""
-        buffer = self.make(owner, "Buffer", vk.VkBufferCreateInfo(size=size, usage=usage | _TRANSFERS))
+    def buffer(self, owner: ExitStack, size: int, usage: int, place: str) -> tuple[Any, Any]:
+        """A buffer and its memory, in a place that PLACES names."""
+        families = list(self.physical.queue_families.values())
+        # The host waits between one queue's work and another's, so no ownership needs handing over.
+        sharing = dict(sharingMode=vk.VK_SHARING_MODE_CONCURRENT, pQueueFamilyIndices=families)
+        info = vk.VkBufferCreateInfo(size=size, usage=usage | _TRANSFERS, **(sharing if len(families) > 1 else {}))
+        buffer = self.make(owner, "Buffer", info)
         needs = query("vkGetBufferMemoryRequirements", "VkMemoryRequirements", self.handle, buffer)
-        offered = self.physical.memory
-        # Vulkan lists the plainest, then the fastest, type first, and guarantees local and mappable ones.
-        memory_type = next(
-            number
-            for flags in choices
-            for number in range(offered.memoryTypeCount)
-            if needs.memoryTypeBits >> number & 1 and offered.memoryTypes[number].propertyFlags & flags == flags
-        )
+        memory_type = self.memory_type(place, needs.memoryTypeBits)
         allocation = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=memory_type)
         memory = create("vkAllocateMemory", "VkDeviceMemory", self.handle, allocation, None)
         owner.callback(call, "vkFreeMemory", self.handle, memory, None)
         call("vkBindBufferMemory", self.handle, buffer, memory, 0)
         return buffer, memory
 
+    def memory_type(self, place: str, allowed: int = -1) -> int:
+        offered = self.physical.memory
+        # Vulkan lists the plainest, then the fastest, type first, and guarantees local and mappable ones.
+        return next(
+            number
+            for wanted, unwanted in PLACES[place]
+            for number in range(offered.memoryTypeCount)
+            if allowed >> number & 1 and offered.memoryTypes[number].propertyFlags & (wanted | unwanted) == wanted
+        )
+
     def mapped_buffer(self, owner: ExitStack, size: int) -> tuple[Any, Any]:
         """A buffer for transfers, and its address on the host."""
-        buffer, memory = self.buffer(owner, size, 0, (_MAPPABLE | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, _MAPPABLE))
+        buffer, memory = self.buffer(owner, size, 0, "staging")
         return buffer, create("vkMapMemory", "void*", self.handle, memory, 0, size, 0)
 
     def overdue(self, what: str) -> GpuError:

@@ -1,4 +1,4 @@
-"""Device-local buffers, filled and read through a staging buffer."""
+"""Buffers, filled and read through a staging buffer."""
 
 from contextlib import ExitStack
 from functools import partial
@@ -8,6 +8,7 @@ from ..errors import GpuError
 from ..job.plan import TRANSFER_BYTES
 from ..units import size_text
 from .api import CallFailed, call, ffi, lib, vk
+from .budget import free_bytes
 from .commands import BEFORE_HOST_READ, execute
 from .logical import Device
 
@@ -21,6 +22,7 @@ class Memory:
     def __init__(self, device: Device) -> None:
         self._device = device
         self._buffers: dict[int, tuple[Any, int, ExitStack]] = {}
+        self._heaps: dict[int, int] = {}
         self._owner = ExitStack()
         self._largest = min(device.physical.info.memory_bytes, device.physical.info.limits.allocation_bytes)
         self._staging, address = device.mapped_buffer(self._owner, TRANSFER_BYTES)
@@ -32,7 +34,7 @@ class Memory:
     def handle(self, buffer: int) -> Any:
         return self._buffers[buffer][0]
 
-    def allocate(self, buffer: int, nbytes: int) -> None:
+    def allocate(self, buffer: int, nbytes: int, on_host: bool) -> None:
         owner = ExitStack()
         # vkCmdFillBuffer works in whole words.
         size = nbytes + -nbytes % 4
@@ -40,12 +42,18 @@ class Memory:
         if size > self._largest:
             raise self._out_of_memory(size, "too large for one allocation")
         try:
-            handle, _ = self._device.buffer(owner, size, _SHADERS, (vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,))
+            handle, _ = self._device.buffer(owner, size, _SHADERS, "host" if on_host else "device")
         except CallFailed as error:
             if error.result in _NO_MEMORY:
                 raise self._out_of_memory(size, "refused by the driver") from None
             raise
         self._buffers[buffer] = (handle, size, owner)
+        self._heaps[buffer] = self._heap(on_host)
+
+    def free_bytes(self, on_host: bool) -> int:
+        heap = self._heap(on_host)
+        held = sum(size for buffer, (_, size, _) in self._buffers.items() if self._heaps[buffer] == heap)
+        return free_bytes(self._device.physical, heap, held)
 
     def clear(self, buffer: int) -> None:
         handle, size, _ = self._buffers[buffer]
@@ -77,6 +85,7 @@ class Memory:
 
     def free(self, buffer: int) -> None:
         self._buffers.pop(buffer)[2].close()
+        del self._heaps[buffer]
 
     def free_all(self) -> None:
         for buffer in list(self._buffers):
@@ -85,6 +94,10 @@ class Memory:
     def close(self) -> None:
         self.free_all()
         self._owner.close()
+
+    def _heap(self, on_host: bool) -> int:
+        memory_type = self._device.memory_type("host" if on_host else "device")
+        return int(self._device.physical.memory.memoryTypes[memory_type].heapIndex)
 
     def _out_of_memory(self, size: int, why: str) -> GpuError:
         info = self._device.physical.info

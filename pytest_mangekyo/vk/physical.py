@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..info import DeviceInfo, Limits
-from .api import call, ffi, listed, query, text, vk
+from ..info import QUEUES, DeviceInfo, Limits
+from .api import call, ffi, lib, listed, query, text, vk
+from .features import Features, switched_on
 from .instance import VULKAN_1_1, Instance, extension_names
+from .matrices import matrix_shapes
 
 _KINDS = {
     vk.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: "discrete",
@@ -42,13 +44,20 @@ _FEATURE_STRUCTS: tuple[tuple[str, str | None, tuple[int, int] | None], ...] = (
     ("ShaderClockFeaturesKHR", "VK_KHR_shader_clock", None),
     ("WorkgroupMemoryExplicitLayoutFeaturesKHR", "VK_KHR_workgroup_memory_explicit_layout", None),
     ("CooperativeMatrixFeaturesKHR", "VK_KHR_cooperative_matrix", None),
+    ("CooperativeMatrix2FeaturesNV", "VK_NV_cooperative_matrix2", None),
+    ("ShaderBfloat16FeaturesKHR", "VK_KHR_shader_bfloat16", None),
 )
 #: A validation layer built with older headers than these rejects the extension's struct, so it stays off.
-_FIRST_REVISION: dict[str, int] = {"VK_KHR_cooperative_matrix": 255}
+_FIRST_REVISION: dict[str, int] = {
+    "VK_KHR_cooperative_matrix": 255,
+    "VK_NV_cooperative_matrix2": 300,
+    "VK_KHR_shader_bfloat16": 311,
+}
 _PLAIN_EXTENSIONS = (
     "VK_KHR_portability_subset",
     "VK_KHR_shader_float_controls",
     "VK_KHR_shader_non_semantic_info",
+    "VK_EXT_memory_budget",
     "VK_EXT_shader_subgroup_ballot",
     "VK_EXT_shader_subgroup_vote",
 )
@@ -73,20 +82,34 @@ def physical_devices(instance: Instance) -> list["PhysicalDevice"]:
         computing = [n for n, family in enumerate(families) if family.queueFlags & vk.VK_QUEUE_COMPUTE_BIT]
         if properties.apiVersion >= VULKAN_1_1 and computing:
             # The first is the general queue on every known driver; others only for their timestamps.
-            family = min(computing, key=lambda n: not families[n].timestampValidBits)
-            device = PhysicalDevice(instance, handle, properties, family, families[family].timestampValidBits)
+            general = min(computing, key=lambda n: not families[n].timestampValidBits)
+            queues = {"general": general, **_narrow_queues(families, general)}
+            device = PhysicalDevice(instance, handle, properties, queues, families[general].timestampValidBits)
             twins = sum(other.info.identity == device.info.identity for other in found)
             device.info = replace(device.info, occurrence=twins)
             found.append(device)
     return found
 
 
+def _narrow_queues(families: Any, general: int) -> dict[str, int]:
+    """The first family that can only compute, and the first that can only copy."""
+    incidental = vk.VK_QUEUE_TRANSFER_BIT | vk.VK_QUEUE_SPARSE_BINDING_BIT | lib.VK_QUEUE_PROTECTED_BIT
+    found: dict[str, int] = {}
+    for number, family in enumerate(families):
+        abilities = family.queueFlags & ~incidental
+        if abilities == vk.VK_QUEUE_COMPUTE_BIT and number != general:
+            found.setdefault("compute", number)
+        elif not abilities and family.queueFlags & vk.VK_QUEUE_TRANSFER_BIT:
+            found.setdefault("transfer", number)
+    return found
+
+
 class PhysicalDevice:
     def __init__(
-        self, instance: Instance, handle: Any, properties: Any, queue_family: int, timestamp_bits: int
+        self, instance: Instance, handle: Any, properties: Any, queue_families: dict[str, int], timestamp_bits: int
     ) -> None:
         self.handle = handle
-        self.queue_family = queue_family
+        self.queue_families = queue_families
         self.timestamp_bits = timestamp_bits
         self.tick_seconds: float = properties.limits.timestampPeriod * 1e-9
         self.memory = query("vkGetPhysicalDeviceMemoryProperties", "VkPhysicalDeviceMemoryProperties", handle)
@@ -99,13 +122,15 @@ class PhysicalDevice:
         usable = [row for row in _FEATURE_STRUCTS if self._has(row[1], row[2])]
         wanted = [extension for _, extension, core in usable if not self._has(None, core)] + [*_PLAIN_EXTENSIONS]
         self.extensions = [name for name in wanted if name in self._offered]
-        self._feature_structs = [getattr(vk, f"VkPhysicalDevice{name}")() for name, _, _ in usable]
+        self._feature_structs = [Features(name) for name, _, _ in usable]
         #: The head of a chain of everything that is to be turned on.
-        self.features = self._filled("Features2", self._feature_structs)
+        self.features = self._filled("Features2", [features.struct for features in self._feature_structs])
         for name, _ in ffi.typeof(self.features.features).fields:
             if name not in _CORE_FEATURES:
                 setattr(self.features.features, name, False)
         self.info = self._describe(properties)
+        if "cooperativeMatrix" in self.info.features:
+            self.info = replace(self.info, matrices=matrix_shapes(instance, handle))
 
     def _has(self, extension: str | None, core: tuple[int, int] | None) -> bool:
         return extension in self._offered or (core is not None and self._version[:2] >= core)
@@ -113,7 +138,7 @@ class PhysicalDevice:
     def _filled(self, name: str, chained: list[Any]) -> Any:
         head = getattr(vk, f"VkPhysicalDevice{name}")()
         for struct, following in zip([head, *chained], chained, strict=False):
-            struct.pNext = ffi.addressof(following)
+            struct.pNext = ffi.cast("void*", ffi.addressof(following))
         call(f"vkGetPhysicalDevice{name}", self.handle, head)
         return head
 
@@ -143,6 +168,7 @@ class PhysicalDevice:
             translated=_TRANSLATORS.get(driver.driverID),
             memory_bytes=max(heap.size for heap in heaps if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT),
             subgroup_size=subgroups.subgroupSize,
+            queues=tuple(name for name in QUEUES if name in self.queue_families),
             features=frozenset([*self._feature_names(subgroups), *self.extensions]),
             limits=Limits(
                 groups=tuple(limits.maxComputeWorkGroupCount),
@@ -162,10 +188,9 @@ class PhysicalDevice:
 
     def _feature_names(self, subgroups: Any) -> Iterator[str]:
         floats = self._properties("FloatControlsProperties", "VK_KHR_shader_float_controls", (1, 2))
-        for struct in (self.features.features, floats, *self._feature_structs):
-            for name, field in ffi.typeof(struct).fields:
-                if field.type.kind == "primitive" and getattr(struct, name):
-                    yield name
+        yield from (*switched_on(self.features.features), *switched_on(floats))
+        for features in self._feature_structs:
+            yield from features.switched_on()
         if subgroups.supportedStages & vk.VK_SHADER_STAGE_COMPUTE_BIT:
             names = (f"VK_SUBGROUP_FEATURE_{operation}_BIT" for operation in _SUBGROUP_OPERATIONS)
             yield from (name for name in names if subgroups.supportedOperations & getattr(vk, name))

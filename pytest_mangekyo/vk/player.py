@@ -72,7 +72,7 @@ class Player:
                 if time.perf_counter() > deadline:
                     raise self._device.overdue(dispatch.name)
                 part = Slice(number, done, min(total, done + step))
-                seconds = execute(self._device, dispatch.name, partial(self._frame.record, [part], 1))
+                seconds = self._execute(dispatch.name, [part], 1)
                 timed.append((part, seconds))
                 done = part.stop
                 # Aims at half the limit, since later groups may cost more. Few long groups run side by side
@@ -89,25 +89,31 @@ class Player:
         return max(1, min(int(fit), _MOST_DISPATCHES // len(self._frame.dispatches)))
 
     def _play(self, repeats: int) -> None:
-        records = (partial(self._frame.record, batch, repeats) for batch in self._batches)
-        self._frame_seconds = sum(execute(self._device, self._frame.name, record) for record in records) / repeats
+        self._frame_seconds = sum(self._execute(self._frame.name, batch, repeats) for batch in self._batches) / repeats
         self.frames_played += repeats
+
+    def _execute(self, what: str, batch: list[Slice], repeats: int) -> float:
+        return execute(self._device, what, partial(self._frame.record, batch, repeats), self._frame.queue)
 
     def _stream(self, schedule: Schedule, phase: str) -> Timing:
         """Keeps the queue full of rounds until the schedule is met."""
-        window = Window(schedule, self._clock(), self._frames_in(schedule.round_seconds), self._frame_seconds)
+        clock = self._clock(schedule)
+        round_frames, most_in_flight = (
+            (1, 1) if schedule.alone else (self._frames_in(schedule.round_seconds), IN_FLIGHT)
+        )
+        window = Window(schedule, clock, round_frames, self._frame_seconds)
         owner = ExitStack()
 
         def timed(batch: list[Slice], frames: int) -> Submission:
-            stopwatch = Stopwatch(self._device, owner) if self._device.physical.timestamp_bits else None
+            stopwatch = None if clock.fault else Stopwatch(self._device, owner)
             record = partial(self._frame.record, batch, frames)
-            return Submission(self._device, owner, self._frame.name, record, stopwatch)
+            return Submission(self._device, owner, self._frame.name, record, stopwatch, self._frame.queue)
 
         def recorded(frames: int) -> list[tuple[Submission, int]]:
             """A round's submissions, each with the number of frames that it completes."""
             return [(timed(batch, frames), frames if batch is self._batches[-1] else 0) for batch in self._batches]
 
-        copies = math.ceil(IN_FLIGHT / len(self._batches))
+        copies = math.ceil(most_in_flight / len(self._batches))
         ring = itertools.cycle([recorded(window.round_frames) for _ in range(copies)])
         short_round = recorded(window.last_frames) if window.last_frames else []
 
@@ -118,7 +124,7 @@ class Player:
         waiting = feed()
         in_flight: deque[tuple[Submission, int]] = deque()
         while True:
-            for submission, frames in itertools.islice(waiting, IN_FLIGHT - len(in_flight)):
+            for submission, frames in itertools.islice(waiting, most_in_flight - len(in_flight)):
                 submission.submit()
                 in_flight.append((submission, frames))
             if not in_flight:
@@ -132,10 +138,15 @@ class Player:
         self._frame_seconds = timing.wall_seconds / timing.frames
         return timing
 
-    def _clock(self) -> Clock:
+    def _clock(self, schedule: Schedule) -> Clock:
         physical = self._device.physical
         unusable = None
-        if not physical.timestamp_bits:
+        if schedule.alone:
+            unusable = "a round trip is the host's to time"
+        elif self._frame.only_copies:
+            # A transfer queue can neither reset timestamps nor copy them out, and all queues should compare.
+            unusable = "a job of copies is timed by the host"
+        elif not physical.timestamp_bits:
             unusable = "the queue has no timestamps"
         elif physical.info.translated:
             unusable = f"{physical.info.translated} emulates timestamps"

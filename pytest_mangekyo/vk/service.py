@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import GpuError
 from ..info import DeviceInfo
-from ..job.plan import Dispatch
+from ..job.plan import Copy, Dispatch
 from ..measure.schedule import Progress, Schedule, Timing
 from .frame import Frame
 from .instance import Instance
@@ -51,11 +51,11 @@ class DeviceService:
         with self._checked():
             return getattr(self._memory, method)(*args)
 
-    def run(self, dispatches: Sequence[Dispatch], frames: int) -> None:
+    def run(self, dispatches: Sequence[Dispatch | Copy], frames: int) -> None:
         with self._player(dispatches) as player:
             player.run(frames)
 
-    def measure(self, dispatches: Sequence[Dispatch], schedule: Schedule) -> tuple[int, Timing]:
+    def measure(self, dispatches: Sequence[Dispatch | Copy], schedule: Schedule) -> tuple[int, Timing]:
         """Returns the number of frames played, warm-up included, and the timing."""
         with self._player(dispatches) as player:
             timing = player.measure(schedule)
@@ -91,7 +91,7 @@ class DeviceService:
         self._instance.raise_validation_errors()
 
     @contextmanager
-    def _player(self, dispatches: Sequence[Dispatch]) -> Iterator[Player]:
+    def _player(self, dispatches: Sequence[Dispatch | Copy]) -> Iterator[Player]:
         owner = ExitStack()
         with self._checked():
             frame = Frame(self._device, owner, self._pipelines, self._memory, dispatches)

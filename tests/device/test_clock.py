@@ -13,7 +13,7 @@ from ..support import SAXPY
 def timed(gpu, write):
     x = np.ones(1 << 16, np.float32)
     job = gpu.job(write(SAXPY), threads=x.size, x=x, y=x, a=1)
-    return gpu._executor.measure(job, Schedule(seconds=0.6))[1]
+    return job._measure(Schedule(seconds=0.6))._measurement.timing
 
 
 def test_sound_timestamps_are_used(gpu, write):

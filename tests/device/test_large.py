@@ -95,7 +95,8 @@ def test_a_frame_cut_into_submissions_gives_the_same_output(variant, glsl, count
     shader = glsl(OUT, IDS.replace("COUNT", count), GRID_SIZE)
     out = gpu.buffer((3, 14, 20), np.uint32)
     once = gpu.job(shader, threads=(20, 14, 3), o=out)
-    result, timing = gpu._executor.measure(once.then(once), Schedule(frames=7))
+    result = once.then(once)._measure(Schedule(frames=7))
+    timing = result._measurement.timing
     assert (timing.frames, len(timing.rounds)) == (7, 7)
     assert timing.longest_submission < max(timing.rounds)
     assert result.o == near(2 * result.frames * ids_expected(0 if count == "0" else 7), ulp=0)

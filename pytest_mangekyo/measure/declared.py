@@ -1,0 +1,75 @@
+"""What a test says about a score, checked before anything is timed."""
+
+import json
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..telemetry.limits import UNITS
+from .rates import rate
+
+_NOT_WORK = {"frames", "rounds", "seconds", "time", "warmup"}
+
+
+@dataclass(frozen=True)
+class Declared:
+    counts: dict[str, float]
+    scale: float
+    limit: str | None
+    #: `info`, `details` and `curves`, as they are stored.
+    notes: dict[str, Any]
+    review: list[str]
+    preview: str | None
+
+
+def declare(
+    work: Mapping[str, float],
+    scale: float,
+    limit: str | None,
+    info: Mapping[str, Any] | None,
+    details: Mapping[str, Any] | None,
+    curves: Mapping[str, Iterable[tuple[float, float]]] | None,
+    review: str | Iterable[str],
+    preview: str | None,
+) -> Declared:
+    if mistaken := _NOT_WORK & work.keys():
+        raise TypeError(
+            f"score(): {min(mistaken)}= would be taken for work done in each frame; "
+            "--gpu-frames and --gpu-time set how long a score runs"
+        )
+    counts = {key: _positive(key, count) for key, count in (work or {"frames": 1}).items()}
+    if limit is not None and limit not in UNITS:
+        raise ValueError(f"score(): limit= is one of {', '.join(UNITS)}, not {limit!r}")
+    if limit and not any(rate(name, 1, 1)[1] == UNITS[limit] for name in counts):
+        raise ValueError(f"score(): the {limit} limit is in {UNITS[limit]}, and no declared work gives that")
+    notes = {
+        "info": plain(info or {}),
+        "details": plain(details or {}),
+        "curves": {str(name): _points(name, points) for name, points in (curves or {}).items()},
+    }
+    reasons = [str(reason) for reason in ([review] if isinstance(review, str) else review or ()) if reason]
+    return Declared(counts, _positive("scale", scale), limit, notes, reasons, str(preview) if preview else None)
+
+
+def plain(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Built-in types only: anything else on a report takes an xdist run down."""
+
+    def fallback(value: Any) -> Any:
+        return value.item() if getattr(value, "ndim", None) == 0 else str(value)
+
+    return dict(json.loads(json.dumps(dict(values), default=fallback, skipkeys=True)))
+
+
+def _positive(name: str, count: object) -> float:
+    if isinstance(count, bool) or not isinstance(count, numbers.Real) or not 0 < float(count) < math.inf:
+        raise ValueError(f"score(): {name}= must be a number above 0, not {count!r}")
+    return int(count) if isinstance(count, numbers.Integral) else float(count)
+
+
+def _points(name: str, points: Iterable[tuple[float, float]]) -> list[list[float]]:
+    try:
+        return sorted([_positive("x", x), _positive("y", y)] for x, y in points)
+    except (TypeError, ValueError):
+        raise ValueError(f"score(): the curve {name!r} must be (x, y) pairs of numbers above 0") from None

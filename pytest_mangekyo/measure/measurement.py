@@ -1,0 +1,22 @@
+"""What `score` needs to know of any timed work."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from ..info import DeviceInfo
+from ..telemetry.window import Telemetry
+from .schedule import Schedule, Timing
+
+
+@dataclass(frozen=True)
+class Measurement:
+    #: Names the work in messages.
+    what: str
+    device: DeviceInfo
+    schedule: Schedule
+    timing: Timing
+    #: A hash of each piece of code that ran, by its name.
+    programs: Mapping[str, str]
+    #: Whether the test has, by now, looked at output that depends on all of the work.
+    was_read: Callable[[], bool]
+    telemetry: Telemetry | None = None

@@ -1,0 +1,1 @@
+"""What a card reports of itself: clocks, heat and power. It is only ever read."""

@@ -1,0 +1,45 @@
+"""What any source of telemetry gives. A figure that the card does not report is None."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+#: GT/s of one lane, by generation from 1.
+LANE_RATES = (2.5, 5.0, 8.0, 16.0, 32.0, 64.0)
+
+
+class Link(NamedTuple):
+    generation: int
+    lanes: int
+
+    def __str__(self) -> str:
+        return f"PCIe {self.generation} x{self.lanes}"
+
+
+@dataclass(frozen=True)
+class Sample:
+    core_mhz: float | None = None
+    memory_mhz: float | None = None
+    celsius: float | None = None
+    watts: float | None = None
+    #: A counter that only rises.
+    joules: float | None = None
+    link: Link | None = None
+    #: What holds the clocks down at this moment.
+    throttles: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """What the card can do at most."""
+
+    cores: int | None = None
+    bus_bits: int | None = None
+    core_mhz: float | None = None
+    memory_mhz: float | None = None
+
+
+class Sensors(Protocol):
+    source: str
+    ratings: Ratings
+
+    def read(self) -> Sample: ...
