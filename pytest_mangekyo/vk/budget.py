@@ -1,14 +1,8 @@
 """How much of a heap may still be taken."""
 
-import contextlib
-from pathlib import Path
-
+from ..process.system import available_system_bytes
 from .api import call, vk
 from .physical import PhysicalDevice
-
-#: A container's limit and its use, under cgroup versions 2 and 1.
-_CGROUP_FILES = (("memory.max", "memory.current"), ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes"))
-_CGROUP = Path("/sys/fs/cgroup")
 
 
 def free_bytes(physical: PhysicalDevice, heap: int, held: int) -> int:
@@ -24,13 +18,3 @@ def free_bytes(physical: PhysicalDevice, heap: int, held: int) -> int:
         # Drivers offer system memory that other programs are using. Half is left for those, and for the test itself.
         free = min(free, available_system_bytes() // 2)
     return max(0, free)
-
-
-def available_system_bytes() -> int:
-    import psutil
-
-    available = psutil.virtual_memory().available
-    for limit, used in _CGROUP_FILES:
-        with contextlib.suppress(OSError, ValueError):
-            available = min(available, int((_CGROUP / limit).read_text()) - int((_CGROUP / used).read_text()))
-    return max(0, available)
