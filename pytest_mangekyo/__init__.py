@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .cpu.cpu import Cpu
     from .device.gpu import Gpu
     from .errors import GpuError, ShaderError
     from .history.store import ResultsFile
@@ -17,11 +18,12 @@ if TYPE_CHECKING:
     from .measure.near import near
     from .plugin.score import Score
 
-__all__ = ["Buffer", "Gpu", "GpuError", "Job", "Result", "ResultsFile", "Score", "ShaderError", "digest", "near"]
+__all__ = ["Buffer", "Cpu", "Gpu", "GpuError", "Job", "Result", "ResultsFile", "Score", "ShaderError", "digest", "near"]
 
 # The plugin loads into every pytest run, so numpy must wait until a name is asked for.
 _HOMES = {
     "Buffer": ".job.buffer",
+    "Cpu": ".cpu.cpu",
     "Gpu": ".device.gpu",
     "GpuError": ".errors",
     "Job": ".job.job",

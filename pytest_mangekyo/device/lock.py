@@ -16,7 +16,9 @@ _NOTICE_SECONDS = 0.25
 
 def lock_name(device: DeviceInfo) -> str:
     """Names the hardware, whatever driver it is reached through. Software devices all share the CPU."""
-    return "cpu" if device.software else "gpu-" + re.sub(r"\W", "-", device.pci or device.uuid)
+    if device.software or device.kind == "cpu":
+        return "cpu"
+    return "gpu-" + re.sub(r"\W", "-", device.pci or device.uuid)
 
 
 class DeviceLock:

@@ -7,7 +7,7 @@ from typing import Any
 from ..info import DeviceInfo
 from ..measure.record import Record
 from ..measure.schedule import IN_FLIGHT, Schedule
-from . import config, machine, review
+from . import config, cpu_scores, machine, review
 
 #: The parameters that Mangekyo stores as `particleCount`.
 _COUNTS = ("particles", "bodies", "threads", "instances")
@@ -19,6 +19,8 @@ def members(
     record: Record, parameters: Mapping[str, Any], device: DeviceInfo, schedule: Schedule, validated: bool
 ) -> dict[str, Any]:
     """All but the id and the time, which it gets when saved. Call it on the machine that has the device."""
+    if device.kind == "cpu":
+        return cpu_scores.members(record, device)
     extra = record["extra_info"]
     name = extra["contract"] or record["title"]
     suffixes = {

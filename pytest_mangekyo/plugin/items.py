@@ -7,6 +7,7 @@ import pytest
 
 DEVICE = "_mangekyo_device"
 SCORES = "_mangekyo_scores"
+CPU = "_mangekyo_cpu"
 CASE = "_mangekyo_case"
 
 

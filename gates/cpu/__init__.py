@@ -1,0 +1,1 @@
+"""The machine itself: its processors, caches, memory and drive. These cases need no Vulkan."""

@@ -1,0 +1,98 @@
+"""What the `cpu` fixture gives a test."""
+
+import numbers
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from os import PathLike, fspath
+from typing import Any
+
+import pytest
+
+from ..errors import Unsupported, explains_itself
+from ..info import DeviceInfo
+from ..process.child import Child, ChildLost
+from . import detect, drive
+from .errors import CpuError
+from .outcome import Notify, Outcome
+from .timed import Timed
+
+__tracebackhide__ = explains_itself
+
+#: Added to the timeout for starting Python and LLVM, and for filling and checking the largest blocks.
+_GRACE_SECONDS = 60.0
+
+
+def _check(name: str, value: Any, low: float, high: float, kind: type = numbers.Real) -> None:
+    if not isinstance(value, kind) or isinstance(value, bool) or not low <= value <= high:  # type: ignore[operator]
+        what = "a number" if kind is numbers.Real else "a whole number"
+        raise CpuError(f"{name} must be {what} from {low:,} to {high:,}, not {value!r}")
+
+
+class Cpu:
+    """This machine's processors. Each method measures at once, in a new process, and returns what `score` takes."""
+
+    def __init__(
+        self,
+        exclusively: Callable[[DeviceInfo], AbstractContextManager[None]],
+        notify: Notify,
+        timeout: float,
+        seconds: float | None,
+    ) -> None:
+        self._topology = detect.topology()
+        self._device = detect.device(self._topology)
+        self._exclusively = exclusively
+        self._notify = notify
+        self._timeout = timeout
+        self._seconds = seconds
+
+    def mixed(self, *, cores: str, seconds: float, warmup: float, lap: int) -> Timed:
+        """The dependent chain, on "all" processors at once or on "each" in turn, in laps of `lap` units.
+
+        The test must hold the result's `checksums` to a reference.
+        """
+        if cores not in ("all", "each"):
+            raise CpuError(f'cores must be "all" or "each", not {cores!r}')
+        seconds = self._seconds or seconds
+        _check("seconds", seconds, 0.03, 3600)
+        _check("warmup", warmup, 0, 60)
+        _check("lap", lap, 1, 1 << 24, numbers.Integral)
+        return self._timed("mixed", 1, cores == "all", seconds, warmup, lap)
+
+    def membw(self, *, max_mib: int, sample_ms: float, vector: int | None = None, curve_levels: bool = False) -> Timed:
+        """Bandwidth and latency from 4 KiB to `max_mib`, and page mapping. Wrong output raises."""
+        _check("max_mib", max_mib, 1, 65536, numbers.Integral)
+        _check("sample_ms", sample_ms, 0.1, 1000)
+        if vector not in (None, 128, 256, 512):
+            raise CpuError(f"vector must be 128, 256 or 512, not {vector!r}")
+        timed = self._timed("membw", 10**9, int(max_mib) << 20, vector, sample_ms / 1e3, curve_levels)
+        timed.preview = "a forced vector width" if vector else timed.preview
+        return timed
+
+    def storage(self, *, mib: int, random_seconds: float, folder: str | PathLike[str] = "") -> Timed:
+        """Direct I/O on a file in `folder`, by default that of results.json. Wrong data raises."""
+        _check("mib", mib, 32, 65536, numbers.Integral)
+        _check("random_seconds", random_seconds, 0.01, 60)
+        return self._timed("storage", 10**9, drive.folder_for(fspath(folder)), int(mib) << 20, random_seconds)
+
+    def _timed(self, method: str, work: float, *arguments: Any) -> Timed:
+        with self._exclusively(self._device):
+            started = time.monotonic()
+            outcome = self._call(method, self._topology, *arguments)
+            seconds = time.monotonic() - started
+        outcome.info |= self._topology.restrictions
+        return Timed(f"cpu.{method}()", self._device, outcome, work, seconds)
+
+    def _call(self, method: str, *arguments: Any) -> Outcome:
+        child = Child(f"{__package__}.service:CpuService")
+        try:
+            return child.call(method, *arguments, patience=self._timeout + _GRACE_SECONDS, on_note=self._notify)
+        except ChildLost as loss:
+            raise CpuError(f"the process of cpu.{method}() {loss}") from None
+        except Unsupported as lack:
+            pytest.skip(str(lack))
+        finally:
+            child.kill()
+
+    def __repr__(self) -> str:
+        return f"<Cpu {self._device.id}>"

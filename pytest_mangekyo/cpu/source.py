@@ -1,0 +1,57 @@
+"""The LLVM IR of each program, from the templates in kernels/.
+
+`$name` is filled in for the target, and a line with `{n}` in it is written once for each vector of a group.
+"""
+
+import time
+from pathlib import Path
+from string import Template
+
+from .target import Target
+
+KERNELS = Path(__file__).with_name("kernels")
+#: Enough sums to hide an addition's latency at four loads a cycle.
+_UNROLL = 8
+_LINE_BYTES = 64
+_COMPILER_FENCE = 'call void asm sideeffect "", "~{memory}"()'
+
+
+def template(name: str) -> str:
+    return (KERNELS / f"{name}.ll").read_text()
+
+
+def _filled(file: str, **values: object) -> str:
+    lines = Template(template(file)).substitute(values).splitlines()
+    return "\n".join(line.replace("{n}", str(n)) for line in lines for n in range(_UNROLL if "{n}" in line else 1))
+
+
+def program(target: Target, *parts: str) -> str:
+    """The named kernels, or those of "memory", with the loop that times them."""
+    clock = "clock_windows" if "windows" in target.triple else "clock_posix"
+    texts = [_filled(clock, clock=getattr(time, "CLOCK_MONOTONIC", 0)), _filled("drive")]
+    return "\n".join(texts + [_memory(target) if part == "memory" else _filled(part) for part in parts])
+
+
+def streaming_kernels(target: Target) -> tuple[str, ...]:
+    """Those that store past the caches."""
+    return ("write_nt", "copy_nt", *["zero"] * ("clzero" in target.features))
+
+
+def _memory(target: Target) -> str:
+    # ARM64 loads and stores its registers in pairs, unless the accesses are volatile.
+    lanes = 4 if target.is_arm else target.vector_bits // 64
+    shape = {"lanes": lanes, "vector": f"<{lanes} x i64>", "ordered": "" if target.is_arm else "volatile"}
+    fence = "fence seq_cst" if target.is_arm else "call void @llvm.x86.sse2.mfence()"
+    texts = [_filled("steps"), _filled("read", **shape, group=_UNROLL * lanes * 8)]
+    for name in ("write", "copy", *streaming_kernels(target)):
+        kind, is_streaming = name.removesuffix("_nt"), name in streaming_kernels(target)
+        group = _UNROLL * (_LINE_BYTES if name == "zero" else lanes * 8)
+        values = shape | {
+            "name": name,
+            "group": group,
+            "hint": ", !nontemporal !{i32 1}" * is_streaming,
+            "fence": fence if is_streaming else _COMPILER_FENCE,
+            "source_step": f"call ptr @advanced(ptr %from, i64 {group})" if kind == "copy" else "freeze ptr %from",
+        }
+        texts += [_filled(kind, **values), _filled("store", **values)]
+    return "\n".join(texts)
