@@ -16,8 +16,8 @@ _CHUNK_BYTES = 2 << 20
 #: What is done between two looks at the clock: 20 us of it or more.
 _STEP_BYTES, _CACHED_STEP_BYTES, _CACHED_BYTES = 2 << 20, 16 << 20, 512 << 10
 _TRIPWIRE_STRIDE_WORDS = 67
-#: Checked at once, so that numpy's temporaries stay in a cache.
-_PIECE_WORDS = 1 << 15
+#: Checked at once, so that numpy's temporaries stay in a cache, and threads seldom meet at the GIL.
+_PIECE_WORDS = 1 << 17
 _GUARD_WORDS = 512
 _ODD = 0x9E3779B97F4A7C15
 _NOISE = np.random.default_rng(9).integers(0, WORD, _PIECE_WORDS, np.uint64)

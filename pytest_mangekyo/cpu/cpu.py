@@ -21,6 +21,7 @@ __tracebackhide__ = explains_itself
 
 #: Added to the timeout for starting Python and LLVM, and for filling and checking the largest blocks.
 _GRACE_SECONDS = 60.0
+_LEAST_SECONDS = 0.03
 
 
 def _check(name: str, value: Any, low: float, high: float, kind: type = numbers.Real) -> None:
@@ -53,8 +54,8 @@ class Cpu:
         """
         if cores not in ("all", "each"):
             raise CpuError(f'cores must be "all" or "each", not {cores!r}')
-        seconds = self._seconds or seconds
-        _check("seconds", seconds, 0.03, 3600)
+        seconds = max(self._seconds, _LEAST_SECONDS) if self._seconds else seconds
+        _check("seconds", seconds, _LEAST_SECONDS, 3600)
         _check("warmup", warmup, 0, 60)
         _check("lap", lap, 1, 1 << 24, numbers.Integral)
         return self._timed("mixed", 1, cores == "all", seconds, warmup, lap)

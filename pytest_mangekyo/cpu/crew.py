@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from .errors import CpuError
+from .errors import CpuError, WrongOutput
 from .native import Program
 
 WORD = 1 << 64
@@ -109,5 +109,9 @@ class Crew:
             if status := self.program.drive(address, tasks[thread].address, *common, out[thread].ctypes.data):
                 raise CpuError(os.strerror(ctypes.get_errno()) if status < 0 else "a request was cut short")
 
+        before = [task.steps for task in tasks]
         self.each(drive, range(len(tasks)), lambda: [task.steps for task in tasks])
+        # The proofs go by the tasks' counts, and the rates by the samples'.
+        if [task.steps for task in tasks] != (before + out[..., 0].sum(axis=1)).tolist():
+            raise WrongOutput(f"{kernel}: the samples count other steps than were done")
         return Samples(out[..., 0], out[..., 1] / 1e9)

@@ -50,7 +50,7 @@ def unpinned(logical: int, physical: int, sysctl: Mapping[str, int]) -> Topology
 def device(found: Topology) -> DeviceInfo:
     """The id holds the count of processors, because virtual machines of every size share one name."""
     identity = machine.identity()
-    name = identity["cpuName"] or f"{identity['osArchitecture']} CPU"
+    name = identity["cpuName"] or f"{identity['deviceModel']} {identity['osArchitecture']} CPU".strip()
     model = re.findall(r"[a-z0-9]+", re.sub(r"\([^()]*\)|@.*|\d+-core|\b(cpu|processor)\b", " ", name.lower()))
     device_id = "-".join([*model, f"{len(found.processors)}cpu", *[found.affinity] * (not found.pins)])
     return DeviceInfo(

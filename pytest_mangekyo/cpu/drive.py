@@ -28,6 +28,8 @@ def folder_for(given: str) -> Path:
         return next(folder for folder in usual_path().absolute().parents if os.path.isdir(folder))  # noqa: PTH112
     if not os.path.isdir(folder := Path(given).expanduser().absolute()):  # noqa: PTH112 (is_dir raises if closed)
         raise CpuError(f"the storage test needs a folder, and {folder} is not one")
+    if not os.access(folder, os.W_OK):
+        raise CpuError(f"the storage test cannot write in {folder}")
     return folder
 
 

@@ -29,7 +29,8 @@ class StampedFile:
         shape = (SEQUENTIAL_BLOCKS, BLOCK_BYTES // 8)
         # Random, and stamped block by block, so that a drive can neither compress nor merge them.
         self._contents = self._random.integers(0, WORD, shape, np.uint64)
-        self._pool, self._landing = block.words(2 * _REQUEST_BYTES).reshape(2, *shape)
+        # On ordinary pages, as a program's buffers are. On a huge page a request is one piece, and can be far faster.
+        self._pool, self._landing = np.frombuffer(block.fresh(2 * _REQUEST_BYTES), np.uint64).reshape(2, *shape)
         self._pool[:] = self._contents
         #: For each block, the serial number of the request that wrote it last.
         self._serials = np.zeros(nbytes // BLOCK_BYTES, np.uint64)

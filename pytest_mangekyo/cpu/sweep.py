@@ -40,25 +40,25 @@ class Bench:
 
     def __init__(self, crew: Crew, block_bytes: int, sample_seconds: float) -> None:
         self._crew = crew
-        self._seconds = [sample_seconds] * (WARMUP_SAMPLES + SAMPLES)
+        self._seconds = sample_seconds
         self._blocks = crew.each(Block, [block_bytes] * len(crew.processors))
 
     def bandwidth(self, kernel: str, size: int) -> tuple[list[float], bool]:
         walk = Walk(kernel, size)
         tasks = {block: block.task(walk) for block in self._blocks}
-        point = undisturbed(lambda: self._rates(kernel, list(tasks.values()), walk.step_bytes))
+        point = undisturbed(lambda: self._rates(kernel, list(tasks.values()), walk.step_bytes, self._seconds))
         self._crew.each(lambda block: block.prove(walk, tasks[block]), self._blocks)
         return point
 
     def latency(self, size: int) -> tuple[list[float], bool]:
         """This spoils the block for `bandwidth`."""
         (task,) = self._crew.each(lambda block: latency.chain(block.words, size), self._blocks)
-        point = undisturbed(lambda: self._rates("chase", [task], latency.LOADS))
+        point = undisturbed(lambda: self._rates("chase", [task], latency.LOADS, self._seconds / 2))
         latency.prove(size, task)
         return point
 
-    def _rates(self, kernel: str, tasks: Sequence[Task], step_work: int) -> list[float]:
-        samples = self._crew.run(kernel, tasks, self._seconds)
+    def _rates(self, kernel: str, tasks: Sequence[Task], step_work: int, seconds: float) -> list[float]:
+        samples = self._crew.run(kernel, tasks, [seconds] * (WARMUP_SAMPLES + SAMPLES))
         return (samples.steps / samples.seconds * step_work).sum(axis=0)[WARMUP_SAMPLES:].tolist()
 
 

@@ -42,7 +42,7 @@ passed:
   %cursor.next = call i64 @wrapped(i64 %cursor, i64 %chunk, i64 %span)
   %wire.next = call i64 @wrapped(i64 %wire, i64 536, i64 %chunk)
   %left.next = sub i64 %left, 1
-  %goes.on = icmp ne i64 %left.next, 0
+  %goes.on = icmp sgt i64 %left.next, 0
   br i1 %goes.on, label %pass, label %exit
 
 exit:
