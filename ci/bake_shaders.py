@@ -8,8 +8,8 @@ SHADERS = Path(__file__).parents[1] / "shaders"
 
 
 def sources() -> list[Path]:
-    """Includes end in .slangh or .hlsli, and are not baked by themselves."""
-    return sorted(path for path in SHADERS.rglob("*") if path.suffix in (".slang", ".hlsl"))
+    """Includes end in .slangh, .hlsli or .glsl, and are not baked by themselves."""
+    return sorted(path for path in SHADERS.rglob("*") if path.suffix in (".slang", ".hlsl", ".comp"))
 
 
 def main() -> None:

@@ -4,181 +4,160 @@ It reports; it is not a test. A missed target is printed as missed, and the exit
 """
 
 import argparse
+import functools
 import json
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import numpy as np
+from xml.etree import ElementTree
 
 from pytest_mangekyo.device.discovery import discover
 from pytest_mangekyo.device.selection import listing, select
 from pytest_mangekyo.errors import MangekyoError
 from pytest_mangekyo.info import DeviceInfo
+from pytest_mangekyo.measure.rates import is_latency
 from pytest_mangekyo.units import number_text
 
 GATES = Path(__file__).parents[1] / "gates"
-CLPEAK_TESTS = {
-    "fp32": "single_precision_compute",
-    "fp16": "half_precision_compute",
-    "fp64": "double_precision_compute",
-    "int32": "integer_compute",
-}
+WORKLOADS = "stream_v1 synthpeak nbody deep_zoom membw_v3 matrix_v1 int8_dot shared_memory launch_v1"
+PEAK_TESTS = {"fp32": "single-precision", "fp16": "half-precision", "fp64": "double-precision", "int32": "integer"}
 LARGEST_STREAM = 1 << 24
-#: The size of the stream workload's positions and velocities together.
-COPY_BYTES = 32 * LARGEST_STREAM
+MIB = 1 << 20
 Row = tuple[str, str, str, str, str]
+Score = dict[str, Any]
 
 
-def ours(device: DeviceInfo, keyword: str, extra: list[str], scratch: Path) -> list[dict[str, Any]]:
+class Peers:
+    """Each figure is measured when it is first asked for, and is None if its peer is not there."""
+
+    def __init__(self, device: DeviceInfo, scratch: Path) -> None:
+        self._device, self._saved = device, scratch / "clpeak.json"
+        self._clpeak_runs: dict[str, list[dict[str, Any]]] = {}
+
+    def clpeak(self, test: str, metric: str = "") -> float | None:
+        """In G a second, or in us. Of several readings, such as one for each vector width, the highest."""
+        if not (program := shutil.which("clpeak")):
+            return None
+        if test not in self._clpeak_runs:
+            command = [program, "--vulkan", f"--{test}", "--json-file", str(self._saved)]
+            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+            self._clpeak_runs[test] = json.loads(self._saved.read_text())["entries"]
+        readings = (
+            entry["value"] * (1e3 if entry["unit"] in ("tflops", "tops") else 1)
+            for entry in self._clpeak_runs[test]
+            if entry["device"] == self._device.name and metric in ("", entry["metric"]) and entry.get("value")
+        )
+        return max(readings, default=None)
+
+    def cuda(self, figure: str, *args: Any, **kwargs: Any) -> float | None:
+        return getattr(self._cuda, figure)(*args, **kwargs) if self._cuda else None
+
+    @functools.cached_property
+    def _cuda(self) -> Any:
+        try:
+            import peers_cuda
+
+            peers_cuda.use(self._device.pci)
+        except (ImportError, RuntimeError) as reason:
+            print(f"no CUDA to compare with: {reason}", file=sys.stderr)
+            return None
+        return peers_cuda
+
+
+def ours(device: DeviceInfo, keyword: str, extra: list[str], scratch: Path) -> list[Score]:
     saved = scratch / "ours.json"
     saved.unlink(missing_ok=True)
-    options = [
-        f"--mangekyo-gpu={device.id}",
-        "--gpu-translated",
-        f"--benchmark-json={saved}",
-        "--benchmark-quiet",
-    ]
-    command = [sys.executable, "-m", "pytest", str(GATES), "-q", "-m", "formal", "-k", keyword, *options]
-    command += [f"--benchmark-storage={scratch}", "--gpu-no-results", *extra]
-    # pytest reports on stderr, so that stdout is the table alone.
-    if subprocess.run(command, stdout=sys.stderr).returncode or not saved.exists():
+    command = [sys.executable, "-m", "pytest", str(GATES), "-q", "-m", "formal", "-k", keyword, "--gpu-no-results"]
+    command += [f"--mangekyo-gpu={device.id}", "--gpu-translated", f"--junitxml={scratch / 'junit.xml'}"]
+    command += [f"--benchmark-json={saved}", "--benchmark-quiet", f"--benchmark-storage={scratch}", *extra]
+    # pytest reports on stderr, so that stdout is the table alone. A workload that fails is missing from it.
+    subprocess.run(command, stdout=sys.stderr)
+    if not saved.exists() or not saved.stat().st_size:
         sys.exit("the workloads gave no scores, so there is nothing to compare")
     return list(json.loads(saved.read_text())["benchmarks"])
-
-
-def clpeak(device: DeviceInfo, scratch: Path) -> dict[str, float]:
-    """The best vector width's rate for each precision."""
-    if not (program := shutil.which("clpeak")):
-        print("clpeak is not on PATH", file=sys.stderr)
-        return {}
-    saved = scratch / "clpeak.json"
-    tests = [f"--{test.replace('_', '-')}" for test in CLPEAK_TESTS.values()]
-    subprocess.run([program, "--vulkan", *tests, "--json-file", str(saved)], stdout=subprocess.DEVNULL, check=True)
-    entries = [entry for entry in json.loads(saved.read_text())["entries"] if entry["device"] == device.name]
-    rates = {
-        precision: [entry["value"] for entry in entries if entry["test"] == test and entry.get("value")]
-        for precision, test in CLPEAK_TESTS.items()
-    }
-    return {precision: max(values) for precision, values in rates.items() if values}
-
-
-def cuda_card(device: DeviceInfo) -> Any:
-    try:
-        import cupy
-
-        return cupy.cuda.Device.from_pci_bus_id(device.pci or "none")
-    except (ImportError, RuntimeError) as reason:
-        print(f"no CUDA to compare with: {reason}", file=sys.stderr)
-        return None
-
-
-def cuda_seconds(launch: Callable[[], object]) -> float:
-    """For one launch: the median of 40 batches of about 12 ms, as our own rounds are, by CUDA events."""
-    import cupy
-
-    def timed(launches: int) -> float:
-        start, end = cupy.cuda.Event(), cupy.cuda.Event()
-        start.record()
-        for _ in range(launches):
-            launch()
-        end.record()
-        end.synchronize()
-        return cupy.cuda.get_elapsed_time(start, end) / 1e3 / launches
-
-    # The first launch compiles.
-    launches = max(2, round(0.012 / min(timed(1) for _ in range(3))))
-    return statistics.median(timed(launches) for _ in range(40))
-
-
-def cuda_copy(device: DeviceInfo) -> float | None:
-    """GB/s, read plus written, of cudaMemcpyAsync between two buffers of random data on the same card."""
-    if (card := cuda_card(device)) is None:
-        return None
-    import cupy
-
-    with card:
-        source = cupy.random.random(COPY_BYTES // 4, dtype=cupy.float32)
-        target = cupy.empty_like(source)
-        return 2 * COPY_BYTES / cuda_seconds(partial(target.data.copy_from_device_async, source.data, COPY_BYTES)) / 1e9
-
-
-def cuda_deep_zoom(device: DeviceInfo, side: int, iterations: int) -> float | None:
-    """G iterations/s of deep_zoom.cu on the workload's own view, with the best of a few block shapes."""
-    if (card := cuda_card(device)) is None:
-        return None
-    import cupy
-
-    sys.path.append(str(GATES.parent))
-    from gates.zoom.orbit import reference
-    from gates.zoom.test_deep_zoom import view_of
-
-    view = view_of(side, iterations)
-    orbit = reference(view)
-    with card:
-        kernel = cupy.RawKernel(Path(__file__).with_name("deep_zoom.cu").read_text(), "deep_zoom")
-        counts, rebased = cupy.zeros((2, side, side), cupy.uint32)
-        sizes = [np.uint32(number) for number in (side, orbit.length, iterations)]
-        arguments = (cupy.asarray(orbit.points), counts, rebased, np.float64(view.pixel), *sizes)
-        seconds = min(
-            cuda_seconds(partial(kernel, (-(-side // x), -(-side // y)), (x, y), arguments))
-            for x, y in ((8, 4), (8, 8), (16, 8), (16, 16))
-        )
-        return int(counts.sum(dtype=cupy.int64)) / seconds / 1e9
-
-
-def against(what: str, rate: dict[str, Any], peer: str, theirs: float | None, target: float) -> Row:
-    mine = f"{number_text(rate['value'])} {rate['unit']}"
-    if theirs is None:
-        return what, mine, f"no {peer}", "", ""
-    ratio = rate["value"] / theirs
-    return (
-        what,
-        mine,
-        f"{peer} {number_text(theirs)}",
-        f"{ratio:.3f}x",
-        verdict(ratio >= target, f"{target:.2f}x"),
-    )
 
 
 def verdict(is_met: bool, target: str) -> str:
     return f"{'met' if is_met else 'MISSED'} ({target})"
 
 
-def rows(scores: list[dict[str, Any]], peaks: dict[str, float], device: DeviceInfo) -> Iterator[Row]:
-    for score in scores:
-        params, extra = score["params"], score["extra_info"]
-        headline = next(iter(extra["rates"].values()))
-        if "precision" in params:
-            name = f"synthpeak {params['precision']} ({extra['info']['shape']})"
-            yield against(name, headline, "clpeak", peaks.get(params["precision"]), 1.0)
-        elif params.get("particles") == LARGEST_STREAM:
-            yield against(
-                "stream 16M, bytes moved", extra["rates"]["moved_bytes"], "CUDA copy", cuda_copy(device), 0.95
-            )
-        elif extra["contract"].startswith("deep_zoom"):
-            mine = {"value": headline["value"] / 1e9, "unit": "G iterations/s"}
-            theirs = cuda_deep_zoom(device, params["side"], params["iterations"])
-            yield against("deep_zoom", mine, "CUDA loop", theirs, 0.9)
-        elif "bodies" in params:
+def against(what: str, rate: dict[str, Any], peer: str, theirs: float | None, target: float | None = None) -> Row:
+    mine = f"{number_text(rate['value'])} {rate['unit']}"
+    if theirs is None:
+        return what, mine, f"no {peer}", "", ""
+    ratio = theirs / rate["value"] if is_latency(rate["unit"]) else rate["value"] / theirs
+    judged = verdict(ratio >= target, f"{target:.2f}x") if target else ""
+    return what, mine, f"{peer} {number_text(theirs)}", f"{ratio:.3f}x", judged
+
+
+def in_billions(rate: dict[str, Any]) -> dict[str, Any]:
+    return {"value": rate["value"] / 1e9, "unit": f"G {rate['unit']}"}
+
+
+def sweep_rows(score: Score, rate: dict[str, Any], peers: Peers, device: DeviceInfo) -> Iterator[Row]:
+    extra = score["extra_info"]
+    part = score["group"].rpartition(",")[2]
+    if extra["curves"]:
+        theirs = peers.clpeak("global-memory-bandwidth")
+        yield against("membw read", rate, "clpeak", theirs, 1.0 if device.software else 1.05)
+        yield against("membw read", rate, "CUDA kernel", peers.cuda("read", 2048 * MIB), 1.0)
+    elif part == "copy":
+        yield against("membw copy", rate, "CUDA copy", peers.cuda("copy", 2048 * MIB), 1.0)
+    elif part in ("to_device", "from_device"):
+        what, is_upload = f"membw {part} ({extra['info']['queue']} queue)", part == "to_device"
+        yield against(what, rate, "clpeak", peers.clpeak("transfer-bandwidth", "h2d" if is_upload else "d2h"), 1.0)
+        yield against(what, rate, "CUDA pinned", peers.cuda("transfer", 512 * MIB, to_device=is_upload))
+
+
+def rows(score: Score, peers: Peers, device: DeviceInfo) -> Iterator[Row]:
+    params, extra = score["params"], score["extra_info"]
+    rate, chosen = next(iter(extra["rates"].values())), ", ".join(map(str, extra["info"].values()))
+    match extra["contract"].rpartition("_v")[0]:
+        case "synthpeak":
+            theirs = peers.clpeak(f"{PEAK_TESTS[params['precision']]}-compute")
+            yield against(f"synthpeak {params['precision']} ({chosen})", rate, "clpeak", theirs, 1.0)
+        case "stream" if params["particles"] == LARGEST_STREAM:
+            # The size of the positions and velocities together.
+            theirs = peers.cuda("copy", 32 * LARGEST_STREAM)
+            yield against("stream 16M, bytes moved", extra["rates"]["moved_bytes"], "CUDA copy", theirs, 0.95)
+        case "deep_zoom":
+            theirs = peers.cuda("deep_zoom", params["side"], params["iterations"])
+            yield against("deep_zoom", in_billions(rate), "CUDA loop", theirs, 0.9)
+        case "nbody":
             pairs = extra["rates"]["pairs"]["value"] / 1e9
-            yield (
-                "nbody",
-                f"{number_text(pairs)} G pairs/s",
-                "",
-                "",
-                "" if device.software else verdict(pairs >= 2000, "2,000 on Hopper"),
-            )
-    if timed := [score for score in scores if score["extra_info"]["busy"] is not None]:
-        idlest = min(timed, key=lambda score: score["extra_info"]["busy"])
+            judged = "" if device.software else verdict(pairs >= 2000, "2,000 on Hopper")
+            yield "nbody", f"{number_text(pairs)} G pairs/s", "", "", judged
+        case "membw":
+            yield from sweep_rows(score, rate, peers, device)
+        case "matrix":
+            types = params["precision"], params["accumulator"]
+            what, is_main = "matrix {} into {} ({})".format(*types, chosen), types == ("fp16", "fp32")
+            theirs = peers.clpeak("coopmat", f"coopmat_{params['precision']}")
+            yield against(what, rate, "clpeak", theirs, 1.1 if is_main and not device.software else None)
+            if is_main:
+                yield against(what, rate, "cuBLAS", peers.cuda("half_matmul"))
+        case "int8_dot":
+            yield against(f"int8_dot ({chosen} chains)", rate, "clpeak", peers.clpeak("int8-dot-product-compute"))
+        case "shared_memory":
+            yield against("shared_memory", rate, "clpeak", peers.clpeak("local-memory-bandwidth"))
+        case "launch" if params["launch"] == "round_trip":
+            yield against("launch, round trip", rate, "clpeak", peers.clpeak("kernel-launch-latency", "roundtrip"))
+
+
+def steadiness(scores: list[Score], report: Path, device: DeviceInfo) -> Iterator[Row]:
+    windows = [score for score in scores if score["extra_info"]["statistic"] == "mean" and score["extra_info"]["busy"]]
+    if windows:
+        idlest = min(windows, key=lambda score: score["extra_info"]["busy"])
         busy = idlest["extra_info"]["busy"]
         yield "least busy window", f"{busy:.2%}", idlest["group"], "", verdict(busy >= 0.97, "97%")
+    for case in ElementTree.parse(report).iter("testcase"):
+        if case.get("name", "").startswith("test_membw["):
+            took, most = float(case.get("time", "nan")), 120 if device.software else 25
+            yield "the whole of membw", f"{took:.1f} s", "", "", verdict(took <= most, f"{most} s")
 
 
 def spread(repeats: list[float]) -> Row:
@@ -195,7 +174,7 @@ def show(*table: Row) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other arguments go to pytest.")
     parser.add_argument("--gpu", help="the device, as for pytest; default: the best")
-    parser.add_argument("-k", default="stream or synthpeak or nbody or deep_zoom", help="the workloads")
+    parser.add_argument("-k", default=" or ".join(WORKLOADS.split()), help="the workloads")
     parser.add_argument("--runs", type=int, default=5, help="runs of nbody, each in a new process, for the spread")
     given, extra = parser.parse_known_args()
     try:
@@ -205,11 +184,12 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        scores = ours(device, given.k, extra, scratch)
-        peaks = clpeak(device, scratch) if any("precision" in score["params"] for score in scores) else {}
-        table = list(rows(scores, peaks, device))
+        scores, peers = ours(device, given.k, extra, scratch), Peers(device, scratch)
         print(f"{listing([device])[0][3:]}\n")
-        show(("", "ours", "beside", "ratio", "target"), ("---",) * 5, *table)
+        show(("", "ours", "beside", "ratio", "target"), ("---",) * 5)
+        for score in scores:
+            show(*rows(score, peers, device))
+        show(*steadiness(scores, scratch / "junit.xml", device))
         repeats = [score for score in scores if "bodies" in score["params"]]
         if repeats and given.runs > 1:
             repeats += [ours(device, "nbody", extra, scratch)[0] for _ in range(given.runs - 1)]

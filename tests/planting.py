@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from pytest_mangekyo import Result
+
 from .support import ROOT
 
 SOUND = ("", "")
@@ -34,4 +36,4 @@ def judge(edit, check):
 
 def five_frames(job, **work):
     """Stands in for `score`, whose timing has no bearing on the checks."""
-    return job.run(frames=5)
+    return job if isinstance(job, Result) else job.run(frames=5)

@@ -20,6 +20,7 @@ WIDTH = 7_549_741
 TOP_SPEED = 13_107
 CONTRACT_BYTES, MOVED_BYTES = 40, 48
 _CHECKED_AT_ONCE = 1 << 18
+_BEYOND_CACHES = 1 << 24
 
 
 def start(particles: int) -> tuple[np.ndarray, np.ndarray]:
@@ -60,5 +61,6 @@ def test_stream(gpu: Gpu, score: Score, particles: int) -> None:
         dt=DT,
         edge=WIDTH / 2 * LATTICE,
     )
-    timed = score(job, bytes=CONTRACT_BYTES * particles, moved_bytes=MOVED_BYTES * particles)
+    limit = "memory" if particles >= _BEYOND_CACHES else None
+    timed = score(job, limit=limit, bytes=CONTRACT_BYTES * particles, moved_bytes=MOVED_BYTES * particles)
     assert timed.position == near(after(timed.frames, place, speed), ulp=0)

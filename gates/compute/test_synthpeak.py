@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from pytest_mangekyo import Gpu, Job, Score, near
 
 from .. import SHADERS
+from ..sizing import frame_size
 from . import rotation
 
 PRECISIONS = ("fp32", "fp16", "fp64", "int32")
@@ -45,12 +47,7 @@ class Kernel:
         )
 
     def frame_threads(self, shape: str, most_accumulators: int) -> int:
-        """So many that the frame's ragged end is lost in it, and so few that it stays short."""
-        seconds = 0.2 if self.gpu.info.software else 0.05
-        threads, most = GROUP, most_accumulators // (2 * points(shape))
-        while 2 * threads <= most and (room := seconds / self.job(shape, threads).time(0).seconds) >= 1.25:
-            threads <<= max(1, int(math.log2(min(16, room, most // threads))))
-        return threads
+        return frame_size(self.gpu, partial(self.job, shape), GROUP, most_accumulators // (2 * points(shape)))
 
     def fastest_shape(self, most_accumulators: int) -> str:
         at_one_point = self.frame_threads("2x2", most_accumulators) * points("2x2")
@@ -99,5 +96,7 @@ def test_synthpeak(gpu: Gpu, score: Score, precision: str, threads: int, iterati
     if precision == "int32":
         timed = score(job, scale=scale, info={"shape": shape}, iops=operations)
     else:
-        timed = score(job, scale=scale, info={"shape": shape}, flops=operations)
+        # Less work than this cannot fill a large card, and would always be far below its limit.
+        limit = "fp32" if precision == "fp32" and threads * iterations >= 1 << 30 else None
+        timed = score(job, scale=scale, limit=limit, info={"shape": shape}, flops=operations)
     assert timed.checksum == near(kernel.expected(shape, timed.frames, timed.checksum), ulp=0)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import ShaderError, Unsupported, explains_itself
 from ..info import QUEUES, DeviceInfo
+from ..shader.capabilities import COOPERATIVE_MATRIX
 from ..shader.reflect import reflect, specialization_constants
 from ..shader.spirv import Module
 from .arguments import Arguments, bind, describe, specialize
@@ -70,6 +71,7 @@ def make_pass(
             module.encode(module.instructions, module.bound),
             interface.entry,
             tuple((number, value.tobytes()) for number, value in values.items()),
+            COOPERATIVE_MATRIX in interface.capabilities and "computeFullSubgroups" in device.features,
         )
         pieces = tuple(dispatches(name, module, program, interface, arguments, grid, device))
     except ShaderError as error:

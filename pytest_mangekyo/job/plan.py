@@ -14,6 +14,8 @@ class Program:
     entry: str
     #: Specialization constants as (SpecId, bytes).
     constants: tuple[tuple[int, bytes], ...]
+    #: Cooperative matrices may be used only in subgroups that have all their threads.
+    full_subgroups: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What a device must offer for each SPIR-V capability, after the Vulkan registry's `spirvcapabilities`."""
 
+COOPERATIVE_MATRIX = 6022
 #: By capability number: any one of these features, properties or extensions. Empty is core Vulkan 1.1.
 NEEDS: dict[int, tuple[str, ...]] = {
     0: (),  # Matrix
@@ -53,7 +54,7 @@ NEEDS: dict[int, tuple[str, ...]] = {
     6017: ("shaderIntegerDotProduct",),
     6018: ("shaderIntegerDotProduct",),
     6019: ("shaderIntegerDotProduct",),
-    6022: ("cooperativeMatrix",),
+    COOPERATIVE_MATRIX: ("cooperativeMatrix",),
     6033: ("shaderBufferFloat32AtomicAdd", "shaderSharedFloat32AtomicAdd"),
     6034: ("shaderBufferFloat64AtomicAdd", "shaderSharedFloat64AtomicAdd"),
     6095: ("shaderBufferFloat16AtomicAdd", "shaderSharedFloat16AtomicAdd"),

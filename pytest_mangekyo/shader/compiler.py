@@ -14,6 +14,7 @@ from typing import Any
 from ..errors import ShaderError, Unsupported, explains_itself
 from ..process.child import Child, ChildLost
 from .cache import ShaderCache
+from .capabilities import COOPERATIVE_MATRIX
 from .source import flattened_glsl, read_bytes, read_text
 from .spirv import Module, Op, tidied_slang_output
 
@@ -23,7 +24,6 @@ _COMPILE_SECONDS = 300
 _INSTALL = "pip install 'pytest-mangekyo[shaders]'"
 # SPIR-V 1.3 runs on every Vulkan 1.1 device; Slang raises the version where the source needs it.
 _SLANG_TARGET = ("-target", "spirv", "-profile", "spirv_1_3", "-fvk-use-entrypoint-name")
-_COOPERATIVE_MATRIX = 6022
 _REGISTER_SHIFTS = ("-fvk-b-shift", "0", "all", "-fvk-t-shift", "100", "all", "-fvk-u-shift", "200", "all")
 
 
@@ -68,7 +68,7 @@ class Compiler:
 
         def build() -> tuple[bytes, list[Path]]:
             code, files = self._call(path, "slang", arguments)
-            if (_COOPERATIVE_MATRIX,) in Module(code).every(Op.Capability):
+            if (COOPERATIVE_MATRIX,) in Module(code).every(Op.Capability):
                 # Below 1.4 Slang gives buffers a storage class from which a matrix may not be loaded.
                 code, files = self._call(path, "slang", [word.replace("spirv_1_3", "spirv_1_5") for word in arguments])
             return tidied_slang_output(code), files

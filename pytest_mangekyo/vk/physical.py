@@ -38,6 +38,7 @@ _FEATURE_STRUCTS: tuple[tuple[str, str | None, tuple[int, int] | None], ...] = (
     ("VulkanMemoryModelFeatures", "VK_KHR_vulkan_memory_model", (1, 2)),
     ("ShaderIntegerDotProductFeatures", "VK_KHR_shader_integer_dot_product", (1, 3)),
     ("ZeroInitializeWorkgroupMemoryFeatures", "VK_KHR_zero_initialize_workgroup_memory", (1, 3)),
+    ("SubgroupSizeControlFeatures", "VK_EXT_subgroup_size_control", (1, 3)),
     ("Maintenance4Features", "VK_KHR_maintenance4", (1, 3)),
     ("ShaderAtomicFloatFeaturesEXT", "VK_EXT_shader_atomic_float", None),
     ("ShaderAtomicFloat2FeaturesEXT", "VK_EXT_shader_atomic_float2", None),

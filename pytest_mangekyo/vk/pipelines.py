@@ -69,8 +69,9 @@ class Pipelines:
         constants = vk.VkSpecializationInfo(
             mapEntryCount=len(entries), pMapEntries=entries, dataSize=len(values), pData=data
         )
+        flags = lib.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT * program.full_subgroups
         stage = vk.VkPipelineShaderStageCreateInfo(
-            stage=COMPUTE, module=module, pName=program.entry, pSpecializationInfo=constants
+            flags=flags, stage=COMPUTE, module=module, pName=program.entry, pSpecializationInfo=constants
         )
         info = vk.VkComputePipelineCreateInfo(
             flags=lib.VK_PIPELINE_CREATE_DISPATCH_BASE_BIT, stage=stage, layout=layout

@@ -11,6 +11,8 @@ from pathlib import Path
 
 FILE = Path(os.environ.get("DRIVER_FAULT_FILE", "no fault"))
 DEVICE_LOST, OUT_OF_DEVICE_MEMORY, MOLTENVK = -4, -2, 14
+#: Video decoding, transfer and compute, each with transfer and sparse binding. All lead to the one real queue.
+EXTRA_QUEUE_FLAGS = (44, 12, 14)
 
 
 def wanted():
@@ -27,6 +29,7 @@ def strikes(name):
 class FaultyLibrary:
     def __init__(self, real, ffi):
         self._real, self._ffi = real, ffi
+        self._has_extra_queues = False
 
     def __getattr__(self, name):
         return getattr(self._real, name)
@@ -63,9 +66,34 @@ class FaultyLibrary:
 
     def vkGetPhysicalDeviceQueueFamilyProperties(self, device, count, families):
         self._real.vkGetPhysicalDeviceQueueFamilyProperties(device, count, families)
+        if wanted() == "more queues" and count[0] == 1:
+            self._has_extra_queues = True
+            count[0] += len(EXTRA_QUEUE_FLAGS)
+            for number, flags in enumerate(EXTRA_QUEUE_FLAGS if families else (), 1):
+                families[number].queueFlags = flags
         if families and wanted() == "no timestamps":
             for family in families:
                 family.timestampValidBits = 0
+
+    def vkCreateDevice(self, device, info, *args):
+        if self._has_extra_queues:
+            assert [info.pQueueCreateInfos[n].queueFamilyIndex for n in range(info.queueCreateInfoCount)] == [0, 2, 3]
+            info.queueCreateInfoCount = 1
+        return self._real.vkCreateDevice(device, info, *args)
+
+    def vkGetDeviceQueue(self, device, family, *args):
+        self._real.vkGetDeviceQueue(device, 0 if self._has_extra_queues else family, *args)
+
+    def vkCreateCommandPool(self, device, info, *args):
+        if self._has_extra_queues:
+            info.queueFamilyIndex = 0
+        return self._real.vkCreateCommandPool(device, info, *args)
+
+    def vkCreateBuffer(self, device, info, *args):
+        if self._has_extra_queues:
+            assert list(info.pQueueFamilyIndices[0 : info.queueFamilyIndexCount]) == [0, 2, 3]
+            info.sharingMode = self._real.VK_SHARING_MODE_EXCLUSIVE
+        return self._real.vkCreateBuffer(device, info, *args)
 
     def vkGetPhysicalDeviceProperties2(self, device, properties):
         self._real.vkGetPhysicalDeviceProperties2(device, properties)

@@ -14,15 +14,25 @@ from pytest_mangekyo.plugin.cases import cases
 from ..support import ROOT
 
 SHADERS = ROOT / "shaders"
-SOURCES = sorted(path for path in SHADERS.rglob("*") if path.suffix in (".slang", ".hlsl"))
+SOURCES = sorted(path for path in SHADERS.rglob("*") if path.suffix in (".slang", ".hlsl", ".comp"))
 
 #: For each contract, its shader sources and a hash of those and its formal parameters.
 #: If a change can move the score, give the contract a new version; then update the hash.
 CONTRACTS = {
     "deep_zoom_v1": ("zoom/perturbation.slang", "4dbb6677e524"),
+    "gpu_cache_v1_py1": ("memory/chain_*.slang", "37bb2c5d639a"),
+    "int8_dot_v1": ("matrix/int8_dot.slang", "693434e94417"),
+    "launch_v1": ("compute/count.slang", "ff550705f2c4"),
     "mandelbrot_v1": ("fractal/escape_time.hlsli", "030f688e1a0d"),
+    "matrix_v1": ("matrix/*.comp matrix/matrix.glsl", "8c38e5ec16e9"),
+    "membw_v3_streaming_py1": (
+        "memory/*.slangh memory/re*d.slang memory/write.slang memory/copy.slang",
+        "1b2eae54467f",
+    ),
+    "memtest_v1": ("memory/pattern.slangh memory/memtest.slang", "af35a8b80f81"),
     "navrepro_v1": ("zoom/perturbation.slang", "1b30f1aca655"),
     "nbody_v1_py1": ("compute/nbody_*.slang", "9227611bb2d5"),
+    "shared_memory_v1": ("memory/shared_memory.slang", "2fd41ea63417"),
     "stream_v1_py1": ("compute/stream.slang", "d7152403c610"),
     "synthpeak_v1_py1": ("compute/synthpeak*.slang*", "0006207ca205"),
 }
@@ -45,7 +55,10 @@ def test_the_baked_modules_are_valid_for_vulkan_1_1():
     if not shutil.which("spirv-val"):
         pytest.skip("spirv-val is not on PATH")
     for baked in SHADERS.rglob("*.spv"):
-        assert subprocess.run(["spirv-val", "--target-env", "vulkan1.1", baked]).returncode == 0
+        done = subprocess.run(["spirv-val", "--target-env", "vulkan1.1", baked], capture_output=True, text=True)
+        # Debian 12's is older than cooperative matrices. The validation layer checks those when they run.
+        is_too_new = baked.parent.name == "matrix" and re.search("Invalid capability operand: (6022|511.)", done.stderr)
+        assert done.returncode == 0 or is_too_new, done.stderr
 
 
 def shipped_workloads():
@@ -59,8 +72,9 @@ def test_every_contract_is_pinned_to_its_shaders_and_sizes():
     for mark in shipped_workloads():
         (contract,) = mark.args
         pattern = CONTRACTS[contract][0]
+        paths = [path for part in pattern.split() for path in sorted(SHADERS.glob(part))]
         # Comments and layout are not part of a contract.
-        code = [re.sub(r"//.*|\s+", "", path.read_text()) for path in sorted(SHADERS.glob(pattern))]
+        code = [re.sub(r"//.*|\s+", "", path.read_text()) for path in paths]
         sizes = [case.values_text for case in cases({}, contract, **mark.kwargs) if case.tier == "formal"]
         found[contract] = (pattern, hashlib.sha256(repr((code, sizes)).encode()).hexdigest()[:12])
     assert found == CONTRACTS

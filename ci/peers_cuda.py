@@ -1,0 +1,86 @@
+"""The CUDA side of peers.py, through CuPy. Rates are in G a second."""
+
+import statistics
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import cupy
+import numpy as np
+
+HERE = Path(__file__).parent
+
+
+def use(pci: str | None) -> None:
+    """Raises RuntimeError if CUDA has no such card."""
+    cupy.cuda.Device.from_pci_bus_id(pci or "none").use()
+
+
+def seconds(launch: Callable[[], object]) -> float:
+    """For one launch: the median of 40 batches of about 12 ms, as our own rounds are, by CUDA events."""
+
+    def timed(launches: int) -> float:
+        start, end = cupy.cuda.Event(), cupy.cuda.Event()
+        start.record()
+        for _ in range(launches):
+            launch()
+        end.record()
+        end.synchronize()
+        return cupy.cuda.get_elapsed_time(start, end) / 1e3 / launches
+
+    # The first launch compiles.
+    launches = max(2, round(0.012 / min(timed(1) for _ in range(3))))
+    return statistics.median(timed(launches) for _ in range(40))
+
+
+def copy(nbytes: int) -> float:
+    """Bytes read plus written, by cudaMemcpyAsync between two buffers on the card."""
+    source = cupy.random.random(nbytes // 4, dtype=cupy.float32)
+    target = cupy.empty_like(source)
+    return 2 * nbytes / seconds(partial(target.data.copy_from_device_async, source.data, nbytes)) / 1e9
+
+
+def read(nbytes: int) -> float:
+    """Bytes read by read.cu, at the best of a few shapes."""
+    source, never = cupy.random.random(nbytes // 4, dtype=cupy.float32), cupy.zeros(1, cupy.uint32)
+    names = {each: f"read_all<{each}>" for each in (2, 4, 8)}
+    module = cupy.RawModule(code=(HERE / "read.cu").read_text(), name_expressions=list(names.values()))
+    launches = (
+        partial(module.get_function(name), (nbytes // 16 // each // block,), (block,), (source, never))
+        for each, name in names.items()
+        for block in (256, 512)
+    )
+    return nbytes / min(map(seconds, launches)) / 1e9
+
+
+def transfer(nbytes: int, *, to_device: bool) -> float:
+    """Bytes between the card and pinned system memory."""
+    card, pinned = cupy.random.random(nbytes // 4, dtype=cupy.float32), cupy.cuda.alloc_pinned_memory(nbytes)
+    move = card.data.copy_from_host_async if to_device else card.data.copy_to_host_async
+    return nbytes / seconds(partial(move, pinned.ptr, nbytes)) / 1e9
+
+
+def half_matmul(side: int = 8192) -> float:
+    """Operations of cuBLAS on random fp16 matrices, which it sums in fp32."""
+    left, right = cupy.random.standard_normal((2, side, side), dtype=cupy.float32).astype(cupy.float16)
+    return 2 * side**3 / seconds(partial(cupy.dot, left, right, cupy.empty_like(left))) / 1e9
+
+
+def deep_zoom(side: int, iterations: int) -> float:
+    """Iterations of deep_zoom.cu on the workload's own view, with the best of a few block shapes."""
+    sys.path.append(str(HERE.parent))
+    from gates.zoom.orbit import reference
+    from gates.zoom.test_deep_zoom import view_of
+
+    view = view_of(side, iterations)
+    orbit = reference(view)
+    kernel = cupy.RawKernel((HERE / "deep_zoom.cu").read_text(), "deep_zoom")
+    counts, rebased = cupy.zeros((2, side, side), cupy.uint32)
+    sizes = [np.uint32(number) for number in (side, orbit.length, iterations)]
+    arguments = (cupy.asarray(orbit.points), counts, rebased, np.float64(view.pixel), *sizes)
+    fastest = min(
+        seconds(partial(kernel, (-(-side // x), -(-side // y)), (x, y), arguments))
+        for x, y in ((8, 4), (8, 8), (16, 8), (16, 16))
+    )
+    return int(counts.sum(dtype=cupy.int64)) / fastest / 1e9

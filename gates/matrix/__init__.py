@@ -1,0 +1,1 @@
+"""The peaks of the units that multiply matrices and vectors."""

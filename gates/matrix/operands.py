@@ -1,0 +1,49 @@
+"""Random operands whose products every accumulator sums exactly, and those sums.
+
+A step adds second @ right and then first @ right. `second` is minus `first`, but for one entry of 1 or -1 in each row.
+So operands fill their type and differ from one multiply-add to the next, while the sums grow slowly with each step.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+#: Teams take turns among this many sets of operands.
+SETS = 8
+#: For each accumulator: up to where it holds every integer, and the largest left and right operand.
+_RANGES = {"fp32": (1 << 24, 120, 127), "fp16": (1 << 11, 5, 3), "int32": (1 << 30, 120, 127)}
+TYPE_NAMES = {"fp16": "float16", "bf16": "bfloat16", "int8": "int8", "fp32": "float32", "int32": "int32"}
+
+
+@dataclass(frozen=True)
+class Operands:
+    #: By set, tile, first or second, row and depth.
+    lefts: np.ndarray
+    #: By set, tile, depth and column.
+    rights: np.ndarray
+    steps: int
+
+    @property
+    def sums(self) -> np.ndarray:
+        """By set, left tile, right tile, row and column."""
+        first, second = (np.einsum("sird,sjdc->sijrc", self.lefts[:, :, which], self.rights) for which in (0, 1))
+        return (self.steps + 1) * first + self.steps * second
+
+
+def operands(accumulator: str, shape: tuple[int, ...], tiles: tuple[int, ...], most_steps: int) -> Operands:
+    (rows, columns, depth), (down, across) = shape, tiles
+    exact, left, right = _RANGES[accumulator]
+    random = np.random.default_rng(0)
+    first = random.integers(-left, left + 1, (SETS, down, rows, depth))
+    ones = np.eye(depth, dtype=int)[random.integers(0, depth, first.shape[:-1])] * random.choice([-1, 1], (rows, 1))
+    rights = random.integers(-right, right + 1, (SETS, across, depth, columns))
+    # No partial sum, in whatever order a device adds, may leave the exact range.
+    steps = min(most_steps, exact // right - depth * (left + 1))
+    return Operands(np.stack([first, ones - first], axis=2), rights, steps)
+
+
+def as_type(values: np.ndarray, name: str) -> np.ndarray:
+    if name == "bf16":
+        # numpy lacks the type, which is the upper half of a float32.
+        return (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
+    return values.astype(TYPE_NAMES[name])

@@ -1,0 +1,150 @@
+"""matrix: the peak rate of cooperative multiply-adds, on the shapes that the driver lists."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pytest
+
+from pytest_mangekyo import Gpu, Job, Result, Score, near
+
+from .. import SHADERS
+from ..sizing import frame_size
+from .operands import SETS, TYPE_NAMES, Operands, as_type, operands
+
+TYPES = (("fp16", "fp32"), ("fp16", "fp16"), ("bf16", "fp32"), ("int8", "int32"))
+SHADER = {types: SHADERS / f"matrix/{'_'.join(types)}.spv" for types in TYPES}
+#: Left tiles x right tiles of one team. More hide the unit's latency, until the registers run out.
+TILES = ("1x1", "2x2", "4x2", "4x4")
+SCOPES = {"subgroup": 3, "workgroup": 2}
+#: At workgroup scope the driver lists only granularities, which these satisfy on NVIDIA's cards.
+WORKGROUP_SHAPES = ("64x64x32", "128x128x32", "128x128x64", "128x256x64")
+_WORKGROUP_THREADS = 256
+
+
+def numbers(text: str) -> tuple[int, ...]:
+    return tuple(map(int, text.split("x")))
+
+
+@dataclass(frozen=True)
+class Kernel:
+    gpu: Gpu
+    types: tuple[str, str]
+    scope: str
+    shape: str
+    tiles: str
+    most_steps: int
+
+    @cached_property
+    def data(self) -> Operands:
+        return operands(self.types[1], numbers(self.shape), numbers(self.tiles), self.most_steps)
+
+    @property
+    def teams_a_group(self) -> int:
+        return 1 if self.scope == "workgroup" else max(1, min(4, 128 // self.gpu.info.subgroup_size))
+
+    def operations(self, groups: int) -> int:
+        multiply_adds = math.prod(numbers(self.shape) + numbers(self.tiles)) * (2 * self.data.steps + 1)
+        return 2 * multiply_adds * groups * self.teams_a_group
+
+    def job(self, groups: int) -> Job:
+        (rows, columns, depth), (down, across) = numbers(self.shape), numbers(self.tiles)
+        threads = _WORKGROUP_THREADS if self.scope == "workgroup" else self.teams_a_group * self.gpu.info.subgroup_size
+        expected = as_type(self.data.sums, self.types[1])
+        return self.gpu.job(
+            SHADER[self.types],
+            threads=groups * threads,
+            lefts=as_type(self.data.lefts, self.types[0]),
+            rights=as_type(self.data.rights, self.types[0]),
+            expected=expected,
+            sums=np.zeros_like(expected),
+            runs=self.gpu.buffer(groups * self.teams_a_group, np.uint32),
+            wrong=self.gpu.buffer(groups * self.teams_a_group, np.uint32),
+            steps=self.data.steps,
+            sets=SETS,
+            constant_0=threads,
+            rows=rows,
+            columns=columns,
+            depth=depth,
+            down=down,
+            across=across,
+            scope=SCOPES[self.scope],
+        )
+
+    def check(self, timed: Result) -> None:
+        assert timed.sums.astype(np.float64) == near(self.data.sums, atol=0)
+        assert not timed.wrong.any(), f"{timed.wrong.sum():,} of {timed.wrong.size:,} teams got a wrong sum"
+        assert timed.runs == near(timed.frames, ulp=0)
+
+    def tried(self, most_groups: int) -> tuple[float, int]:
+        """Its checked operations a second, and the groups that make a frame of it."""
+        groups = frame_size(self.gpu, self.job, SETS, most_groups)
+        timed = self.job(groups).time(0)
+        self.check(timed)
+        return self.operations(groups) / timed.seconds, groups
+
+
+def listed_shapes(gpu: Gpu, types: tuple[str, str], scope: str) -> list[str]:
+    needed = ["cooperativeMatrix"]
+    needed += ["cooperativeMatrixWorkgroupScope", "cooperativeMatrixFlexibleDimensions"] * (scope == "workgroup")
+    if lacking := [feature for feature in needed if feature not in gpu.info.features]:
+        pytest.skip(f"{gpu.info.id} lacks what matrix needs: {lacking[0]}")
+    names = tuple(TYPE_NAMES[name] for name in types)
+    listed = [shape for shape in gpu.info.matrices if (shape.operands, shape.accumulator) == names]
+    if not listed or types not in SHADER:
+        pytest.skip(f"{gpu.info.id} lacks what matrix needs: a shape with {types[0]} operands and {types[1]} sums")
+    if scope == "workgroup":
+        return list(WORKGROUP_SHAPES)
+    return [f"{shape.rows}x{shape.columns}x{shape.depth}" for shape in listed]
+
+
+def cases(**shared: int | str) -> list[dict[str, int | str]]:
+    return [dict(precision=name, accumulator=sums, scope="subgroup", shape="best", **shared) for name, sums in TYPES]
+
+
+@pytest.mark.workload(
+    "matrix_v1",
+    quick=cases(tiles="2x2", steps=5, most_groups=SETS),
+    formal=cases(tiles="best", steps=1001, most_groups=1 << 17),
+    allowed=dict(
+        precision=("fp16", "bf16", "int8"),
+        accumulator=("fp32", "fp16", "int32"),
+        scope=tuple(SCOPES),
+        tiles=("best", *TILES),
+        steps=range(1, 60_001),
+        most_groups=range(SETS, (1 << 20) + 1),
+    ),
+)
+def test_matrix(
+    gpu: Gpu,
+    score: Score,
+    precision: str,
+    accumulator: str,
+    scope: str,
+    shape: str,
+    tiles: str,
+    steps: int,
+    most_groups: int,
+) -> None:
+    shapes = listed_shapes(gpu, (precision, accumulator), scope)
+    if shape != "best" and shape not in shapes:
+        pytest.skip(f"{gpu.info.id} lacks the {precision} shape {shape}; it has {', '.join(shapes)}")
+    # One tile of a whole workgroup fills its registers.
+    tilings = [tiles] if tiles != "best" else TILES[:1] if scope == "workgroup" else TILES
+    first = Kernel(gpu, (precision, accumulator), scope, shapes[0], tilings[0], steps)
+    kernels = [
+        replace(first, shape=one, tiles=tiling) for one in shapes if shape in ("best", one) for tiling in tilings
+    ]
+    trials = {kernel: kernel.tried(most_groups) for kernel in kernels}
+    best = max(trials, key=lambda kernel: trials[kernel][0])
+    groups = trials[best][1]
+    work = {"iops" if precision == "int8" else "flops": 1e12}
+    timed = score(
+        best.job(groups),
+        scale=best.operations(groups) / 1e12,
+        info={"shape": best.shape, "tiles": best.tiles},
+        details={f"tried_{kernel.shape}_{kernel.tiles}": round(rate / 1e9, 2) for kernel, (rate, _) in trials.items()},
+        **work,  # type: ignore[arg-type]
+    )
+    best.check(timed)

@@ -1,0 +1,1 @@
+"""Bandwidth, latency and soundness of a device's memory and caches."""

@@ -1,0 +1,135 @@
+"""The latency, soundness, launch and matrix workloads must fail when their shaders are subtly wrong."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gates.compute import test_launch as launch
+from gates.matrix import operands
+from gates.matrix import test_int8_dot as int8_dot
+from gates.matrix import test_matrix as matrix
+from gates.memory import test_gpu_cache as gpu_cache
+from gates.memory import test_memtest as memtest
+from gates.memory import test_shared_memory as shared_memory
+
+from ..planting import faults, five_frames, judge, planted
+
+
+@pytest.fixture
+def plant(tmp_path, monkeypatch):
+    def into(module, name, file, edit):
+        monkeypatch.setattr(module, name, planted(tmp_path, file, edit) / file)
+
+    return into
+
+
+def walk(gpu):
+    # 32 nodes, so that 16 hops fewer, in an even number of turns, end on the same node.
+    gpu_cache.walked(gpu, gpu.buffer(1024, np.uint32), 4096, turns=4, seconds=0)
+
+
+@faults(
+    half_the_hops=("hop < 16", "hop < 8"),
+    a_lap_missed=("uint turn = 0", "uint turn = 2"),
+    starts_afresh=("uint node = walker[0]", "uint node = 0"),
+)
+def test_gpu_cache_walk(gpu, plant, edit):
+    plant(gpu_cache, "WALK", "memory/chain_walk.slang", edit)
+    judge(edit, lambda: walk(gpu))
+
+
+@faults(a_shorter_ring=("(id.x + 1) % ring.length", "(id.x + 1) % (ring.length / 2)"))
+def test_gpu_cache_ring(gpu, plant, edit):
+    plant(gpu_cache, "LINK", "memory/chain_link.slang", edit)
+    judge(edit, lambda: walk(gpu))
+
+
+STORE = "cells[index] = phase == FILL ? plain : ~plain;"
+
+
+@faults(
+    half_its_range=("turn < EACH", "turn < EACH / 2"),
+    a_buffer_left_out=("    uint matches = 0;", "    if (part.first_chunk > 0) return;\n    uint matches = 0;"),
+    a_bit_stuck_at_one=(STORE, "cells[index] = (phase == FILL ? plain : ~plain) | uint4(index == 40000, 0, 0, 0);"),
+    two_addresses_alias=("group.y * CHUNK + place;", "group.y % 3 * CHUNK + place;"),
+    one_pattern_for_all_rounds=("mixed(rounds[0])", "mixed(min(rounds[0], 1))"),
+)
+def test_memtest(gpu, plant, edit):
+    plant(memtest, "SHADER", "memory/memtest.slang", edit)
+    judge(edit, lambda: memtest.test_memtest(gpu, five_frames, percent=90, max_mib=3))
+
+
+def test_memtest_reports_one_flipped_bit_with_its_address(gpu, plant):
+    flip = "if (phase == INVERT && rounds[0] == 3 && chunk == 4 && place == 5) cells[index].z ^= 1 << 17;"
+    plant(memtest, "SHADER", "memory/memtest.slang", (STORE, f"{STORE}\n{flip}"))
+    with pytest.raises(AssertionError, match=r"1 wrong word in 5 rounds, in bits 17\s+at 0x0000200058: .*, bits 17"):
+        memtest.test_memtest(gpu, five_frames, percent=90, max_mib=3)
+
+
+def test_memtest_takes_its_share_in_parts_that_one_binding_holds(variant, monkeypatch):
+    small, told = variant(limits={"storage_bytes": 2 << 20}), {}
+    monkeypatch.setattr(small, "free_bytes", lambda: 14 << 20)
+    memtest.test_memtest(small, lambda job, **given: told.update(given) or job.run(), percent=50, max_mib=0)
+    assert told["info"] == {"tested": "7 MiB"}
+    assert memtest.parts(small, 8) == [size << 20 for size in (1, 2, 2, 2, 1)]
+
+
+@faults(
+    half_the_loads=("load < LOADS", "load < LOADS / 2"),
+    a_turn_skipped=("uint turn = 0", "uint turn = 1"),
+    stands_still=("start + reads.advance", "start + SPAN * reads.advance"),
+    one_lane_unread=(" + sum.w", ""),
+)
+def test_shared_memory(gpu, plant, edit):
+    plant(shared_memory, "SHADER", "memory/shared_memory.slang", edit)
+    judge(edit, lambda: shared_memory.test_shared_memory(gpu, five_frames, turns=9, most_groups=1))
+
+
+@faults(every_other_dispatch=("+= 1", "+= count[0] % 2 == 0"))
+def test_launch(gpu, plant, edit):
+    plant(launch, "SHADER", "compute/count.slang", edit)
+    judge(edit, lambda: launch.test_launch(gpu, five_frames, "dispatch"))
+
+
+@faults(
+    a_turn_skipped=("uint turn = 0", "uint turn = 1"),
+    a_chain_idle=("if (chain < chains)", "if (chain + 1 < chains)"),
+    unsigned_bytes=(
+        "dot4add_i8packed(own[chain].y, own[chain].z, int(",
+        "dot4add_u8packed(own[chain].y, own[chain].z, (",
+    ),
+)
+def test_int8_dot(gpu, plant, edit):
+    plant(int8_dot, "SHADER", "matrix/int8_dot.slang", edit)
+    judge(edit, lambda: int8_dot.test_int8_dot(gpu, five_frames, turns=2, chains="2", most_groups=1))
+
+
+@faults(
+    a_step_skipped=("uint step = 0", "uint step = 1"),
+    later_teams_do_half=("step < steps", "step < (team < sets ? steps : steps / 2)"),
+    later_teams_idle=("    Left first", "    if (team >= 2 * sets) return;\n    Left first"),
+    transposed=(
+        "* depth * columns, columns, BY_ROWS",
+        "* depth * columns, depth, gl_CooperativeMatrixLayoutColumnMajor",
+    ),
+    wrong_tile=("coopMatMulAdd(second[i], right[j]", "coopMatMulAdd(second[0], right[j]"),
+)
+def test_matrix(gpu, tmp_path, monkeypatch, edit):
+    types = ("fp16", "fp32")
+    shape = matrix.listed_shapes(gpu, types, "subgroup")[0]
+    monkeypatch.setitem(matrix.SHADER, types, planted(tmp_path, "matrix/matrix.glsl", edit) / "matrix/fp16_fp32.comp")
+    kernel = matrix.Kernel(gpu, types, "subgroup", shape, "2x1", most_steps=4)
+    judge(edit, lambda: kernel.check(kernel.job(3 * operands.SETS).run(2)))
+
+
+@settings(max_examples=20)
+@given(st.sampled_from(matrix.TYPES), st.sampled_from([4, 8, 16, 32, 64]), st.integers(1, 60_000))
+def test_every_operand_and_partial_sum_is_exact_in_its_type(types, depth, steps):
+    data = operands.operands(types[1], (8, 8, depth), (1, 2), steps)
+    for values in (data.lefts, data.rights):
+        stored = operands.as_type(values, types[0])
+        assert np.array_equal((stored.astype(np.uint32) << 16).view("f4") if types[0] == "bf16" else stored, values)
+    one_step = np.einsum("sird,sjdc->sijrc", data.lefts.sum(axis=2), data.rights)
+    any_order = np.einsum("siwrd,sjdc->sijwrc", abs(data.lefts), abs(data.rights)).max()
+    assert 0 < data.steps * abs(one_step).max() + any_order <= {"fp16": 2**11, "fp32": 2**24, "int32": 2**31}[types[1]]
