@@ -1,15 +1,16 @@
-"""Compiles every shader under shaders/ to the .spv beside it. Needs the `shaders` extra."""
+"""Compiles every shader of the suite and the harness to the .spv beside it. Needs the `shaders` extra."""
 
 from pathlib import Path
 
 from pytest_mangekyo.shader.compiler import Compiler
 
-SHADERS = Path(__file__).parents[1] / "shaders"
+ROOT = Path(__file__).parents[1]
 
 
 def sources() -> list[Path]:
     """Includes end in .slangh, .hlsli or .glsl, and are not baked by themselves."""
-    return sorted(path for path in SHADERS.rglob("*") if path.suffix in (".slang", ".hlsl", ".comp"))
+    files = (path for folder in ("shaders", "pytest_mangekyo") for path in (ROOT / folder).rglob("*"))
+    return sorted(path for path in files if path.suffix in (".slang", ".hlsl", ".comp"))
 
 
 def main() -> None:
@@ -18,7 +19,7 @@ def main() -> None:
         baked, code = source.with_suffix(".spv"), compiler.spirv(source)
         if not baked.exists() or baked.read_bytes() != code:
             baked.write_bytes(code)
-            print(f"baked {baked.relative_to(SHADERS.parent)}")
+            print(f"baked {baked.relative_to(ROOT)}")
     compiler.close()
 
 

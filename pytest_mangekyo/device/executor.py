@@ -1,7 +1,8 @@
 """Runs jobs on one device, and keeps track of which buffers are there and what they hold."""
 
 import weakref
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
 from ..telemetry.recorder import Recorder, sensors_of
 from ..telemetry.sample import Sensors
+from .evict import eviction
 from .link import Link, Settings
 from .lock import DeviceLock
 
@@ -43,20 +45,25 @@ class Executor:
         self.link.call("run", self._prepare(job), frames)
         return self._result(job, frames, None)
 
-    def measure(self, job: Job, schedule: Schedule) -> Result:
-        dispatches = self._prepare(job)
+    def measure(self, jobs: Sequence[Job], schedule: Schedule) -> list[Result]:
+        """Several jobs take turns."""
+        played = [*jobs, eviction(self)] if schedule.cold else jobs
+        steps = [self._prepare(job) for job in played]
+        if len(queues := {each[0].queue for each in steps}) > 1:
+            raise ValueError(f"work that takes turns must share a queue, and not use {' and '.join(sorted(queues))}")
         with Recorder(self.sensors) as recorder:
-            frames, timing = self.link.call("measure", dispatches, schedule)
-        measurement = Measurement(
-            what=job._name,
-            device=self.info,
-            schedule=schedule,
-            timing=timing,
-            programs={step.name: step.shader_hash for step in job._passes if step.shader_hash},
-            was_read=partial(self.output_was_read, job),
-            telemetry=recorder.last(timing.wall_seconds),
-        )
-        return self._result(job, frames, measurement)
+            timed = self.link.call("measure", steps, schedule)
+        telemetry = recorder.last(sum(timing.wall_seconds for _, timing in timed))
+        if telemetry and len(played) > 1:
+            # The power was drawn by all of them.
+            telemetry = replace(telemetry, watts=None)
+        results = []
+        for job, (frames, timing) in zip(jobs, timed, strict=True):
+            programs = {step.name: step.shader_hash for step in job._passes if step.shader_hash}
+            was_read = partial(self.output_was_read, job)
+            measurement = Measurement(job._name, self.info, schedule, timing, programs, was_read, telemetry)
+            results.append(self._result(job, frames, measurement))
+        return results
 
     def output_was_read(self, job: Job) -> bool:
         return all(step.id in self._seen for step in job._passes)

@@ -1,6 +1,7 @@
 """What a test holds: one frame of work, made of one or more passes."""
 
 import operator
+from collections.abc import Sequence
 from typing import Protocol
 
 from ..errors import ShaderError, explains_itself
@@ -19,7 +20,7 @@ class Executor(Protocol):
 
     def run(self, job: "Job", frames: int) -> Result: ...
 
-    def measure(self, job: "Job", schedule: Schedule) -> Result: ...
+    def measure(self, jobs: Sequence["Job"], schedule: Schedule) -> list[Result]: ...
 
 
 class Job:
@@ -59,7 +60,12 @@ class Job:
         return f"<Job {self._name}>"
 
     def _measure(self, schedule: Schedule) -> Result:
-        return self._executor.measure(self, schedule)
+        return self._executor.measure([self], schedule)[0]
+
+    def _measure_against(self, rival: "Job", schedule: Schedule) -> list[Result]:
+        if not isinstance(rival, Job) or rival._executor is not self._executor:
+            raise TypeError("versus() takes two jobs made by the same gpu")
+        return self._executor.measure([self, rival], schedule)
 
     @property
     def _name(self) -> str:

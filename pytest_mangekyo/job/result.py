@@ -1,6 +1,7 @@
 """A job's buffers as they were when it ended."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -65,3 +66,14 @@ class Result:
         if array is None:
             array = self._arrays[buffer] = self._download(buffer)
         return array
+
+
+@dataclass(frozen=True)
+class Versus:
+    """`ratio` is the second job's speed over the first's, and `low` to `high` its 95% interval."""
+
+    first: Result
+    second: Result
+    ratio: float
+    low: float
+    high: float

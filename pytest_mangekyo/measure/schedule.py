@@ -20,6 +20,8 @@ class Schedule:
     least_rounds: int = 2
     #: Each frame is submitted by itself and waited for, and the host times that round trip.
     alone: bool = False
+    #: The device's caches are emptied before each frame.
+    cold: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What the `score` fixture gives a test."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from ..measure.health import health
 from ..measure.measurement import Measurement
 from ..measure.record import Record, measured
 from ..measure.schedule import Schedule
+from ..measure.versus import LEAST_ROUNDS, speed_ratio
 from .benchmark import has_own_row, is_disabled, settings
 from .cases import Case
 from .items import CASE, DEVICE, id_without, parameters
@@ -20,7 +22,7 @@ from .options import Options
 
 if TYPE_CHECKING:
     from ..job.job import Job
-    from ..job.result import Result
+    from ..job.result import Result, Versus
 
 __tracebackhide__ = explains_itself
 
@@ -53,6 +55,7 @@ class Score:
         name: str | None = None,
         scale: float = 1,
         alone: bool = False,
+        cold: bool = False,
         limit: str | None = None,
         info: Mapping[str, Any] | None = None,
         details: Mapping[str, Any] | None = None,
@@ -67,7 +70,8 @@ class Score:
 
         `work` is what one frame does, such as `bytes=`, `flops=` or `ns_per_load=`; the first gives the score.
         A frame that holds that work several times over, or a part of it, says so with `scale`. With `alone`, each
-        frame is submitted by itself and the round trip is timed. `limit` names the hardware limit that applies.
+        frame is submitted by itself and the round trip is timed. With `cold`, the caches are emptied before each
+        frame. `limit` names the hardware limit that applies.
 
         `name` tells several scores of one test apart. `info` is shown beside the score, and is stored with
         `details` and `curves`. `review` gives reasons for a second look, and `preview` one why it is not formal.
@@ -75,20 +79,60 @@ class Score:
         is_timed = getattr(job, "_measurement", None) is not None
         if not is_timed and not hasattr(job, "_measure"):
             raise TypeError(f"score() takes a job from gpu.job(), or the result of its time(), not {job!r}")
-        if is_timed and alone:
-            raise TypeError("score(): alone= takes a job; this result has been timed already")
-        name = None if name is None else str(name)
-        if name in self._records:
-            raise ValueError("give each score of one test its own name=")
+        if (alone or cold) and (is_timed or (alone and cold)):
+            raise TypeError("score(): alone= and cold= each take a job that is yet to be timed, and not both")
+        name = self._unused(name, cold)
         declared = declare(work, scale, limit, info, details, curves, review, preview)
         given: Any = job
         if is_disabled(self._item.config):
             return given if is_timed else given.run()
-        timed = given if is_timed else given._measure(replace(self._schedule(), alone=alone))
+        timed = given if is_timed else given._measure(replace(self._schedule(), alone=alone, cold=cold))
         # A fixed window is a contract about sustained work, so its slow stretches count.
         statistic = "median" if is_timed or timed._measurement.schedule.precision else "mean"
         self._keep(name, timed._measurement, statistic, declared)
         return timed
+
+    def versus(
+        self,
+        first: "Job",
+        second: "Job",
+        /,
+        *,
+        names: tuple[str, str] = ("a", "b"),
+        cold: bool = False,
+        **work: float,
+    ) -> "Versus":
+        """Scores two jobs that do the same `work` in rounds that take turns, so that drift cancels in their ratio."""
+        from ..job.result import Versus
+
+        if not hasattr(first, "_measure_against"):
+            raise TypeError("versus() takes two jobs made by the same gpu")
+        if isinstance(names, str) or len(names) != 2 or str(names[0]) == str(names[1]):
+            raise ValueError(f"versus(): names= takes two different names, not {names!r}")
+        labels = [self._unused(name, cold) for name in names]
+        declared = declare(work, 1, None, None, None, None, (), None)
+        if is_disabled(self._item.config):
+            return Versus(first.run(), second.run(), math.nan, 0.0, math.inf)
+        usual = self._schedule()
+        schedule = replace(usual, cold=cold, precision=None, least_rounds=max(LEAST_ROUNDS, usual.least_rounds))
+        results = first._measure_against(second, schedule)
+        one, other = (result._measurement for result in results if result._measurement)
+        ratio, low, high = speed_ratio(one.timing.rounds, other.timing.rounds)
+        statistic = "median" if usual.precision else "mean"
+        self._keep(labels[0], one, statistic, declared)
+        # JSON has no infinity.
+        interval = {"low": low, "high": high} if low else {}
+        span = f"{low:.3f} to {high:.3f}" if low else "too few rounds for an interval"
+        notes = {"info": {"speed": f"{ratio:.3f}x {names[0]} ({span})"}, "details": {"ratio": ratio, **interval}}
+        self._keep(labels[1], other, statistic, replace(declared, notes=declared.notes | notes))
+        return Versus(results[0], results[1], ratio, low, high)
+
+    def _unused(self, name: object, cold: bool) -> str | None:
+        """A cold score has a name of its own, and so never shares a history with a warm one."""
+        label = ",".join([*([] if name is None else [str(name)]), *["cold"] * bool(cold)]) or None
+        if label in self._records:
+            raise ValueError("give each score of one test its own name=")
+        return label
 
     def _keep(self, name: str | None, measurement: Measurement, statistic: str, declared: Declared) -> None:
         from ..history.entry import Entry

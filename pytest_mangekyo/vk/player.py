@@ -1,21 +1,17 @@
 """Plays a frame once, a number of times, or against the clock, always in submissions of bounded length."""
 
-import itertools
 import math
 import time
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ..job.slices import Slice, batched
-from ..measure.clock import Clock
-from ..measure.schedule import IN_FLIGHT, Progress, Schedule, Timing
-from ..measure.window import Window
-from .commands import Stopwatch, Submission, execute
+from ..measure.schedule import Progress, Schedule, Timing
+from .commands import execute
 from .frame import Frame
 from .logical import Device
+from .stream import Pace, stream
 
 #: Work of unknown cost starts this small and grows by at most this factor from one submission to the next.
 _FIRST_GROUPS, _GROWTH = 16, 8
@@ -45,9 +41,36 @@ class Player:
             self._play(min(repeats, left))
             repeats = min(repeats * _GROWTH, self._frames_in(_UNTIMED_ROUND_SECONDS))
 
-    def measure(self, schedule: Schedule) -> Timing:
+    def measure(self, schedule: Schedule, rivals: Sequence["Player"], between: "Player | None") -> list[Timing]:
+        """Its own timing, then those of the `rivals` that it takes turns with. `between` runs before every frame."""
         self._report(Progress("warming up"))
         warm_at = time.perf_counter() + schedule.warmup_seconds
+        players = [self, *rivals]
+        for player in [*players, *filter(None, [between])]:
+            player._find_pace(schedule)
+
+        def streamed(part: Schedule, phase: str) -> list[Timing]:
+            paces = [player._pace(part) for player in players]
+            timings = stream(
+                self._device,
+                paces,
+                between._pace(part) if between else None,
+                part,
+                lambda share: self._report(Progress(phase, share)),
+            )
+            for player, timing in zip(players, timings, strict=True):
+                player.frames_played += timing.frames
+                player._frame_seconds = timing.wall_seconds / timing.frames
+            return timings
+
+        if (left := warm_at - time.perf_counter()) > self._frame_seconds:
+            streamed(replace(schedule, seconds=left, frames=None, precision=None, least_rounds=1), "warming up")
+        return streamed(schedule, "measuring")
+
+    def _pace(self, schedule: Schedule) -> Pace:
+        return Pace(self._frame, self._batches, self._frame_seconds, self._frames_in(schedule.round_seconds))
+
+    def _find_pace(self, schedule: Schedule) -> None:
         self._feel_out()
         if len(self._batches) > 1 and self._frame_seconds < _COLD_FACTOR * self._limit:
             self._feel_out()
@@ -56,9 +79,6 @@ class Player:
         while self._frame_seconds < 1 and (fit := self._frames_in(schedule.round_seconds)) > 2 * repeats:
             repeats = min(fit, max(1, repeats * _GROWTH))
             self._play(repeats)
-        if (left := warm_at - time.perf_counter()) > self._frame_seconds:
-            self._stream(replace(schedule, seconds=left, frames=None, precision=None, least_rounds=1), "warming up")
-        return self._stream(schedule, "measuring")
 
     def _feel_out(self) -> None:
         """Plays one frame in growing slices, and learns from their times how to submit the next."""
@@ -94,60 +114,3 @@ class Player:
 
     def _execute(self, what: str, batch: list[Slice], repeats: int) -> float:
         return execute(self._device, what, partial(self._frame.record, batch, repeats), self._frame.queue)
-
-    def _stream(self, schedule: Schedule, phase: str) -> Timing:
-        """Keeps the queue full of rounds until the schedule is met."""
-        clock = self._clock(schedule)
-        round_frames, most_in_flight = (
-            (1, 1) if schedule.alone else (self._frames_in(schedule.round_seconds), IN_FLIGHT)
-        )
-        window = Window(schedule, clock, round_frames, self._frame_seconds)
-        owner = ExitStack()
-
-        def timed(batch: list[Slice], frames: int) -> Submission:
-            stopwatch = None if clock.fault else Stopwatch(self._device, owner)
-            record = partial(self._frame.record, batch, frames)
-            return Submission(self._device, owner, self._frame.name, record, stopwatch, self._frame.queue)
-
-        def recorded(frames: int) -> list[tuple[Submission, int]]:
-            """A round's submissions, each with the number of frames that it completes."""
-            return [(timed(batch, frames), frames if batch is self._batches[-1] else 0) for batch in self._batches]
-
-        copies = math.ceil(most_in_flight / len(self._batches))
-        ring = itertools.cycle([recorded(window.round_frames) for _ in range(copies)])
-        short_round = recorded(window.last_frames) if window.last_frames else []
-
-        def feed() -> Iterator[tuple[Submission, int]]:
-            while frames := window.start_round():
-                yield from next(ring) if frames == window.round_frames else short_round
-
-        waiting = feed()
-        in_flight: deque[tuple[Submission, int]] = deque()
-        while True:
-            for submission, frames in itertools.islice(waiting, most_in_flight - len(in_flight)):
-                submission.submit()
-                in_flight.append((submission, frames))
-            if not in_flight:
-                break
-            self._report(Progress(phase, window.share))
-            submission, frames = in_flight.popleft()
-            window.add(submission.wait(), frames)
-        owner.close()
-        timing = window.timing()
-        self.frames_played += timing.frames
-        self._frame_seconds = timing.wall_seconds / timing.frames
-        return timing
-
-    def _clock(self, schedule: Schedule) -> Clock:
-        physical = self._device.physical
-        unusable = None
-        if schedule.alone:
-            unusable = "a round trip is the host's to time"
-        elif self._frame.only_copies:
-            # A transfer queue can neither reset timestamps nor copy them out, and all queues should compare.
-            unusable = "a job of copies is timed by the host"
-        elif not physical.timestamp_bits:
-            unusable = "the queue has no timestamps"
-        elif physical.info.translated:
-            unusable = f"{physical.info.translated} emulates timestamps"
-        return Clock(physical.tick_seconds, physical.timestamp_bits, unusable)

@@ -18,6 +18,7 @@ from .pipelines import Pipelines
 from .player import Player
 
 _HEARTBEAT_SECONDS = 0.25
+Steps = Sequence[Dispatch | Copy]
 
 
 class Discovery:
@@ -51,15 +52,19 @@ class DeviceService:
         with self._checked():
             return getattr(self._memory, method)(*args)
 
-    def run(self, dispatches: Sequence[Dispatch | Copy], frames: int) -> None:
-        with self._player(dispatches) as player:
+    def run(self, dispatches: Steps, frames: int) -> None:
+        with self._players([dispatches]) as (player,):
             player.run(frames)
 
-    def measure(self, dispatches: Sequence[Dispatch | Copy], schedule: Schedule) -> tuple[int, Timing]:
-        """Returns the number of frames played, warm-up included, and the timing."""
-        with self._player(dispatches) as player:
-            timing = player.measure(schedule)
-            return player.frames_played, timing
+    def measure(self, jobs: Sequence[Steps], schedule: Schedule) -> list[tuple[int, Timing]]:
+        """For each job, the number of frames played, warm-up included, and the timing.
+
+        With a cold schedule the last job is the one that evicts, and gets no timing.
+        """
+        with self._players(jobs) as players:
+            between = players.pop() if schedule.cold else None
+            timings = players[0].measure(schedule, players[1:], between)
+            return [(player.frames_played, timing) for player, timing in zip(players, timings, strict=True)]
 
     def census(self) -> dict[str, int]:
         return {"buffers": len(self._memory), "pipelines": len(self._pipelines)}
@@ -91,12 +96,12 @@ class DeviceService:
         self._instance.raise_validation_errors()
 
     @contextmanager
-    def _player(self, dispatches: Sequence[Dispatch | Copy]) -> Iterator[Player]:
+    def _players(self, jobs: Sequence[Steps]) -> Iterator[list[Player]]:
         owner = ExitStack()
         with self._checked():
-            frame = Frame(self._device, owner, self._pipelines, self._memory, dispatches)
+            frames = [Frame(self._device, owner, self._pipelines, self._memory, steps) for steps in jobs]
         with self._checked():
-            yield Player(self._device, frame, self._submission_seconds, self._report)
+            yield [Player(self._device, frame, self._submission_seconds, self._report) for frame in frames]
             owner.close()
         self._progress = Progress("running")
 

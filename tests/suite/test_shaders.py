@@ -14,7 +14,9 @@ from pytest_mangekyo.plugin.cases import cases
 from ..support import ROOT
 
 SHADERS = ROOT / "shaders"
-SOURCES = sorted(path for path in SHADERS.rglob("*") if path.suffix in (".slang", ".hlsl", ".comp"))
+FILES = sorted([*SHADERS.rglob("*"), *ROOT.glob("pytest_mangekyo/**/*")])
+BAKED = [path for path in FILES if path.suffix == ".spv"]
+SOURCES = sorted(path for path in FILES if path.suffix in (".slang", ".hlsl", ".comp"))
 
 #: For each contract, its shader sources and a hash of those and its formal parameters.
 #: If a change can move the score, give the contract a new version; then update the hash.
@@ -48,13 +50,13 @@ def test_the_baked_module_is_current(source, compiler):
 
 
 def test_every_baked_module_has_a_source():
-    assert sorted(SHADERS.rglob("*.spv")) == [source.with_suffix(".spv") for source in SOURCES]
+    assert set(BAKED) == {source.with_suffix(".spv") for source in SOURCES}
 
 
 def test_the_baked_modules_are_valid_for_vulkan_1_1():
     if not shutil.which("spirv-val"):
         pytest.skip("spirv-val is not on PATH")
-    for baked in SHADERS.rglob("*.spv"):
+    for baked in BAKED:
         done = subprocess.run(["spirv-val", "--target-env", "vulkan1.1", baked], capture_output=True, text=True)
         # Debian 12's is older than cooperative matrices. The validation layer checks those when they run.
         is_too_new = baked.parent.name == "matrix" and re.search("Invalid capability operand: (6022|511.)", done.stderr)

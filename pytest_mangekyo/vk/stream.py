@@ -1,0 +1,108 @@
+"""Keeps a queue full of timed rounds, of one frame or of several in turn, until a schedule is met."""
+
+import itertools
+import math
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ..job.slices import Slice
+from ..measure.clock import Clock
+from ..measure.schedule import IN_FLIGHT, Schedule, Timing
+from ..measure.window import Window
+from .commands import Stopwatch, Submission
+from .frame import Frame
+from .logical import Device
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A frame, with what is known of how to submit it."""
+
+    frame: Frame
+    batches: list[list[Slice]]
+    frame_seconds: float
+    round_frames: int
+
+
+#: A submission, the window that its time goes to, and the number of frames that it completes.
+_Entry = tuple[Submission, Window, int]
+
+
+class _Lane:
+    def __init__(self, device: Device, owner: ExitStack, pace: Pace, schedule: Schedule, clock: Clock) -> None:
+        self.window = window = Window(schedule, clock, pace.round_frames, pace.frame_seconds)
+
+        def timed(batch: list[Slice], frames: int) -> Submission:
+            stopwatch = None if clock.fault else Stopwatch(device, owner)
+            record = partial(pace.frame.record, batch, frames)
+            return Submission(device, owner, pace.frame.name, record, stopwatch, pace.frame.queue)
+
+        def recorded(frames: int) -> list[_Entry]:
+            return [(timed(batch, frames), window, frames * (batch is pace.batches[-1])) for batch in pace.batches]
+
+        self._ring = itertools.cycle(
+            [recorded(window.round_frames) for _ in range(math.ceil(IN_FLIGHT / len(pace.batches)))]
+        )
+        self._short_round = recorded(window.last_frames) if window.last_frames else []
+
+    def next_round(self, *, is_short: bool = False) -> list[_Entry]:
+        return self._short_round if is_short else next(self._ring)
+
+
+def stream(
+    device: Device, paces: Sequence[Pace], between: Pace | None, schedule: Schedule, report: Callable[[float], None]
+) -> list[Timing]:
+    """Every frame of `paces` gets the same number of rounds. `between` runs before each of those, untimed."""
+    if schedule.alone or between or schedule.frames:
+        alike = 1 if schedule.alone or between else min(pace.round_frames for pace in paces)
+        paces = [replace(pace, round_frames=alike) for pace in paces]
+    owner, clock = ExitStack(), _clock(device, [pace.frame for pace in paces], schedule)
+    lanes = [_Lane(device, owner, pace, schedule, clock) for pace in paces]
+    interludes = [_Lane(device, owner, replace(between, round_frames=1), schedule, clock)] if between else []
+    lead = lanes[0].window
+
+    def feed() -> Iterator[_Entry]:
+        # A B B A, so that a steady drift, and any cost of coming second, falls on both alike.
+        for order in itertools.cycle((lanes, lanes[::-1])):
+            if not (frames := lead.start_round()):
+                return
+            for lane in order:
+                for interlude in interludes:
+                    yield from interlude.next_round()
+                yield from lane.next_round(is_short=frames != lead.round_frames)
+
+    waiting, most_in_flight = feed(), 1 if schedule.alone else IN_FLIGHT
+    in_flight: deque[_Entry] = deque()
+    while True:
+        for entry in itertools.islice(waiting, most_in_flight - len(in_flight)):
+            entry[0].submit()
+            in_flight.append(entry)
+        if not in_flight:
+            break
+        report(lead.share)
+        submission, window, frames = in_flight.popleft()
+        window.add(submission.wait(), frames)
+    owner.close()
+
+    timings = [lane.window.timing() for lane in lanes + interludes]
+    # Each has its share of the window, so that the others' turns do not count as its idle time.
+    total = sum(timing.seconds for timing in timings)
+    return [replace(one, wall_seconds=one.wall_seconds * (one.seconds / total)) for one in timings[: len(lanes)]]
+
+
+def _clock(device: Device, frames: Sequence[Frame], schedule: Schedule) -> Clock:
+    physical = device.physical
+    unusable = None
+    if schedule.alone:
+        unusable = "a round trip is the host's to time"
+    elif any(frame.only_copies for frame in frames):
+        # A transfer queue can neither reset timestamps nor copy them out, and all queues should compare.
+        unusable = "a job of copies is timed by the host"
+    elif not physical.timestamp_bits:
+        unusable = "the queue has no timestamps"
+    elif physical.info.translated:
+        unusable = f"{physical.info.translated} emulates timestamps"
+    return Clock(physical.tick_seconds, physical.timestamp_bits, unusable)
