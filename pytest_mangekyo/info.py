@@ -20,6 +20,7 @@ class Limits:
     push_bytes: int
     descriptor_sets: int
     allocation_bytes: int
+    image_side: int = 4096
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
 from ..job.buffer import Buffer
 from ..job.job import Job
-from ..job.plan import TRANSFER_BYTES, Copy, Dispatch
+from ..job.plan import TRANSFER_BYTES, Draw, Step
 from ..job.result import Result
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
@@ -45,23 +45,28 @@ class Executor:
         self.link.call("run", self._prepare(job), frames)
         return self._result(job, frames, None)
 
-    def measure(self, jobs: Sequence[Job], schedule: Schedule) -> list[Result]:
+    def measure(self, jobs: Sequence[Job], schedule: Schedule, canary: Job | None = None) -> list[Result]:
         """Several jobs take turns."""
         played = [*jobs, eviction(self)] if schedule.cold else jobs
         steps = [self._prepare(job) for job in played]
         if len(queues := {each[0].queue for each in steps}) > 1:
             raise ValueError(f"work that takes turns must share a queue, and not use {' and '.join(sorted(queues))}")
+        compared = {one._id: one._layout.nbytes for one in canary._written if not one._scratch} if canary else {}
+        if canary and not compared:
+            raise ValueError("the canary writes nothing that could be compared")
+        watch = (self._prepare(canary), compared) if canary else None
         with Recorder(self.sensors) as recorder:
-            timed = self.link.call("measure", steps, schedule)
+            timed = self.link.call("measure", steps, schedule, watch)
         telemetry = recorder.last(sum(timing.wall_seconds for _, timing in timed))
         if telemetry and len(played) > 1:
             # The power was drawn by all of them.
             telemetry = replace(telemetry, watts=None)
         results = []
-        for job, (frames, timing) in zip(jobs, timed, strict=True):
+        for job, own_steps, (frames, timing) in zip(jobs, steps, timed, strict=False):
             programs = {step.name: step.shader_hash for step in job._passes if step.shader_hash}
             was_read = partial(self.output_was_read, job)
-            measurement = Measurement(job._name, self.info, schedule, timing, programs, was_read, telemetry)
+            size = next((step.size for step in reversed(own_steps) if isinstance(step, Draw)), None)
+            measurement = Measurement(job._name, self.info, schedule, timing, programs, was_read, telemetry, size)
             results.append(self._result(job, frames, measurement))
         return results
 
@@ -86,7 +91,7 @@ class Executor:
             if self.link.is_open and self._resident:
                 self._keep_results(self._changed)
                 for buffer in filter(None, (self._resident[number]() for number in self._changed)):
-                    if not (buffer._restarts or buffer._scratch):
+                    if not (buffer._restarts or buffer._scratch or buffer._is_image):
                         buffer._initial = self._contents(self._generation, {}, buffer)
                 self.link.call("release")
         finally:
@@ -111,7 +116,7 @@ class Executor:
             del self._resident[number]
             self._changed.discard(number)
 
-    def _prepare(self, job: Job) -> list[Dispatch | Copy]:
+    def _prepare(self, job: Job) -> list[Step]:
         self._open()
         buffers = job._buffers
         stale = {buffer._id for buffer in buffers if buffer._restarts} & self._changed
@@ -121,6 +126,9 @@ class Executor:
         for buffer in buffers:
             if buffer._id not in self._resident:
                 self.link.call("memory", "allocate", buffer._id, buffer._layout.nbytes, buffer._on_host)
+                if buffer._is_image:
+                    height, width, _ = buffer.shape
+                    self.link.call("memory", "add_image", buffer._id, width, height, buffer.dtype.name)
                 self._resident[buffer._id] = weakref.ref(buffer)
             elif buffer._id not in stale:
                 continue

@@ -1,6 +1,6 @@
 """What the `gpu` fixture gives a test."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,8 @@ import pytest
 from numpy.typing import DTypeLike
 
 from ..errors import Unsupported, explains_itself
-from ..job.buffer import Buffer, buffer_of, zeroed_buffer
+from ..job.buffer import Buffer, blank_image, buffer_of, zeroed_buffer
+from ..job.drawing import Options, draw_pass
 from ..job.job import Job
 from ..job.passes import copy_pass, make_pass
 from ..shader.compiler import Compiler
@@ -49,6 +50,55 @@ class Gpu:
         except Unsupported as lack:
             pytest.skip(str(lack))
         return Job(self._executor, (step,))
+
+    def draw(
+        self,
+        vertex: str | PathLike[str],
+        fragment: str | PathLike[str] | None = None,
+        /,
+        *,
+        size: tuple[int, int] | None = None,
+        image: Buffer | None = None,
+        vertices: int | None = None,
+        instances: int = 1,
+        indices: Any = None,
+        per_instance: Collection[str] = (),
+        topology: str = "triangles",
+        depth: bool = False,
+        blend: str | None = None,
+        clear: Sequence[float] | None = (0, 0, 0, 0),
+        entry: tuple[str, str] | None = None,
+        defines: Mapping[str, object] | None = None,
+        **arguments: Any,
+    ) -> Job:
+        """A vertex and a fragment shader, in two files or one, drawing into `image` or a new one of `size`.
+
+        The result's `image` is rows by columns by RGBA. The other keywords are as for `job`, and also name the
+        vertex shader's inputs.
+        """
+        if (size is None) == (image is None):
+            raise TypeError("draw() takes either size=(width, height) or image=gpu.image(...)")
+        if size is not None:
+            image = blank_image(size, np.uint8)
+            image._restarts = True
+        if not isinstance(image, Buffer) or not image._is_image:
+            raise TypeError(f"image= takes what gpu.image() returns, not {image!r}")
+        if entry is not None and (isinstance(entry, str) or len(entry) != 2):
+            raise TypeError(f"entry= takes the names of the vertex and the fragment entry point, not {entry!r}")
+        paths = [self._test_folder() / vertex, self._test_folder() / (fragment or vertex)]
+        entries = entry or (None, None)
+        options = Options(image, vertices, instances, indices, per_instance, topology, depth, blend, clear)
+        try:
+            stages = zip(paths, ("vertex", "fragment"), entries, strict=True)
+            codes = [self._compiler.spirv(path, defines, stage, named) for path, stage, named in stages]
+            name = ", ".join(dict.fromkeys(path.name for path in paths))
+            return Job(self._executor, (draw_pass(name, codes, entries, options, arguments, self.info),))
+        except Unsupported as lack:
+            pytest.skip(str(lack))
+
+    def image(self, size: tuple[int, int], dtype: DTypeLike = np.uint8) -> Buffer:
+        """A blank RGBA image of (width, height), which several draws can share."""
+        return blank_image(size, dtype)
 
     def copy(self, source: Buffer, target: Buffer, *, queue: str = "general") -> Job:
         """A job in which the driver copies one whole buffer to another, on one of `info.queues`."""

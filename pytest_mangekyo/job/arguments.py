@@ -63,7 +63,9 @@ def bind(blocks: Sequence[Block], constants: Sequence[Constant], given: Mapping[
             raise ShaderError(f"{clash}: give just one, or renumber them if they are not one buffer")
         if not named:
             block = aliases[0]
-            raise ShaderError(f"missing {block.names[0] if block.kind == 'storage' else ', '.join(block.members)}")
+            raise ShaderError(
+                f"missing {block.names[0] if block.kind in ('storage', 'vertex') else ', '.join(block.members)}"
+            )
         (block,) = named
         keyword, value = values[block]
         with _about(keyword):
@@ -99,7 +101,7 @@ def _about(keyword: str | None) -> Iterator[None]:
 
 def _contents(block: Block) -> tuple[Field, ...]:
     """A storage block with a sole member stands for that member."""
-    is_wrapper = block.kind == "storage" and len(block.members) == 1
+    is_wrapper = block.kind in ("storage", "vertex") and len(block.members) == 1
     return inside(block.fields, block.members[0]) if is_wrapper else block.fields
 
 

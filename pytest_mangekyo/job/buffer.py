@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 from ..errors import ShaderError
 from ..shader.layout import Field
 from .packing import Packing, packing_for
+from .plan import IMAGE_DTYPES
 
 _ids = itertools.count()
 
@@ -28,6 +29,7 @@ class Buffer:
         #: True for the private copy of an array argument, which every run starts afresh.
         self._restarts = False
         self._on_host = False
+        self._is_image = False
         #: True if it is never to be fetched, not even to keep it from one test to the next.
         self._scratch = False
         #: The ids of the passes that its contents depend on.
@@ -41,6 +43,8 @@ class Buffer:
         return f"<Buffer {self.dtype} {self.shape}>"
 
     def _lay_out(self, fields: Sequence[Field]) -> None:
+        if self._is_image:
+            raise ShaderError("an image can be drawn into, but not bound to a shader")
         self._keep_to(packing_for(self.shape, self.dtype, fields))
 
     def _keep_to(self, packing: Packing) -> None:
@@ -66,3 +70,14 @@ def zeroed_buffer(shape: int | tuple[int, ...], dtype: DTypeLike) -> Buffer:
         raise ValueError(f"a buffer's lengths must be at least 1, not {lengths}")
     element = np.dtype(dtype)
     return Buffer(lengths + element.shape, element.base, None)
+
+
+def blank_image(size: Sequence[int], dtype: DTypeLike) -> Buffer:
+    if not isinstance(size, tuple | list) or len(size) != 2 or min(map(operator.index, size)) < 1:
+        raise ValueError(f"an image's size is (width, height), each at least 1, not {size!r}")
+    if np.dtype(dtype).name not in IMAGE_DTYPES:
+        raise ValueError(f"an image's dtype is one of {', '.join(IMAGE_DTYPES)}, not {np.dtype(dtype)}")
+    image = zeroed_buffer((size[1], size[0], 4), np.dtype(dtype).name)
+    image._keep_to(Packing(image.nbytes))
+    image._is_image = True
+    return image

@@ -20,7 +20,7 @@ class Executor(Protocol):
 
     def run(self, job: "Job", frames: int) -> Result: ...
 
-    def measure(self, jobs: Sequence["Job"], schedule: Schedule) -> list[Result]: ...
+    def measure(self, jobs: Sequence["Job"], schedule: Schedule, canary: "Job | None" = None) -> list[Result]: ...
 
 
 class Job:
@@ -61,6 +61,13 @@ class Job:
 
     def _measure(self, schedule: Schedule) -> Result:
         return self._executor.measure([self], schedule)[0]
+
+    def _measure_watched(self, schedule: Schedule, canary: "Job") -> Result:
+        if not isinstance(canary, Job) or canary._executor is not self._executor:
+            raise TypeError("canary= takes a job made by the same gpu")
+        if self._written & set(canary._buffers) or canary._written & set(self._buffers):
+            raise ValueError("a job and its canary may share only buffers that neither writes")
+        return self._executor.measure([self], schedule, canary)[0]
 
     def _measure_against(self, rival: "Job", schedule: Schedule) -> list[Result]:
         if not isinstance(rival, Job) or rival._executor is not self._executor:

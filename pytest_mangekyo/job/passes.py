@@ -3,8 +3,9 @@
 import hashlib
 import itertools
 import operator
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,13 @@ import numpy as np
 from ..errors import ShaderError, Unsupported, explains_itself
 from ..info import QUEUES, DeviceInfo
 from ..shader.capabilities import COOPERATIVE_MATRIX
-from ..shader.reflect import reflect, specialization_constants
+from ..shader.reflect import Block, Constant, Interface, reflect, specialization_constants
 from ..shader.spirv import Module
 from .arguments import Arguments, bind, describe, specialize
 from .buffer import Buffer
 from .packing import Packing
 from .pieces import dispatches
-from .plan import Copy, Dispatch, Program
+from .plan import Copy, Program, Step
 from .support import check_support
 
 __tracebackhide__ = explains_itself
@@ -31,7 +32,7 @@ class Pass:
     name: str
     shader_hash: str | None
     arguments: Arguments
-    dispatches: tuple[Dispatch | Copy, ...]
+    dispatches: tuple[Step, ...]
     buffers: tuple[Buffer, ...]
     written: frozenset[Buffer]
     id: int = field(default_factory=itertools.count().__next__)
@@ -43,6 +44,46 @@ class Pass:
             buffer._made_by = sources
 
 
+@dataclass(frozen=True)
+class Stage:
+    """One entry point of a module, with its constants set."""
+
+    module: Module
+    constants: tuple[Constant, ...]
+    interface: Interface
+    program: Program
+    hash: str
+
+
+def loaded(code: bytes, entry: str | None, kind: str, given: Mapping[str, Any]) -> Stage:
+    try:
+        module = Module(code)
+        constants = specialization_constants(module)
+        values = specialize(constants, given)
+        sizes = {number: int(value) for number, value in values.items() if value.dtype.kind != "f"}
+        interface = reflect(module, entry, sizes, kind)
+    except (LookupError, ValueError, TypeError, ArithmeticError, RecursionError) as error:
+        raise ShaderError(f"the SPIR-V is damaged ({error!r}); spirv-val can say where") from None
+    if min(interface.group_size) < 1:
+        raise ShaderError(f"the workgroup size {interface.group_size} has no threads")
+    program = Program(
+        module.encode(module.instructions, module.bound),
+        interface.entry,
+        tuple((number, value.tobytes()) for number, value in values.items()),
+    )
+    return Stage(module, constants, interface, program, hashlib.sha256(code).hexdigest()[:16])
+
+
+@contextmanager
+def explained(name: str, blocks: Sequence[Block] | None = None, constants: Sequence[Constant] = ()) -> Iterator[None]:
+    """Adds the shader's name to an error, and what it declares."""
+    try:
+        yield
+    except ShaderError as error:
+        declarations = "" if blocks is None else f"\n{name} declares:\n{describe(blocks, constants)}"
+        raise ShaderError(f"{name}: {error}{declarations}") from None
+
+
 def make_pass(
     name: str,
     code: bytes,
@@ -52,38 +93,24 @@ def make_pass(
     device: DeviceInfo,
 ) -> Pass:
     grid = _grid(threads)
-    declarations = ""
-    try:
-        try:
-            module = Module(code)
-            constants = specialization_constants(module)
-            values = specialize(constants, given)
-            sizes = {number: int(value) for number, value in values.items() if value.dtype.kind != "f"}
-            interface = reflect(module, entry, sizes)
-        except (LookupError, ValueError, TypeError, ArithmeticError, RecursionError) as error:
-            raise ShaderError(f"the SPIR-V is damaged ({error!r}); spirv-val can say where") from None
-        if min(interface.group_size) < 1:
-            raise ShaderError(f"the workgroup size {interface.group_size} has no threads")
-        declarations = f"\n{name} declares:\n{describe(interface.blocks, constants)}"
-        arguments = bind(interface.blocks, constants, given)
-        check_support(name, module.version, interface, arguments, device)
-        program = Program(
-            module.encode(module.instructions, module.bound),
-            interface.entry,
-            tuple((number, value.tobytes()) for number, value in values.items()),
-            COOPERATIVE_MATRIX in interface.capabilities and "computeFullSubgroups" in device.features,
-        )
-        pieces = tuple(dispatches(name, module, program, interface, arguments, grid, device))
-    except ShaderError as error:
-        raise ShaderError(f"{name}: {error}{declarations}") from None
+    with explained(name):
+        stage = loaded(code, entry, "compute", given)
+    interface = stage.interface
+    with explained(name, interface.blocks, stage.constants):
+        arguments = bind(interface.blocks, stage.constants, given)
+        check_support(name, stage.module.version, interface, arguments, device)
+        is_cooperative = COOPERATIVE_MATRIX in interface.capabilities and "computeFullSubgroups" in device.features
+        program = replace(stage.program, full_subgroups=is_cooperative)
+        pieces = tuple(dispatches(name, stage.module, program, interface, arguments, grid, device))
     written = frozenset(buffer for block, buffer in arguments.buffers.items() if block.writable)
-    shader_hash = hashlib.sha256(code).hexdigest()[:16]
-    return Pass(name, shader_hash, arguments, pieces, tuple(arguments.buffers.values()), written)
+    return Pass(name, stage.hash, arguments, pieces, tuple(arguments.buffers.values()), written)
 
 
 def copy_pass(source: Buffer, target: Buffer, queue: str, device: DeviceInfo) -> Pass:
     if not isinstance(source, Buffer) or not isinstance(target, Buffer) or source is target:
         raise TypeError("copy() takes two different buffers from gpu.buffer()")
+    if source._is_image or target._is_image:
+        raise TypeError("copy() takes buffers, not images")
     if (source.shape, source.dtype) != (target.shape, target.dtype):
         raise ValueError(f"copy() takes buffers of one shape and dtype, not {source} and {target}")
     if queue not in QUEUES:

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 TRANSFER_BYTES = 16 << 20
 #: A long copy is cut between blocks of this size, as a dispatch is between its groups.
 COPY_BLOCK_BYTES = 1 << 20
+TOPOLOGIES = ("triangles", "triangle_strip", "lines", "line_strip", "points")
+BLENDS = ("alpha", "add")
+IMAGE_DTYPES = ("uint8", "float16", "float32", "uint32")
 
 
 @dataclass(frozen=True)
@@ -52,3 +55,45 @@ class Copy:
     @property
     def groups(self) -> tuple[int, int, int]:
         return -(-self.nbytes // COPY_BLOCK_BYTES), 1, 1
+
+
+@dataclass(frozen=True)
+class Attribute:
+    location: int
+    buffer: int
+    #: Of its 32-bit numbers, as numpy has it: f, i or u.
+    kind: str
+    components: int
+    per_instance: bool
+
+
+@dataclass(frozen=True)
+class Draw:
+    name: str
+    vertex: Program
+    fragment: Program
+    bindings: tuple[Binding, ...]
+    push: bytes
+    attributes: tuple[Attribute, ...]
+    #: Their buffer, and the bytes of one.
+    indices: tuple[int, int] | None
+    vertices: int
+    instances: int
+    topology: str
+    image: int
+    size: tuple[int, int]
+    dtype: str
+    depth: bool
+    blend: str | None
+    #: None draws over what the image holds.
+    clear: tuple[float, ...] | None
+    #: Whether it may be drawn in bands of rows.
+    divisible: bool
+    queue: str = "general"
+
+    @property
+    def groups(self) -> tuple[int, int, int]:
+        return self.size[1], 1, 1
+
+
+Step = Dispatch | Copy | Draw

@@ -4,6 +4,9 @@ The host sees only that work began after it was submitted, had not ended at some
 later one. Each rule uses just those facts, so a slow or busy host cannot trip it.
 """
 
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 #: Crystals differ by parts per million; this leaves room for a slewed host clock.
@@ -15,12 +18,14 @@ _HOST_RESOLUTION = 1e-4
 
 @dataclass(frozen=True)
 class Reading:
-    """One submission. The first three are host seconds; `ticks` are its first and last timestamps."""
+    """One submission. The first three are host seconds; `ticks` are its timestamps."""
 
     submitted: float
     last_seen_running: float | None
     seen_done: float
-    ticks: tuple[int, int] | None
+    ticks: Sequence[int] | None
+    #: What was done between each timestamp and the next, where that is told apart.
+    laps: Sequence[str] = ()
 
 
 class Clock:
@@ -41,15 +46,22 @@ class Clock:
         wall = reading.seen_done - max(reading.submitted, previous.seen_done if previous else reading.submitted)
         if self._fault or reading.ticks is None:
             return wall, wall
-        device = self._between(*reading.ticks)
+        device = self._between(reading.ticks[0], reading.ticks[-1])
         if previous and previous.ticks:
-            self._since_first_end += self._between(previous.ticks[1], reading.ticks[1])
+            self._since_first_end += self._between(previous.ticks[-1], reading.ticks[-1])
             # With this submission already queued, the device had no reason to pause before it.
             if previous.last_seen_running is not None and reading.submitted < previous.last_seen_running:
-                self._gaps += max(0.0, self._between(previous.ticks[1], reading.ticks[1]) - device)
+                self._gaps += max(0.0, self._between(previous.ticks[-1], reading.ticks[-1]) - device)
         self._covered += device
         self._fault = self._judge(self._first, reading, device)
         return device, wall
+
+    def parts(self, reading: Reading) -> dict[str, float]:
+        """The seconds of each kind of lap."""
+        seconds: dict[str, float] = defaultdict(float)
+        for lap, ends in zip(reading.laps, itertools.pairwise(reading.ticks or ()), strict=False):
+            seconds[lap] += self._between(*ends)
+        return seconds
 
     @property
     def wall_seconds(self) -> float:

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..errors import GpuError
 from ..telemetry.limits import UNITS
+from .measurement import Measurement
 from .rates import rate
 
 _NOT_WORK = {"frames", "rounds", "seconds", "time", "warmup"}
@@ -17,6 +19,7 @@ _NOT_WORK = {"frames", "rounds", "seconds", "time", "warmup"}
 class Declared:
     counts: dict[str, float]
     scale: float
+    by: str | None
     limit: str | None
     #: `info`, `details` and `curves`, as they are stored.
     notes: dict[str, Any]
@@ -26,13 +29,14 @@ class Declared:
 
 def declare(
     work: Mapping[str, float],
-    scale: float,
-    limit: str | None,
-    info: Mapping[str, Any] | None,
-    details: Mapping[str, Any] | None,
-    curves: Mapping[str, Iterable[tuple[float, float]]] | None,
-    review: str | Iterable[str],
-    preview: str | None,
+    scale: float = 1,
+    by: str | None = None,
+    limit: str | None = None,
+    info: Mapping[str, Any] | None = None,
+    details: Mapping[str, Any] | None = None,
+    curves: Mapping[str, Iterable[tuple[float, float]]] | None = None,
+    review: str | Iterable[str] = (),
+    preview: str | None = None,
 ) -> Declared:
     if mistaken := _NOT_WORK & work.keys():
         raise TypeError(
@@ -40,6 +44,8 @@ def declare(
             "--gpu-frames and --gpu-time set how long a score runs"
         )
     counts = {key: _positive(key, count) for key, count in (work or {"frames": 1}).items()}
+    if by not in (None, "compute", "render"):
+        raise ValueError(f"score(): by= is compute or render, not {by!r}")
     if limit is not None and limit not in UNITS:
         raise ValueError(f"score(): limit= is one of {', '.join(UNITS)}, not {limit!r}")
     if limit and not any(rate(name, 1, 1)[1] == UNITS[limit] for name in counts):
@@ -50,7 +56,15 @@ def declare(
         "curves": {str(name): _points(name, points) for name, points in (curves or {}).items()},
     }
     reasons = [str(reason) for reason in ([review] if isinstance(review, str) else review or ()) if reason]
-    return Declared(counts, _positive("scale", scale), limit, notes, reasons, str(preview) if preview else None)
+    return Declared(counts, _positive("scale", scale), by, limit, notes, reasons, str(preview) if preview else None)
+
+
+def check_part(by: str | None, measurement: Measurement) -> None:
+    parts = measurement.timing.parts
+    if (by == "render" and not measurement.image_size) or (by and parts and by not in parts):
+        raise ValueError(f"score(): by={by!r}, but {measurement.what} has no {by} pass")
+    if by in parts and not min(parts[by].rounds):
+        raise GpuError(f"{measurement.device.id}: its timestamps are too coarse for the {by} passes of this job")
 
 
 def plain(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -20,3 +20,5 @@ class Measurement:
     #: Whether the test has, by now, looked at output that depends on all of the work.
     was_read: Callable[[], bool]
     telemetry: Telemetry | None = None
+    #: Width and height, if the work draws.
+    image_size: tuple[int, int] | None = None

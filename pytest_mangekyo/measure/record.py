@@ -33,9 +33,10 @@ class Record(TypedDict):
 
 
 def measured(
-    timing: Timing, work: Mapping[str, float], scale: float, statistic: str, device: DeviceInfo
+    whole: Timing, work: Mapping[str, float], scale: float, statistic: str, device: DeviceInfo, by: str | None = None
 ) -> tuple[list[float], dict[str, Any]]:
-    """The rounds in seconds per unit of work, and what `extra_info` says about them."""
+    """The rounds in seconds per unit of work, and what `extra_info` says about them. `by` picks one part."""
+    timing = whole.parts.get(by or "", whole)
     rounds = [seconds / scale for seconds in timing.rounds]
     seconds = (timing.mean if statistic == "mean" else timing.median) / scale
     rates = {name: rate(name, count, seconds) for name, count in work.items()}
@@ -51,13 +52,17 @@ def measured(
         "stable_score": steady.score and rate(*next(iter(work.items())), 1 / steady.score)[0],
         "stable_variance_pct": steady.variance_pct,
         "throttle_pct": steady.throttle_pct,
+        "decline_pct": steady.decline_pct,
+        "canary_checks": whole.canary_checks,
+        "parts": {name: _spread(part) for name, part in [*whole.parts.items(), ("frame", whole)] if whole.parts},
+        "scored_part": by if by in whole.parts else None,
         "frames": timing.frames,
         "scale": scale,
         "clock": "wall" if timing.wall_clock_reason else "gpu",
         "clock_note": timing.wall_clock_reason,
-        "timed_seconds": timing.seconds,
+        "timed_seconds": whole.seconds,
         "wall_seconds": timing.wall_seconds,
-        "busy": None if timing.wall_clock_reason else timing.seconds / timing.wall_seconds,
+        "busy": None if timing.wall_clock_reason else whole.seconds / whole.wall_seconds,
         "longest_submission": timing.longest_submission,
         "device": device.id,
         "device_name": device.name,
@@ -67,3 +72,7 @@ def measured(
         "translated": device.translated,
         "host": platform.node(),
     }
+
+
+def _spread(timing: Timing) -> dict[str, float]:
+    return {"avg": timing.mean, "min": min(timing.rounds), "max": max(timing.rounds)}

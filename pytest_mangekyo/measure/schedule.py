@@ -1,7 +1,7 @@
 """How long to measure, and what a measurement gives back."""
 
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 #: Submissions queued at once, so that the device never waits for Python.
 IN_FLIGHT = 3
@@ -22,6 +22,8 @@ class Schedule:
     alone: bool = False
     #: The device's caches are emptied before each frame.
     cold: bool = False
+    #: Each frame is a submission of its own, with this many queued at once.
+    flights: int | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class Timing:
     #: Why the wall clock was used; None for GPU timestamps.
     wall_clock_reason: str | None
     longest_submission: float
+    #: For a job that draws, and by GPU timestamps: the same for its compute and its render passes alone.
+    parts: dict[str, "Timing"] = field(default_factory=dict)
+    #: How often a canary came out the same.
+    canary_checks: int | None = None
 
     @property
     def mean(self) -> float:

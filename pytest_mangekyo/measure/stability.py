@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 _LEAST_SECONDS = 1.0
+#: After an hour, neighbours merge, so that a run of any length takes constant memory.
+_MOST_INTERVALS = 3600
 _STRETCH, _KEPT = 5, 30
 _STABLE_BELOW_PCT = 2
 
@@ -17,14 +19,19 @@ class Intervals:
         self.by_device: list[float] = []
         self.by_wall: list[float] = []
         self._open = (0.0, 0.0, 0)
+        self._least_seconds = _LEAST_SECONDS
 
     def add(self, device_seconds: float, wall_seconds: float, frames: int) -> None:
         device, wall, frames = self._open[0] + device_seconds, self._open[1] + wall_seconds, self._open[2] + frames
         self._open = (device, wall, frames)
-        if wall >= _LEAST_SECONDS:
+        if wall >= self._least_seconds:
             self.by_device.append(device / frames)
             self.by_wall.append(wall / frames)
             self._open = (0.0, 0.0, 0)
+        if len(self.by_wall) == _MOST_INTERVALS:
+            self._least_seconds *= 2
+            for values in (self.by_device, self.by_wall):
+                values[:] = map(statistics.harmonic_mean, zip(values[::2], values[1::2], strict=True))
 
 
 @dataclass(frozen=True)
@@ -34,17 +41,23 @@ class Stability:
     variance_pct: float | None
     #: How much slower the last five were than the first five of the last thirty; None with fewer than ten.
     throttle_pct: float | None
+    #: The same over the whole run.
+    decline_pct: float | None
 
 
 def stability(interval_scores: Iterable[float]) -> Stability:
     scores = [score for score in interval_scores if score > 0]
-    throttle = None
-    if len(scores) >= 2 * _STRETCH:
-        first = statistics.fmean(scores[-_KEPT:][:_STRETCH])
-        throttle = 100 * (first - statistics.fmean(scores[-_STRETCH:])) / first
+    throttle, decline = _slowing_pct(scores[-_KEPT:]), _slowing_pct(scores)
     for end in range(len(scores), _STRETCH - 1, -1):
         stretch = scores[end - _STRETCH : end]
         mean = statistics.fmean(stretch)
         if (spread := 100 * statistics.pstdev(stretch) / mean) < _STABLE_BELOW_PCT:
-            return Stability(mean, spread, throttle)
-    return Stability(None, None, throttle)
+            return Stability(mean, spread, throttle, decline)
+    return Stability(None, None, throttle, decline)
+
+
+def _slowing_pct(scores: list[float]) -> float | None:
+    if len(scores) < 2 * _STRETCH:
+        return None
+    first = statistics.fmean(scores[:_STRETCH])
+    return 100 * (first - statistics.fmean(scores[-_STRETCH:])) / first

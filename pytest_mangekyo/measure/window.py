@@ -1,5 +1,8 @@
 """One timed window: decides when to stop, and sums up what was seen."""
 
+from collections import defaultdict
+from dataclasses import replace
+
 from .clock import Clock, Reading
 from .rounds import Rounds, median_uncertainty
 from .schedule import Schedule, Timing
@@ -26,6 +29,8 @@ class Window:
         self._by_device, self._by_wall = Rounds(), Rounds()
         # Not derived from the rounds afterwards, which may have merged by then.
         self._intervals = Intervals()
+        self._parts: dict[str, tuple[Rounds, Intervals]] = defaultdict(lambda: (Rounds(), Intervals()))
+        self._open_parts: dict[str, float] = defaultdict(float)
         self._open_round = (0.0, 0.0)
         self._longest = (0.0, 0.0)
         self._frames_started = 0
@@ -49,7 +54,13 @@ class Window:
         device, wall = self._clock.observe(reading)
         self._longest = (max(self._longest[0], device), max(self._longest[1], wall))
         self._open_round = (self._open_round[0] + device, self._open_round[1] + wall)
+        for part, seconds in self._clock.parts(reading).items():
+            self._open_parts[part] += seconds
         if frames:
+            for part, seconds in self._open_parts.items():
+                self._parts[part][0].add(seconds, frames)
+                self._parts[part][1].add(seconds, self._open_round[1], frames)
+            self._open_parts.clear()
             self._by_device.add(self._open_round[0], frames)
             self._by_wall.add(self._open_round[1], frames)
             self._intervals.add(*self._open_round, frames)
@@ -65,7 +76,7 @@ class Window:
 
     def timing(self) -> Timing:
         fault = self._clock.fault
-        return Timing(
+        whole = Timing(
             rounds=self._rounds.per_frame,
             intervals=self._intervals.by_wall if fault else self._intervals.by_device,
             frames=self._frames_done,
@@ -74,6 +85,11 @@ class Window:
             wall_clock_reason=fault,
             longest_submission=self._longest[bool(fault)],
         )
+        parts = {
+            part: replace(whole, rounds=rounds.per_frame, intervals=intervals.by_device, seconds=rounds.seconds)
+            for part, (rounds, intervals) in self._parts.items()
+        }
+        return whole if fault else replace(whole, parts=parts)
 
     @property
     def _rounds(self) -> Rounds:

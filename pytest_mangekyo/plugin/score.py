@@ -9,7 +9,7 @@ import pytest
 
 from ..errors import explains_itself
 from ..info import DeviceInfo
-from ..measure.declared import Declared, declare, plain
+from ..measure.declared import Declared, check_part, declare, plain
 from ..measure.health import health
 from ..measure.measurement import Measurement
 from ..measure.record import Record, measured
@@ -30,6 +30,7 @@ FORMAL_SECONDS, FORMAL_WARMUP_SECONDS = 15.0, 2.0
 _PRECISION = 0.005
 _QUICK = Schedule(seconds=0.1, precision=_PRECISION, warmup_seconds=0.02, round_seconds=0.002)
 _USER_WARMUP_SECONDS = 0.1
+_FLIGHTS = range(1, 17)
 
 
 def _window(total_seconds: float) -> Schedule:
@@ -56,6 +57,9 @@ class Score:
         scale: float = 1,
         alone: bool = False,
         cold: bool = False,
+        flights: int | None = None,
+        canary: "Job | None" = None,
+        by: str | None = None,
         limit: str | None = None,
         info: Mapping[str, Any] | None = None,
         details: Mapping[str, Any] | None = None,
@@ -69,9 +73,12 @@ class Score:
         Given the result of `job.time()` instead, it records that timing and runs nothing.
 
         `work` is what one frame does, such as `bytes=`, `flops=` or `ns_per_load=`; the first gives the score.
-        A frame that holds that work several times over, or a part of it, says so with `scale`. With `alone`, each
-        frame is submitted by itself and the round trip is timed. With `cold`, the caches are emptied before each
-        frame. `limit` names the hardware limit that applies.
+        A frame that holds that work several times over, or a part of it, says so with `scale`. `by` counts only
+        the "compute" or the "render" passes' time, and `limit` names the hardware limit that applies.
+
+        With `alone`, each frame is submitted by itself and the round trip is timed. With `flights`, each is
+        submitted by itself and that many are queued. With `cold`, the caches are emptied before each. A `canary`
+        is a job that runs every few seconds meanwhile, and must write the same bits every time.
 
         `name` tells several scores of one test apart. `info` is shown beside the score, and is stored with
         `details` and `curves`. `review` gives reasons for a second look, and `preview` one why it is not formal.
@@ -79,14 +86,20 @@ class Score:
         is_timed = getattr(job, "_measurement", None) is not None
         if not is_timed and not hasattr(job, "_measure"):
             raise TypeError(f"score() takes a job from gpu.job(), or the result of its time(), not {job!r}")
-        if (alone or cold) and (is_timed or (alone and cold)):
-            raise TypeError("score(): alone= and cold= each take a job that is yet to be timed, and not both")
+        ways = [way for way, value in dict(alone=alone, cold=cold, flights=flights is not None).items() if value]
+        if len(ways) > 1:
+            raise TypeError(f"score(): give {ways[0]}= or {ways[1]}=, not both")
+        if is_timed and (ways or canary):
+            raise TypeError(f"score(): {[*ways, 'canary'][0]}= takes a job that is yet to be timed")
+        if flights is not None and flights not in _FLIGHTS:
+            raise ValueError(f"score(): flights= must be from {_FLIGHTS[0]} to {_FLIGHTS[-1]}, not {flights!r}")
         name = self._unused(name, cold)
-        declared = declare(work, scale, limit, info, details, curves, review, preview)
+        declared = declare(work, scale, by, limit, info, details, curves, review, preview)
         given: Any = job
         if is_disabled(self._item.config):
             return given if is_timed else given.run()
-        timed = given if is_timed else given._measure(replace(self._schedule(), alone=alone, cold=cold))
+        schedule = replace(self._schedule(), alone=alone, cold=cold, flights=flights and int(flights))
+        timed = given if is_timed else given._measure_watched(schedule, canary) if canary else given._measure(schedule)
         # A fixed window is a contract about sustained work, so its slow stretches count.
         statistic = "median" if is_timed or timed._measurement.schedule.precision else "mean"
         self._keep(name, timed._measurement, statistic, declared)
@@ -110,7 +123,7 @@ class Score:
         if isinstance(names, str) or len(names) != 2 or str(names[0]) == str(names[1]):
             raise ValueError(f"versus(): names= takes two different names, not {names!r}")
         labels = [self._unused(name, cold) for name in names]
-        declared = declare(work, 1, None, None, None, None, (), None)
+        declared = declare(work)
         if is_disabled(self._item.config):
             return Versus(first.run(), second.run(), math.nan, 0.0, math.inf)
         usual = self._schedule()
@@ -139,12 +152,16 @@ class Score:
         from ..history.scores import members
 
         device = measurement.device
-        rounds, extra_info = measured(measurement.timing, declared.counts, declared.scale, statistic, device)
+        check_part(declared.by, measurement)
+        rounds, extra_info = measured(
+            measurement.timing, declared.counts, declared.scale, statistic, device, declared.by
+        )
         why_preview = self._why_preview() or declared.preview
         extra_info |= health(measurement.telemetry, declared.limit, extra_info) | {
             "kind": "preview" if why_preview else "formal",
             "preview_reason": why_preview,
             "contract": self._case.contract if self._case else None,
+            "image": measurement.image_size and list(measurement.image_size),
             "shaders": dict(measurement.programs),
             **declared.notes,
         }

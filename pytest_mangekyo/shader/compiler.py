@@ -24,6 +24,7 @@ _COMPILE_SECONDS = 300
 _INSTALL = "pip install 'pytest-mangekyo[shaders]'"
 # SPIR-V 1.3 runs on every Vulkan 1.1 device; Slang raises the version where the source needs it.
 _SLANG_TARGET = ("-target", "spirv", "-profile", "spirv_1_3", "-fvk-use-entrypoint-name")
+_GLSL_STAGES = {"compute": "comp", "vertex": "vert", "fragment": "frag"}
 _REGISTER_SHIFTS = ("-fvk-b-shift", "0", "all", "-fvk-t-shift", "100", "all", "-fvk-u-shift", "200", "all")
 
 
@@ -32,7 +33,10 @@ class Compiler:
         self._cache = ShaderCache(cache_folder)
         self._child: Child | None = None
 
-    def spirv(self, path: Path, defines: Mapping[str, object] | None = None) -> bytes:
+    def spirv(
+        self, path: Path, defines: Mapping[str, object] | None = None, stage: str = "compute", entry: str | None = None
+    ) -> bytes:
+        """`entry` names a function of Slang or HLSL that is not marked as an entry point of `stage`."""
         path = path.resolve()
         macros = {name: _macro_text(name, value) for name, value in (defines or {}).items()}
         match path.suffix.lower():
@@ -41,10 +45,11 @@ class Compiler:
             case ".spv":
                 return read_bytes(path)
             case ".slang" | ".hlsl":
-                return self._with_slang(path, macros)
-            case ".comp" | ".glsl":
-                return self._with_glslang(path, macros)
-        raise ShaderError(f"{path.name}: a shader's name ends in .slang, .hlsl, .comp, .glsl or .spv")
+                return self._with_slang(path, macros, ["-entry", entry, "-stage", stage] if entry else [])
+            case suffix if suffix in (f".{_GLSL_STAGES[stage]}", ".glsl"):
+                return self._with_glslang(path, macros, stage)
+        endings = f".slang, .hlsl, .{_GLSL_STAGES[stage]}, .glsl or .spv"
+        raise ShaderError(f"{path.name}: a {stage} shader's name ends in {endings}")
 
     def close(self) -> None:
         if self._child:
@@ -58,12 +63,12 @@ class Compiler:
             return None
         return Path(spec.origin).parent, importlib.metadata.version("slangpy")
 
-    def _with_slang(self, path: Path, macros: dict[str, str]) -> bytes:
+    def _with_slang(self, path: Path, macros: dict[str, str], entry: list[str]) -> bytes:
         source = read_text(path)
         if not self._slangpy:
             raise Unsupported(f"compiling {path.name} needs Slang: {_INSTALL}")
         language = path.suffix.lower()[1:]
-        arguments = ["-lang", language, str(path), *_SLANG_TARGET, *_REGISTER_SHIFTS]
+        arguments = ["-lang", language, str(path), *entry, *_SLANG_TARGET, *_REGISTER_SHIFTS]
         arguments += [f"-D{name}={value}" for name, value in macros.items()]
 
         def build() -> tuple[bytes, list[Path]]:
@@ -75,23 +80,24 @@ class Compiler:
 
         return self._cache.get((self._slangpy[1], arguments, source), build)
 
-    def _with_glslang(self, path: Path, macros: dict[str, str]) -> bytes:
+    def _with_glslang(self, path: Path, macros: dict[str, str], stage: str) -> bytes:
         source = flattened_glsl(path, macros)
         if self._slangpy:
-            return self._cache.get((self._slangpy[1], source), lambda: (self._call(path, "glslang", source), []))
+            key = (self._slangpy[1], source, stage)
+            return self._cache.get(key, lambda: (self._call(path, "glslang", source, stage), []))
         program = shutil.which("glslang") or shutil.which("glslangValidator")
         if not program:
             raise Unsupported(f"compiling {path.name} needs glslang on PATH, or {_INSTALL}")
-        recipe = (program, Path(program).stat().st_mtime_ns, source)
-        return self._cache.get(recipe, lambda: (_run_glslang(program, path, source), []))
+        recipe = (program, Path(program).stat().st_mtime_ns, source, stage)
+        return self._cache.get(recipe, lambda: (_run_glslang(program, path, source, stage), []))
 
-    def _call(self, path: Path, compiler: str, argument: Any) -> Any:
+    def _call(self, path: Path, compiler: str, *arguments: Any) -> Any:
         assert self._slangpy
         try:
             if self._child is None or self._child.killed:
                 self._child = Child(f"{__package__}.native:Compilers")
                 self._child.call("use", self._slangpy[0], patience=_COMPILE_SECONDS)
-            return self._child.call(compiler, argument, patience=_COMPILE_SECONDS)
+            return self._child.call(compiler, *arguments, patience=_COMPILE_SECONDS)
         except ChildLost as loss:
             raise ShaderError(f"{path.name} does not compile: {compiler} {loss}") from None
         except ShaderError as error:
@@ -105,10 +111,10 @@ def _macro_text(name: str, value: object) -> str:
     return text
 
 
-def _run_glslang(program: str, path: Path, source: str) -> bytes:
+def _run_glslang(program: str, path: Path, source: str, stage: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "shader.spv")
-        command = [program, "--stdin", "-S", "comp", "-V", "--target-env", "vulkan1.1", "-o", str(output)]
+        command = [program, "--stdin", "-S", _GLSL_STAGES[stage], "-V", "--target-env", "vulkan1.1", "-o", str(output)]
         done = subprocess.run(command, input=source.encode(), capture_output=True, timeout=_COMPILE_SECONDS)
         if done.returncode or not output.exists():
             diagnostics = (done.stdout + done.stderr).decode(errors="replace").removeprefix("stdin").strip()

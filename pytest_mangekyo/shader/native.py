@@ -14,9 +14,12 @@ from ..errors import ShaderError, Unsupported
 from .source import read_bytes, read_text
 
 _SLANG_LANGUAGE_2025 = 2025
-_SLANG_STAGE_COMPUTE = 6
+_SLANG_STAGES = {"vertex": 1, "fragment": 5, "compute": 6}
 _E_NO_INTERFACE, _E_NOT_FOUND = 0x80004002, 0x82000005
-_NO_ENTRY = 'there is no compute entry point: mark one with [shader("compute")] and [numthreads(...)]'
+_NO_ENTRY = (
+    'there is no compute entry point: mark one with [shader("compute")] and [numthreads(...)]. '
+    'For a draw, mark them with [shader("vertex")] and [shader("fragment")], or name them in entry='
+)
 _Output = c.CFUNCTYPE(None, c.c_void_p, c.c_size_t, c.c_void_p)
 
 
@@ -136,7 +139,7 @@ class Compilers:
         finally:
             slang.spDestroyCompileRequest(request)
 
-    def glslang(self, source: str) -> bytes:
+    def glslang(self, source: str, stage: str) -> bytes:
         text = c.create_string_buffer(source.encode())
         diagnostics, output = bytearray(), bytearray()
         request = _GlslangRequest(
@@ -146,7 +149,7 @@ class Compilers:
             end=c.addressof(text) + len(text) - 1,
             on_diagnostic=_Output(lambda data, size, _: diagnostics.extend(c.string_at(data, size))),
             on_output=_Output(lambda data, size, _: output.extend(c.string_at(data, size))),
-            stage=_SLANG_STAGE_COMPUTE,
+            stage=_SLANG_STAGES[stage],
             spirv_version=(1, 3, 0),
         )
         if _library(self._folder, "slang-glslang").glslang_compile_1_1(c.byref(request)):

@@ -1,4 +1,4 @@
-"""What a compute shader declares: blocks, constants, its group size and what it needs of a device."""
+"""What a shader declares: blocks, constants, its group size and what it needs of a device."""
 
 import contextlib
 import itertools
@@ -12,8 +12,9 @@ import numpy as np
 from ..errors import ShaderError
 from .layout import Field, Types
 from .spirv import ACCESS_CHAINS, BuiltIn, Decoration, Module, Op, Storage, text
+from .varyings import Varying, varyings
 
-_COMPUTE_MODEL = 5
+_MODELS = {"vertex": 0, "fragment": 4, "compute": 5}
 _LOCAL_SIZE, _LOCAL_SIZE_ID = 17, 38
 # Names that a compiler made up, which a user would neither know nor want listed.
 _GENERATED = re.compile(
@@ -24,7 +25,7 @@ _GENERATED = re.compile(
 
 @dataclass(frozen=True)
 class Block:
-    kind: Literal["storage", "uniform", "push"]
+    kind: Literal["storage", "uniform", "push", "vertex"]
     #: Every keyword that names the block, the most natural first.
     names: tuple[str, ...]
     variable: int
@@ -54,6 +55,8 @@ class Interface:
     blocks: tuple[Block, ...]
     capabilities: frozenset[int]
     reads_group_count: bool
+    inputs: tuple[Varying, ...]
+    outputs: tuple[Varying, ...]
 
 
 def specialization_constants(module: Module) -> tuple[Constant, ...]:
@@ -67,30 +70,39 @@ def specialization_constants(module: Module) -> tuple[Constant, ...]:
     return tuple(found)
 
 
-def reflect(module: Module, entry: str | None, constants: Mapping[int, int]) -> Interface:
+def reflect(module: Module, entry: str | None, constants: Mapping[int, int], stage: str = "compute") -> Interface:
     """`constants` holds the integer specialization values by SpecId, which sizes may depend on."""
     types = Types(module, constants)
-    function, entry = _entry_point(module, entry)
+    function, entry, listed = _entry_point(module, entry, stage)
     variables = _variables_of(module, function)
+    storages = {words[1]: words[2] for words in module.every(Op.Variable) if words[1] in listed}
+    inputs, outputs = (
+        varyings(module, types, (variable for variable, storage in storages.items() if storage == wanted))
+        for wanted in (Storage.Input, Storage.Output)
+    )
     return Interface(
         entry=entry,
-        group_size=_group_size(module, types, function),
+        group_size=_group_size(module, types, function) if stage == "compute" else (1, 1, 1),
         shared_bytes=_shared_bytes(module, types, variables),
         blocks=tuple(_blocks(module, types, variables)),
         capabilities=frozenset(words[0] for words in module.every(Op.Capability)),
         reads_group_count=any(module.built_in(variable) == BuiltIn.NumWorkgroups for variable in variables),
+        inputs=inputs,
+        outputs=outputs,
     )
 
 
-def _entry_point(module: Module, wanted: str | None) -> tuple[int, str]:
-    entries = {text(w[2:]): w[1] for w in module.every(Op.EntryPoint) if w[0] == _COMPUTE_MODEL}
+def _entry_point(module: Module, wanted: str | None, stage: str) -> tuple[int, str, tuple[int, ...]]:
+    """Its function, its name, and the variables that it lists."""
+    entries = {text(w[2:]): w for w in module.every(Op.EntryPoint) if w[0] == _MODELS[stage]}
     if not entries:
-        raise ShaderError("there is no compute entry point")
+        raise ShaderError(f"there is no {stage} entry point")
     if wanted is None and len(entries) == 1:
         (wanted,) = entries
     if wanted is None or wanted not in entries:
-        raise ShaderError(f"pass entry= one of its compute entry points: {', '.join(entries)}")
-    return entries[wanted], wanted
+        raise ShaderError(f"pass entry= one of its {stage} entry points: {', '.join(entries)}")
+    name_words = len(wanted.encode()) // 4 + 1
+    return entries[wanted][1], wanted, entries[wanted][2 + name_words :]
 
 
 def _variables_of(module: Module, entry_function: int) -> dict[int, int]:

@@ -81,6 +81,7 @@ class Decoration(IntEnum):
     MatrixStride = 7
     BuiltIn = 11
     NonWritable = 24
+    Location = 30
     Binding = 33
     DescriptorSet = 34
     Offset = 35
@@ -90,6 +91,7 @@ class Storage(IntEnum):
     UniformConstant = 0
     Input = 1
     Uniform = 2
+    Output = 3
     Workgroup = 4
     Private = 6
     Function = 7

@@ -1,7 +1,7 @@
 """Command buffers that are recorded once and submitted often, with their barriers and timestamps."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -12,6 +12,7 @@ from .logical import Device
 _WAIT_SLICE_NS = 50_000_000
 _SHADERS = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
 _TRANSFERS = vk.VK_PIPELINE_STAGE_TRANSFER_BIT
+_EVERYTHING = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
 
 
 class Barrier:
@@ -28,43 +29,44 @@ BETWEEN_DISPATCHES = Barrier(_SHADERS, vk.VK_ACCESS_SHADER_WRITE_BIT, _SHADERS, 
 BEFORE_HOST_READ = Barrier(
     _TRANSFERS, vk.VK_ACCESS_TRANSFER_WRITE_BIT, vk.VK_PIPELINE_STAGE_HOST_BIT, vk.VK_ACCESS_HOST_READ_BIT
 )
-_TRANSFER_ACCESS = vk.VK_ACCESS_TRANSFER_READ_BIT | vk.VK_ACCESS_TRANSFER_WRITE_BIT
-_BETWEEN_TRANSFERS = Barrier(_TRANSFERS, vk.VK_ACCESS_TRANSFER_WRITE_BIT, _TRANSFERS, _TRANSFER_ACCESS)
-_BETWEEN_ANYTHING = Barrier(
-    _SHADERS | _TRANSFERS,
-    vk.VK_ACCESS_SHADER_WRITE_BIT | vk.VK_ACCESS_TRANSFER_WRITE_BIT,
-    _SHADERS | _TRANSFERS,
-    _SHADER_ACCESS | _TRANSFER_ACCESS,
+#: Valid on every kind of queue.
+FULL_BARRIER = Barrier(
+    _EVERYTHING,
+    vk.VK_ACCESS_MEMORY_WRITE_BIT,
+    _EVERYTHING,
+    vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT,
 )
 
 
-def full_barrier(queue: str) -> Barrier:
-    """A barrier may name only the stages that its queue has."""
-    return _BETWEEN_TRANSFERS if queue == "transfer" else _BETWEEN_ANYTHING
-
-
 class Stopwatch:
-    """Two timestamps, copied to mapped memory because lavapipe drains its queue in vkGetQueryPoolResults."""
+    """Timestamps, copied to mapped memory because lavapipe drains its queue in vkGetQueryPoolResults."""
 
-    def __init__(self, device: Device, owner: ExitStack) -> None:
-        queries = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2)
+    def __init__(self, device: Device, owner: ExitStack, laps: Sequence[str]) -> None:
+        """`laps` names the stretches between the timestamps. With none, there is only a first and a last."""
+        self.laps = laps
+        self._count, self._written = max(1, len(laps)) + 1, 0
+        queries = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=self._count)
         self._queries = device.make(owner, "QueryPool", queries)
-        self._buffer, address = device.mapped_buffer(owner, 16)
+        self._buffer, address = device.mapped_buffer(owner, 8 * self._count)
         self._ticks = ffi.cast("uint64_t*", address)
 
     def start(self, commands: Any) -> None:
-        lib.vkCmdResetQueryPool(commands, self._queries, 0, 2)
-        # At the bottom of the pipe, so that the clock starts only once earlier submissions have drained.
-        lib.vkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, self._queries, 0)
+        lib.vkCmdResetQueryPool(commands, self._queries, 0, self._count)
+        self.mark(commands)
+
+    def mark(self, commands: Any) -> None:
+        # At the bottom of the pipe, so that it is taken only once all earlier work has drained.
+        lib.vkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, self._queries, self._written)
+        self._written += 1
 
     def stop(self, commands: Any) -> None:
-        lib.vkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, self._queries, 1)
+        self.mark(commands)
         flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
-        lib.vkCmdCopyQueryPoolResults(commands, self._queries, 0, 2, self._buffer, 0, 8, flags)
+        lib.vkCmdCopyQueryPoolResults(commands, self._queries, 0, self._count, self._buffer, 0, 8, flags)
         BEFORE_HOST_READ.record(commands)
 
-    def read(self) -> tuple[int, int]:
-        return self._ticks[0], self._ticks[1]
+    def read(self) -> list[int]:
+        return ffi.unpack(self._ticks, self._count)
 
 
 class Submission:
@@ -92,7 +94,7 @@ class Submission:
         call("vkBeginCommandBuffer", commands, vk.VkCommandBufferBeginInfo())
         if stopwatch:
             stopwatch.start(commands)
-        full_barrier(queue).record(commands)
+        FULL_BARRIER.record(commands)
         record(commands)
         if stopwatch:
             stopwatch.stop(commands)
@@ -122,7 +124,9 @@ class Submission:
             last_seen_running = asked + patience * 1e-9
             patience = _WAIT_SLICE_NS
         check("vkResetFences", lib.vkResetFences(device.handle, 1, self._fences))
-        return Reading(self._submitted, last_seen_running, now, self._stopwatch.read() if self._stopwatch else None)
+        watch = self._stopwatch
+        ticks, laps = (watch.read(), watch.laps) if watch else (None, ())
+        return Reading(self._submitted, last_seen_running, now, ticks, laps)
 
 
 def execute(device: Device, what: str, record: Callable[[Any], None], queue: str = "general") -> float:

@@ -58,12 +58,16 @@ class Device:
         info = vk.VkBufferCreateInfo(size=size, usage=usage | _TRANSFERS, **(sharing if len(families) > 1 else {}))
         buffer = self.make(owner, "Buffer", info)
         needs = query("vkGetBufferMemoryRequirements", "VkMemoryRequirements", self.handle, buffer)
+        memory = self.allocate(owner, needs, place)
+        call("vkBindBufferMemory", self.handle, buffer, memory, 0)
+        return buffer, memory
+
+    def allocate(self, owner: ExitStack, needs: Any, place: str) -> Any:
         memory_type = self.memory_type(place, needs.memoryTypeBits)
         allocation = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=memory_type)
         memory = create("vkAllocateMemory", "VkDeviceMemory", self.handle, allocation, None)
         owner.callback(call, "vkFreeMemory", self.handle, memory, None)
-        call("vkBindBufferMemory", self.handle, buffer, memory, 0)
-        return buffer, memory
+        return memory
 
     def memory_type(self, place: str, allowed: int = -1) -> int:
         offered = self.physical.memory

@@ -10,9 +10,11 @@ from ..units import size_text
 from .api import CallFailed, call, ffi, lib, vk
 from .budget import free_bytes
 from .commands import BEFORE_HOST_READ, execute
+from .images import Image
 from .logical import Device
 
 _SHADERS = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
+_DRAWS = vk.VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | vk.VK_BUFFER_USAGE_INDEX_BUFFER_BIT
 _NO_MEMORY = (vk.VK_ERROR_OUT_OF_DEVICE_MEMORY, vk.VK_ERROR_OUT_OF_HOST_MEMORY)
 #: Short enough for a display watchdog on the slowest memory.
 _FILL_BYTES = 256 << 20
@@ -23,6 +25,7 @@ class Memory:
         self._device = device
         self._buffers: dict[int, tuple[Any, int, ExitStack]] = {}
         self._heaps: dict[int, int] = {}
+        self._images: dict[int, Image] = {}
         self._owner = ExitStack()
         self._largest = min(device.physical.info.memory_bytes, device.physical.info.limits.allocation_bytes)
         self._staging, address = device.mapped_buffer(self._owner, TRANSFER_BYTES)
@@ -42,7 +45,7 @@ class Memory:
         if size > self._largest:
             raise self._out_of_memory(size, "too large for one allocation")
         try:
-            handle, _ = self._device.buffer(owner, size, _SHADERS, "host" if on_host else "device")
+            handle, _ = self._device.buffer(owner, size, _SHADERS | _DRAWS, "host" if on_host else "device")
         except CallFailed as error:
             if error.result in _NO_MEMORY:
                 raise self._out_of_memory(size, "refused by the driver") from None
@@ -50,12 +53,22 @@ class Memory:
         self._buffers[buffer] = (handle, size, owner)
         self._heaps[buffer] = self._heap(on_host)
 
+    def add_image(self, buffer: int, width: int, height: int, dtype: str) -> None:
+        """From now on the buffer serves only to read this image out."""
+        self._images[buffer] = Image(self._device, self._buffers[buffer][2], width, height, dtype)
+
+    def image(self, buffer: int) -> Image:
+        return self._images[buffer]
+
     def free_bytes(self, on_host: bool) -> int:
         heap = self._heap(on_host)
         held = sum(size for buffer, (_, size, _) in self._buffers.items() if self._heaps[buffer] == heap)
         return free_bytes(self._device.physical, heap, held)
 
     def clear(self, buffer: int) -> None:
+        if buffer in self._images:
+            self._images[buffer].clear()
+            return
         handle, size, _ = self._buffers[buffer]
 
         def fill(offset: int, commands: Any) -> None:
@@ -74,6 +87,8 @@ class Memory:
         )
 
     def read(self, buffer: int, offset: int, nbytes: int) -> bytes:
+        if buffer in self._images and offset == 0:
+            self._images[buffer].copy_to(self.handle(buffer))
         region = vk.VkBufferCopy(srcOffset=offset, size=nbytes)
 
         def record(commands: Any) -> None:
@@ -86,6 +101,7 @@ class Memory:
     def free(self, buffer: int) -> None:
         self._buffers.pop(buffer)[2].close()
         del self._heaps[buffer]
+        self._images.pop(buffer, None)
 
     def free_all(self) -> None:
         for buffer in list(self._buffers):

@@ -23,12 +23,22 @@ _TRANSLATORS = {
     _DRIVER_ID_MESA_KOSMICKRISP: "KosmicKrisp",
 }
 # robustBufferAccess stays off, because it slows shaders down.
-_CORE_FEATURES = ("shaderFloat64", "shaderInt64", "shaderInt16")
+_CORE_FEATURES = (
+    "shaderFloat64",
+    "shaderInt64",
+    "shaderInt16",
+    "largePoints",
+    "shaderClipDistance",
+    "shaderCullDistance",
+    "fragmentStoresAndAtomics",
+    "vertexPipelineStoresAndAtomics",
+)
 #: VkPhysicalDevice<name> structs whose every supported feature is turned on, with the extension that brings
 #: each (None is core 1.1) and the Vulkan version that made it core.
 _FEATURE_STRUCTS: tuple[tuple[str, str | None, tuple[int, int] | None], ...] = (
     ("16BitStorageFeatures", None, (1, 1)),
     ("VariablePointersFeatures", None, (1, 1)),
+    ("ShaderDrawParametersFeatures", None, (1, 1)),
     ("8BitStorageFeatures", "VK_KHR_8bit_storage", (1, 2)),
     ("ShaderFloat16Int8Features", "VK_KHR_shader_float16_int8", (1, 2)),
     ("ShaderAtomicInt64Features", "VK_KHR_shader_atomic_int64", (1, 2)),
@@ -39,6 +49,7 @@ _FEATURE_STRUCTS: tuple[tuple[str, str | None, tuple[int, int] | None], ...] = (
     ("ShaderIntegerDotProductFeatures", "VK_KHR_shader_integer_dot_product", (1, 3)),
     ("ZeroInitializeWorkgroupMemoryFeatures", "VK_KHR_zero_initialize_workgroup_memory", (1, 3)),
     ("SubgroupSizeControlFeatures", "VK_EXT_subgroup_size_control", (1, 3)),
+    ("ShaderDemoteToHelperInvocationFeatures", "VK_EXT_shader_demote_to_helper_invocation", (1, 3)),
     ("Maintenance4Features", "VK_KHR_maintenance4", (1, 3)),
     ("ShaderAtomicFloatFeaturesEXT", "VK_EXT_shader_atomic_float", None),
     ("ShaderAtomicFloat2FeaturesEXT", "VK_EXT_shader_atomic_float2", None),
@@ -85,7 +96,7 @@ def physical_devices(instance: Instance) -> list["PhysicalDevice"]:
             # The first is the general queue on every known driver; others only for their timestamps.
             general = min(computing, key=lambda n: not families[n].timestampValidBits)
             queues = {"general": general, **_narrow_queues(families, general)}
-            device = PhysicalDevice(instance, handle, properties, queues, families[general].timestampValidBits)
+            device = PhysicalDevice(instance, handle, properties, queues, families[general])
             twins = sum(other.info.identity == device.info.identity for other in found)
             device.info = replace(device.info, occurrence=twins)
             found.append(device)
@@ -107,11 +118,15 @@ def _narrow_queues(families: Any, general: int) -> dict[str, int]:
 
 class PhysicalDevice:
     def __init__(
-        self, instance: Instance, handle: Any, properties: Any, queue_families: dict[str, int], timestamp_bits: int
+        self, instance: Instance, handle: Any, properties: Any, queue_families: dict[str, int], general: Any
     ) -> None:
         self.handle = handle
         self.queue_families = queue_families
-        self.timestamp_bits = timestamp_bits
+        self.timestamp_bits: int = general.timestampValidBits
+        self._draws = bool(general.queueFlags & vk.VK_QUEUE_GRAPHICS_BIT)
+        # Vulkan guarantees one of the two.
+        has_float_depth = self._can(vk.VK_FORMAT_D32_SFLOAT, vk.VK_FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT)
+        self.depth_format = vk.VK_FORMAT_D32_SFLOAT if has_float_depth else vk.VK_FORMAT_X8_D24_UNORM_PACK32
         self.tick_seconds: float = properties.limits.timestampPeriod * 1e-9
         self.memory = query("vkGetPhysicalDeviceMemoryProperties", "VkPhysicalDeviceMemoryProperties", handle)
         version = properties.apiVersion
@@ -135,6 +150,10 @@ class PhysicalDevice:
 
     def _has(self, extension: str | None, core: tuple[int, int] | None) -> bool:
         return extension in self._offered or (core is not None and self._version[:2] >= core)
+
+    def _can(self, image_format: int, feature: int) -> bool:
+        offered = query("vkGetPhysicalDeviceFormatProperties", "VkFormatProperties", self.handle, image_format)
+        return bool(offered.optimalTilingFeatures & feature)
 
     def _filled(self, name: str, chained: list[Any]) -> Any:
         head = getattr(vk, f"VkPhysicalDevice{name}")()
@@ -184,6 +203,7 @@ class PhysicalDevice:
                 push_bytes=limits.maxPushConstantsSize,
                 descriptor_sets=limits.maxBoundDescriptorSets,
                 allocation_bytes=self._properties("Maintenance3Properties").maxMemoryAllocationSize,
+                image_side=min(limits.maxFramebufferWidth, limits.maxFramebufferHeight, limits.maxImageDimension2D),
             ),
         )
 
@@ -192,6 +212,11 @@ class PhysicalDevice:
         yield from (*switched_on(self.features.features), *switched_on(floats))
         for features in self._feature_structs:
             yield from features.switched_on()
+        # Vulkan has no feature for these two.
+        if self._draws:
+            yield "graphicsQueue"
+        if self._can(vk.VK_FORMAT_R32G32B32A32_SFLOAT, vk.VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BLEND_BIT):
+            yield "blendFloat32"
         if subgroups.supportedStages & vk.VK_SHADER_STAGE_COMPUTE_BIT:
             names = (f"VK_SUBGROUP_FEATURE_{operation}_BIT" for operation in _SUBGROUP_OPERATIONS)
             yield from (name for name in names if subgroups.supportedOperations & getattr(vk, name))

@@ -8,6 +8,7 @@ from functools import partial
 
 from ..job.slices import Slice, batched
 from ..measure.schedule import Progress, Schedule, Timing
+from .canary import Canary
 from .commands import execute
 from .frame import Frame
 from .logical import Device
@@ -27,6 +28,7 @@ class Player:
         """`limit` is the longest that one submission should last, in seconds."""
         self._device = device
         self._frame = frame
+        self.name = frame.name
         self._limit = limit
         self._report = report
         self._batches: list[list[Slice]] = []
@@ -41,7 +43,15 @@ class Player:
             self._play(min(repeats, left))
             repeats = min(repeats * _GROWTH, self._frames_in(_UNTIMED_ROUND_SECONDS))
 
-    def measure(self, schedule: Schedule, rivals: Sequence["Player"], between: "Player | None") -> list[Timing]:
+    def once(self) -> None:
+        if self._batches:
+            self._play(1)
+        else:
+            self._feel_out()
+
+    def measure(
+        self, schedule: Schedule, rivals: Sequence["Player"], between: "Player | None", canary: Canary | None
+    ) -> list[Timing]:
         """Its own timing, then those of the `rivals` that it takes turns with. `between` runs before every frame."""
         self._report(Progress("warming up"))
         warm_at = time.perf_counter() + schedule.warmup_seconds
@@ -49,12 +59,13 @@ class Player:
         for player in [*players, *filter(None, [between])]:
             player._find_pace(schedule)
 
-        def streamed(part: Schedule, phase: str) -> list[Timing]:
+        def streamed(part: Schedule, phase: str, watch: Canary | None = None) -> list[Timing]:
             paces = [player._pace(part) for player in players]
             timings = stream(
                 self._device,
                 paces,
                 between._pace(part) if between else None,
+                watch,
                 part,
                 lambda share: self._report(Progress(phase, share)),
             )
@@ -65,7 +76,7 @@ class Player:
 
         if (left := warm_at - time.perf_counter()) > self._frame_seconds:
             streamed(replace(schedule, seconds=left, frames=None, precision=None, least_rounds=1), "warming up")
-        return streamed(schedule, "measuring")
+        return streamed(schedule, "measuring", canary)
 
     def _pace(self, schedule: Schedule) -> Pace:
         return Pace(self._frame, self._batches, self._frame_seconds, self._frames_in(schedule.round_seconds))

@@ -7,8 +7,9 @@ from typing import Any
 
 from ..errors import GpuError
 from ..info import DeviceInfo
-from ..job.plan import Copy, Dispatch
+from ..job.plan import Step
 from ..measure.schedule import Progress, Schedule, Timing
+from .canary import Canary
 from .frame import Frame
 from .instance import Instance
 from .logical import Device
@@ -18,7 +19,7 @@ from .pipelines import Pipelines
 from .player import Player
 
 _HEARTBEAT_SECONDS = 0.25
-Steps = Sequence[Dispatch | Copy]
+Steps = Sequence[Step]
 
 
 class Discovery:
@@ -56,14 +57,21 @@ class DeviceService:
         with self._players([dispatches]) as (player,):
             player.run(frames)
 
-    def measure(self, jobs: Sequence[Steps], schedule: Schedule) -> list[tuple[int, Timing]]:
+    def measure(
+        self, jobs: Sequence[Steps], schedule: Schedule, watch: tuple[Steps, dict[int, int]] | None
+    ) -> list[tuple[int, Timing]]:
         """For each job, the number of frames played, warm-up included, and the timing.
 
-        With a cold schedule the last job is the one that evicts, and gets no timing.
+        With a cold schedule the last job is the one that evicts, and gets no timing. `watch` is a canary's
+        steps, and the sizes of the buffers that they write.
         """
-        with self._players(jobs) as players:
+        with self._players([*jobs, watch[0]] if watch else jobs) as players:
+            canary = None
+            if watch:
+                own = players.pop()
+                canary = Canary(own.name, own.once, self._memory, watch[1])
             between = players.pop() if schedule.cold else None
-            timings = players[0].measure(schedule, players[1:], between)
+            timings = players[0].measure(schedule, players[1:], between, canary)
             return [(player.frames_played, timing) for player, timing in zip(players, timings, strict=True)]
 
     def census(self) -> dict[str, int]:

@@ -12,6 +12,7 @@ from ..job.slices import Slice
 from ..measure.clock import Clock
 from ..measure.schedule import IN_FLIGHT, Schedule, Timing
 from ..measure.window import Window
+from .canary import Canary
 from .commands import Stopwatch, Submission
 from .frame import Frame
 from .logical import Device
@@ -36,15 +37,15 @@ class _Lane:
         self.window = window = Window(schedule, clock, pace.round_frames, pace.frame_seconds)
 
         def timed(batch: list[Slice], frames: int) -> Submission:
-            stopwatch = None if clock.fault else Stopwatch(device, owner)
-            record = partial(pace.frame.record, batch, frames)
+            stopwatch = None if clock.fault else Stopwatch(device, owner, pace.frame.laps(batch, frames))
+            record = partial(pace.frame.record, batch, frames, stopwatch=stopwatch)
             return Submission(device, owner, pace.frame.name, record, stopwatch, pace.frame.queue)
 
         def recorded(frames: int) -> list[_Entry]:
             return [(timed(batch, frames), window, frames * (batch is pace.batches[-1])) for batch in pace.batches]
 
         self._ring = itertools.cycle(
-            [recorded(window.round_frames) for _ in range(math.ceil(IN_FLIGHT / len(pace.batches)))]
+            [recorded(window.round_frames) for _ in range(math.ceil(_in_flight(schedule) / len(pace.batches)))]
         )
         self._short_round = recorded(window.last_frames) if window.last_frames else []
 
@@ -53,11 +54,17 @@ class _Lane:
 
 
 def stream(
-    device: Device, paces: Sequence[Pace], between: Pace | None, schedule: Schedule, report: Callable[[float], None]
+    device: Device,
+    paces: Sequence[Pace],
+    between: Pace | None,
+    canary: Canary | None,
+    schedule: Schedule,
+    report: Callable[[float], None],
 ) -> list[Timing]:
     """Every frame of `paces` gets the same number of rounds. `between` runs before each of those, untimed."""
-    if schedule.alone or between or schedule.frames:
-        alike = 1 if schedule.alone or between else min(pace.round_frames for pace in paces)
+    one_by_one = schedule.alone or schedule.flights or between
+    if one_by_one or schedule.frames:
+        alike = 1 if one_by_one else min(pace.round_frames for pace in paces)
         paces = [replace(pace, round_frames=alike) for pace in paces]
     owner, clock = ExitStack(), _clock(device, [pace.frame for pace in paces], schedule)
     lanes = [_Lane(device, owner, pace, schedule, clock) for pace in paces]
@@ -74,10 +81,14 @@ def stream(
                     yield from interlude.next_round()
                 yield from lane.next_round(is_short=frames != lead.round_frames)
 
-    waiting, most_in_flight = feed(), 1 if schedule.alone else IN_FLIGHT
+    waiting = feed()
     in_flight: deque[_Entry] = deque()
     while True:
-        for entry in itertools.islice(waiting, most_in_flight - len(in_flight)):
+        if canary and canary.is_due and not in_flight:
+            canary.check()
+        # The queue drains for the canary.
+        room = 0 if canary and canary.is_due and in_flight else _in_flight(schedule) - len(in_flight)
+        for entry in itertools.islice(waiting, room):
             entry[0].submit()
             in_flight.append(entry)
         if not in_flight:
@@ -86,11 +97,19 @@ def stream(
         submission, window, frames = in_flight.popleft()
         window.add(submission.wait(), frames)
     owner.close()
+    if canary:
+        canary.check()
 
-    timings = [lane.window.timing() for lane in lanes + interludes]
+    timings = [
+        replace(lane.window.timing(), canary_checks=canary.checks if canary else None) for lane in lanes + interludes
+    ]
     # Each has its share of the window, so that the others' turns do not count as its idle time.
     total = sum(timing.seconds for timing in timings)
     return [replace(one, wall_seconds=one.wall_seconds * (one.seconds / total)) for one in timings[: len(lanes)]]
+
+
+def _in_flight(schedule: Schedule) -> int:
+    return 1 if schedule.alone else schedule.flights or IN_FLIGHT
 
 
 def _clock(device: Device, frames: Sequence[Frame], schedule: Schedule) -> Clock:

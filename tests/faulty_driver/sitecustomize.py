@@ -115,3 +115,7 @@ if any("vk.service" in argument for argument in sys.orig_argv):
         import vulkan
 
         vulkan.lib = FaultyLibrary(vulkan.lib, vulkan.ffi)
+        if wanted() == "eager canary":
+            from pytest_mangekyo.vk import canary
+
+            canary._PERIOD_SECONDS = 0.03
