@@ -1,5 +1,6 @@
 """What a device must offer for each SPIR-V capability, after the Vulkan registry's `spirvcapabilities`."""
 
+COOPERATIVE_MATRIX = 6022
 #: By capability number: any one of these features, properties or extensions. Empty is core Vulkan 1.1.
 NEEDS: dict[int, tuple[str, ...]] = {
     0: (),  # Matrix
@@ -9,7 +10,10 @@ NEEDS: dict[int, tuple[str, ...]] = {
     11: ("shaderInt64",),
     12: ("shaderBufferInt64Atomics", "shaderSharedInt64Atomics"),
     22: ("shaderInt16",),
+    32: ("shaderClipDistance",),
+    33: ("shaderCullDistance",),
     39: ("shaderInt8",),
+    51: (),  # DerivativeControl
     61: ("VK_SUBGROUP_FEATURE_BASIC_BIT",),
     62: ("VK_SUBGROUP_FEATURE_VOTE_BIT",),
     63: ("VK_SUBGROUP_FEATURE_ARITHMETIC_BIT",),
@@ -19,6 +23,7 @@ NEEDS: dict[int, tuple[str, ...]] = {
     67: ("VK_SUBGROUP_FEATURE_CLUSTERED_BIT",),
     68: ("VK_SUBGROUP_FEATURE_QUAD_BIT",),
     4423: ("VK_EXT_shader_subgroup_ballot",),
+    4427: ("shaderDrawParameters",),
     4428: ("workgroupMemoryExplicitLayout",),
     4429: ("workgroupMemoryExplicitLayout8BitAccess",),
     4430: ("workgroupMemoryExplicitLayout16BitAccess",),
@@ -43,6 +48,7 @@ NEEDS: dict[int, tuple[str, ...]] = {
     5118: ("shaderBFloat16CooperativeMatrix",),
     5345: ("vulkanMemoryModel",),
     5346: ("vulkanMemoryModelDeviceScope",),
+    5379: ("shaderDemoteToHelperInvocation",),
     5430: ("cooperativeMatrixReductions",),
     5431: ("cooperativeMatrixConversions",),
     5432: ("cooperativeMatrixPerElementOperations",),
@@ -53,7 +59,7 @@ NEEDS: dict[int, tuple[str, ...]] = {
     6017: ("shaderIntegerDotProduct",),
     6018: ("shaderIntegerDotProduct",),
     6019: ("shaderIntegerDotProduct",),
-    6022: ("cooperativeMatrix",),
+    COOPERATIVE_MATRIX: ("cooperativeMatrix",),
     6033: ("shaderBufferFloat32AtomicAdd", "shaderSharedFloat32AtomicAdd"),
     6034: ("shaderBufferFloat64AtomicAdd", "shaderSharedFloat64AtomicAdd"),
     6095: ("shaderBufferFloat16AtomicAdd", "shaderSharedFloat16AtomicAdd"),

@@ -1,0 +1,18 @@
+import pytest
+
+from pytest_mangekyo.measure.declared import declare
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"by": "draw"}, "by= is compute or render, not 'draw'"),
+        ({"limit": "fp64"}, "limit= is one of fp32, memory, link, not 'fp64'"),
+        ({"limit": "fp32"}, "the fp32 limit is in GFLOP/s, and no declared work gives that"),
+        ({"curves": {"read": [1, 2]}}, "the curve 'read' must be"),
+        ({"curves": {"read": [(1, float("nan"))]}}, "the curve 'read' must be"),
+    ],
+)
+def test_what_cannot_be_stored_is_refused_before_timing(changes, message):
+    with pytest.raises(ValueError, match=message):
+        declare({"bytes": 1}, **changes)
