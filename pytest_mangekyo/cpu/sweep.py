@@ -46,20 +46,25 @@ class Bench:
     def bandwidth(self, kernel: str, size: int) -> tuple[list[float], bool]:
         walk = Walk(kernel, size)
         tasks = {block: block.task(walk) for block in self._blocks}
-        point = undisturbed(lambda: self._rates(kernel, list(tasks.values()), walk.step_bytes, self._seconds))
+        point = self._point(kernel, list(tasks.values()), walk.step_bytes, self._seconds)
         self._crew.each(lambda block: block.prove(walk, tasks[block]), self._blocks)
         return point
 
     def latency(self, size: int) -> tuple[list[float], bool]:
         """This spoils the block for `bandwidth`."""
         (task,) = self._crew.each(lambda block: latency.chain(block.words, size), self._blocks)
-        point = undisturbed(lambda: self._rates("chase", [task], latency.LOADS, self._seconds / 2))
+        point = self._point("chase", [task], latency.LOADS, self._seconds / 2)
         latency.prove(size, task)
         return point
 
-    def _rates(self, kernel: str, tasks: Sequence[Task], step_work: int, seconds: float) -> list[float]:
-        samples = self._crew.run(kernel, tasks, [seconds] * (WARMUP_SAMPLES + SAMPLES))
-        return (samples.steps / samples.seconds * step_work).sum(axis=0)[WARMUP_SAMPLES:].tolist()
+    def _point(self, kernel: str, tasks: Sequence[Task], step_work: int, seconds: float) -> tuple[list[float], bool]:
+        def rates() -> list[float]:
+            # A second attempt follows at once, and finds everything warm.
+            warmups = 0 if tasks[0].steps else WARMUP_SAMPLES
+            samples = self._crew.run(kernel, tasks, [seconds] * (warmups + SAMPLES))
+            return (samples.steps / samples.seconds * step_work).sum(axis=0)[warmups:].tolist()
+
+        return undisturbed(rates)
 
 
 def _order(mode: Mode, streaming: Sequence[str]) -> Iterator[tuple[str, int]]:
