@@ -29,6 +29,10 @@ LIKWID_KERNELS = {"read": "load", "write": "store", "copy": "copy"}
 LIKWID_VECTORS = {"AVX-512": "_avx512", "AVX2": "_avx", "SSE2": "_sse", "NEON": ""}
 RUN_SECONDS, RANDOM_SECONDS = 0.2, 1.0
 FILE_BYTES = 1 << 30
+#: Makes glibc serve all of a program's buffers from one heap of huge pages.
+HUGE_PAGES = ":".join(
+    f"glibc.malloc.{setting}" for setting in ("hugetlb=1", "arena_max=1", "mmap_threshold=33554432", "top_pad=16777216")
+)
 Row = tuple[str, str, str, str, str]
 Side = Callable[[], float]
 
@@ -70,7 +74,7 @@ def bandwidth(topology: Topology, given: argparse.Namespace) -> Iterator[Row]:
         def theirs(walk: Walk, laps: int) -> float:
             kernel = LIKWID_KERNELS[walk.kernel] + LIKWID_VECTORS[program.target.vector_name]
             command = ["likwid-bench", "-t", kernel, "-w", f"N:{walk.size}B:1", "-i", str(laps)]
-            told = output_of(command, GLIBC_TUNABLES=f"glibc.malloc.hugetlb={int(given.peer_huge_pages)}")
+            told = output_of(command, GLIBC_TUNABLES=HUGE_PAGES * given.peer_huge_pages)
             return float(re.findall(r"MByte/s:\s+([\d.]+)", told)[0]) / 1e3
 
         for level, size in sizes.items():
@@ -90,12 +94,12 @@ def storage(topology: Topology, given: argparse.Namespace) -> Iterator[Row]:
         file = StampedFile(crew, descriptor, FILE_BYTES, lambda progress: None)
         file.write()
 
-        def theirs(pattern: str) -> float:
+        def theirs(pattern: str, tunables: str) -> float:
             """On the same file, and so on the same part of the drive."""
             shape = ["--bs=4k", "--time_based", f"--runtime={RANDOM_SECONDS:g}"] if "rand" in pattern else ["--bs=1m"]
             job = ["--name=peer", f"--filename=/dev/fd/{descriptor}", f"--size={FILE_BYTES}", f"--rw={pattern}", *shape]
-            how = ["--direct=1", "--ioengine=psync", "--iodepth=1", "--output-format=json"]
-            told = json.loads(output_of(["fio", *job, *how], (descriptor,)))
+            how = ["--thread", "--direct=1", "--ioengine=psync", "--iodepth=1", "--output-format=json"]
+            told = json.loads(output_of(["fio", *job, *how], (descriptor,), GLIBC_TUNABLES=tunables))
             return told["jobs"][0][pattern.removeprefix("rand")]["bw_bytes"] / 1e6
 
         def ours(pattern: str) -> float:
@@ -104,7 +108,10 @@ def storage(topology: Topology, given: argparse.Namespace) -> Iterator[Row]:
         # Reads first: once fio has written, the file no longer holds what our reads are checked against.
         for pattern in ("read", "randread", "write", "randwrite"):
             name = f"{'random 4 KiB' if 'rand' in pattern else 'sequential 1 MiB'} {pattern.removeprefix('rand')}, MB/s"
-            yield in_turns(name, partial(ours, pattern), partial(theirs, pattern), given.rounds, 0.9, 1.1)
+            mine = partial(ours, pattern)
+            yield in_turns(name, mine, partial(theirs, pattern, HUGE_PAGES), given.rounds, 0.9, 1.1)
+            if "rand" not in pattern:
+                yield in_turns("the same, fio on ordinary pages", mine, partial(theirs, pattern, ""), given.rounds, 0.9)
 
 
 def scaling(topology: Topology, given: argparse.Namespace) -> Iterator[Row]:

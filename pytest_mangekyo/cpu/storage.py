@@ -1,6 +1,5 @@
 """cpu_storage: sequential 1 MiB and random 4 KiB requests, one at a time, past the system's cache."""
 
-import itertools
 import os
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from .topology import Topology
 BLOCK_BYTES, SEQUENTIAL_BLOCKS = 4096, 256
 _REQUEST_BYTES = BLOCK_BYTES * SEQUENTIAL_BLOCKS
 _PASSES = 3
-_BUFFERS = 9
 
 
 class StampedFile:
@@ -31,18 +29,16 @@ class StampedFile:
         shape = (SEQUENTIAL_BLOCKS, BLOCK_BYTES // 8)
         # Random, and stamped block by block, so that a drive can neither compress nor merge them.
         self._contents = self._random.integers(0, WORD, shape, np.uint64)
-        # On ordinary pages, as a program's are. How scattered those happen to be can cost a third of the rate,
-        # so each pass has another buffer.
-        buffers = np.frombuffer(block.fresh(_BUFFERS * _REQUEST_BYTES), np.uint64).reshape(_BUFFERS, *shape)
-        buffers[:] = self._contents
-        self._buffers = itertools.cycle(buffers[::-1])
+        # On a huge page, a request is one piece. Ordinary pages are scattered by chance, which can halve the rate.
+        self._pool, self._landing = block.words(2 * _REQUEST_BYTES).reshape(2, *shape)
+        self._pool[:] = self._contents
         #: For each block, the serial number of the request that wrote it last.
         self._serials = np.zeros(nbytes // BLOCK_BYTES, np.uint64)
         self._last_serial = 0
 
     def write(self, seconds: float | None = None) -> float:
         """One pass over the file, or random blocks for so many seconds."""
-        rate, blocks, _ = self._requests("put", seconds)
+        rate, blocks, _ = self._requests("put", self._pool, seconds)
         serials = np.arange(1, len(blocks) + 1, dtype=np.uint64) + np.uint64(self._last_serial)
         np.maximum.at(self._serials, blocks, serials[:, None])
         self._last_serial += len(blocks)
@@ -50,7 +46,7 @@ class StampedFile:
         return rate
 
     def read(self, seconds: float | None = None) -> float:
-        rate, blocks, total = self._requests("get", seconds)
+        rate, blocks, total = self._requests("get", self._landing, seconds)
         ends = self._stamps(blocks) + self._contents[blocks % SEQUENTIAL_BLOCKS, -1]
         if total != int((ends * (2 * blocks + 1)).sum()):
             raise WrongOutput(f"storage: {len(blocks):,} reads did not return the blocks that were written last")
@@ -58,13 +54,13 @@ class StampedFile:
 
     def verify(self) -> None:
         """Every byte, read by Python and not by the kernel."""
-        expected, landing = self._contents.copy(), next(self._buffers)
+        expected = self._contents.copy()
         for first in range(0, len(self._serials), SEQUENTIAL_BLOCKS):
             self._notify(Progress("verifying the file", first / len(self._serials)))
-            if os.preadv(self._descriptor, [landing.data], first * BLOCK_BYTES) != _REQUEST_BYTES:
+            if os.preadv(self._descriptor, [self._landing.data], first * BLOCK_BYTES) != _REQUEST_BYTES:
                 raise WrongOutput(f"storage: the file ends before block {first + SEQUENTIAL_BLOCKS:,}")
             expected[:, 0] = self._stamps(np.arange(first, first + SEQUENTIAL_BLOCKS, dtype=np.uint64))
-            if (wrong := (landing != expected).any(axis=1)).any():
+            if (wrong := (self._landing != expected).any(axis=1)).any():
                 raise WrongOutput(f"storage: block {first + int(wrong.argmax()):,} does not hold what was written")
         if os.fstat(self._descriptor).st_size != len(self._serials) * BLOCK_BYTES:
             raise WrongOutput("storage: a write went beyond the file's end")
@@ -72,14 +68,12 @@ class StampedFile:
     def _stamps(self, blocks: np.ndarray) -> np.ndarray:
         return self._serials[blocks] << np.uint64(32) | blocks
 
-    def _requests(self, kernel: str, seconds: float | None) -> tuple[float, np.ndarray, int]:
+    def _requests(self, kernel: str, buffer: np.ndarray, seconds: float | None) -> tuple[float, np.ndarray, int]:
         """The rate, the blocks of each request that was made, and the kernel's sum."""
         length = 1 if seconds else SEQUENTIAL_BLOCKS
         order = np.arange(0, len(self._serials), length, dtype=np.uint64)
         if seconds:
             self._random.shuffle(order)
-        buffer = next(self._buffers)
-        buffer[:] = self._contents
         task = Task(self._descriptor, buffer.ctypes.data, order.ctypes.data, len(order), length)
         task.state[2] = self._last_serial
         samples = self._crew.run(kernel, [task], [seconds or FOREVER], WORD - 1 if seconds else len(order))
