@@ -1,8 +1,9 @@
 """The LLVM IR of each program, from the templates in kernels/.
 
-`$name` is filled in for the target, and a line with `{n}` in it is written once for each vector of a group.
+`$name` is filled in for the target, and each run of lines with `{n}` in them is written once for each vector of a group.
 """
 
+import re
 import time
 from pathlib import Path
 from string import Template
@@ -21,8 +22,10 @@ def template(name: str) -> str:
 
 
 def _filled(file: str, **values: object) -> str:
-    lines = Template(template(file)).substitute(values).splitlines()
-    return "\n".join(line.replace("{n}", str(n)) for line in lines for n in range(_UNROLL if "{n}" in line else 1))
+    def unrolled(lines: re.Match[str]) -> str:
+        return "".join(lines[0].replace("{n}", str(n)) for n in range(_UNROLL))
+
+    return re.sub(r"(?m)(?:^.*\{n\}.*\n)+", unrolled, Template(template(file)).substitute(values))
 
 
 def program(target: Target, *parts: str) -> str:

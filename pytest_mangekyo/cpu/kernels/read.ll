@@ -20,6 +20,7 @@ pass:
 group:
   %from = phi ptr [ %first, %pass ], [ %from.next, %group ]
   %sum{n} = phi $vector [ %carried{n}, %pass ], [ %sum.next{n}, %group ]
+
   %at{n} = getelementptr $vector, ptr %from, i64 {n}
   %words{n} = load $ordered $vector, ptr %at{n}
   %sum.next{n} = add $vector %sum{n}, %words{n}
