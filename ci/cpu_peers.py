@@ -67,7 +67,7 @@ def bandwidth(topology: Topology, given: argparse.Namespace) -> Iterator[Row]:
 
         def ours(walk: Walk) -> float:
             """One sample as long as the peer's run, without the sweep's median and retries."""
-            samples = crew.run(walk.kernel, [task := block.task(walk)], [0.02, RUN_SECONDS])
+            samples = crew.run(walk.entry, [task := block.task(walk)], [0.02, RUN_SECONDS])
             block.prove(walk, task)
             return samples.steps[0, 1] / samples.seconds[0, 1] * walk.step_bytes / 1e9
 

@@ -31,6 +31,11 @@ class Walk:
     size: int
 
     @property
+    def entry(self) -> str:
+        """The function that does it."""
+        return "read_far" if self.kernel == "read" and self.size > _CHUNK_BYTES else self.kernel
+
+    @property
     def copies(self) -> bool:
         return self.kernel.startswith("copy")
 

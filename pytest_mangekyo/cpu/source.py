@@ -1,6 +1,6 @@
 """The LLVM IR of each program, from the templates in kernels/.
 
-`$name` is filled in for the target, and each run of lines with `{n}` in them is written once for each vector of a group.
+`$name` is filled in for the target. Each run of lines with `{n}` in them is repeated for each vector of a group.
 """
 
 import re
@@ -14,6 +14,7 @@ KERNELS = Path(__file__).with_name("kernels")
 #: Enough sums to hide an addition's latency at four loads a cycle.
 _UNROLL = 8
 _LINE_BYTES = 64
+_PREFETCH_BYTES = 1024
 _COMPILER_FENCE = 'call void asm sideeffect "", "~{memory}"()'
 
 
@@ -40,12 +41,26 @@ def streaming_kernels(target: Target) -> tuple[str, ...]:
     return ("write_nt", "copy_nt", *["zero"] * ("clzero" in target.features))
 
 
+def _prefetches(group: int) -> str:
+    """The additions leave room for fewer loads in flight, which costs 5% beyond L2. In L1 these would cost more."""
+    return "\n".join(
+        f"%ahead{offset} = getelementptr i8, ptr %from, i64 {offset}\n"
+        f"call void @llvm.prefetch.p0(ptr %ahead{offset}, i32 0, i32 3, i32 1)"
+        for offset in range(_PREFETCH_BYTES, _PREFETCH_BYTES + group, _LINE_BYTES)
+    )
+
+
 def _memory(target: Target) -> str:
     # ARM64 loads and stores its registers in pairs, unless the accesses are volatile.
     lanes = 4 if target.is_arm else target.vector_bits // 64
     shape = {"lanes": lanes, "vector": f"<{lanes} x i64>", "ordered": "" if target.is_arm else "volatile"}
     fence = "fence seq_cst" if target.is_arm else "call void @llvm.x86.sse2.mfence()"
-    texts = [_filled("steps"), _filled("read", **shape, group=_UNROLL * lanes * 8)]
+    group = _UNROLL * lanes * 8
+    texts = [
+        _filled("steps", **shape),
+        _filled("read", **shape, name="read", group=group, prefetches=""),
+        _filled("read", **shape, name="read_far", group=group, prefetches="" if target.is_arm else _prefetches(group)),
+    ]
     for name in ("write", "copy", *streaming_kernels(target)):
         kind, is_streaming = name.removesuffix("_nt"), name in streaming_kernels(target)
         group = _UNROLL * (_LINE_BYTES if name == "zero" else lanes * 8)

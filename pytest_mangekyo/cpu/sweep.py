@@ -46,7 +46,7 @@ class Bench:
     def bandwidth(self, kernel: str, size: int) -> tuple[list[float], bool]:
         walk = Walk(kernel, size)
         tasks = {block: block.task(walk) for block in self._blocks}
-        point = self._point(kernel, list(tasks.values()), walk.step_bytes, self._seconds)
+        point = self._point(walk.entry, list(tasks.values()), walk.step_bytes, self._seconds)
         self._crew.each(lambda block: block.prove(walk, tasks[block]), self._blocks)
         return point
 

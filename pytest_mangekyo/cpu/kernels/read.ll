@@ -1,8 +1,6 @@
-; Sums `passes` chunks, going round a span of bytes. The state is the sum and the next chunk's offset.
+; The kernel `$name`: sums `passes` chunks, going round a span of bytes. The state is the sum and the next chunk's offset.
 
-declare i64 @llvm.vector.reduce.add.v${lanes}i64($vector)
-
-define i64 @read(ptr %state, ptr %source, ptr %unused, i64 %chunk, i64 %span, i64 %passes) #0 {
+define i64 @$name(ptr %state, ptr %source, ptr %unused, i64 %chunk, i64 %span, i64 %passes) #0 {
 entry:
   %cursor.at = getelementptr i64, ptr %state, i64 1
   %cursor.first = load i64, ptr %cursor.at
@@ -24,6 +22,7 @@ group:
   %at{n} = getelementptr $vector, ptr %from, i64 {n}
   %words{n} = load $ordered $vector, ptr %at{n}
   %sum.next{n} = add $vector %sum{n}, %words{n}
+  $prefetches
   %from.next = call ptr @advanced(ptr %from, i64 $group)
   %in.chunk = icmp ult ptr %from.next, %end
   br i1 %in.chunk, label %group, label %passed

@@ -3,6 +3,8 @@
 ; Without these, LLVM may call memset, or split 512-bit vectors on a CPU that it tunes for 256.
 attributes #0 = { nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-vector-width"="512" }
 
+declare i64 @llvm.vector.reduce.add.v${lanes}i64($vector)
+declare void @llvm.prefetch.p0(ptr, i32, i32, i32)
 declare void @llvm.x86.sse2.mfence()
 
 ; Hidden from the optimiser, which would index from a base. Intel cores issue indexed accesses more slowly.
