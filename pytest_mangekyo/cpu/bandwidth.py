@@ -32,8 +32,8 @@ class Walk:
 
     @property
     def entry(self) -> str:
-        """The function that does it."""
-        return "read_far" if self.kernel == "read" and self.size > _CHUNK_BYTES else self.kernel
+        """The function that does it. The far ones prefetch."""
+        return f"{self.kernel}_far" if self.kernel in ("read", "write") and self.size > _CHUNK_BYTES else self.kernel
 
     @property
     def copies(self) -> bool:

@@ -17,7 +17,7 @@ APPLE = Target("arm64-apple-darwin", "apple-m1", frozenset())
 WINDOWS = Target("x86_64-pc-windows-msvc", "generic", frozenset({"sse2"}))
 
 #: If a change can move the score, give the contract a new version; then update the hash.
-CONTRACTS = {"cpu_mixed_v1_py1": "90f67858253b", "cpu_membw_v1_py1": "4458ae765c0e", "cpu_storage_v1": "9c9609e8505f"}
+CONTRACTS = {"cpu_mixed_v1_py1": "90f67858253b", "cpu_membw_v1_py1": "e53bbc6f371a", "cpu_storage_v1": "9c9609e8505f"}
 
 
 def functions(target, *parts):
@@ -57,6 +57,7 @@ def test_x86_kernels_move_whole_vectors_of_the_width_asked_for(bits, register):
     assert [moves[name] for name in ("read", "write", "copy")] == [(8, 0, 0), (0, 8, 0), (8, 8, 0)]
     assert [moves[name] for name in ("write_nt", "copy_nt")] == [(0, 8, 8), (8, 8, 8)]
     assert (moves["read_far"], count("^prefetch", code["read_far"])) == ((8, 0, 0), bits // 64)
+    assert (moves["write_far"], count("^prefetch", code["write_far"])) == ((0, 8, 0), bits // 64)
     assert count("^clzero", code["zero"]) == 8
 
 

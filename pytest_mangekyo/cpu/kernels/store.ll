@@ -29,6 +29,7 @@ group:
   %from = phi ptr [ %from.first, %pass ], [ %from.next, %group ]
   %to = phi ptr [ %to.first, %pass ], [ %to.next, %group ]
   call void @${name}_group(ptr %from, ptr %to, $vector %values)
+  $prefetches
   %from.next = $source_step
   %to.next = call ptr @advanced(ptr %to, i64 $group)
   %in.chunk = icmp ult ptr %to.next, %end
