@@ -23,7 +23,7 @@ from pytest_mangekyo.measure.rates import is_latency
 from pytest_mangekyo.units import number_text
 
 GATES = Path(__file__).parents[1] / "gates"
-WORKLOADS = "stream_v1 synthpeak nbody deep_zoom membw_v3 matrix_v1 int8_dot shared_memory launch_v1"
+WORKLOADS = "stream_v1_py1 steps:256 synthpeak nbody deep_zoom membw_v3 matrix_v1 int8_dot shared_memory launch_v1"
 PEAK_TESTS = {"fp32": "single-precision", "fp16": "half-precision", "fp64": "double-precision", "int32": "integer"}
 LARGEST_STREAM = 1 << 24
 MIB = 1 << 20
@@ -120,7 +120,7 @@ def rows(score: Score, peers: Peers, device: DeviceInfo) -> Iterator[Row]:
         case "synthpeak":
             theirs = peers.clpeak(f"{PEAK_TESTS[params['precision']]}-compute")
             yield against(f"synthpeak {params['precision']} ({chosen})", rate, "clpeak", theirs, 1.0)
-        case "stream" if params["particles"] == LARGEST_STREAM:
+        case "stream" if params["particles"] == LARGEST_STREAM and not extra["image"]:
             # The size of the positions and velocities together.
             theirs = peers.cuda("copy", 32 * LARGEST_STREAM)
             yield against("stream 16M, bytes moved", extra["rates"]["moved_bytes"], "CUDA copy", theirs, 0.95)
@@ -140,6 +140,9 @@ def rows(score: Score, peers: Peers, device: DeviceInfo) -> Iterator[Row]:
             yield against(what, rate, "clpeak", theirs, 1.1 if is_main and not device.software else None)
             if is_main:
                 yield against(what, rate, "cuBLAS", peers.cuda("half_matmul"))
+        case "gpu_burn" if params["steps"] == 256 and (watts := (extra["telemetry"] or {}).get("watts")):
+            power = {"value": watts, "unit": "W"}
+            yield against(f"power of {extra['contract']}", power, "cuBLAS", peers.cuda("matmul_watts", device))
         case "int8_dot":
             yield against(f"int8_dot ({chosen} chains)", rate, "clpeak", peers.clpeak("int8-dot-product-compute"))
         case "shared_memory":

@@ -2,6 +2,7 @@
 
 import statistics
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,11 @@ from pathlib import Path
 import cupy
 import numpy as np
 
+from pytest_mangekyo.info import DeviceInfo
+from pytest_mangekyo.telemetry.recorder import Recorder, sensors_of
+
 HERE = Path(__file__).parent
+SIDE = 8192
 
 
 def use(pci: str | None) -> None:
@@ -61,10 +66,25 @@ def transfer(nbytes: int, *, to_device: bool) -> float:
     return nbytes / seconds(partial(move, pinned.ptr, nbytes)) / 1e9
 
 
-def half_matmul(side: int = 8192) -> float:
+def _half_product() -> Callable[[], object]:
+    left, right = cupy.random.standard_normal((2, SIDE, SIDE), dtype=cupy.float32).astype(cupy.float16)
+    return partial(cupy.dot, left, right, cupy.empty_like(left))
+
+
+def half_matmul() -> float:
     """Operations of cuBLAS on random fp16 matrices, which it sums in fp32."""
-    left, right = cupy.random.standard_normal((2, side, side), dtype=cupy.float32).astype(cupy.float16)
-    return 2 * side**3 / seconds(partial(cupy.dot, left, right, cupy.empty_like(left))) / 1e9
+    return 2 * SIDE**3 / seconds(_half_product()) / 1e9
+
+
+def matmul_watts(device: DeviceInfo) -> float | None:
+    """The card's mean power in the last 5 of 8 seconds of cuBLAS."""
+    product = _half_product()
+    until = time.perf_counter() + 8
+    with Recorder(sensors_of(device)) as recorder:
+        while time.perf_counter() < until:
+            seconds(product)
+    seen = recorder.last(5)
+    return seen.watts if seen else None
 
 
 def deep_zoom(side: int, iterations: int) -> float:

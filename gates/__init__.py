@@ -7,4 +7,4 @@ import pytest
 #: The two folders are neighbours in a checkout and in a wheel alike.
 SHADERS = Path(__file__).parents[1] / "shaders"
 
-pytest.register_assert_rewrite(f"{__name__}.fractal.checks", f"{__name__}.zoom.checks")
+pytest.register_assert_rewrite(*(f"{__name__}.{family}.checks" for family in ("fractal", "render", "zoom")))

@@ -16,6 +16,7 @@ LATTICE = 2.0**-22
 DT = 2.0**-6
 #: The box's width in lattice steps, about 1.8. It is prime, so a position fixes the frame count modulo it.
 WIDTH = 7_549_741
+EDGE = WIDTH / 2 * LATTICE
 #: About 0.2 a second.
 TOP_SPEED = 13_107
 CONTRACT_BYTES, MOVED_BYTES = 40, 48
@@ -34,6 +35,10 @@ def start(particles: int) -> tuple[np.ndarray, np.ndarray]:
 
 def coordinates(place: np.ndarray) -> np.ndarray:
     return (place.astype(np.float32) - np.float32(WIDTH / 2)) * np.float32(LATTICE)
+
+
+def velocities(speed: np.ndarray) -> np.ndarray:
+    return speed * np.float32(LATTICE / DT)
 
 
 def after(frames: int, place: np.ndarray, speed: np.ndarray) -> np.ndarray:
@@ -57,9 +62,9 @@ def test_stream(gpu: Gpu, score: Score, particles: int) -> None:
         SHADER,
         threads=particles,
         position=coordinates(place),
-        velocity=speed * np.float32(LATTICE / DT),
+        velocity=velocities(speed),
         dt=DT,
-        edge=WIDTH / 2 * LATTICE,
+        edge=EDGE,
     )
     limit = "memory" if particles >= _BEYOND_CACHES else None
     timed = score(job, limit=limit, bytes=CONTRACT_BYTES * particles, moved_bytes=MOVED_BYTES * particles)

@@ -8,14 +8,16 @@ from . import config
 SEPARATOR = " | "
 _HEAVY_PARTICLES = 1 << 20
 _MOST_THROTTLE_PCT = 5
-_LEAST_PLATEAU_MIB = 64
 _LIQUID = "cinematic_liquid"
 
 
 def reasons(entry: Mapping[str, Any]) -> list[str]:
     settings = entry["workloadConfig"]
     stored = config.parse(settings).get("reviewReasons") if "reviewReasons=" in settings else None
-    return _derived(entry) + (stored.split(SEPARATOR) if stored else [])
+    # Our quick cases are too short to be stable, and too small to reach a plateau.
+    return ([] if "tier=quick" in settings.split(";") else _derived(entry)) + (
+        stored.split(SEPARATOR) if stored else []
+    )
 
 
 def _derived(entry: Mapping[str, Any]) -> list[str]:
@@ -36,9 +38,7 @@ def _of_sweep(settings: Mapping[str, str]) -> list[str]:
         lacking.append("writeCopyChecks")
     if lacking:
         return [f"the sweep is unverified ({', '.join(lacking)})"]
-    # A sweep of ours that was asked to stop this soon could not have reached one.
-    is_short = settings.get("max_mib", "") in map(str, range(_LEAST_PLATEAU_MIB))
-    return [] if is_short or settings.get("memoryPlateauReached") == "1" else ["the sweep reached no memory plateau"]
+    return [] if settings.get("memoryPlateauReached") == "1" else ["the sweep reached no memory plateau"]
 
 
 def _of_frames(entry: Mapping[str, Any], workload: str) -> Iterator[str]:

@@ -20,6 +20,7 @@ class Declared:
     counts: dict[str, float]
     scale: float
     by: str | None
+    unit: str | None
     limit: str | None
     #: `info`, `details` and `curves`, as they are stored.
     notes: dict[str, Any]
@@ -31,6 +32,7 @@ def declare(
     work: Mapping[str, float],
     scale: float = 1,
     by: str | None = None,
+    unit: str | None = None,
     limit: str | None = None,
     info: Mapping[str, Any] | None = None,
     details: Mapping[str, Any] | None = None,
@@ -46,6 +48,8 @@ def declare(
     counts = {key: _positive(key, count) for key, count in (work or {"frames": 1}).items()}
     if by not in (None, "compute", "render"):
         raise ValueError(f"score(): by= is compute or render, not {by!r}")
+    if unit is not None and not (isinstance(unit, str) and unit.endswith("/s") and not limit):
+        raise ValueError(f"score(): unit= names a rate such as 'GRay/s' for a score with no limit=, not {unit!r}")
     if limit is not None and limit not in UNITS:
         raise ValueError(f"score(): limit= is one of {', '.join(UNITS)}, not {limit!r}")
     if limit and not any(rate(name, 1, 1)[1] == UNITS[limit] for name in counts):
@@ -56,7 +60,9 @@ def declare(
         "curves": {str(name): _points(name, points) for name, points in (curves or {}).items()},
     }
     reasons = [str(reason) for reason in ([review] if isinstance(review, str) else review or ()) if reason]
-    return Declared(counts, _positive("scale", scale), by, limit, notes, reasons, str(preview) if preview else None)
+    return Declared(
+        counts, _positive("scale", scale), by, unit, limit, notes, reasons, str(preview) if preview else None
+    )
 
 
 def check_part(by: str | None, measurement: Measurement) -> None:

@@ -6,8 +6,10 @@ _GIGA_UNITS = {"bytes": "GB/s", "flops": "GFLOP/s", "iops": "GIOP/s"}
 _TIME_UNITS = {"ns": 1e9, "us": 1e6, "ms": 1e3}
 
 
-def rate(count_name: str, count: float, seconds: float) -> tuple[float, str]:
-    """The unit depends on the name alone, so that it is the same in every saved run."""
+def rate(count_name: str, count: float, seconds: float, own_unit: str | None = None) -> tuple[float, str]:
+    """The unit depends on the names alone, so that it is the same in every saved run."""
+    if own_unit:
+        return count / seconds / {"G": 1e9, "M": 1e6}.get(own_unit[0], 1), own_unit
     time_unit, _, thing = count_name.partition("_per_")
     if thing and time_unit in _TIME_UNITS:
         return seconds / count * _TIME_UNITS[time_unit], f"{time_unit}/{thing}"

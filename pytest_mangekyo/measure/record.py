@@ -1,10 +1,10 @@
 """A score as it travels on a test report and lands in pytest-benchmark: built-in types only."""
 
 import platform
-from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from ..info import DeviceInfo
+from .declared import Declared
 from .rates import rate
 from .rounds import noise
 from .schedule import Timing
@@ -33,13 +33,15 @@ class Record(TypedDict):
 
 
 def measured(
-    whole: Timing, work: Mapping[str, float], scale: float, statistic: str, device: DeviceInfo, by: str | None = None
+    whole: Timing, declared: Declared, statistic: str, device: DeviceInfo
 ) -> tuple[list[float], dict[str, Any]]:
-    """The rounds in seconds per unit of work, and what `extra_info` says about them. `by` picks one part."""
+    """The rounds in seconds per unit of work, and what `extra_info` says about them."""
+    work, scale, by = declared.counts, declared.scale, declared.by
     timing = whole.parts.get(by or "", whole)
     rounds = [seconds / scale for seconds in timing.rounds]
     seconds = (timing.mean if statistic == "mean" else timing.median) / scale
-    rates = {name: rate(name, count, seconds) for name, count in work.items()}
+    first = next(iter(work))
+    rates = {name: rate(name, count, seconds, declared.unit if name == first else None) for name, count in work.items()}
     score, unit = next(iter(rates.values()))
     steady = stability(scale / interval for interval in timing.intervals)
     return rounds, {
@@ -49,7 +51,7 @@ def measured(
         "statistic": statistic,
         "rates": {name: {"count": work[name], "value": value, "unit": unit} for name, (value, unit) in rates.items()},
         "noise": noise(rounds),
-        "stable_score": steady.score and rate(*next(iter(work.items())), 1 / steady.score)[0],
+        "stable_score": steady.score and rate(first, work[first], 1 / steady.score, declared.unit)[0],
         "stable_variance_pct": steady.variance_pct,
         "throttle_pct": steady.throttle_pct,
         "decline_pct": steady.decline_pct,

@@ -60,6 +60,7 @@ class Score:
         flights: int | None = None,
         canary: "Job | None" = None,
         by: str | None = None,
+        unit: str | None = None,
         limit: str | None = None,
         info: Mapping[str, Any] | None = None,
         details: Mapping[str, Any] | None = None,
@@ -74,7 +75,8 @@ class Score:
 
         `work` is what one frame does, such as `bytes=`, `flops=` or `ns_per_load=`; the first gives the score.
         A frame that holds that work several times over, or a part of it, says so with `scale`. `by` counts only
-        the "compute" or the "render" passes' time, and `limit` names the hardware limit that applies.
+        the "compute" or the "render" passes' time, `unit` renames the score's unit and scales it by a leading G or
+        M, and `limit` names the hardware limit that applies.
 
         With `alone`, each frame is submitted by itself and the round trip is timed. With `flights`, each is
         submitted by itself and that many are queued. With `cold`, the caches are emptied before each. A `canary`
@@ -94,7 +96,7 @@ class Score:
         if flights is not None and flights not in _FLIGHTS:
             raise ValueError(f"score(): flights= must be from {_FLIGHTS[0]} to {_FLIGHTS[-1]}, not {flights!r}")
         name = self._unused(name, cold)
-        declared = declare(work, scale, by, limit, info, details, curves, review, preview)
+        declared = declare(work, scale, by, unit, limit, info, details, curves, review, preview)
         given: Any = job
         if is_disabled(self._item.config):
             return given if is_timed else given.run()
@@ -153,9 +155,7 @@ class Score:
 
         device = measurement.device
         check_part(declared.by, measurement)
-        rounds, extra_info = measured(
-            measurement.timing, declared.counts, declared.scale, statistic, device, declared.by
-        )
+        rounds, extra_info = measured(measurement.timing, declared, statistic, device)
         why_preview = self._why_preview() or declared.preview
         extra_info |= health(measurement.telemetry, declared.limit, extra_info) | {
             "kind": "preview" if why_preview else "formal",
@@ -170,6 +170,7 @@ class Score:
         # Mangekyo would rank a workload's lesser scores together with its main one.
         if not (self._case and None in self._records):
             values = self._case.values if self._case else record["params"] or {}
+            values = {**values, "tier": "quick"} if self._case and self._case.tier == "quick" else values
             entry = members(record, values, device, measurement.schedule, self._options.settings.validate)
             record["results_entry"] = entry
             # From the values as they are stored, so that `mangekyo --results` gives the same reasons.

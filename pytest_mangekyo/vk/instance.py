@@ -64,6 +64,10 @@ class Instance:
         except CallFailed as error:
             if error.result in _NO_DRIVER:
                 raise Unsupported("no Vulkan driver with a device was found") from None
+            if error.result == vk.VK_ERROR_LAYER_NOT_PRESENT:
+                raise GpuError(
+                    "the validation layer failed to load; VK_LOADER_DEBUG=error vulkaninfo says why"
+                ) from None
             raise
         if validate:
             make = vk.vkGetInstanceProcAddr(self.handle, "vkCreateDebugUtilsMessengerEXT")

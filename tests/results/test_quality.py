@@ -7,6 +7,7 @@ from pytest_mangekyo.device.naming import named
 from pytest_mangekyo.history.entry import Entry
 from pytest_mangekyo.history.scores import members
 from pytest_mangekyo.measure.clock import Clock, Reading
+from pytest_mangekyo.measure.declared import declare
 from pytest_mangekyo.measure.record import measured
 from pytest_mangekyo.measure.rounds import MOST_ROUNDS
 from pytest_mangekyo.measure.schedule import Schedule
@@ -64,7 +65,7 @@ def test_intervals_stay_a_second_long_when_rounds_have_merged():
 
 
 def recorded(timing, device, parameters, contract="stream_v1_py1", scale=1):
-    rounds, extra = measured(timing, {"bytes": 1e6}, scale, "mean", device)
+    rounds, extra = measured(timing, declare({"bytes": 1e6}, scale), "mean", device)
     extra |= {"kind": "formal", "preview_reason": None, "contract": contract, "info": {"timingMode": "mine"}}
     extra |= {"details": {}, "curves": {}, "telemetry": None, "limit": None, "review": []}
     record = {"title": contract, "case": "", "rounds": rounds, "extra_info": extra}
@@ -153,3 +154,12 @@ def sweep(changes, version="membw_v3_streaming_preview", api="Vulkan"):
 def test_the_review_rules(changes, words):
     for word, reason in zip(words, Entry._of(NEWEST | changes).review, strict=True):
         assert word in reason
+
+
+def test_hours_of_intervals_take_constant_memory_and_show_the_whole_decline():
+    intervals = Intervals()
+    for second in range(20_000):
+        intervals.add(1.0, 1.0, 1000 if second < 10_000 else 900)
+    assert len(intervals.by_device) < 3600
+    steady = stability(1 / seconds for seconds in intervals.by_device)
+    assert (steady.score, steady.decline_pct, steady.throttle_pct) == pytest.approx((900, 10, 0), abs=1e-6)

@@ -22,6 +22,15 @@ SOURCES = sorted(path for path in FILES if path.suffix in (".slang", ".hlsl", ".
 #: If a change can move the score, give the contract a new version; then update the hash.
 CONTRACTS = {
     "deep_zoom_v1": ("zoom/perturbation.slang", "4dbb6677e524"),
+    "fluid_v1_py1": ("render/fluid*.slang*", "c259dd8d5699"),
+    "gpu_burn_v1_bloom_py1": ("render/pixels.slangh render/bloom.slang", "6fcf12e7408d"),
+    "gpu_burn_v3_compute_py1": ("render/pixels.slangh render/gems*.slang*", "200770c7f980"),
+    "gpu_burn_v3_kaleidoscope_py1": ("render/pixels.slangh render/gems.slang* render/gems_pose.slang", "f9008e75b5f3"),
+    "gpu_stress_v1_py1": ("render/pixels.slangh render/quasicrystal.slang", "aa410db39ac5"),
+    "render3d_legacy_v1_py1": ("render/camera.slangh render/galaxy*.slang", "33624ba054dc"),
+    "stream_v1_rendered_py1": ("compute/stream.slang render/camera.slangh render/knot.slang", "cc9ad26dd874"),
+    "stress_legacy_v1_py1": ("render/pixels.slangh render/sines.slang", "f042314ce825"),
+    "volumetric_experimental_v1_py1": ("render/pixels.slangh render/nebula.slang", "051a74bdfe3e"),
     "gpu_cache_v1_py1": ("memory/chain_*.slang", "37bb2c5d639a"),
     "int8_dot_v1": ("matrix/int8_dot.slang", "693434e94417"),
     "launch_v1": ("compute/count.slang", "ff550705f2c4"),

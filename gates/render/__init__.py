@@ -1,0 +1,1 @@
+"""Workloads that draw, each beside a mirror of its picture in numpy."""

@@ -1,0 +1,2 @@
+#include "gems.slangh"
+#include "paint.slangh"
