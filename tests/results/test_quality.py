@@ -27,7 +27,9 @@ def as_it_runs(scores):
             stable, spread = mean, variation
         if len(kept) >= 10:
             throttle = (sum(kept[:5]) / 5 - mean) / (sum(kept[:5]) / 5) * 100
-    return stable, spread, throttle
+    every = list(filter(None, scores))
+    decline = (1 - sum(every[-5:]) / sum(every[:5])) * 100 if len(every) >= 10 else None
+    return stable, spread, throttle, decline
 
 
 @given(st.lists(st.sampled_from([0, 70, 97, 100, 101.3]), max_size=9), st.integers(1, 8))
@@ -37,8 +39,8 @@ def test_stability_follows_its_definition(scores, repeats):
 
 
 def test_the_last_stable_stretch_counts_even_if_the_run_ends_badly():
-    assert stability([100] * 5 + [80] * 5 + [10, 90]) == Stability(80, 0, 32)
-    assert stability([100] * 4) == Stability(None, None, None)
+    assert stability([100] * 5 + [80] * 5 + [10, 90]) == Stability(80, 0, 32, 32)
+    assert stability([100] * 4) == Stability(None, None, None, None)
 
 
 def test_an_interval_weighs_its_rounds_by_their_frames():
