@@ -1,5 +1,6 @@
 """The `mangekyo` command: the shipped suite, from any folder, with pytest's arguments."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,8 @@ from .history import commands
 _PACKAGE = Path(__file__).parent
 _USAGE = """\
 usage: mangekyo [pytest arguments]   run the shipped gates and workloads
+       mangekyo report [--html FILE] charts of the saved runs; also --md FILE and --csv FILE
+       mangekyo verdict A B          say which scores of saved run B are faster or slower than in A
        mangekyo --list-gpus          list the Vulkan devices
        mangekyo --version
 
@@ -20,6 +23,8 @@ usage: mangekyo [pytest arguments]   run the shipped gates and workloads
   mangekyo -m formal -k stream       one workload
   mangekyo -m formal -k nbody --gpu-set bodies=32K --gpu-time 3
                                      a preview at another size and length
+  mangekyo -m formal --gpu all --dist each --tx ssh=HOST --tx ssh=OTHER
+                                     qualify each host's devices, in one history
 
   --gpu WHICH            all, hardware, software, an index, part of a name, or a comma list
   --gpu-translated       allow MoltenVK and Dozen
@@ -30,6 +35,9 @@ usage: mangekyo [pytest arguments]   run the shipped gates and workloads
   --gpu-artifacts DIR    where pictures go
   --gpu-validate         turn on the Khronos validation layer
   --gpu-strict           fail the run if a score needs review
+  --gpu-regression 3%    fail a case that is slower than its saved score by more than this
+  --gpu-cooldown SECONDS wait between workloads, or until the temperature settles
+  --gpu-features A+B     tags to store in every score
   --gpu-results FILE     use this results.json, in place of the one shared with Mangekyo
   --gpu-no-results       append nothing to it
 
@@ -58,6 +66,10 @@ def _list_gpus() -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = list(sys.argv[1:] if arguments is None else arguments)
+    if given and given[0] in ("report", "verdict"):
+        from .report.commands import run
+
+        return run(given[0], given[1:])
     if {"-h", "--help"} & set(given):
         print(_USAGE)
         return 0
@@ -75,9 +87,12 @@ def _run_suite(given: list[str]) -> int:
     import pytest
 
     from .plugin.results import COMMAND
+    from .plugin.suite import GATES
 
-    # In a wheel the gates are inside the package; in a checkout they are beside it.
-    gates = next(folder for folder in (_PACKAGE / "gates", _PACKAGE.parent / "gates") if folder.is_dir())
     # The folder's own pytest settings and conftest belong to another project.
-    own = ["-c", str(_PACKAGE / "suite.ini"), f"--rootdir={Path.cwd()}", "--noconftest", str(gates)]
+    own = ["-c", str(_PACKAGE / "suite.ini"), f"--rootdir={Path.cwd()}", "--noconftest", str(GATES)]
+    if any(argument.partition("=")[0] == "--tx" for argument in given):
+        # Other hosts get these arguments too, and have neither our paths nor suite.ini.
+        own = [f"--config-file={os.devnull}", "--rootdir=.", "--noconftest", "-ra", "-oxfail_strict=true"]
+        own += ["-ppytest_mangekyo.plugin.suite"]
     return pytest.main([*own, *given], plugins=[ModuleType(COMMAND)])

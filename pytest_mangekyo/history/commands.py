@@ -18,15 +18,25 @@ from .store import ResultsFile
 Command = Callable[[ResultsFile, argparse.Namespace], Iterable[str]]
 
 
-def _warn(text: str) -> None:
+def warn(text: str) -> None:
     print(f"mangekyo: {printable(text)}", file=sys.stderr)
+
+
+def show(lines: Iterable[str]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        print("\n".join(lines), flush=True)
+    except BrokenPipeError:
+        # As under `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _records(file: ResultsFile, contents: Contents | None = None) -> list[Entry]:
     contents = contents or file.read()
     if contents.damage:
         read = counted(len(contents.records), "record")
-        _warn(f"warning: {file.path} is damaged: {contents.damage}. {read} could be read.")
+        warn(f"warning: {file.path} is damaged: {contents.damage}. {read} could be read.")
     return contents.records
 
 
@@ -46,7 +56,7 @@ def _with_id(records: list[Entry], wanted: str) -> Entry:
         close = difflib.get_close_matches(wanted, [entry["id"] for entry in records[-1000:]], n=1, cutoff=0.85)
         raise ResultsError(f"no record has the id {wanted}; " + (f"is it {close[0]}?" if close else "see --results"))
     if len(matches) > 1:
-        _warn(f"warning: {len(matches)} records have the id {wanted}; this is the last")
+        warn(f"warning: {len(matches)} records have the id {wanted}; this is the last")
     return matches[-1]
 
 
@@ -62,7 +72,7 @@ def _compare(file: ResultsFile, given: argparse.Namespace) -> Iterable[str]:
 def _delete(file: ResultsFile, given: argparse.Namespace) -> Iterable[str]:
     change = file.delete(given.results_delete)
     if change.damage:
-        _warn(f"warning: {file.path} was damaged: {change.damage}. It is kept as {change.backup}")
+        warn(f"warning: {file.path} was damaged: {change.damage}. It is kept as {change.backup}")
     return [printable(f"Deleted {counted(len(change.records), 'record')} from {file.path}")]
 
 
@@ -137,14 +147,9 @@ def run(arguments: Sequence[str]) -> int:
     except SystemExit:
         return 2
     flag = next(flag for flag in _COMMANDS if getattr(given, flag[2:].replace("-", "_")) is not None)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        print("\n".join(_COMMANDS[flag][0](ResultsFile(given.gpu_results), given)), flush=True)
-    except BrokenPipeError:
-        # As under `| head`. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        show(_COMMANDS[flag][0](ResultsFile(given.gpu_results), given))
     except OSError as problem:
-        _warn(str(problem))
+        warn(str(problem))
         return 1
     return 0

@@ -46,7 +46,7 @@ def _frame_scale(entry: Entry) -> float:
     return scale if 0 < scale < math.inf else 1.0
 
 
-def _times(entry: Entry) -> tuple[str, int, list[float]] | None:
+def timed_seconds(entry: Entry) -> tuple[str, int, list[float]] | None:
     """What was timed, how many times, and the least, mean and greatest seconds."""
     part = _SCORED_PASS.get(entry["workload"], "Compute")
     if entry["timingSamples"] and entry[f"avg{part}Ms"] > 0:
@@ -62,7 +62,7 @@ def _times(entry: Entry) -> tuple[str, int, list[float]] | None:
 
 
 def _row(entry: Entry, fingerprint: str) -> dict[str, Any] | None:
-    times = _times(entry)
+    times = timed_seconds(entry)
     if times is None or not 0 < times[2][1] < math.inf:
         return None
     timed, rounds, (least, mean, greatest) = times

@@ -8,11 +8,16 @@ from . import artifacts, options
 from .benchmark import BenchmarkBridge
 from .devices import Devices
 from .fixtures import _mangekyo_device, _mangekyo_scores, gpu, gpu_artifacts, score
+from .fleet import Fleet
 from .goldens import Goldens
+from .items import is_worker
+from .outcomes import Outcomes
+from .regressions import Regressions
 from .results import ResultsLog
 from .reviews import Reviews
 from .runtime import RUNTIME, Runtime
 from .scoreboard import Scoreboard
+from .stamps import Stamps
 from .workloads import Workloads
 
 __all__ = ["_mangekyo_device", "_mangekyo_scores", "gpu", "gpu_artifacts", "score"]
@@ -36,21 +41,28 @@ def pytest_configure(config: pytest.Config) -> None:
     for marker in (
         "quick: small cases that run by default",
         "formal: score contracts, which run only when -m names formal",
-        "workload(contract, quick=, formal=, allowed=): a versioned workload with a case for each tier",
+        "workload(contract, quick=, formal=, allowed=, load=): a versioned workload with a case for each tier",
     ):
         config.addinivalue_line("markers", marker)
     chosen = options.read(config)
     config.stash[RUNTIME] = runtime = Runtime(config, chosen)
     bridge = BenchmarkBridge(config, chosen)
+    regressions = Regressions(bridge, chosen)
     # pytest calls the last first, so a case's id ends with its device.
-    for part in (
+    parts = [
         Devices(config, chosen),
         Workloads(config, chosen),
         runtime,
         bridge,
-        Scoreboard(bridge, ResultsLog(config, chosen)),
+        Scoreboard(bridge, ResultsLog(config, chosen), Stamps(bridge, chosen), regressions),
+        Outcomes(bridge, chosen),
         Reviews(chosen),
         Goldens(),
         artifacts.Artifacts(),
-    ):
+    ]
+    if not is_worker(config):
+        parts.append(regressions)
+        if config.getoption("dist", "no") == "each":
+            parts.append(Fleet(config, chosen))
+    for part in parts:
         config.pluginmanager.register(part, f"mangekyo-{type(part).__name__.lower()}")

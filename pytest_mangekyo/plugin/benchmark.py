@@ -1,6 +1,8 @@
 """Hands scores to pytest-benchmark. Every use of its private parts is in this module."""
 
+import contextlib
 import copy
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -33,6 +35,30 @@ def mark_used(benchmark: Any) -> None:
     benchmark._mode = benchmark._mode or "score(...)"
 
 
+def _metadata(record: Record) -> Any:
+    from pytest_benchmark.stats import Metadata
+
+    fixture = SimpleNamespace(
+        name=record["name"],
+        fullname=record["key"],
+        group=record["group"],
+        param=record["param"],
+        params=record["params"],
+        extra_info=record["extra_info"],
+        cprofile_stats=None,
+        has_error=False,
+    )
+    row = Metadata(fixture, iterations=1, options=record["options"])
+    for seconds in record["rounds"]:
+        row.update(seconds)
+    return row
+
+
+def as_saved(record: Record) -> dict[str, Any]:
+    """The row that pytest-benchmark will write for it."""
+    return _metadata(record).as_dict(include_data=False)
+
+
 def _session(config: pytest.Config) -> Any:
     return getattr(config, "_benchmarksession", None)
 
@@ -59,26 +85,51 @@ class BenchmarkBridge:
         vars(self.config.option).update(values)
 
     def add(self, record: Record) -> None:
-        from pytest_benchmark.stats import Metadata
+        _session(self.config).benchmarks.append(_metadata(record))
+        if record["autosave"]:
+            self._autosave()
+
+    def _autosave(self) -> None:
         from pytest_benchmark.utils import get_tag
 
-        fixture = SimpleNamespace(
-            name=record["name"],
-            fullname=record["key"],
-            group=record["group"],
-            param=record["param"],
-            params=record["params"],
-            extra_info=record["extra_info"],
-            cprofile_stats=None,
-            has_error=False,
-        )
-        row = Metadata(fixture, iterations=1, options=record["options"])
-        for seconds in record["rounds"]:
-            row.update(seconds)
         session = _session(self.config)
-        session.benchmarks.append(row)
-        if record["autosave"] and not session.autosave:
-            session.autosave = get_tag()
+        session.autosave = session.autosave or get_tag()
+
+    def save_even_without_scores(self, *, autosave: bool) -> None:
+        """pytest-benchmark saves nothing without a row, and leaves out one that has an error."""
+        if (session := _session(self.config)) is None or is_disabled(self.config):
+            return
+        from pytest_benchmark.stats import Metadata
+
+        blank = dict.fromkeys(("name", "fullname", "group", "param", "params", "extra_info", "cprofile_stats"))
+        session.benchmarks.append(Metadata(SimpleNamespace(**blank, has_error=True), iterations=1, options={}))
+        if autosave:
+            self._autosave()
+
+    def commit_info(self) -> dict[str, Any]:
+        """As it is saved with the run, so a project's own hooks count."""
+        # A test may have left us in another folder.
+        with contextlib.chdir(self.config.invocation_params.dir):
+            info = self.config.hook.pytest_benchmark_generate_commit_info(config=self.config)
+            self.config.hook.pytest_benchmark_update_commit_info(config=self.config, commit_info=info)
+        return info
+
+    @property
+    def compares(self) -> bool:
+        return bool(self.config.getoption("benchmark_compare", None))
+
+    @property
+    def folder(self) -> Path | None:
+        """Where runs are saved; None for a database."""
+        return getattr(_session(self.config).storage, "path", None) if _session(self.config) else None
+
+    def chosen_files(self) -> list[Path] | None:
+        """The runs that --benchmark-compare names; None if it names none."""
+        session = _session(self.config)
+        if not session or not isinstance(session.compare, str) or not session.compare:
+            return None
+        with contextlib.chdir(self.config.invocation_params.dir):
+            return [path.absolute() for path in session.storage.query(session.compare)]
 
     def compared(self, records: list[Record]) -> int | None:
         """How many have a saved score with their key; None without --benchmark-compare."""
@@ -115,7 +166,14 @@ class BenchmarkBridge:
     def pytest_benchmark_compare_machine_info(
         self, benchmarksession: Any, machine_info: dict[str, Any], compared_benchmark: dict[str, Any]
     ) -> None:
-        if not any("mangekyo" in row.get("extra_info", {}) for row in compared_benchmark["benchmarks"]):
+        # A foreign or damaged file in the storage would end the run in an internal error.
+        if not isinstance(compared_benchmark.get("machine_info"), dict):
+            compared_benchmark["machine_info"] = machine_info
+        compared_benchmark["benchmarks"] = [row for row in compared_benchmark["benchmarks"] if "fullname" in row]
+        is_ours = "mangekyo" in compared_benchmark
+        if not is_ours and not any(
+            "mangekyo" in (row.get("extra_info") or {}) for row in compared_benchmark["benchmarks"]
+        ):
             return
         # The CPU's clock of the moment does not make it another machine.
         saved_cpu = compared_benchmark["machine_info"].get("cpu", {})

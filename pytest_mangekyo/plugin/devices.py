@@ -101,7 +101,8 @@ class Devices:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         if terminal and self._is_shown:
-            for line in getattr(report, "mangekyo_header", ()):
+            host = f"{report.mangekyo_host}: " if hasattr(report, "mangekyo_host") else ""
+            for line in (host + line for line in getattr(report, "mangekyo_header", ())):
                 if line not in self._header:
                     self._header.append(line)
                     terminal.write_line(line)

@@ -31,6 +31,11 @@ class Options:
     results: Path | None
     no_results: bool
     strict: bool
+    #: The share by which a score may be slower than its baseline.
+    regression: float | None
+    cooldown: float
+    #: Sorted, and joined by +.
+    features: str
 
 
 def _seconds(text: str) -> float:
@@ -47,6 +52,27 @@ def _count(text: str) -> int:
     if not text.strip().isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
     return int(text)
+
+
+def _pause(text: str) -> float:
+    return 0.0 if re.fullmatch(r"\s*0+(\.0*)?\s*", text) else _seconds(text)
+
+
+def _share(text: str) -> float:
+    from ..history.verdicts import parse_threshold
+
+    try:
+        return parse_threshold(text)
+    except ValueError as problem:
+        raise argparse.ArgumentTypeError(str(problem)) from None
+
+
+def _tags(text: str) -> list[str]:
+    """May be empty, as a CI matrix's variable is for its plain build."""
+    tags = [tag.strip() for tag in re.split("[+,]", text) if tag.strip()]
+    if bad := [tag for tag in tags if ";" in tag or not tag.isprintable()]:
+        raise argparse.ArgumentTypeError(f"a tag holds neither semicolons nor control characters, unlike {bad[0]!r}")
+    return tags
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -121,6 +147,31 @@ def add(parser: pytest.Parser) -> None:
     group.addoption(
         "--gpu-strict", dest="mangekyo_strict", action="store_true", help="Fail the run if a score needs review."
     )
+    group.addoption(
+        "--gpu-regression",
+        dest="mangekyo_regression",
+        metavar="PERCENT",
+        type=_share,
+        help="Fail a test whose score is surely slower than its saved one by more than this, such as 3%%. "
+        "Fail the run if no score could be compared.",
+    )
+    group.addoption(
+        "--gpu-cooldown",
+        dest="mangekyo_cooldown",
+        metavar="SECONDS",
+        type=_pause,
+        default=0.0,
+        help="Wait this long before each workload, or until the card's temperature settles if that is sooner.",
+    )
+    group.addoption(
+        "--gpu-features",
+        dest="mangekyo_features",
+        metavar="A+B",
+        type=_tags,
+        action="extend",
+        default=[],
+        help="Tags that say what this build has turned on. They are stored in every score. Repeatable.",
+    )
 
 
 def forget_values_taken_for_paths(early_config: pytest.Config, args: list[str]) -> None:
@@ -179,4 +230,7 @@ def read(config: pytest.Config) -> Options:
         results=_results_path(config),
         no_results=option.mangekyo_no_results,
         strict=option.mangekyo_strict,
+        regression=option.mangekyo_regression,
+        cooldown=option.mangekyo_cooldown,
+        features="+".join(sorted(set(option.mangekyo_features))),
     )

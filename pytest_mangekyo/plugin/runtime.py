@@ -9,7 +9,9 @@ import pytest
 
 from ..errors import explains_itself
 from ..info import DeviceInfo
-from .items import DEVICE, uses
+from .benchmark import is_disabled
+from .cooldown import cool_down
+from .items import CASE, DEVICE, SCORES, is_worker, parameters, uses
 from .options import Options
 from .progress import ProgressDisplay
 
@@ -29,6 +31,8 @@ class Runtime:
         self._executors: list[Executor] = []
         self._compiler: Compiler | None = None
         self._test_folder = Path()
+        #: The test, tier and device that ran last. Another worker may have used the device before this one's first.
+        self._group: tuple[object, ...] | None = () if is_worker(config) else None
 
     @contextmanager
     def lend(self, device: DeviceInfo) -> Iterator["Gpu"]:
@@ -59,12 +63,23 @@ class Runtime:
         self._test_folder = item.path.parent
         self._progress.start(item.name)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> None:
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Any:
         # From the start, since a test's numpy work would disturb another's software device too.
         if uses(item, DEVICE):
             for executor in self._executors:
                 executor.lock()
+        if self.options.cooldown and uses(item, DEVICE, SCORES):
+            self._cool_down_for(item)
+        return (yield)
+
+    def _cool_down_for(self, item: pytest.Item) -> None:
+        """With the lock held, so that no other run heats the device meanwhile."""
+        device, case = parameters(item).get(DEVICE), parameters(item).get(CASE)
+        previous, self._group = self._group, (item.nodeid.partition("[")[0], case and case.tier, device)
+        if previous not in (None, self._group) and uses(item, SCORES) and not is_disabled(self._config):
+            sensors = next((each.sensors for each in self._executors if each.info == device), None)
+            cool_down(self.options.cooldown, sensors, self._progress.show)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_teardown(self) -> Any:

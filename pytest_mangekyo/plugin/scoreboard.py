@@ -7,27 +7,39 @@ import pytest
 from ..measure.record import Record
 from .benchmark import BenchmarkBridge
 from .items import is_worker
+from .regressions import Regressions
 from .results import ResultsLog
 from .score import Score
-from .summary import tables
+from .stamps import Stamps
+from .summary import slow_twins, tables
 
 SCORE = pytest.StashKey[Score]()
 _PROVEN = pytest.StashKey[list[Record]]()
 
 
 class Scoreboard:
-    def __init__(self, bridge: BenchmarkBridge, log: ResultsLog) -> None:
+    def __init__(self, bridge: BenchmarkBridge, log: ResultsLog, stamps: Stamps, regressions: Regressions) -> None:
         self._bridge = bridge
         self._log = log
+        self._stamps = stamps
+        self._regressions = regressions
         self._records: list[Record] = []
         #: By worker and node id: the records of a running test, or None once any part of it has not passed.
         self._pending: dict[tuple[Any, str], list[Record] | None] = {}
 
-    @pytest.hookimpl(wrapper=True)
+    # Innermost, so that waiting for the device is no part of it.
+    @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Any:
+        if SCORE not in item.stash:
+            return (yield)
+        from ..telemetry.contention import Contention
+
+        contention = Contention()
         result = yield
-        if SCORE in item.stash:
-            item.stash[_PROVEN] = item.stash[SCORE]._proven()
+        share = contention.share()
+        item.stash[_PROVEN] = item.stash[SCORE]._proven()
+        for record in item.stash[_PROVEN]:
+            record["extra_info"]["others_cpu"] = share
         return result
 
     @pytest.hookimpl(wrapper=True)
@@ -38,30 +50,46 @@ class Scoreboard:
             del item.stash[_PROVEN]
         return report
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if is_worker(self._bridge.config):
-            return
+    # A wrapper, so that a regression is on the report before the terminal, JUnit and -x see it.
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Any:
+        kept = [] if is_worker(self._bridge.config) else self._follow(report)
+        for record in kept:
+            self._records.append(record)
+            self._bridge.add(record)
+        try:
+            return (yield)
+        finally:
+            self._log.add(kept)
+
+    def _follow(self, report: pytest.TestReport) -> list[Record]:
+        """The records to keep, at the end of their test. One that was only too slow still has its proof."""
         test = (getattr(report, "node", None), report.nodeid)
         if report.when == "setup":
             self._pending[test] = []
         # A skipped subtest takes nothing from the checks that passed, but an expected failure is a failure.
         if not (report.passed or (report.skipped and not hasattr(report, "wasxfail"))):
             self._pending[test] = None
-        if (records := self._pending.get(test)) is not None and report.passed:
-            records += getattr(report, "mangekyo_scores", ())
-        if report.when == "teardown":
-            kept = self._pending.pop(test, None) or []
-            for record in kept:
-                self._records.append(record)
-                self._bridge.add(record)
-            self._log.add(kept)
+        records = self._pending.get(test)
+        if records is not None and report.passed and (arrived := getattr(report, "mangekyo_scores", None)):
+            for record in arrived:
+                self._stamps.apply(record, getattr(report, "mangekyo_host", None))
+            self._regressions.judge(report, arrived)
+            records += arrived
+        if report.when != "teardown":
+            return []
+        kept = self._pending.pop(test, None) or []
+        self._regressions.keep(report, kept)
+        return kept
+
+    def _stock_gate_compared_nothing(self) -> bool:
+        is_gated = self._records and self._bridge.config.getoption("benchmark_compare_fail")
+        return bool(is_gated) and self._bridge.compared(self._records) == 0
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        # A gate that compared nothing has not passed.
-        is_gated = self._records and session.config.getoption("benchmark_compare_fail")
-        compared_nothing = is_gated and self._bridge.compared(self._records) == 0
         is_saved = self._log.finish()
-        if (compared_nothing or not is_saved) and session.exitstatus == pytest.ExitCode.OK:
+        # A gate that compared nothing has not passed.
+        if (self._stock_gate_compared_nothing() or not is_saved) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     # Last on the screen, and still shown when pytest-benchmark's summary ends in a regression error.
@@ -71,10 +99,15 @@ class Scoreboard:
             return (yield)
         finally:
             if self._records:
-                terminalreporter.section("GPU scores")
-                for line, is_title in tables(self._records):
-                    terminalreporter.write_line(line, bold=is_title)
-                if (compared := self._bridge.compared(self._records)) is not None:
-                    line = f"compared {compared} of {len(self._records)} scores with a saved run"
-                    terminalreporter.write_line(f"\n{line}", red=not compared)
-                self._log.summarise(terminalreporter)
+                self._summarise(terminalreporter)
+
+    def _summarise(self, terminal: pytest.TerminalReporter) -> None:
+        terminal.section("GPU scores")
+        for line, is_title in tables(self._records):
+            terminal.write_line(line, bold=is_title)
+        for number, line in enumerate(slow_twins(self._records)):
+            terminal.write_line("\n" * (not number) + line, yellow=True)
+        self._regressions.summarise(terminal)
+        if self._stock_gate_compared_nothing():
+            terminal.write_line("--benchmark-compare-fail found no score of this run in the run that it read", red=True)
+        self._log.summarise(terminal)

@@ -6,8 +6,9 @@ from typing import Any
 
 from ..measure.rates import rate_text
 from ..measure.record import Record
-from ..text import table
+from ..text import printable, table
 from ..units import energy_text
+from .regressions import row_of
 
 _COLUMNS = ("case", "device", "score", "noise", "kind", "notes")
 
@@ -26,6 +27,13 @@ def tables(records: Sequence[Record]) -> Iterator[tuple[str, bool]]:
             yield f"  {line}", False
 
 
+def slow_twins(records: Sequence[Record]) -> Iterator[str]:
+    from ..history.twins import stragglers
+
+    for found in stragglers(filter(None, map(row_of, records))):
+        yield printable(f"SLOW CARD {found.row.place} in {found.row.measure} {found}")
+
+
 def _row(record: Record) -> tuple[str, ...]:
     extra = record["extra_info"]
     score, *other_rates = (rate_text(name, rate["value"], rate["unit"]) for name, rate in extra["rates"].items())
@@ -37,7 +45,7 @@ def _row(record: Record) -> tuple[str, ...]:
     is_explained = extra["preview_reason"] and extra["preview_reason"] != "no contract"
     return (
         record["case"],
-        extra["device"],
+        extra["device"] + (host if record["key"].endswith(host := f"@{extra['host']}") else ""),
         score,
         "n/a" if extra["noise"] is None else f"{extra['noise']:.1%}",
         f"preview ({extra['preview_reason']})" if is_explained else extra["kind"],

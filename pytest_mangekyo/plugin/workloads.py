@@ -8,6 +8,7 @@ import pytest
 from .cases import TIERS, Case, cases
 from .items import CASE, DEVICE, SCORES, is_worker, parameters, uses
 from .options import Options
+from .order import LOADS, USUAL_LOAD, in_order
 
 
 def _tiers(item: pytest.Item) -> set[str]:
@@ -25,8 +26,11 @@ class Workloads:
         marker = metafunc.definition.get_closest_marker("workload")
         if marker is None or not uses(metafunc, DEVICE, SCORES):
             return
+        given = dict(marker.kwargs)
         try:
-            found = cases(self._options.overrides, *marker.args, **marker.kwargs)
+            if (load := given.pop("load", USUAL_LOAD)) not in LOADS:
+                raise TypeError(f"load= is one of {', '.join(LOADS)}, not {load!r}")
+            found = cases(self._options.overrides, *marker.args, **given)
         except TypeError as error:
             pytest.fail(f"{metafunc.definition.nodeid}: workload marker: {error}", pytrace=False)
         names = list(found[0].values)
@@ -58,6 +62,7 @@ class Workloads:
                 items[:] = [item for item in items if item not in held]
                 self._config.hook.pytest_deselected(items=list(held))
                 self._held_back = len(held)
+        items[:] = in_order(items)
         if problem := next(self._problems(items), None):
             if not is_worker(self._config):
                 raise pytest.UsageError(problem)

@@ -1,0 +1,27 @@
+"""The job that bench_verdicts.py scores. Its time is in proportion to `work`, which it does not declare."""
+
+import functools
+import os
+
+import numpy as np
+import pytest
+
+from pytest_mangekyo import Gpu, Score, near
+
+TURNS = 4000
+
+
+@functools.cache
+def scrambled(turns: int) -> np.ndarray:
+    x = np.arange(251, dtype=np.uint32)
+    for _ in range(turns):
+        x = x * np.uint32(1664525) + np.uint32(1013904223)
+        x ^= x >> 15
+    return x
+
+
+@pytest.mark.parametrize(("slot", "work"), list(enumerate(os.environ["WORK"].split())))
+def test_scramble(gpu: Gpu, score: Score, slot: int, work: str) -> None:
+    threads, turns = 1 << (10 if gpu.info.software else 20), round(TURNS * float(work))
+    timed = score(gpu.job("scramble.comp", threads=threads, hashes=gpu.buffer(threads, "u4"), turns=turns))
+    assert timed.hashes == near(np.resize(scrambled(turns), threads), ulp=0)

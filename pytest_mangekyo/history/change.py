@@ -1,0 +1,120 @@
+"""How much longer one score's work took than another's, and how sure that is.
+
+Everything here is in the logarithm of time, in which a small value reads as a share.
+"""
+
+import itertools
+import math
+import statistics
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ..measure.rates import is_latency
+from .rows import Row, Times
+
+_TRACE_POINTS = 60
+_BATCHES, _LEAST_BATCH = 8, 3
+_STANDARD_ERRORS = 3
+#: Of rounds whose order was not saved, no more than this many are taken to be independent.
+_MOST_INDEPENDENT = 4
+_ERROR_WITHOUT_SPREAD = 0.05
+#: What a new process changes and no round shows, such as where the memory lies, until a history says better.
+_USUAL_RUN_SPREAD, _USUAL_RUN_SPREAD_ON_CPU = 0.002, 0.05
+#: That guess weighs as much as this many pairs of runs.
+_GUESS_WEIGHT = 3
+_UPPER_QUARTILE_IN_SIGMAS = 1.15
+#: In a shorter window a card may still report the clocks that it had before.
+_LEAST_SECONDS_FOR_CLOCKS = 1.0
+_LEAST_CPU_LEFT = 0.05
+_CENTRES: dict[str, Callable[[Sequence[float]], float]] = {"mean": statistics.fmean, "median": statistics.median_low}
+
+
+class Change(NamedTuple):
+    """Shares of the earlier time: 0.05 is 5% longer."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+def _stretches(values: Sequence[float], count: int, statistic: str) -> list[float]:
+    edges = (number * len(values) // count for number in range(count + 1))
+    return [_CENTRES[statistic](values[start:stop]) for start, stop in itertools.pairwise(edges)]
+
+
+def trace_of(rounds: Sequence[float], statistic: str) -> list[float]:
+    """Short enough to save with every score, since pytest-benchmark drops the rounds."""
+    count = min(len(rounds), _TRACE_POINTS)
+    return [float(f"{value:.6g}") for value in _stretches(rounds, count, statistic)] if count else []
+
+
+def error_within(times: Times, statistic: str) -> float:
+    """The standard error of one run. Rounds in a row are alike, so it comes from a few long batches of them."""
+    if len(times.trace) < 2:
+        if times.noise is None or times.rounds < 2:
+            return _ERROR_WITHOUT_SPREAD
+        return times.noise / math.sqrt(min(times.rounds, _MOST_INDEPENDENT))
+    count = min(len(times.trace), _BATCHES, max(len(times.trace) // _LEAST_BATCH, _MOST_INDEPENDENT))
+    batches = [math.log(value) for value in _stretches(times.trace, count, statistic)]
+    centre = statistics.fmean(batches)
+    offsets = [batch - centre for batch in batches]
+    if not (squares := sum(offset**2 for offset in offsets)):
+        return 0.0
+    # Batches that drift are alike too, and count as fewer. So few understate their correlation, hence the correction.
+    seen = sum(one * other for one, other in itertools.pairwise(offsets)) / squares
+    correlation = min(1, max(0, (count * seen + 1) / (count - 3))) if count > 3 else 1
+    independent = max(1, count * (1 - correlation) / (1 + correlation))
+    return math.sqrt(squares / (count - 1) / independent)
+
+
+def _log_ratio(before: Row, after: Row) -> float:
+    """By the scores where they are in one unit, which allows for a change in the declared work."""
+    if before.unit == after.unit and before.statistic == after.statistic:
+        return math.log(after.score / before.score) * (1 if is_latency(after.unit) else -1)
+    work = before.work / after.work if before.work and after.work and before.unit == after.unit else 1
+    return math.log(work * _centre(after, after.statistic) / _centre(before, after.statistic))
+
+
+def _centre(row: Row, statistic: str) -> float:
+    return row.times.mean if statistic == "mean" else row.times.median
+
+
+def _spread_between(neighbours: Sequence[tuple[Row, Row]], shares_cpu: bool) -> float:
+    """The standard deviation of the difference between two runs of one thing."""
+    guess = math.sqrt(2) * (_USUAL_RUN_SPREAD_ON_CPU if shares_cpu else _USUAL_RUN_SPREAD)
+    if len(neighbours) < 2:
+        return guess
+    # A quartile, since a real change in the past is one large step and must not blind the gate.
+    steps = sorted(abs(_log_ratio(*pair)) for pair in neighbours)
+    seen = steps[3 * (len(steps) - 1) // 4] / _UPPER_QUARTILE_IN_SIGMAS
+    return max(seen, math.sqrt((_GUESS_WEIGHT * guess**2 + len(steps) * seen**2) / (_GUESS_WEIGHT + len(steps))))
+
+
+def _interference(row: Row) -> float:
+    """The most that other programs may have added. They can slow every round alike, which no spread shows."""
+    left_to_us = max(1 - row.others_cpu, _LEAST_CPU_LEFT)
+    return math.log(max(_centre(row, row.statistic) / row.times.least, 1 / left_to_us))
+
+
+def _clock_effects(before: Row, after: Row) -> list[float]:
+    if min(before.window_seconds, after.window_seconds) < _LEAST_SECONDS_FOR_CLOCKS:
+        return []
+    clocks = ((before.core_mhz, after.core_mhz), (before.memory_mhz, after.memory_mhz))
+    return [math.log(then / now) for then, now in clocks if then and now]
+
+
+def change(
+    before: Row, after: Row, neighbours: Sequence[tuple[Row, Row]] = (), *, excuse_clocks: bool = True
+) -> Change:
+    """`neighbours` are earlier pairs of runs in a row, between which nothing is known to have changed."""
+    estimate = _log_ratio(before, after)
+    shares_cpu = before.shares_cpu and after.shares_cpu
+    between = _spread_between(neighbours, shares_cpu)
+    within = [error_within(row.times, row.statistic) for row in (before, after)]
+    below = above = _STANDARD_ERRORS * math.hypot(between, *within)
+    if shares_cpu:
+        above, below = (max(below, _interference(row) + _STANDARD_ERRORS * between) for row in (before, after))
+    # The interval also covers the change in cycles.
+    clocks = [0.0, *_clock_effects(before, after)] if excuse_clocks else [0.0]
+    bounds = (estimate, estimate - below - max(clocks), estimate + above - min(clocks))
+    return Change(*(math.expm1(min(bound, 200)) for bound in bounds))

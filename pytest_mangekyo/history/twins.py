@@ -1,0 +1,48 @@
+"""Finds the cards that are slower than others of their model in the same run."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..measure.rates import is_latency
+from .change import Change, change
+from .rows import Row
+from .verdicts import differences
+
+#: Sound cards of one model differ by a few percent.
+THRESHOLD = 0.05
+
+
+class Straggler(NamedTuple):
+    row: Row
+    #: The middle one of its twins.
+    twin: Row
+    change: Change
+
+    def __str__(self) -> str:
+        row, twin = self.row, self.twin
+        apart = [f"{name} {how}" for name, how in differences(twin, row).items() if name != "host"]
+        scores = f"{row.score_text} against {twin.score_text} on {twin.place}"
+        return "; ".join([f"takes {self.change.estimate:.1%} longer than its twins: {scores}", *apart])
+
+
+def _model(row: Row) -> str:
+    """A software driver puts its compiler's version in brackets; a card's brackets may name its chip."""
+    return re.sub(r" \(LLVM .*\)$", "", row.device_name)
+
+
+def stragglers(rows: Iterable[Row]) -> Iterator[Straggler]:
+    """Each is beyond doubt slower than at least half of its twins."""
+    families = defaultdict(list)
+    for row in rows:
+        families[row.measure, row.unit, _model(row)].append(row)
+    for (_, unit, _), family in families.items():
+        family.sort(key=lambda row: row.score, reverse=not is_latency(unit))
+        for row in family:
+            if twins := [other for other in family if other.place != row.place]:
+                middle = twins[(len(twins) - 1) // 2]
+                # Low clocks are the commonest reason, and no excuse.
+                found = change(middle, row, excuse_clocks=False)
+                if found.low > THRESHOLD:
+                    yield Straggler(row, middle, found)

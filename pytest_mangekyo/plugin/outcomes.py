@@ -1,0 +1,71 @@
+"""Saves how each GPU case and gate ended beside the run's scores, which alone show only what passed."""
+
+from typing import Any
+
+import pytest
+
+from .benchmark import BenchmarkBridge
+from .cases import TIERS
+from .items import DEVICE, SCORES, id_without, is_worker, parameters, uses
+from .options import Options
+
+_LONGEST_REASON = 300
+
+
+def _reason(report: pytest.TestReport) -> str:
+    explanation: Any = report.longrepr
+    if isinstance(explanation, tuple):
+        text = explanation[2].removeprefix("Skipped: ")
+    else:
+        text = getattr(report, "wasxfail", "") or getattr(getattr(explanation, "reprcrash", None), "message", "")
+    return str(text or explanation or "").strip().partition("\n")[0][:_LONGEST_REASON]
+
+
+class Outcomes:
+    def __init__(self, bridge: BenchmarkBridge, options: Options) -> None:
+        self._bridge = bridge
+        self._is_formal = options.formal
+        #: By worker and node id.
+        self._cases: dict[tuple[Any, str], dict[str, str]] = {}
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Any:
+        report = yield
+        # A gate that needs no device is known by carrying both tiers.
+        if report.when == "setup" and (uses(item, DEVICE, SCORES) or all(map(item.get_closest_marker, TIERS))):
+            device = getattr(parameters(item).get(DEVICE), "id", "")
+            # Not the node id, whose path depends on how pytest was started.
+            test = f"{item.path.name}::{item.nodeid.partition('::')[2].partition('[')[0].partition('@')[0]}"
+            report.mangekyo_case = {"test": test, "case": id_without(item, device), "device": device}
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if is_worker(self._bridge.config):
+            return
+        test = (getattr(report, "node", None), report.nodeid)
+        if report.when == "setup" and hasattr(report, "mangekyo_case"):
+            host = getattr(report, "mangekyo_host", "")
+            self._cases[test] = {"host": host, "outcome": "running", "reason": ""} | report.mangekyo_case
+        if not (case := self._cases.get(test)) or case["outcome"] not in ("running", "passed"):
+            return
+        is_expected = hasattr(report, "wasxfail")
+        if report.failed or (report.skipped and (is_expected or not isinstance(report, pytest.SubtestReport))):
+            case.update(outcome="xfailed" if report.skipped and is_expected else report.outcome, reason=_reason(report))
+        elif report.when == "teardown":
+            case["outcome"] = "passed"
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self._cases = {test: case for test, case in self._cases.items() if case["outcome"] != "running"}
+
+    # Before pytest-benchmark saves.
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self) -> Any:
+        if any(case["outcome"] == "failed" for case in self._cases.values()):
+            self._bridge.save_even_without_scores(autosave=self._is_formal)
+        return (yield)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_benchmark_update_json(self, output_json: dict[str, Any]) -> None:
+        if self._cases:
+            cases = [{name: value for name, value in case.items() if value} for case in self._cases.values()]
+            output_json["mangekyo"] = {"cases": cases}

@@ -1,0 +1,1 @@
+"""`mangekyo report` and `mangekyo verdict`: saved runs, for people to read."""

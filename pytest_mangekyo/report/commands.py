@@ -1,0 +1,194 @@
+"""The arguments, files and exit statuses of `mangekyo verdict` and `mangekyo report`."""
+
+import argparse
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from ..errors import MangekyoError
+from ..history import atomic, export, location
+from ..history.commands import show, warn
+from ..history.comparison import Comparison
+from ..history.saved import HOW_TO_MAKE_ONE, History, files_in, load
+from ..history.verdicts import USUAL_THRESHOLD, Baselines, parse_threshold
+from ..text import printable
+from ..units import size_text
+
+_USUAL_PAGE = "gpu-report.html"
+_USUAL_ARTIFACTS = Path(".pytest_cache/d/gpu-artifacts")
+
+
+def _path(text: str) -> Path:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it is empty")
+    if "://" in text.removeprefix("file://"):
+        raise argparse.ArgumentTypeError(f"{text} is not a file or a folder")
+    return Path(os.path.expanduser(text.removeprefix("file://")))  # noqa: PTH111 (Path's raises for an unknown user)
+
+
+def _threshold(text: str) -> float:
+    try:
+        return parse_threshold(text)
+    except ValueError as problem:
+        raise argparse.ArgumentTypeError(str(problem)) from None
+
+
+def _parser(command: str, description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(f"mangekyo {command}", description=description, allow_abbrev=False)
+    where = "where runs are saved (default: %(default)s)"
+    parser.add_argument("--benchmark-storage", metavar="DIR", type=_path, default=".benchmarks", help=where)
+    return parser
+
+
+def _loaded(paths: Sequence[Path]) -> History:
+    history = load(paths)
+    for problem in history.problems:
+        warn(f"warning: {problem}")
+    if not history.runs:
+        raise MangekyoError(f"there is no saved run in {' or '.join(map(str, paths))}. {HOW_TO_MAKE_ONE}")
+    return history
+
+
+def _write(path: Path, chunks: Iterable[bytes]) -> str:
+    try:
+        if path.suffix.lower() == ".json":
+            raise OSError("that could overwrite results")
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        atomic.replace(target, chunks)
+    except OSError as problem:
+        raise MangekyoError(f"cannot write {path}: {problem.strerror or problem}") from None
+    return printable(f"Wrote {path} ({size_text(path.stat().st_size)})")
+
+
+def _runs_named(given: Path, storage: Path) -> list[Path]:
+    """A file, a folder, or a run in the storage by its number or the name that it was saved under."""
+    if given.exists():
+        return [given]
+    name = str(given).zfill(4) if str(given).isdecimal() else str(given)
+    found = [path for path in files_in(storage) if name in (path.stem, path.name, *path.stem.split("_", 1))]
+    if not found:
+        raise MangekyoError(f"{given} is neither a file nor the number or name of a run in {storage}")
+    if len({path.parent for path in found}) > 1 and str(given).isdecimal():
+        raise MangekyoError(f"several runs have the number {name}; give one of {', '.join(map(str, found))}")
+    return found
+
+
+def _verdict(arguments: Sequence[str]) -> int:
+    parser = _parser(
+        "verdict", "Compares B with A. Exit status: 1 if a score is slower or none compares, 2 for bad input."
+    )
+    kinds = "a file, a folder of runs, or a saved run's number or name"
+    parser.add_argument("before", metavar="A", type=_path, help=f"the baseline: {kinds}")
+    parser.add_argument("after", metavar="B", type=_path, help="the scores to judge, likewise")
+    parser.add_argument(
+        "--gpu-regression", metavar="PERCENT", type=_threshold, default=USUAL_THRESHOLD, help="the threshold (3%%)"
+    )
+    parser.add_argument(
+        "--md", metavar="FILE", nargs="?", const=Path("-"), type=_path, help="write Markdown, or without FILE print it"
+    )
+    given = parser.parse_intermixed_args(arguments)
+    named = [_runs_named(side, given.benchmark_storage) for side in (given.before, given.after)]
+    before, after = map(_loaded, named)
+    judged = {os.path.realpath(source) for source in {run.source for run in after.runs}}
+
+    def others(history: History) -> History:
+        """A folder may hold the very run that is judged."""
+        return History([run for run in history.runs if os.path.realpath(run.source) not in judged])
+
+    if not (chosen := others(before).runs):
+        raise MangekyoError(f"{given.before} holds no run but that of {given.after}, so there is nothing to compare")
+    if given.before.is_dir():
+        baselines = Baselines(chosen)
+    else:
+        # As in a run with --benchmark-compare=A, the storage's other runs show the spread.
+        is_stored = given.benchmark_storage.resolve() in named[0][0].resolve().parents
+        baselines = Baselines(others(load([given.benchmark_storage])).runs if is_stored else chosen, chosen)
+    rows = {row.name: row for run in after.runs for row in run.rows}.values()
+    comparison = Comparison(given.gpu_regression)
+    for row in rows:
+        comparison.add(row, baselines.judge(row, comparison.threshold))
+    scored = {row.key for row in rows}
+    comparison.missing = [row for row in chosen[-1].rows if row.key not in scored]
+    show(_told(comparison, given.md))
+    return int(comparison.fails)
+
+
+def _told(comparison: Comparison, markdown: Path | None) -> list[str]:
+    if markdown == Path("-"):
+        return list(comparison.markdown())
+    written = [_write(markdown, (f"{line}\n".encode() for line in comparison.markdown()))] if markdown else []
+    return [*comparison.lines(), comparison.headline, *written]
+
+
+def _report(arguments: Sequence[str]) -> int:
+    parser = _parser(
+        "report", f"Shows saved runs and results.json files. With no output named, it writes {_USUAL_PAGE}."
+    )
+    sources = "files and folders (default: the storage, and the usual results.json)"
+    parser.add_argument("sources", metavar="SOURCE", nargs="*", type=_path, help=sources)
+    parser.add_argument("--html", metavar="FILE", type=_path, help="one self-contained page")
+    parser.add_argument("--md", metavar="FILE", type=_path, help="Markdown, with PNG charts in a folder beside it")
+    parser.add_argument("--csv", metavar="FILE", type=_path, help="every score, as a time series")
+    parser.add_argument("--gpu-results", metavar="FILE", type=_path, help="a results.json, in place of the usual one")
+    parser.add_argument("--gpu-artifacts", metavar="DIR", type=_path, help="where the workloads left their pictures")
+    given = parser.parse_intermixed_args(arguments)
+    if given.gpu_artifacts and not given.gpu_artifacts.is_dir():
+        raise MangekyoError(f"--gpu-artifacts {given.gpu_artifacts}: there is no such folder")
+    show(list(_written(_loaded(_sources(given)), given)))
+    return 0
+
+
+def _sources(given: argparse.Namespace) -> list[Path]:
+    named = [given.gpu_results] if given.gpu_results else []
+    for source in given.sources:
+        # Windows' shells leave patterns to the program.
+        named += [source] if source.exists() else [*map(Path, sorted(glob.glob(str(source))))] or [source]  # noqa: PTH207
+    if given.sources:
+        return named
+    usual = [given.benchmark_storage, *([] if named else [location.usual_path()])]
+    if not (found := [path for path in usual if path.exists()] + named):
+        raise MangekyoError(f"there is no saved run in {' or '.join(map(str, usual))}. {HOW_TO_MAKE_ONE}")
+    return found
+
+
+def _written(history: History, given: argparse.Namespace) -> Iterator[str]:
+    from .contents import contents_of, rows_of
+
+    if given.csv:
+        yield _write(given.csv, export.series_chunks(rows_of(history)))
+        if not (given.html or given.md):
+            return
+    contents = contents_of(history, given.gpu_artifacts or _USUAL_ARTIFACTS)
+    for problem in contents.problems[len(history.problems) :]:
+        warn(f"warning: {problem}")
+    yield contents.summary
+    if given.html or not given.md:
+        from .page import page
+
+        yield _write(given.html or Path(_USUAL_PAGE), [page(contents).encode()])
+    if given.md:
+        from .document import FILE_PATTERN, Document
+
+        folder = given.md.parent / f"{given.md.stem}-charts"
+        document = Document(contents, folder.name)
+        yield _write(given.md, [document.text.encode()])
+        folder.mkdir(exist_ok=True)
+        for old in folder.iterdir():
+            if re.fullmatch(FILE_PATTERN, old.name):
+                old.unlink()
+        for name, data in document.files.items():
+            (folder / name).write_bytes(data)
+        yield printable(f"Wrote {len(document.files):,} images to {folder}")
+
+
+def run(command: str, arguments: Sequence[str]) -> int:
+    try:
+        return {"verdict": _verdict, "report": _report}[command](arguments)
+    except SystemExit as stop:
+        return 2 if stop.code else 0
+    except (MangekyoError, OSError) as problem:
+        warn(str(problem))
+        return 2

@@ -1,0 +1,61 @@
+"""The report as Markdown, with its charts and pictures as files beside it."""
+
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from ..history.markdown import escaped, table
+from .charts import Bars, Chart
+from .contents import Card, Contents
+from .png import bars_png, chart_png
+
+#: Only files with such names are ever removed from the folder.
+FILE_PATTERN = r"chart-\d+\.png|picture-\d+\.jpg"
+
+
+class Document:
+    def __init__(self, contents: Contents, folder_name: str) -> None:
+        self._folder = quote(folder_name, errors="surrogateescape")
+        #: By name.
+        self.files: dict[str, bytes] = {}
+        self.text = "\n\n".join(filter(None, self._blocks(contents))) + "\n"
+
+    def _image(self, pattern: str, data: bytes, title: str) -> str:
+        name = pattern.format(len(self.files) + 1)
+        self.files[name] = data
+        return f"![{escaped(title)}]({self._folder}/{name})"
+
+    def _figure(self, figure: Bars | Chart) -> Iterator[str]:
+        data = bars_png(figure) if isinstance(figure, Bars) else chart_png(figure)
+        yield self._image("chart-{:03}.png", data, figure.title)
+        if isinstance(figure, Chart):
+            yield "\n".join(f"- {escaped(note)}" for note in figure.notes)
+
+    def _card(self, card: Card) -> Iterator[str]:
+        yield f"### {escaped(', '.join(filter(None, (card.title, card.case))))}"
+        head = card.best.title.lower()
+        yield "\n".join(table(("device", head, "notes"), [(b.label, b.value, b.note) for b in card.best.bars], {head}))
+        for figure in [card.best] * (len(card.best.bars) > 1) + card.figures:
+            yield from self._figure(figure)
+
+    def _blocks(self, contents: Contents) -> Iterator[str]:
+        yield f"# GPU report\n\n{escaped(contents.summary)}"
+        if contents.findings:
+            yield "## Needs attention"
+            yield "\n".join(table(("finding", "what", "device", "why"), contents.findings))
+        for part in contents.parts:
+            yield f"## {part.title}\n\n{part.remark}"
+            for cards in part.cards.values():
+                for card in cards:
+                    yield from self._card(card)
+        if gates := contents.gates:
+            yield f"## Gates\n\nHow each case last ended: {escaped(gates.totals)}."
+            rows = [(test, *(cell.text if cell else "" for cell in cells)) for test, cells in gates.tests.items()]
+            yield "\n".join(table(("test", *gates.devices), rows))
+        if contents.pictures:
+            yield "## Pictures"
+        for picture in contents.pictures:
+            title = f"{picture.workload} on {picture.device}"
+            yield f"{self._image('picture-{:03}.jpg', picture.jpeg, title)}\n\n{escaped(title)}"
+        if contents.problems:
+            yield "## Left out"
+            yield "\n".join(f"- {escaped(problem)}" for problem in contents.problems)

@@ -1,0 +1,108 @@
+"""A score over its history, and its frame time over one run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache
+from itertools import pairwise
+
+from ..history.rows import Row
+from ..history.values import moment_text
+from ..units import number_text
+from .charts import Axis, Chart, Line, Mark, Point, linear_axis, value_axis
+from .devices import Device
+
+#: The changes that get a line, and a letter on it. Commits are too many for that.
+LETTERS = {"driver": "D", "features": "F", "shader": "S"}
+_MOST_MARKS, _MOST_NOTES = 12, 4
+_when = lru_cache(4096)(moment_text)
+
+
+def exact(row: Row) -> str:
+    return f"{row.score:,.0f} {row.unit}" if row.score >= 1e7 else f"{row.score:,.7g} {row.unit}"
+
+
+def circumstances(row: Row) -> str:
+    commit, features = row.commit and f"commit {row.commit}", row.features and f"features {row.features}"
+    return "\n".join(filter(None, (_when(row.moment, "%Y-%m-%d %H:%M:%S"), commit, features, row.driver)))
+
+
+def _changes(before: Row, after: Row) -> Iterator[tuple[str, str]]:
+    for name in LETTERS:
+        one, other = getattr(before, name), getattr(after, name)
+        if one != other and (name == "features" or (one and other)):
+            yield name, f"{name} {one or '(none)'} → {other or '(none)'}"
+
+
+def _extremes(rows: Sequence[Row], most: int) -> Sequence[Row]:
+    """No more than about `most`, keeping the ends and every peak and dip that could be seen."""
+    if len(rows) <= most:
+        return rows
+    length = 2 * len(rows) // most + 1
+    kept = {0, len(rows) - 1}
+    for start in range(0, len(rows), length):
+        stretch = sorted(range(start, min(start + length, len(rows))), key=lambda at: rows[at].score)
+        kept |= {stretch[0], stretch[-1]}
+    return [rows[at] for at in sorted(kept)]
+
+
+def _run_axis(moments: Sequence[datetime]) -> Axis:
+    """Runs are evenly spaced, since they come in bursts."""
+    last = len(moments) - 1
+    days = (moments[-1] - moments[0]).days
+    pattern = "%Y-%m-%d" if days > 300 else "%b %d" if days > 3 else "%b %d %H:%M"
+    ticks = [(float(at), moment_text(moments[at], pattern)) for at in sorted({0, last // 2, last})]
+    return Axis(-0.03 * last, 1.03 * last, ticks)
+
+
+def over_time(histories: Mapping[Device, Sequence[Row]], most_points: int) -> Chart | None:
+    if all(len(rows) < 2 for rows in histories.values()):
+        return None
+    moments = sorted({row.moment for rows in histories.values() for row in rows})
+    if len(moments) < 2:
+        return None
+    place = {moment: at for at, moment in enumerate(moments)}
+    lines, commits = [], set()
+    changes: dict[tuple[datetime, str, str], list[str]] = {}
+    for device, rows in histories.items():
+        shown = _extremes(rows, most_points)
+        notes = {row: circumstances(row) for row in shown}
+        for before, after in pairwise(rows):
+            if before.commit != after.commit and before.commit and after.commit:
+                commits.add(place[after.moment])
+            for name, what in _changes(before, after):
+                changes.setdefault((after.moment, name, what), []).append(device.label)
+                if after in notes:
+                    notes[after] += f"\nchanged: {what}"
+        points = [Point(place[row.moment], row.score, exact(row), notes[row]) for row in shown]
+        lines.append(Line(device.label, device.colour, points))
+    letters: dict[int, set[str]] = {}
+    for moment, name, _ in sorted(changes):
+        letters.setdefault(place[moment], set()).add(LETTERS[name])
+    marks = [Mark(at, "".join(sorted(found))) for at, found in list(letters.items())[-_MOST_MARKS:]]
+    marks += [Mark(at, "") for at in sorted(commits)[:: len(commits) // 200 + 1]]
+    told = [
+        f"{LETTERS[name]}  {moment_text(moment)}: {what}" + f", on {', '.join(labels)}" * (len(labels) < len(lines))
+        for (moment, name, what), labels in sorted(changes.items())[-_MOST_NOTES:]
+    ]
+    if len(changes) > _MOST_NOTES:
+        told.insert(0, f"The last {_MOST_NOTES} of {len(changes):,} changes:")
+    newest = max((rows[-1] for rows in histories.values()), key=lambda row: row.moment)
+    title = f"Score over time, {newest.unit}" + f" [{newest.features}]" * bool(newest.features)
+    return Chart(title, _run_axis(moments), value_axis(lines), lines, marks, notes=told)
+
+
+def frame_times(newest: Mapping[Device, Row]) -> Chart | None:
+    """A sweep's rounds are those of one size, and say little."""
+    traced = {device: row for device, row in newest.items() if len(row.times.trace) > 1 and not row.curves}
+    if not traced:
+        return None
+    longest = max(row.times.mean * row.scale for row in traced.values())
+    unit, factor = ("ms", 1e3) if longest >= 1e-3 else ("µs", 1e6)
+    lines = []
+    for device, row in traced.items():
+        step = (row.window_seconds or 1) / len(row.times.trace)
+        times = [(step * (at + 0.5), factor * row.scale * seconds) for at, seconds in enumerate(row.times.trace)]
+        points = [Point(x, y, f"{y:,.6g} {unit}", f"{number_text(x)} s into the run") for x, y in times]
+        lines.append(Line(device.label, device.colour, points))
+    x_axis = linear_axis(0, max(row.window_seconds or 1 for row in traced.values()), "{:.4g} s".format)
+    return Chart(f"Frame time over the newest run, {unit}", x_axis, value_axis(lines), lines)
