@@ -1,4 +1,4 @@
-"""The job that bench_verdicts.py scores. Its time is in proportion to `work`, which it does not declare."""
+"""The job that bench_verdicts.py scores. Its time is in proportion to WORK, which it does not declare."""
 
 import functools
 import os
@@ -9,6 +9,7 @@ import pytest
 from pytest_mangekyo import Gpu, Score, near
 
 TURNS = 4000
+WORK = [float(share) for share in os.environ["WORK"].split()]
 
 
 @functools.cache
@@ -20,8 +21,8 @@ def scrambled(turns: int) -> np.ndarray:
     return x
 
 
-@pytest.mark.parametrize(("slot", "work"), list(enumerate(os.environ["WORK"].split())))
-def test_scramble(gpu: Gpu, score: Score, slot: int, work: str) -> None:
-    threads, turns = 1 << (10 if gpu.info.software else 20), round(TURNS * float(work))
+@pytest.mark.parametrize("slot", range(len(WORK)))
+def test_scramble(gpu: Gpu, score: Score, slot: int) -> None:
+    threads, turns = 1 << (10 if gpu.info.software else 20), round(TURNS * WORK[slot])
     timed = score(gpu.job("scramble.comp", threads=threads, hashes=gpu.buffer(threads, "u4"), turns=turns))
     assert timed.hashes == near(np.resize(scrambled(turns), threads), ulp=0)

@@ -19,7 +19,9 @@ _STANDARD_ERRORS = 3
 _MOST_INDEPENDENT = 4
 _ERROR_WITHOUT_SPREAD = 0.05
 #: What a new process changes and no round shows, such as where the memory lies, until a history says better.
-_USUAL_RUN_SPREAD, _USUAL_RUN_SPREAD_ON_CPU = 0.002, 0.05
+_RUN_SPREAD = 0.002
+#: On a CPU it is the noise of the rounds, kept within these.
+_LEAST_RUN_SPREAD_ON_CPU, _MOST_RUN_SPREAD_ON_CPU = 0.015, 0.05
 #: That guess weighs as much as this many pairs of runs.
 _GUESS_WEIGHT = 3
 _UPPER_QUARTILE_IN_SIGMAS = 1.15
@@ -79,9 +81,15 @@ def _centre(row: Row, statistic: str) -> float:
     return row.times.mean if statistic == "mean" else row.times.median
 
 
-def _spread_between(neighbours: Sequence[tuple[Row, Row]], shares_cpu: bool) -> float:
+def _guessed_spread(before: Row, after: Row) -> float:
+    if not (before.shares_cpu and after.shares_cpu):
+        return _RUN_SPREAD
+    noise = max(math.inf if row.times.noise is None else row.times.noise for row in (before, after))
+    return min(max(noise, _LEAST_RUN_SPREAD_ON_CPU), _MOST_RUN_SPREAD_ON_CPU)
+
+
+def _spread_between(neighbours: Sequence[tuple[Row, Row]], guess: float) -> float:
     """The standard deviation of the difference between two runs of one thing."""
-    guess = math.sqrt(2) * (_USUAL_RUN_SPREAD_ON_CPU if shares_cpu else _USUAL_RUN_SPREAD)
     if len(neighbours) < 2:
         return guess
     # A quartile, since a real change in the past is one large step and must not blind the gate.
@@ -108,11 +116,10 @@ def change(
 ) -> Change:
     """`neighbours` are earlier pairs of runs in a row, between which nothing is known to have changed."""
     estimate = _log_ratio(before, after)
-    shares_cpu = before.shares_cpu and after.shares_cpu
-    between = _spread_between(neighbours, shares_cpu)
+    between = _spread_between(neighbours, math.sqrt(2) * _guessed_spread(before, after))
     within = [error_within(row.times, row.statistic) for row in (before, after)]
     below = above = _STANDARD_ERRORS * math.hypot(between, *within)
-    if shares_cpu:
+    if before.shares_cpu and after.shares_cpu:
         above, below = (max(below, _interference(row) + _STANDARD_ERRORS * between) for row in (before, after))
     # The interval also covers the change in cycles.
     clocks = [0.0, *_clock_effects(before, after)] if excuse_clocks else [0.0]

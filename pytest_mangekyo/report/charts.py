@@ -90,9 +90,9 @@ def short_number(value: float) -> str:
 
 
 def linear_axis(low: float, high: float, text: Callable[[float], str] = short_number) -> Axis:
-    rough = (high - low) / _MOST_TICKS
+    rough = (high - low) / (_MOST_TICKS + 1)
     power = 10 ** math.floor(math.log10(rough))
-    step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
+    step = next(power * factor for factor in (1, 2, 2.5, 5, 10, 20) if power * factor >= rough)
     ticks = [step * number for number in range(math.ceil(low / step), math.floor(high / step) + 1)]
     return Axis(low, high, [(tick, text(tick)) for tick in ticks])
 

@@ -15,7 +15,7 @@ from ..measure.rates import is_latency, rate_text
 from ..text import counted, printable
 from .charts import Bar, Bars, Chart
 from .curves import curve_charts
-from .devices import Device, devices_of, merged
+from .devices import Device, devices_of, merged, told_apart
 from .gates import Gates, gates_of
 from .pictures import Picture, pictures_in
 from .timelines import circumstances, exact, frame_times, over_time
@@ -36,8 +36,10 @@ class Finding(NamedTuple):
 class Card:
     """One thing that was measured, on every device."""
 
-    title: str
+    workload: str
     case: str
+    #: Blank for a test that has none.
+    contract: str
     best: Bars
     figures: list[Bars | Chart]
 
@@ -68,9 +70,9 @@ def rows_of(history: History) -> list[Row]:
 def contents_of(history: History, artifacts: Path) -> Contents:
     rows = rows_of(history)
     devices = devices_of(rows)
-    measures: dict[tuple[str, str, str], dict[Device, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    measures: dict[tuple[str, ...], dict[Device, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        measures[row.measure, row.tier, row.unit][devices[row.place]].append(row)
+        measures[row.workload, row.title, row.tier, row.case, row.unit][devices[row.place]].append(row)
     newest = [each[-1] for histories in measures.values() for each in histories.values()]
     current = set(newest)
     runs = (run for run in history.runs if len(run.rows) > 1 and not current.isdisjoint(run.rows))
@@ -109,13 +111,14 @@ def _summary(history: History, rows: Sequence[Row], devices: int) -> str:
 
 
 def _card(sample: Row, histories: Mapping[Device, list[Row]], slow: Mapping[Row, Straggler], most_points: int) -> Card:
+    histories = dict(zip(told_apart(histories), histories.values(), strict=True))
     newest = {device: rows[-1] for device, rows in histories.items()}
     figures = [over_time(histories, most_points), frame_times(newest)]
     details: list[Bars | Chart] = [figure for figure in figures if figure]
     for device, row in newest.items():
         details += [*curve_charts(row, device.label), *_per_core(row, device)]
-    case = ", ".join(filter(None, ("quick tier" * (sample.tier == "quick"), sample.case)))
-    return Card(sample.title, case, _best(histories, sample.unit, slow), details)
+    contract = sample.title * (sample.title != sample.workload) + ", quick tier" * (sample.tier == "quick")
+    return Card(sample.workload, sample.case, contract.lstrip(", "), _best(histories, sample.unit, slow), details)
 
 
 def _best(histories: Mapping[Device, list[Row]], unit: str, slow: Mapping[Row, Straggler]) -> Bars:
@@ -172,10 +175,12 @@ def _troubles(gates: Gates | None) -> Iterator[Finding]:
 def _doubts(newest: Sequence[Row], slow: Mapping[Row, Straggler], devices: Mapping[str, Device]) -> Iterator[Finding]:
     for row, found in slow.items():
         yield Finding("slow card", row.measure, devices[row.place].label, str(found))
-    # One line for a reason that many devices share.
-    reviews: dict[tuple[str, str], list[str]] = defaultdict(list)
+    # One line for a reason that many of a workload's scores share.
+    reviews: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in newest:
-        if row.review:
-            reviews[row.measure, "; ".join(row.review)].append(devices[row.place].label)
-    for (measure, reasons), labels in reviews.items():
-        yield Finding("review", measure, "; ".join(labels), reasons)
+        for reason in row.review:
+            reviews[row.workload + " (preview)" * (row.tier != "formal"), reason].append(row)
+    for (workload, reason), rows in reviews.items():
+        what = f"{workload} {rows[0].case}" if len(rows) == 1 else f"{workload}, {len(rows):,} scores"
+        labels = dict.fromkeys(devices[row.place].label for row in rows)
+        yield Finding("review", what.strip(), "; ".join(labels), reason)

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from ..history.rows import Row
+from .palette import LIGHT
 
 #: results.json rounds a score to this.
 _STORED_STEP = 0.001
@@ -22,19 +23,24 @@ def _is_record(row: Row) -> bool:
     return row.work is None and bool(row.device)
 
 
+def _likeness(row: Row, steps_off: int = 0) -> tuple[object, ...]:
+    """What the two kinds of file spell alike, which a CPU workload's name is not."""
+    name = re.sub(r" #\d+$", "", row.device_name)
+    return name, row.tier == "formal", row.unit, round(row.score / _STORED_STEP) + steps_off
+
+
 def merged(rows: Sequence[Row]) -> Iterator[Row]:
     """A formal score is in a saved run and in results.json alike, and files get copied. Each counts once."""
     ids: dict[str, set[str]] = {}
-    saved: dict[tuple[str, str, int], list[Row]] = {}
+    saved: dict[tuple[object, ...], list[Row]] = {}
     for row in rows:
         if not _is_record(row):
             ids.setdefault(row.device_name, set()).add(row.device)
-            saved.setdefault((row.measure, row.device_name, round(row.score / _STORED_STEP)), []).append(row)
+            saved.setdefault(_likeness(row), []).append(row)
     seen = set()
     for row in rows:
         if _is_record(row):
-            name, steps = re.sub(r" #\d+$", "", row.device_name), round(row.score / _STORED_STEP)
-            alike = (each for near in (-1, 0, 1) for each in saved.get((row.measure, name, steps + near), ()))
+            alike = (each for near in (-1, 0, 1) for each in saved.get(_likeness(row, near), ()))
             # A record has local time, which may not be ours.
             if any(abs((each.moment - row.moment).total_seconds()) < 86_400 for each in alike):
                 continue
@@ -43,6 +49,15 @@ def merged(rows: Sequence[Row]) -> Iterator[Row]:
         if (identity := (row.measure, row.place, row.host, row.moment, row.score)) not in seen:
             seen.add(identity)
             yield row
+
+
+def told_apart(devices: Iterable[Device]) -> Iterator[Device]:
+    """For one chart: a device gives up its colour if another there has it, while any is free."""
+    free = list(range(len(LIGHT)))
+    for device in devices:
+        colour = device.colour if device.colour in free or not free else free[0]
+        free = [each for each in free if each != colour]
+        yield Device(device.label, colour)
 
 
 def devices_of(rows: Sequence[Row]) -> dict[str, Device]:

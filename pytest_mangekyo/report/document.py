@@ -31,7 +31,8 @@ class Document:
             yield "\n".join(f"- {escaped(note)}" for note in figure.notes)
 
     def _card(self, card: Card) -> Iterator[str]:
-        yield f"### {escaped(', '.join(filter(None, (card.title, card.case))))}"
+        yield f"### {escaped(f'{card.workload} {card.case}')}"
+        yield escaped(card.contract)
         head = card.best.title.lower()
         yield "\n".join(table(("device", head, "notes"), [(b.label, b.value, b.note) for b in card.best.bars], {head}))
         for figure in [card.best] * (len(card.best.bars) > 1) + card.figures:

@@ -54,7 +54,7 @@ def gates_of(runs: Iterable[Run], devices: Mapping[str, Device]) -> Gates | None
     troubles = []
     for case, run in newest.values():
         place = f"{case.device}@{case.host}" if case.host else case.device
-        label = devices[place].label if case.device and place in devices else place.lstrip("@") or "no device"
+        label = devices[place].label if case.device and place in devices else place.lstrip("@") or "the host"
         by_test.setdefault(case.test, {}).setdefault(label, []).append((case, run))
         if case.outcome in _WORST_FIRST[:2]:
             troubles.append((label, case))
