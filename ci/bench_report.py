@@ -12,7 +12,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-MANGEKYO = Path(sys.executable).with_name("mangekyo")
+MANGEKYO = str(Path(sys.executable).with_name("mangekyo"))
 OUTPUTS = {"--html": "report.html", "--md": "report.md", "--csv": "series.csv"}
 
 
@@ -37,7 +37,7 @@ def measure(folder: Path, count: int) -> None:
     for option, name in OUTPUTS.items():
         out = folder / option.lstrip("-")
         began = time.perf_counter()
-        command = [MANGEKYO, "report", ".benchmarks", option, out / name]
+        command = [MANGEKYO, "report", ".benchmarks", option, str(out / name)]
         subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
         seconds = time.perf_counter() - began
         size = sum(path.stat().st_size for path in out.rglob("*.*"))

@@ -28,6 +28,8 @@ _UPPER_QUARTILE_IN_SIGMAS = 1.15
 #: In a shorter window a card may still report the clocks that it had before.
 _LEAST_SECONDS_FOR_CLOCKS = 1.0
 _LEAST_CPU_LEFT = 0.05
+#: With half of the CPU taken, lavapipe launched empty frames four times as fast as without.
+_UNLIKE_LOADS = 2
 _CENTRES: dict[str, Callable[[Sequence[float]], float]] = {"mean": statistics.fmean, "median": statistics.median_low}
 
 
@@ -66,7 +68,8 @@ def error_within(times: Times, statistic: str) -> float:
     seen = sum(one * other for one, other in itertools.pairwise(offsets)) / squares
     correlation = min(1, max(0, (count * seen + 1) / (count - 3))) if count > 3 else 1
     independent = max(1, count * (1 - correlation) / (1 + correlation))
-    return math.sqrt(squares / (count - 1) / independent)
+    # The fewer they are, the less their own spread can be trusted, as in Student's t.
+    return math.sqrt(squares / (count - 1) / independent) * (1 + 1 / independent)
 
 
 def _log_ratio(before: Row, after: Row) -> float:
@@ -98,10 +101,11 @@ def _spread_between(neighbours: Sequence[tuple[Row, Row]], guess: float) -> floa
     return max(seen, math.sqrt((_GUESS_WEIGHT * guess**2 + len(steps) * seen**2) / (_GUESS_WEIGHT + len(steps))))
 
 
-def _interference(row: Row) -> float:
-    """The most that other programs may have added. They can slow every round alike, which no spread shows."""
-    left_to_us = max(1 - row.others_cpu, _LEAST_CPU_LEFT)
-    return math.log(max(_centre(row, row.statistic) / row.times.least, 1 / left_to_us))
+def _interference(row: Row, other: Row) -> float:
+    """The most that other programs may have added to `row`. They can slow every round alike, which no spread shows."""
+    own, others = (-math.log(max(1 - each.others_cpu, _LEAST_CPU_LEFT)) for each in (row, other))
+    # Load also speeds short frames up, by keeping the cores awake, so unlike loads count in both directions.
+    return max(math.log(_centre(row, row.statistic) / row.times.least), own, _UNLIKE_LOADS * abs(own - others))
 
 
 def _clock_effects(before: Row, after: Row) -> list[float]:
@@ -120,7 +124,8 @@ def change(
     within = [error_within(row.times, row.statistic) for row in (before, after)]
     below = above = _STANDARD_ERRORS * math.hypot(between, *within)
     if before.shares_cpu and after.shares_cpu:
-        above, below = (max(below, _interference(row) + _STANDARD_ERRORS * between) for row in (before, after))
+        below = max(below, _interference(after, before) + _STANDARD_ERRORS * between)
+        above = max(above, _interference(before, after) + _STANDARD_ERRORS * between)
     # The interval also covers the change in cycles.
     clocks = [0.0, *_clock_effects(before, after)] if excuse_clocks else [0.0]
     bounds = (estimate, estimate - below - max(clocks), estimate + above - min(clocks))

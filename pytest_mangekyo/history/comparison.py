@@ -69,7 +69,7 @@ class Comparison:
                 verdict.word,
                 verdict.after.name,
                 *scores,
-                f"{verdict.change.estimate:+.1%}",
+                f"{verdict.change.estimate:+z.1%}",
                 verdict.interval_text,
                 own,
             )

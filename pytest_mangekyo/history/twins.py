@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..measure.rates import is_latency
 from .change import Change, change
 from .rows import Row
-from .verdicts import differences
+from .verdicts import SLOWER, differences, word_for
 
 #: Sound cards of one model differ by a few percent.
 THRESHOLD = 0.05
@@ -44,5 +44,5 @@ def stragglers(rows: Iterable[Row]) -> Iterator[Straggler]:
                 middle = twins[(len(twins) - 1) // 2]
                 # Low clocks are the commonest reason, and no excuse.
                 found = change(middle, row, excuse_clocks=False)
-                if found.low > THRESHOLD:
+                if word_for(found, THRESHOLD) == SLOWER:
                     yield Straggler(row, middle, found)

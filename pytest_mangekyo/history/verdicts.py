@@ -27,11 +27,12 @@ def parse_threshold(text: str) -> float:
 
 
 def word_for(found: Change, threshold: float) -> str:
-    if found.low > threshold:
+    """A change counts if it is beyond the threshold, and its interval leaves no doubt of its direction."""
+    if found.estimate > threshold and found.low > 0:
         return SLOWER
     # So that swapping the two scores swaps faster and slower.
     least = 1 / (1 + threshold) - 1
-    if found.high < least:
+    if found.estimate < least and found.high < 0:
         return FASTER
     return SAME if least <= found.low and found.high <= threshold else UNDECIDED
 
@@ -45,11 +46,11 @@ class Verdict:
 
     @property
     def interval_text(self) -> str:
-        return f"{self.change.low:+.1%} to {self.change.high:+.1%}"
+        return f"{self.change.low:+z.1%} to {self.change.high:+z.1%}"
 
     def __str__(self) -> str:
         scores = f"{self.before.score_text} -> {self.after.score_text}"
-        return f"{self.word}: time {self.change.estimate:+.1%} ({self.interval_text}), {scores}"
+        return f"{self.word}: time {self.change.estimate:+z.1%} ({self.interval_text}), {scores}"
 
 
 def differences(before: Row, after: Row) -> dict[str, str]:
@@ -113,4 +114,6 @@ def _comparable(saved: Sequence[Row], row: Row) -> Sequence[Row]:
 
 
 def _are_alike(one: Row, other: Row) -> bool:
-    return (one.driver, one.shader, one.features) == (other.driver, other.shader, other.features)
+    """Load is allowed for run by run, so a busy past need not blind a quiet present."""
+    was_busy = one.shares_cpu and max(one.others_cpu, other.others_cpu) >= _NOTABLE_OTHERS_CPU
+    return not was_busy and (one.driver, one.shader, one.features) == (other.driver, other.shader, other.features)

@@ -27,10 +27,10 @@ class Line:
 
 
 class Mark(NamedTuple):
-    """A vertical line, or with no letter a tick at the foot."""
+    """A vertical line, with letters above it."""
 
     x: float
-    letter: str
+    letters: str
 
 
 class Band(NamedTuple):
@@ -60,6 +60,8 @@ class Chart:
     y: Axis
     lines: Sequence[Line]
     marks: Sequence[Mark] = ()
+    #: Places of short ticks at the foot.
+    commits: Sequence[float] = ()
     bands: Sequence[Band] = ()
     notes: Sequence[str] = ()
 

@@ -80,7 +80,9 @@ def _plot(chart: Chart, width: int, height: int) -> Image.Image:
     for value, _ in chart.x.ticks:
         upright(value, 0, _RULE)
     for mark in chart.marks:
-        upright(mark.x, 0 if mark.letter else 0.965 * height, _FAINT)
+        upright(mark.x, 0, _FAINT)
+    for commit in chart.commits:
+        upright(commit, 0.965 * height, _FAINT)
     for line in chart.lines:
         spots = [(width * chart.x.share(x), height * (1 - chart.y.share(y))) for x, y, *_ in line.points]
         draw.line(spots, _colour(line.colour), 2 * _FINER)
@@ -90,8 +92,7 @@ def _plot(chart: Chart, width: int, height: int) -> Image.Image:
 
 
 def _legend(chart: Chart) -> Sequence[tuple[str, str]]:
-    has_commits = any(not mark.letter for mark in chart.marks)
-    return [(line.label, _colour(line.colour)) for line in chart.lines] + [("new commit", _FAINT)] * has_commits
+    return [(line.label, _colour(line.colour)) for line in chart.lines] + [("new commit", _FAINT)] * bool(chart.commits)
 
 
 def chart_png(chart: Chart) -> bytes:
@@ -104,7 +105,7 @@ def chart_png(chart: Chart) -> bytes:
         share = chart.x.share(value)
         canvas.text(_LEFT + width * share, foot + 14, label, "rm" if share > 0.96 else "mm")
     above = [((chart.x.share(low) + chart.x.share(high)) / 2, label) for low, high, label in chart.bands]
-    for share, label in above + [(chart.x.share(x), letter) for x, letter in chart.marks if letter]:
+    for share, label in above + [(chart.x.share(x), letters) for x, letters in chart.marks]:
         canvas.text(_LEFT + width * share, _TOP - 12, label, "mm", _TEXT)
     for number, (label, colour) in enumerate(legend):
         x, y = _LEFT + width / 2 * (number % 2), foot + 44 + _ROW * (number // 2)

@@ -8,12 +8,14 @@ from itertools import pairwise
 from ..history.rows import Row
 from ..history.values import moment_text
 from ..units import number_text
-from .charts import Axis, Chart, Line, Mark, Point, linear_axis, value_axis
+from .charts import Axis, Chart, Line, Mark, Point, linear_axis, thinned, value_axis
 from .devices import Device
 
 #: The changes that get a line, and a letter on it. Commits are too many for that.
 LETTERS = {"driver": "D", "features": "F", "shader": "S"}
-_MOST_MARKS, _MOST_NOTES = 12, 4
+_MOST_MARKS, _MOST_COMMITS, _MOST_NOTES = 40, 150, 8
+#: As a share of the width.
+_ROOM_FOR_LETTERS = 0.08
 _when = lru_cache(4096)(moment_text)
 
 
@@ -54,6 +56,17 @@ def _run_axis(moments: Sequence[datetime]) -> Axis:
     return Axis(-0.03 * last, 1.03 * last, ticks)
 
 
+def _marks(changes: Sequence[tuple[int, str]], runs: int) -> list[Mark]:
+    """Lines that stand close together share their letters."""
+    letters: dict[int, set[str]] = {}
+    first = None
+    for at, letter in changes[-_MOST_MARKS:]:
+        first = at if first is None or at - first > _ROOM_FOR_LETTERS * runs else first
+        letters.setdefault(at, set())
+        letters[first].add(letter)
+    return [Mark(at, "".join(sorted(found))) for at, found in letters.items()]
+
+
 def over_time(histories: Mapping[Device, Sequence[Row]], most_points: int) -> Chart | None:
     if all(len(rows) < 2 for rows in histories.values()):
         return None
@@ -75,11 +88,7 @@ def over_time(histories: Mapping[Device, Sequence[Row]], most_points: int) -> Ch
                     notes[after] += f"\nchanged: {what}"
         points = [Point(place[row.moment], row.score, exact(row), notes[row]) for row in shown]
         lines.append(Line(device.label, device.colour, points))
-    letters: dict[int, set[str]] = {}
-    for moment, name, _ in sorted(changes):
-        letters.setdefault(place[moment], set()).add(LETTERS[name])
-    marks = [Mark(at, "".join(sorted(found))) for at, found in list(letters.items())[-_MOST_MARKS:]]
-    marks += [Mark(at, "") for at in sorted(commits)[:: len(commits) // 200 + 1]]
+    marks = _marks([(place[moment], LETTERS[name]) for moment, name, _ in sorted(changes)], len(moments))
     told = [
         f"{LETTERS[name]}  {moment_text(moment)}: {what}" + f", on {', '.join(labels)}" * (len(labels) < len(lines))
         for (moment, name, what), labels in sorted(changes.items())[-_MOST_NOTES:]
@@ -88,7 +97,9 @@ def over_time(histories: Mapping[Device, Sequence[Row]], most_points: int) -> Ch
         told.insert(0, f"The last {_MOST_NOTES} of {len(changes):,} changes:")
     newest = max((rows[-1] for rows in histories.values()), key=lambda row: row.moment)
     title = f"Score over time, {newest.unit}" + f" [{newest.features}]" * bool(newest.features)
-    return Chart(title, _run_axis(moments), value_axis(lines), lines, marks, notes=told)
+    return Chart(
+        title, _run_axis(moments), value_axis(lines), lines, marks, thinned(sorted(commits), _MOST_COMMITS), notes=told
+    )
 
 
 def frame_times(newest: Mapping[Device, Row]) -> Chart | None:

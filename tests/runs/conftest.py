@@ -99,3 +99,26 @@ def no_driver(monkeypatch, tmp_path):
             monkeypatch.setenv(name, str(tmp_path / "absent.json"))
 
     return hide
+
+
+@pytest.fixture
+def set_speeds(project):
+    """Replaces what was timed by steady rounds of $FRAME_MS, since a busy machine would leave real ones undecided.
+
+    ci/bench_verdicts.py plants real slowdowns.
+    """
+    project.pytester.makeconftest(
+        """
+        import os
+        import pytest
+
+        @pytest.hookimpl(wrapper=True, tryfirst=True)
+        def pytest_runtest_makereport(item):
+            report = yield
+            for record in getattr(report, "mangekyo_scores", ()):
+                seconds = 1e-3 * float(os.environ.get("FRAME_MS", 1) if "changing" in item.name else 1)
+                record["rounds"] = [seconds * (1 + 0.001 * (number % 3 - 1)) for number in range(30)]
+                record["extra_info"].update(score=1 / seconds, others_cpu=0)
+            return report
+        """
+    )

@@ -1,0 +1,205 @@
+"""What a report holds, and the files that `mangekyo report` writes."""
+
+import csv
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+from PIL import Image
+
+from pytest_mangekyo import ResultsFile
+from pytest_mangekyo.history.saved import History, load
+from pytest_mangekyo.report import contents as contents_module
+from pytest_mangekyo.report.contents import contents_of
+
+from ..support import ROOT
+from .support import run, save, score
+
+KIB, MIB = 1 << 10, 1 << 20
+
+
+def cards(history, part=0):
+    return [card for each in contents_of(history, ROOT / "absent").parts[part].cards.values() for card in each]
+
+
+def charts(row):
+    (card,) = cards(History([run(0, row)]))
+    return {figure.title.partition(":")[0]: figure for figure in card.figures}
+
+
+def test_the_best_score_of_each_device_and_previews_apart():
+    share = {"limit": {"name": "memory", "share": 0.9}}
+    history = History(
+        [
+            run(0, score(2e-3, **share), score(1e-3, device="big", device_name="Big")),
+            run(1, score(4e-3), score(1e-6, tier="preview")),
+        ]
+    )
+    (formal,), (preview,) = cards(history), cards(history, 1)
+    assert [(bar.label, bar.value, bar.share, bar.note) for bar in formal.best.bars] == [
+        ("Big", "1,000 GB/s", 1, ""),
+        ("Example Card", "500.0 GB/s", pytest.approx(0.5), "90% of the memory limit, newest 250.0 GB/s"),
+    ]
+    assert [bar.value for bar in preview.best.bars] == ["1,000,000 GB/s"]
+    assert max(point.y for line in formal.figures[0].lines for point in line.points) == pytest.approx(1000)
+
+
+def test_the_best_latency_is_the_lowest():
+    (card,) = cards(History([run(day, score(score=value, unit="ns/load")) for day, value in enumerate((30, 20, 40))]))
+    assert (card.best.title, card.best.bars[0].value) == ("Best score, lower is better", "20.00 ns/load")
+
+
+def test_changes_are_marked_where_they_happened():
+    stamps = [{"commit": "a"}, {"commit": "b"}, {"commit": "b", "driver_version": "2"}]
+    stamps.append(stamps[-1] | {"features": "x+y"})
+    chart = cards(History([run(day, score(**each)) for day, each in enumerate(stamps)]))[0].figures[0]
+    assert (chart.title, chart.marks, chart.commits) == ("Score over time, GB/s [x+y]", [(2, "D"), (3, "F")], [1])
+    assert "changed: driver Example 1.0 → Example 2" in chart.lines[0].points[2].note
+
+
+def test_a_long_history_is_thinned_without_losing_its_dip(monkeypatch):
+    monkeypatch.setattr(contents_module, "_MOST_POINTS", 30)
+    (card,) = cards(History([run(day, score(2e-3 if day == 77 else 1e-3)) for day in range(200)]))
+    points = card.figures[0].lines[0].points
+    assert len(points) <= 32
+    assert (points[0].x, min(points, key=lambda point: point.y).x, points[-1].x) == (0, 77, 199)
+
+
+def test_frame_time_is_that_of_a_whole_frame():
+    (line,) = charts(score(rounds=[1e-3, 2e-3], scale=4, wall_seconds=10))["Frame time over the newest run, ms"].lines
+    assert [(point.x, point.y) for point in line.points] == [(2.5, 4), (7.5, 8)]
+
+
+def test_bandwidth_curves_are_log_log_with_their_levels():
+    details = {"readCacheFromMiB": 1, "readCacheToMiB": 2, "readCacheGBps": 900, "readMemoryGBps": 100}
+    curves = {"read": [[1, 900], [2, 900], [4, 300], [8, 101], [16, 100]], "l1": [[16, 2000]], "host_read": []}
+    found = charts(score(contract="membw_v3", curves=curves, details=details | {"memoryPlateauReached": 1}))
+    chart = found["Bandwidth by size, GB/s"]
+    assert chart.bands == [(MIB, 2 * MIB, "cache 900"), (8 * MIB, 16 * MIB, "memory 100")]
+    assert chart.x.share(4 * MIB) == chart.y.share(300) == pytest.approx(0.5)
+    assert found["Bandwidth by size, L1 sweep, GB/s"].lines[0].points[0].x == 16 * KIB
+
+
+def test_latency_curves_never_share_an_axis_with_bandwidth():
+    curves = {"single_read": [[4, 100], [64, 50]], "single_latency": [[4, 1], [64, 4]], "all_read": [[4, 400]]}
+    found = charts(
+        score(contract="cpu_membw_v1", curves=curves, details={"single_L1_fromKiB": 4, "single_L1_toKiB": 16})
+    )
+    assert {title: len(chart.bands) for title, chart in found.items()} == {
+        "Bandwidth by size, one thread, GB/s": 1,
+        "Latency by size, one thread, ns": 1,
+        "Bandwidth by size, all cores, GB/s": 0,
+    }
+
+
+@pytest.mark.parametrize(
+    ("details", "labels"),
+    [({"perCore": "0:205.1,3:102.55"}, ["CPU 0", "CPU 3"]), ({"workerScores": "2,1"}, ["thread 0", "thread 1"])],
+)
+def test_per_core_bars(details, labels):
+    *_, figure = charts(score(details=details)).values()
+    assert [(bar.label, bar.share) for bar in figure.bars] == list(zip(labels, (1, 0.5), strict=True))
+
+
+def test_findings_are_about_the_newest_state(tmp_path):
+    def case(test, outcome, host="a"):
+        return {"test": test, "device": "card", "host": host, "outcome": outcome, "reason": "why"}
+
+    lost = {"test": "fleet::worker_started", "host": "b", "outcome": "failed"}
+    save(tmp_path, 1, score(fleet="a", review=["old"]), cases=[case("fixed", "failed"), case("broken", "failed"), lost])
+    twins = score(fleet="a"), score(2e-3, fleet="b", review=["hot"])
+    save(tmp_path, 2, *twins, cases=[case("fixed", "passed"), case("fixed", "not run", "b")])
+    contents = contents_of(load([tmp_path / ".benchmarks"]), tmp_path)
+    assert [finding[:3] for finding in contents.findings] == [
+        ("failed", "broken", "Example Card on a"),
+        ("not run", "1 case", "Example Card on b"),
+        ("slow card", "copy_v1/formal/n=8", "Example Card on b"),
+        ("review", "copy n=8", "Example Card on b"),
+    ]
+    assert contents.gates.totals == "1 failed, 1 not run, 1 passed"
+
+
+def test_a_record_and_its_import_count_once(mangekyo, usual_results):
+    ResultsFile(usual_results).append({"deviceName": "Card", "score": 5, "scoreUnit": "GB/s"})
+    assert mangekyo("--results-import", usual_results).status == 0
+    assert "1 score on 1 device, from 2 files" in mangekyo("report").out
+
+
+def test_mangekyos_own_files():
+    if not (folder := ROOT.parent / "shared/outside/results").is_dir():
+        pytest.skip("the reference results are not beside this checkout")
+    formal, previews = contents_of(load([folder]), folder).parts
+    assert all("preview" not in card.contract for each in formal.cards.values() for card in each)
+    assert all("preview" in card.contract for each in previews.cards.values() for card in each)
+    assert [band.label for band in formal.cards["cpu_membw"][0].figures[0].bands] == ["L1", "L2", "L3", "memory"]
+
+
+def test_markdown_links_to_real_pictures_and_replaces_only_its_own(mangekyo, tmp_path):
+    for day in (1, 2):
+        save(tmp_path, day, score(device_name="<script>", review=["[a](b)"]), score(device="b", device_name="B"))
+    Image.new("RGB", (2000, 1000), "red").save(tmp_path / "fractal-card.png")
+    Image.new("RGB", (8, 8)).save(tmp_path / "holiday.png")
+    (tmp_path / "torn-card.png").write_bytes(b"\x89PNG")
+    (folder := tmp_path / "my report-charts").mkdir()
+    for name in ("chart-099.png", "mine.png"):
+        (folder / name).touch()
+    done = mangekyo("report", "--md", "my report.md", "--gpu-artifacts", ".")
+    assert (done.status, "torn-card.png is left out" in done.err) == (0, True)
+    page = MarkdownIt("commonmark").enable("table").render((tmp_path / "my report.md").read_text("utf-8"))
+    assert not re.search("<script|<a ", page)
+    linked = re.findall(r'<img src="my%20report-charts/([^"]+)"', page)
+    assert sorted([*linked, "mine.png"]) == sorted(path.name for path in folder.iterdir())
+    images = [Image.open(folder / name).convert("RGB") for name in linked]
+    assert len(images) == 4
+    assert all((0x25, 0x63, 0xC9) in {colour for _, colour in chart.getcolors(1 << 16)} for chart in images[:3])
+    assert images[3].size == (640, 320)
+
+
+def test_the_time_series(mangekyo, tmp_path):
+    save(tmp_path, 1, score(commit="abc1234", features="=a+b", info={"avg_accept_len": 2.5, "feature_dim": 'S,"D"'}))
+    save(tmp_path, 2, score(4e-3, tier="quick", fleet="host"))
+    assert mangekyo("report", "--csv", "series.csv").status == 0
+    with (tmp_path / "series.csv").open(newline="") as file:
+        heads, first, second = csv.reader(file)
+    seed = "run_date,commit,features,category,method,throughput,us_per_step,avg_accept_len,feature_dim"
+    assert heads == [*seed.split(","), "device", "unit"]
+    assert re.fullmatch(r"2026-03-0\dT\d\d:\d\d:00", first[0])
+    assert first[1:] == [
+        "abc1234",
+        "'=a+b",
+        "copy",
+        "copy_v1/formal/n=8",
+        "1000",
+        "1000",
+        "2.5",
+        'S,"D"',
+        "card",
+        "GB/s",
+    ]
+    assert second[1:] == ["", "(none)", "copy", "copy_v1/quick/n=8", "250", "4000", "", "", "card@host", "GB/s"]
+    assert not (tmp_path / "gpu-report.html").exists()
+
+
+def test_an_empty_history_says_how_to_make_one(mangekyo, tmp_path):
+    done = mangekyo("report", "--html", "out.html")
+    assert (done.status, (tmp_path / "out.html").exists()) == (2, False)
+    assert "`mangekyo -m formal` saves a run" in done.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ((".benchmarks", "typo.json"), 0, "typo.json is left out: it does not exist"),
+        (("--html", ".benchmarks/Machine/0001_day1.json"), 2, "could overwrite results"),
+        (("--html", ".benchmarks"), 2, "it is a folder"),
+        (("--gpu-artifacts", "absent"), 2, "no such folder"),
+        (("--benchmark-storage", "elasticsearch+http://localhost/x"), 2, "not a file or a folder"),
+    ],
+    ids=str,
+)
+def test_bad_arguments(mangekyo, tmp_path, arguments, status, cause):
+    saved = save(tmp_path, 1, score())
+    before = saved.read_bytes()
+    done = mangekyo("report", *arguments)
+    assert (done.status, saved.read_bytes()) == (status, before)
+    assert cause in done.err

@@ -1,0 +1,121 @@
+"""`mangekyo verdict`."""
+
+import html
+import re
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from pytest_mangekyo import ResultsFile
+from pytest_mangekyo.history import markdown
+from pytest_mangekyo.text import printable
+
+from .support import save, score, steady, stock
+
+GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+@pytest.mark.parametrize(("seconds", "status", "word"), [(2e-3, 1, "slower"), (1e-3, 0, "same"), (5e-4, 0, "faster")])
+def test_the_exit_status_follows_the_verdict(mangekyo, tmp_path, seconds, status, word):
+    done = mangekyo("verdict", save(tmp_path, 1, score()), save(tmp_path, 2, score(seconds)))
+    assert (done.status, done.err) == (status, "")
+    assert f"compared 1 of 1 scores with a saved run: 1 {word}" in done.out
+
+
+def test_what_else_changed_and_what_did_not_compare_are_named(mangekyo, tmp_path):
+    before = [score(contract=name, shaders={"main": "aaaa"}, commit="c1") for name in ("a_v1", "b_v1", "gone_v1")]
+    now = {"driver_version": "2.0", "features": "x+y", "commit": "c2"}
+    after = [score(contract=name, shaders={"main": name[0] * 4}, **now) for name in ("a_v1", "b_v1", "new_v1")]
+    done = mangekyo("verdict", save(tmp_path, 1, *before), save(tmp_path, 2, *after))
+    pytest.LineMatcher(done.out.splitlines()).fnmatch_lines(
+        [
+            "same * a_v1/formal/n=8/card * +0.0% * to +*%",
+            "same * b_v1/formal/n=8/card * shader aaaa -> bbbb",
+            "no baseline * new_v1/*",
+            "no score * gone_v1/*",
+            "also changed: driver Example 1.0 -> Example 2.0; commit c1 -> c2; features (none) -> x+y",
+            "compared 2 of 3 *",
+        ]
+    )
+
+
+def test_comparing_nothing_fails(mangekyo, tmp_path):
+    done = mangekyo("verdict", save(tmp_path, 1, score()), save(tmp_path, 2, score(device="other")))
+    assert (done.status, "compared 0 of 1" in done.out) == (1, True)
+
+
+@pytest.mark.parametrize("sides", [("1", "2"), ("0001", "day2"), (".benchmarks", "2")], ids=str)
+def test_runs_by_number_name_and_folder(mangekyo, tmp_path, sides):
+    for day in (1, 2):
+        save(tmp_path, day, stock("test_it.py::test_sum", steady(day * 1e-3)))
+    assert mangekyo("verdict", *sides).status == 1
+    assert mangekyo("verdict", "--gpu-regression=150%", *sides).status == 0
+
+
+def test_the_storages_other_runs_show_the_spread(mangekyo, tmp_path):
+    paths = [save(tmp_path, day, score(1e-3 * (1.1 - 0.1 * (day % 2)))) for day in range(1, 7)]
+    assert "1 undecided" in mangekyo("verdict", 5, 6).out
+    assert "1 slower" in mangekyo("verdict", *paths[4:], "--benchmark-storage=elsewhere").out
+
+
+def test_two_results_files(mangekyo, tmp_path):
+    for name, value in (("old.json", 100), ("new.json", 80)):
+        record = {"deviceName": "Card", "score": value, "scoreUnit": "GB/s", "stableVariancePct": 0.2}
+        ResultsFile(tmp_path / name).append(record | {"timingSamples": 900, "avgComputeMs": 100 / value})
+    done = mangekyo("verdict", "old.json", "new.json")
+    assert (done.status, "+25.0%" in done.out) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("1", "9"), "9 is neither a file nor the number or name of a run in .benchmarks"),
+        (("1", "1"), "nothing to compare"),
+        (("empty", "1"), "`mangekyo -m formal` saves a run"),
+        (("1", "bad.json"), "bad.json is left out: it is cut off"),
+        (("1",), "required: B"),
+        (("1", "2", "--gpu-regression=3"), "a percentage such as 3%"),
+        (("1", "2", "--md", "bad.json"), "could overwrite results"),
+    ],
+    ids=str,
+)
+def test_bad_input_has_a_status_of_its_own(mangekyo, tmp_path, arguments, cause):
+    for day in (1, 2):
+        save(tmp_path, day, score())
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "bad.json").write_text("{")
+    done = mangekyo("verdict", *arguments)
+    assert (done.status, done.out, (tmp_path / "bad.json").read_text()) == (2, "", "{")
+    assert cause in done.err
+
+
+def test_markdown_for_a_pull_request(mangekyo, tmp_path):
+    for day in (1, 2):
+        save(tmp_path, day, score(day * 1e-3, device="<b>|*x*", features=f"@team #{day}"))
+    printed = mangekyo("verdict", 1, 2, "--md")
+    assert mangekyo("verdict", 1, 2, "--md", "out/pr.md").status == printed.status == 1
+    assert (tmp_path / "out/pr.md").read_text() == printed.out
+    page = GITHUB.render(printed.out)
+    assert page.startswith("<h3>Failed: compared 1 of 1")
+    assert "<td>slower</td>\n<td>copy_v1/formal/n=8/&lt;b&gt;|*x*</td>" in page
+    assert not re.search(r"[@#]\w", page)
+
+
+@given(st.text("ab1 \n\\`*_[]()<>|~!#&;-+=.:/@$", min_size=1, max_size=12))
+@example("1. a")
+@example("---")
+@example("__a__")
+@example("a\\|b")
+def test_text_stays_text_in_markdown(text):
+    if not (shown := printable(text).strip()):
+        return
+    for source, tag in (
+        ("\n".join(markdown.table(["head"], [[text]])), "td"),
+        (f"- {markdown.escaped(text)}", "li"),
+        (f"### {markdown.escaped(text)}", "h3"),
+        (markdown.escaped(text), "p"),
+    ):
+        (inner,) = re.findall(f"<{tag}>([^<]*)</{tag}>", GITHUB.render(source))
+        assert html.unescape(inner).replace("\u2060", "") == shown
