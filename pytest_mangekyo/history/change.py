@@ -18,10 +18,8 @@ _STANDARD_ERRORS = 3
 #: Of rounds whose order was not saved, no more than this many are taken to be independent.
 _MOST_INDEPENDENT = 4
 _ERROR_WITHOUT_SPREAD = 0.05
-#: What a new process changes and no round shows, such as where the memory lies, until a history says better.
-_RUN_SPREAD = 0.002
-#: On a CPU it is the noise of the rounds, kept within these.
-_LEAST_RUN_SPREAD_ON_CPU, _MOST_RUN_SPREAD_ON_CPU = 0.015, 0.05
+#: Bounds on a guess at what a new process changes and no round shows, such as where the memory lies.
+_LEAST_RUN_SPREAD, _LEAST_RUN_SPREAD_ON_CPU, _MOST_RUN_SPREAD = 0.002, 0.015, 0.05
 #: That guess weighs as much as this many pairs of runs.
 _GUESS_WEIGHT = 3
 _UPPER_QUARTILE_IN_SIGMAS = 1.15
@@ -85,10 +83,10 @@ def _centre(row: Row, statistic: str) -> float:
 
 
 def _guessed_spread(before: Row, after: Row) -> float:
-    if not (before.shares_cpu and after.shares_cpu):
-        return _RUN_SPREAD
-    noise = max(math.inf if row.times.noise is None else row.times.noise for row in (before, after))
-    return min(max(noise, _LEAST_RUN_SPREAD_ON_CPU), _MOST_RUN_SPREAD_ON_CPU)
+    """Where rounds are noisy, so are runs."""
+    noise = max(row.times.noise or 0 for row in (before, after))
+    on_cpu = before.shares_cpu and after.shares_cpu
+    return min(max(noise, _LEAST_RUN_SPREAD_ON_CPU) if on_cpu else max(noise / 2, _LEAST_RUN_SPREAD), _MOST_RUN_SPREAD)
 
 
 def _spread_between(neighbours: Sequence[tuple[Row, Row]], guess: float) -> float:

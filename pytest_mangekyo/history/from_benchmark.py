@@ -118,7 +118,7 @@ def _ours(key: str, times: Times, extra: Mapping[str, Any], moment: datetime, so
         window_seconds=positive(extra.get("wall_seconds")) or 0,
         device=device,
         device_name=text(extra.get("device_name")) or device,
-        shares_cpu=extra.get("device_kind") in ("software", "cpu"),
+        shares_cpu=extra.get("device_kind") in ("software", "cpu") or extra.get("clock") == "wall",
         others_cpu=min(1, positive(extra.get("others_cpu")) or 0),
         host=host,
         in_fleet=in_fleet,

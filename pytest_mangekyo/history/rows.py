@@ -57,7 +57,7 @@ class Row:
     window_seconds: float = 0
     device: str = ""
     device_name: str = ""
-    #: Whether every other process on the host competes with it.
+    #: Whether every other process on the host competes with it, or with the clock that timed it.
     shares_cpu: bool = True
     #: The share of the host's processors that other programs took meanwhile.
     others_cpu: float = 0

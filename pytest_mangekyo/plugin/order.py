@@ -23,16 +23,15 @@ def _device(item: pytest.Item) -> str | None:
 
 
 def in_order(items: list[pytest.Item]) -> list[pytest.Item]:
-    """Other tests keep their order. A device's workloads follow the last of them, while its process is still open."""
+    """Other tests keep their order. A device's workloads run together, where the first of them stood."""
     workloads = defaultdict(list)
     for item in items:
         if CASE in parameters(item):
             workloads[_device(item)].append(item)
-    last = {_device(item): item for item in items}
     ordered = []
     for item in items:
         if CASE not in parameters(item):
             ordered.append(item)
-        if last[_device(item)] is item:
-            ordered += sorted(workloads[_device(item)], key=_rank)
+        else:
+            ordered += sorted(workloads.pop(_device(item), ()), key=_rank)
     return ordered

@@ -97,8 +97,16 @@ def test_a_quiet_history_lets_a_software_device_be_the_same():
         (score(others_cpu=0.5, **SOFTWARE), score(2e-3, **SOFTWARE), "undecided"),
         (score(**SOFTWARE), score(rounds=[1e-3, *steady(2e-3)], **SOFTWARE), "undecided"),
         (score(), score(2e-3, others_cpu=0.5), "slower"),
+        (score(clock="wall"), score(2e-3, others_cpu=0.5, clock="wall"), "undecided"),
     ],
-    ids=["quiet", "busy now", "busy then", "one fast round", "a card has processors of its own"],
+    ids=[
+        "quiet",
+        "busy now",
+        "busy then",
+        "one fast round",
+        "a card has processors of its own",
+        "but the host timed it",
+    ],
 )
 def test_other_programs_may_explain_a_software_devices_time(before, after, word):
     assert judge(before, after).word == word

@@ -29,10 +29,11 @@ def workloads(project):
     project.tests(LIGHT, "test_b")
 
 
-def test_each_device_runs_its_gates_and_then_the_lightest_load_first(project, workloads, devices):
+def test_each_device_runs_its_workloads_together_and_the_lightest_load_first(project, workloads, devices):
     listed = project.run("--collect-only", "-q", "--gpu=all", "-m", "quick or formal", "test_b.py", "test_a.py")
-    order = ["gate[", "idle[idle_v1-quick-", "usual[usual_v1-quick-", "burn[burn_v1-quick-n:128-"]
+    order = ["idle[idle_v1-quick-", "usual[usual_v1-quick-", "burn[burn_v1-quick-n:128-"]
     order += ["burn[burn_v1-quick-n:64-", "idle[idle_v1-formal-", "usual[usual_v1-formal-", "burn[burn_v1-formal-"]
+    order.append("gate[")
     expected = [f"{case}{device.id}]" for device in devices if not device.translated for case in order]
     assert re.findall(r"::test_(.*)", listed.stdout.str()) == expected
 
@@ -42,7 +43,7 @@ def test_an_unknown_load_is_named(project):
     project.run().stdout.fnmatch_lines(["*load= is one of light, medium, heavy, not 'lite'"])
 
 
-def test_the_pause_comes_before_each_workload_and_not_between_its_cases(project, workloads):
+def test_the_pause_comes_between_workloads_and_not_between_its_cases(project, workloads):
     project.pytester.makeconftest(
         """
         import os
@@ -56,7 +57,7 @@ def test_the_pause_comes_before_each_workload_and_not_between_its_cases(project,
         """
     )
     project.run("--gpu-cooldown=7", "--gpu-frames=2").assert_outcomes(passed=5)
-    assert re.findall(r"^7.0 .*::test_(\w+)", project.wait_for("pauses"), re.M) == ["idle", "usual", "burn"]
+    assert re.findall(r"^7.0 .*::test_(\w+)", project.wait_for("pauses"), re.M) == ["usual", "burn"]
 
 
 @pytest.mark.parametrize(
