@@ -49,6 +49,7 @@ def row_of_entry(entry: Entry, source: str) -> Row | None:
         moment=values.moment(entry["timestamp"], is_local=True),
         source=source,
         statistic="mean",
+        is_record=True,
         device=text(device),
         device_name=text(device),
         shares_cpu=entry["isSoftware"] or api == "CPU",

@@ -50,6 +50,8 @@ class Row:
     #: The file that it came from.
     source: str
     statistic: str = "median"
+    #: Whether it is from a results.json, which names a device and has no id for it.
+    is_record: bool = False
     #: The declared count that gives the score.
     work: float | None = None
     #: How many units of declared work a frame holds.

@@ -1,7 +1,9 @@
 """Finds and reads saved runs: pytest-benchmark's files and results.json, in any mixture."""
 
+import gc
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from . import atomic, reader
 from .from_benchmark import run_of
 from .from_results import row_of_entry
 from .rows import Run
+from .values import UNDATED
 
 HOW_TO_MAKE_ONE = "`mangekyo -m formal` saves a run, and so does pytest with --benchmark-autosave"
 _MOST_BYTES = reader.MOST_BYTES
@@ -34,15 +37,33 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.suffix.lower() == ".json" and not path.name.startswith("."))
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsed JSON has no cycles, and searching it for some would double the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def load(paths: Iterable[Path]) -> History:
     """`paths` are files and folders. A file that is named twice is read once."""
     history = History()
     files = (file for path in paths for file in (files_in(path) if path.is_dir() else [path]))
     for file in {file.resolve(): file for file in files}.values():
         try:
-            history.runs += _read(file, history.problems)
+            runs = _read(file, history.problems)
         except (OSError, _Unusable) as problem:
             history.problems.append(printable(f"{file} is left out: {getattr(problem, 'strerror', None) or problem}"))
+            continue
+        history.runs += runs
+        if undated := sum(run.moment == UNDATED for run in runs):
+            told = f"{file}: {counted(undated, 'run')} without a date such as 2026-03-01 12:00, taken for the oldest"
+            history.problems.append(printable(told))
     history.runs.sort(key=lambda run: run.moment)
     return history
 
@@ -66,7 +87,7 @@ def _read(file: Path, problems: list[str]) -> list[Run]:
     if unread and not run.rows and not run.outcomes:
         raise _Unusable("none of its rows has a name and a time")
     if unread:
-        problems.append(f"{source}: left out {counted(unread, 'row')} without a name or a time")
+        problems.append(f"{source}: left out {counted(unread, 'row')} without a name, a time or a score")
     return [run]
 
 

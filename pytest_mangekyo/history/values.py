@@ -12,7 +12,7 @@ UNDATED = datetime(1980, 1, 1, tzinfo=UTC)
 
 
 def text(value: object) -> str:
-    return printable(value) if isinstance(value, str) else ""
+    return printable(value.replace("\xa0", " ").strip()) if isinstance(value, str) else ""
 
 
 def positive(value: object) -> float | None:
@@ -44,7 +44,7 @@ def items(value: object) -> list[Any]:
 def moment(value: object, *, is_local: bool) -> datetime:
     """`is_local` says how to take a time without a zone; otherwise it is UTC."""
     try:
-        given = datetime.fromisoformat(text(value).strip())
+        given = datetime.fromisoformat(text(value))
         found = (given if given.tzinfo or is_local else given.replace(tzinfo=UTC)).astimezone(UTC)
     except (ValueError, OverflowError, OSError):
         return UNDATED

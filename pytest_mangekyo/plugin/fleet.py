@@ -32,8 +32,9 @@ class Fleet:
         self._specs = specs
 
     def pytest_xdist_newgateway(self, gateway: Any) -> None:
-        is_named = any(part.startswith("id=") for part in str(gateway.spec).split("//"))
-        self._names[gateway.id] = gateway.id if is_named else gateway.remote_exec(_ASK_FOR_NAME).receive()
+        # From the text, since xdist gives every worker an id, and a restarted one a new id.
+        given = [part.removeprefix("id=") for part in str(gateway.spec).split("//") if part.startswith("id=")]
+        self._names[gateway.id] = given[0] if given else gateway.remote_exec(_ASK_FOR_NAME).receive()
 
     def _host(self, node: Any) -> str:
         name = self._names[node.gateway.id]

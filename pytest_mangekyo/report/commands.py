@@ -47,7 +47,8 @@ def _loaded(paths: Sequence[Path]) -> History:
     for problem in history.problems:
         warn(f"warning: {problem}")
     if not history.runs:
-        raise MangekyoError(f"there is no saved run in {' or '.join(map(str, paths))}. {HOW_TO_MAKE_ONE}")
+        kind = "usable" if history.problems else "saved"
+        raise MangekyoError(f"there is no {kind} run in {' or '.join(map(str, paths))}. {HOW_TO_MAKE_ONE}")
     return history
 
 

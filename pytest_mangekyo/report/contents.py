@@ -130,14 +130,15 @@ def _best(histories: Mapping[Device, list[Row]], unit: str, slow: Mapping[Row, S
     bars = []
     for device, row in sorted(best.items(), key=lambda pair: -worth(pair[1])):
         rows = histories[device]
+        newest = rows[-1]
         notes = [
             row.limit and " ".join(filter(None, (f"{row.limit.share:.0%} of the", row.limit.of, "limit"))),
-            rows[-1].score_text != row.score_text and f"newest {rows[-1].score_text}",
-            rows[-1] in slow and "slower than its twins",
             row.review and "needs review",
+            newest.score_text != row.score_text and f"newest {newest.score_text}" + " (review)" * bool(newest.review),
+            newest in slow and "slower than its twins",
         ]
         details = "\n".join([exact(row), f"the best of {counted(len(rows), 'run')}", circumstances(row), *row.review])
-        note, is_flagged = ", ".join(str(note) for note in notes if note), bool(notes[2] or notes[3])
+        note, is_flagged = ", ".join(str(note) for note in notes if note), bool(row.review) or newest in slow
         bars.append(Bar(device.label, device.colour, row.score / longest, row.score_text, note, details, is_flagged))
     return Bars("Best score" + ", lower is better" * is_latency(unit), bars)
 

@@ -18,11 +18,6 @@ class Device(NamedTuple):
     colour: int
 
 
-def _is_record(row: Row) -> bool:
-    """A record of results.json names its device, and has no id for it."""
-    return row.work is None and bool(row.device)
-
-
 def _likeness(row: Row, steps_off: int = 0) -> tuple[object, ...]:
     """What the two kinds of file spell alike, which a CPU workload's name is not."""
     name = re.sub(r" #\d+$", "", row.device_name)
@@ -34,12 +29,12 @@ def merged(rows: Sequence[Row]) -> Iterator[Row]:
     ids: dict[str, set[str]] = {}
     saved: dict[tuple[object, ...], list[Row]] = {}
     for row in rows:
-        if not _is_record(row):
+        if not row.is_record:
             ids.setdefault(row.device_name, set()).add(row.device)
             saved.setdefault(_likeness(row), []).append(row)
     seen = set()
     for row in rows:
-        if _is_record(row):
+        if row.is_record:
             alike = (each for near in (-1, 0, 1) for each in saved.get(_likeness(row, near), ()))
             # A record has local time, which may not be ours.
             if any(abs((each.moment - row.moment).total_seconds()) < 86_400 for each in alike):

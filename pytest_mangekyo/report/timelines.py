@@ -1,5 +1,6 @@
 """A score over its history, and its frame time over one run."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -16,6 +17,8 @@ LETTERS = {"driver": "D", "features": "F", "shader": "S"}
 _MOST_MARKS, _MOST_COMMITS, _MOST_NOTES = 40, 150, 8
 #: As a share of the width.
 _ROOM_FOR_LETTERS = 0.08
+#: By the most hours that an axis spans.
+_DATE_PATTERNS = ((0.25, "%H:%M:%S"), (4 * 24, "%b %d %H:%M"), (300 * 24, "%b %d"), (math.inf, "%Y-%m-%d"))
 _when = lru_cache(4096)(moment_text)
 
 
@@ -50,8 +53,8 @@ def _extremes(rows: Sequence[Row], most: int) -> Sequence[Row]:
 def _run_axis(moments: Sequence[datetime]) -> Axis:
     """Runs are evenly spaced, since they come in bursts."""
     last = len(moments) - 1
-    days = (moments[-1] - moments[0]).days
-    pattern = "%Y-%m-%d" if days > 300 else "%b %d" if days > 3 else "%b %d %H:%M"
+    hours = (moments[-1] - moments[0]).total_seconds() / 3600
+    pattern = next(pattern for most, pattern in _DATE_PATTERNS if hours <= most)
     ticks = [(float(at), moment_text(moments[at], pattern)) for at in sorted({0, last // 2, last})]
     return Axis(-0.03 * last, 1.03 * last, ticks)
 

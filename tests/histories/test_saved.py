@@ -59,6 +59,14 @@ def test_a_bad_row_costs_only_itself(tmp_path):
     assert "left out 2 rows" in history.problems[0]
 
 
+def test_an_ambiguous_date_is_not_guessed(tmp_path):
+    save(tmp_path, 1, score()).rename(tmp_path / "dated.json")
+    (tmp_path / "vague.json").write_text(json.dumps(document(2, score()) | {"datetime": "01/02/2027"}))
+    history = load([tmp_path])
+    assert history.runs[0].source.endswith("vague.json")
+    assert "vague.json: 1 run without a date" in history.problems[0]
+
+
 def test_a_file_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(saved._MOST_BYTES + 1)

@@ -60,10 +60,11 @@ def test_the_storages_other_runs_show_the_spread(mangekyo, tmp_path):
     assert "1 slower" in mangekyo("verdict", *paths[4:], "--benchmark-storage=elsewhere").out
 
 
-def test_two_results_files(mangekyo, tmp_path):
-    for name, value in (("old.json", 100), ("new.json", 80)):
-        record = {"deviceName": "Card", "score": value, "scoreUnit": "GB/s", "stableVariancePct": 0.2}
-        ResultsFile(tmp_path / name).append(record | {"timingSamples": 900, "avgComputeMs": 100 / value})
+@pytest.mark.parametrize(("unit", "worse"), [("GB/s", 80), ("ns/load", 125)])
+def test_two_results_files(mangekyo, tmp_path, unit, worse):
+    for name, value in (("old.json", 100), ("new.json", worse)):
+        record = {"deviceName": "Card", "score": value, "scoreUnit": unit, "stableVariancePct": 0.2}
+        ResultsFile(tmp_path / name).append(record | {"timingSamples": 900, "avgComputeMs": 0.001})
     done = mangekyo("verdict", "old.json", "new.json")
     assert (done.status, "+25.0%" in done.out) == (1, True)
 

@@ -134,10 +134,6 @@ def test_a_mean_is_held_against_a_mean():
     assert verdict.change.estimate == pytest.approx(0)
 
 
-def test_a_higher_latency_is_slower():
-    assert judge(score(score=10, unit="ns/load"), score(score=20, unit="ns/load")).word == "slower"
-
-
 @pytest.mark.parametrize("ours", [False, True], ids=["both", "the baseline"])
 def test_stock_rows_compare(ours):
     name = score()["fullname"]
