@@ -1,5 +1,6 @@
 """Whether a score is faster, slower or the same as its baseline, or whether that cannot be told."""
 
+import argparse
 import itertools
 import math
 import re
@@ -22,7 +23,7 @@ def parse_threshold(text: str) -> float:
     """The sign is required, since 0.5 could mean either half a percent or half."""
     given = re.fullmatch(r"\s*\+?(\d{1,6}(?:[.,]\d{0,2}|\.\d+)?|\.\d+)\s*%\s*", text, re.ASCII)
     if not given:
-        raise ValueError(f"expected a percentage such as 3% or 2.5%, not {text!r}")
+        raise argparse.ArgumentTypeError(f"expected a percentage such as 3% or 2.5%, not {text!r}")
     return float(given[1].replace(",", ".")) / 100
 
 

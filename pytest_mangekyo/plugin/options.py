@@ -61,10 +61,7 @@ def _pause(text: str) -> float:
 def _share(text: str) -> float:
     from ..history.verdicts import parse_threshold
 
-    try:
-        return parse_threshold(text)
-    except ValueError as problem:
-        raise argparse.ArgumentTypeError(str(problem)) from None
+    return parse_threshold(text)
 
 
 def _tags(text: str) -> list[str]:

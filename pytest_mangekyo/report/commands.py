@@ -28,13 +28,6 @@ def _path(text: str) -> Path:
     return Path(os.path.expanduser(text.removeprefix("file://")))  # noqa: PTH111 (Path's raises for an unknown user)
 
 
-def _threshold(text: str) -> float:
-    try:
-        return parse_threshold(text)
-    except ValueError as problem:
-        raise argparse.ArgumentTypeError(str(problem)) from None
-
-
 def _parser(command: str, description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(f"mangekyo {command}", description=description, allow_abbrev=False)
     where = "where runs are saved (default: %(default)s)"
@@ -85,7 +78,7 @@ def _verdict(arguments: Sequence[str]) -> int:
     parser.add_argument("before", metavar="A", type=_path, help=f"the baseline: {kinds}")
     parser.add_argument("after", metavar="B", type=_path, help="the scores to judge, likewise")
     parser.add_argument(
-        "--gpu-regression", metavar="PERCENT", type=_threshold, default=USUAL_THRESHOLD, help="the threshold (3%%)"
+        "--gpu-regression", metavar="PERCENT", type=parse_threshold, default=USUAL_THRESHOLD, help="the threshold (3%%)"
     )
     parser.add_argument(
         "--md", metavar="FILE", nargs="?", const=Path("-"), type=_path, help="write Markdown, or without FILE print it"

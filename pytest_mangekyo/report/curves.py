@@ -69,7 +69,7 @@ def curve_charts(row: Row, device: str) -> Iterator[Chart]:
     for name, curve in row.curves.items():
         family, label, factor, unit = _placed(row, name)
         points = [
-            Point(x * (factor or 1), y, f"{y:,.9g} {unit if factor else ''}", f"at {_x_text(x, factor)}")
+            Point(x * (factor or 1), y, f"{y:,.7g} {unit if factor else ''}", f"at {_x_text(x, factor)}")
             for x, y in curve
         ]
         if points:

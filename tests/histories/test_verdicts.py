@@ -1,5 +1,6 @@
 """The statistics, on simulated runs whose truth is known."""
 
+import argparse
 import math
 import random
 from collections import Counter
@@ -195,5 +196,5 @@ def test_thresholds(text, share):
     "text", ["", "3", "0.03", "-3%", "nan%", "inf%", "1,000%", "mean:3%", "9" * 400 + "%"], ids=len
 )
 def test_bad_thresholds(text):
-    with pytest.raises(ValueError, match="a percentage such as 3%"):
+    with pytest.raises(argparse.ArgumentTypeError, match="a percentage such as 3%"):
         parse_threshold(text)
