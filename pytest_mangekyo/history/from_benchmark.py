@@ -115,6 +115,7 @@ def _ours(key: str, times: Times, extra: Mapping[str, Any], moment: datetime, so
         statistic="mean" if extra.get("statistic") == "mean" else "median",
         work=positive(mapping(next(iter(mapping(extra.get("rates")).values()), None)).get("count")),
         scale=positive(extra.get("scale")) or 1,
+        part=text(extra.get("scored_part")),
         window_seconds=positive(extra.get("wall_seconds")) or 0,
         device=device,
         device_name=text(extra.get("device_name")) or device,

@@ -56,6 +56,8 @@ class Row:
     work: float | None = None
     #: How many units of declared work a frame holds.
     scale: float = 1
+    #: "compute" or "render", if only those passes were timed.
+    part: str = ""
     window_seconds: float = 0
     device: str = ""
     device_name: str = ""

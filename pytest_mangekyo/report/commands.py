@@ -13,7 +13,7 @@ from ..history.commands import show, warn
 from ..history.comparison import Comparison
 from ..history.saved import HOW_TO_MAKE_ONE, History, files_in, load
 from ..history.verdicts import USUAL_THRESHOLD, Baselines, parse_threshold
-from ..text import printable
+from ..text import counted, printable
 from ..units import size_text
 
 _USUAL_PAGE = "gpu-report.html"
@@ -175,7 +175,7 @@ def _written(history: History, given: argparse.Namespace) -> Iterator[str]:
                 old.unlink()
         for name, data in document.files.items():
             (folder / name).write_bytes(data)
-        yield printable(f"Wrote {len(document.files):,} images to {folder}")
+        yield printable(f"Wrote {counted(len(document.files), 'image')} to {folder}")
 
 
 def run(command: str, arguments: Sequence[str]) -> int:

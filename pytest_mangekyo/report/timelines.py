@@ -119,4 +119,5 @@ def frame_times(newest: Mapping[Device, Row]) -> Chart | None:
         points = [Point(x, y, f"{y:,.6g} {unit}", f"{number_text(x)} s into the run") for x, y in times]
         lines.append(Line(device.label, device.colour, points))
     x_axis = linear_axis(0, max(row.window_seconds or 1 for row in traced.values()), "{:.4g} s".format)
-    return Chart(f"Frame time over the newest run, {unit}", x_axis, value_axis(lines), lines)
+    part = next(iter(traced.values())).part
+    return Chart(f"{part.capitalize() or 'Frame'} time over the newest run, {unit}", x_axis, value_axis(lines), lines)

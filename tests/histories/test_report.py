@@ -70,6 +70,10 @@ def test_frame_time_is_that_of_a_whole_frame():
     assert [(point.x, point.y) for point in line.points] == [(2.5, 4), (7.5, 8)]
 
 
+def test_a_score_by_one_part_of_the_frame_says_so():
+    assert list(charts(score(scored_part="render"))) == ["Render time over the newest run, ms"]
+
+
 def test_bandwidth_curves_are_log_log_with_their_levels():
     details = {"readCacheFromMiB": 1, "readCacheToMiB": 2, "readCacheGBps": 900, "readMemoryGBps": 100}
     curves = {"read": [[1, 900], [2, 900], [4, 300], [8, 101], [16, 100]], "l1": [[16, 2000]], "host_read": []}
