@@ -106,8 +106,8 @@ def over_time(histories: Mapping[Device, Sequence[Row]], most_points: int) -> Ch
 
 
 def frame_times(newest: Mapping[Device, Row]) -> Chart | None:
-    """A sweep's rounds are those of one size, and say little."""
-    traced = {device: row for device, row in newest.items() if len(row.times.trace) > 1 and not row.curves}
+    """A sweep's rounds are those of one size, and say as little as three rounds do."""
+    traced = {device: row for device, row in newest.items() if len(row.times.trace) > 3 and not row.curves}
     if not traced:
         return None
     longest = max(row.times.mean * row.scale for row in traced.values())
