@@ -66,7 +66,8 @@ def test_a_long_history_is_thinned_without_losing_its_dip(monkeypatch):
 
 
 def test_frame_time_is_that_of_a_whole_frame():
-    (line,) = charts(score(rounds=[1e-3, 2e-3] * 2, scale=4, wall_seconds=8))["Frame time over the newest run, ms"].lines
+    found = charts(score(rounds=[1e-3, 2e-3] * 2, scale=4, wall_seconds=8))
+    (line,) = found["Frame time over the newest run, ms"].lines
     assert [(point.x, point.y) for point in line.points] == [(1, 4), (3, 8), (5, 4), (7, 8)]
 
 
