@@ -14,6 +14,7 @@ KINDS = ("dispatch", "round_trip")
 
 @pytest.mark.workload(
     "launch_v1",
+    load="light",
     quick=[dict(launch=kind) for kind in KINDS],
     formal=[dict(launch=kind) for kind in KINDS],
     allowed=dict(launch=KINDS),

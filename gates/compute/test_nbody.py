@@ -67,6 +67,7 @@ def check_step(timed: Result) -> None:
 
 @pytest.mark.workload(
     "nbody_v1_py1",
+    load="heavy",
     quick=dict(bodies=768),
     formal=dict(bodies=65536),
     allowed=dict(bodies=range(1, (1 << 20) + 1)),

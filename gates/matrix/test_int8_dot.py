@@ -35,6 +35,7 @@ def ends(steps: int) -> np.ndarray:
 
 @pytest.mark.workload(
     "int8_dot_v1",
+    load="heavy",
     quick=dict(turns=5, chains="2", most_groups=4),
     formal=dict(turns=256, chains="best", most_groups=32768),
     allowed=dict(turns=range(1, 4097), chains=("best", *map(str, CHAINS)), most_groups=range(1, 65536)),

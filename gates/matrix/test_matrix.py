@@ -105,6 +105,7 @@ def cases(**shared: int | str) -> list[dict[str, int | str]]:
 
 @pytest.mark.workload(
     "matrix_v1",
+    load="heavy",
     quick=cases(tiles="2x2", steps=5, most_groups=SETS),
     formal=cases(tiles="best", steps=1001, most_groups=1 << 17),
     allowed=dict(

@@ -40,6 +40,7 @@ def walked(gpu: Gpu, nodes: Buffer, size: int, turns: int, seconds: float) -> Re
 
 @pytest.mark.workload(
     "gpu_cache_v1_py1",
+    load="light",
     quick=dict(max_mib=1, point_ms=1),
     formal=dict(max_mib=512, point_ms=100),
     allowed=dict(max_mib=range(1, 4096), point_ms=range(1, 10_001)),

@@ -49,6 +49,7 @@ def _bits(mask: int) -> str:
 
 @pytest.mark.workload(
     "memtest_v1",
+    load="heavy",
     quick=dict(percent=90, max_mib=3),
     formal=dict(percent=90, max_mib=0),
     allowed=dict(percent=range(1, 99), max_mib=range(1 << 24)),

@@ -70,6 +70,7 @@ def burn(
 
 @pytest.mark.workload(
     "gpu_burn_v3_kaleidoscope_py1",
+    load="heavy",
     quick=dict(steps=16, **QUICK),
     formal=[dict(steps=steps, **FORMAL) for steps in (16, 64, 256)],
     allowed=ALLOWED,
@@ -81,6 +82,7 @@ def test_gpu_burn(gpu: Gpu, score: Score, gpu_artifacts: Path, steps: int, width
 
 @pytest.mark.workload(
     "gpu_burn_v3_compute_py1",
+    load="heavy",
     quick=dict(steps=16, **QUICK),
     formal=[dict(steps=steps, **FORMAL) for steps in (64, 256)],
     allowed=ALLOWED,

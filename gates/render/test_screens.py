@@ -28,6 +28,7 @@ def tuned(gpu: Gpu, size: tuple[int, int]) -> int:
 
 @pytest.mark.workload(
     "gpu_stress_v1_py1",
+    load="heavy",
     quick=dict(iterations=24, **QUICK),
     formal=dict(iterations=0, **FORMAL),
     allowed=dict(iterations=range(1, MOST_ITERATIONS + 1), **SIDES),
@@ -46,6 +47,7 @@ def test_gpu_stress(gpu: Gpu, score: Score, gpu_artifacts: Path, iterations: int
 
 @pytest.mark.workload(
     "stress_legacy_v1_py1",
+    load="heavy",
     quick=dict(iterations=100, **QUICK),
     formal=dict(iterations=2000, **FORMAL),
     allowed=dict(iterations=range(1, MOST_STEPS + 1), **SIDES),

@@ -86,6 +86,7 @@ def test_every_contract_is_pinned_to_its_shaders_and_sizes():
         paths = [path for part in pattern.split() for path in sorted(SHADERS.glob(part))]
         # Comments and layout are not part of a contract.
         code = [re.sub(r"//.*|\s+", "", path.read_text()) for path in paths]
-        sizes = [case.values_text for case in cases({}, contract, **mark.kwargs) if case.tier == "formal"]
+        tiers = {name: value for name, value in mark.kwargs.items() if name != "load"}
+        sizes = [case.values_text for case in cases({}, contract, **tiers) if case.tier == "formal"]
         found[contract] = (pattern, hashlib.sha256(repr((code, sizes)).encode()).hexdigest()[:12])
     assert found == CONTRACTS
