@@ -6,8 +6,8 @@ from typing import Any
 
 from ..measure.rates import rate_text
 from ..measure.record import Record
-from ..text import printable, table
-from ..units import energy_text
+from ..text import counted, printable, table
+from ..units import energy_text, number_text
 from .regressions import row_of
 
 _COLUMNS = ("case", "device", "score", "noise", "kind", "notes")
@@ -21,8 +21,9 @@ def tables(records: Sequence[Record]) -> Iterator[tuple[str, bool]]:
     for number, (title, by_case) in enumerate(by_title.items()):
         if number:
             yield "", False
-        yield title, True
-        rows = [_row(record) for same_case in by_case.values() for record in same_case]
+        shared = _shared_parameters(list(by_case))
+        yield f"{title}  {','.join(shared)}".rstrip(), True
+        rows = [_row(record, shared) for same_case in by_case.values() for record in same_case]
         for line in table(_COLUMNS, rows, right={"score", "noise"}):
             yield f"  {line}", False
 
@@ -34,23 +35,41 @@ def slow_twins(records: Sequence[Record]) -> Iterator[str]:
         yield printable(f"SLOW CARD {found.row.place} in {found.row.measure} {found}")
 
 
-def _row(record: Record) -> tuple[str, ...]:
+def _shared_parameters(cases: Sequence[str]) -> list[str]:
+    """Those that every case has alike, if they would make the rows long."""
+    first, *others = (case.split(",") for case in cases)
+    shared = [part for part in first if "=" in part and all(part in other for other in others)]
+    return shared if len(shared) > 1 else []
+
+
+def _row(record: Record, shared: Sequence[str]) -> tuple[str, ...]:
     extra = record["extra_info"]
     score, *other_rates = (rate_text(name, rate["value"], rate["unit"]) for name, rate in extra["rates"].items())
     notes = [*other_rates, *(f"{key} {value}" for key, value in extra["info"].items())]
-    notes += _health(extra)
+    notes += [*_endurance(extra), *_health(extra)]
     if extra["clock_note"]:
         notes.append(f"wall clock: {extra['clock_note']}")
     notes += [f"review: {reason}" for reason in extra["review"]]
     is_explained = extra["preview_reason"] and extra["preview_reason"] != "no contract"
     return (
-        record["case"],
+        ",".join(part for part in record["case"].split(",") if part not in shared),
         extra["device"] + (host if record["key"].endswith(host := f"@{extra['host']}") else ""),
         score,
         "n/a" if extra["noise"] is None else f"{extra['noise']:.1%}",
         f"preview ({extra['preview_reason']})" if is_explained else extra["kind"],
         ", ".join(notes),
     )
+
+
+def _endurance(extra: Mapping[str, Any]) -> Iterator[str]:
+    """Of a burn-in, which is a score with a canary."""
+    if extra["canary_checks"] is None:
+        return
+    yield f"canary the same {counted(extra['canary_checks'], 'time')}"
+    if extra["stable_score"]:
+        yield f"plateau {number_text(extra['stable_score'])}"
+    if extra["decline_pct"] is not None:
+        yield f"decline {extra['decline_pct']:z.1f}%"
 
 
 def _health(extra: Mapping[str, Any]) -> Iterator[str]:
@@ -61,5 +80,5 @@ def _health(extra: Mapping[str, Any]) -> Iterator[str]:
         if seen.get(name):
             yield f"{seen[name]:,.0f} {unit}"
     if seen.get("joules_per_unit"):
-        counted = next(iter(extra["rates"])).rpartition("_")[2]
-        yield f"{energy_text(seen['joules_per_unit'])}/{counted.removesuffix('s')}"
+        thing = next(iter(extra["rates"])).rpartition("_")[2]
+        yield f"{energy_text(seen['joules_per_unit'])}/{thing.removesuffix('s')}"
