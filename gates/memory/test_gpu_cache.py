@@ -28,7 +28,8 @@ def walked(gpu: Gpu, nodes: Buffer, size: int, turns: int, seconds: float) -> Re
     length, loads = size // NODE_BYTES, turns * LOADS_A_TURN
     order = np.random.default_rng(size).permutation(length).astype(np.uint32) * np.uint32(NODE_BYTES // 4)
     gpu.job(LINK, threads=length, order=order, nodes=nodes, length=length).run()
-    job = gpu.job(WALK, threads=1, nodes=nodes, walker=gpu.buffer(np.array([order[0], 0], np.uint32)), turns=turns)
+    walker = gpu.buffer(np.array([order[0], 0], np.uint32))
+    job = gpu.job(WALK, threads=2, nodes=nodes, walker=walker, turns=turns, zero=0)
     warm_up = job.run(-(-min(length, _MOST_WARM_UP_LOADS) // loads)).frames
     timed = job.time(seconds, rounds=10)
     laps, rest = divmod((warm_up + timed.frames) * loads, length)

@@ -31,7 +31,7 @@ def tuned(gpu: Gpu, size: tuple[int, int]) -> int:
     load="heavy",
     quick=dict(iterations=24, **QUICK),
     formal=dict(iterations=0, **FORMAL),
-    allowed=dict(iterations=range(1, MOST_ITERATIONS + 1), **SIDES),
+    allowed=dict(iterations=range(MOST_ITERATIONS + 1), **SIDES),
 )
 def test_gpu_stress(gpu: Gpu, score: Score, gpu_artifacts: Path, iterations: int, width: int, height: int) -> None:
     rounds = iterations or tuned(gpu, (width, height))

@@ -47,6 +47,8 @@ class Executor:
 
     def measure(self, jobs: Sequence[Job], schedule: Schedule, canary: Job | None = None) -> list[Result]:
         """Several jobs take turns."""
+        if schedule.cold and any(all(step.shader_hash is None for step in job._passes) for job in jobs):
+            raise ValueError("cold= times single frames, and the host's clock is too coarse for a single copy")
         played = [*jobs, eviction(self)] if schedule.cold else jobs
         steps = [self._prepare(job) for job in played]
         if len(queues := {each[0].queue for each in steps}) > 1:

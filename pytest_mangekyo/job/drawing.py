@@ -1,5 +1,6 @@
 """One draw: a vertex and a fragment shader with their arguments, checked and ready for a device."""
 
+import itertools
 import operator
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -51,9 +52,9 @@ def draw_pass(
     _check_choices(options)
     with explained(name):
         vertex, fragment = map(loaded, codes, entries, ("vertex", "fragment"), (given, given))
-        _check_match(vertex.interface, fragment.interface, options.image)
+        _check_match(vertex.interface, fragment.interface, options)
         inputs = {_as_block(varying): varying for varying in vertex.interface.inputs}
-    blocks = _merged([*vertex.interface.blocks, *fragment.interface.blocks, *inputs])
+        blocks = _merged([*vertex.interface.blocks, *fragment.interface.blocks, *inputs])
     constants = list({constant.name: constant for constant in vertex.constants + fragment.constants}.values())
     with explained(name, blocks, constants):
         arguments = bind(blocks, constants, given)
@@ -124,19 +125,34 @@ def _check_choices(options: Options) -> None:
         raise TypeError(f"per_instance= takes a list of names, such as [{options.per_instance!r}]")
 
 
-def _check_match(vertex: Interface, fragment: Interface, image: Buffer) -> None:
-    written = {output.location for output in vertex.outputs}
-    for needed in fragment.inputs:
-        # A block or an array covers more locations than its first.
-        if needed.location not in written and all(output.dtype is not None for output in vertex.outputs):
-            raise ShaderError(
-                f"the fragment shader reads {needed.name} at location {needed.location}, "
-                "which the vertex shader does not write"
-            )
+def _check_match(vertex: Interface, fragment: Interface, options: Options) -> None:
+    # A block or an array covers more locations than its first.
+    if all(varying.dtype is not None for varying in vertex.outputs + fragment.inputs):
+        for needed in fragment.inputs:
+            if problem := _link_problem(needed, vertex.outputs):
+                raise ShaderError(f"the fragment shader reads {needed.name} at location {needed.location}, {problem}")
+    if options.topology == "points" and not vertex.writes_point_size:
+        raise ShaderError("to draw points, the vertex shader must write gl_PointSize or SV_PointSize")
+    image = options.image
     kind = "u" if image.dtype == np.uint32 else "f"
     for output in fragment.outputs:
         if output.location == 0 and output.dtype is not None and output.dtype.kind != kind:
             raise ShaderError(f"the fragment shader writes {output.dtype}, which an image of {image.dtype} cannot take")
+
+
+def _link_problem(needed: Varying, outputs: Sequence[Varying]) -> str | None:
+    given = next((output for output in outputs if output.location == needed.location), None)
+    namesakes = [output.location for output in outputs if output.name == needed.name]
+    if namesakes and needed.location not in namesakes:
+        return (
+            f"but the vertex shader writes it at {namesakes[0]}; HLSL and Slang number them by order, not by semantic"
+        )
+    if given is None:
+        return "which the vertex shader does not write"
+    if given.dtype != needed.dtype or given.components < needed.components:
+        written = f"{given.components} of {given.dtype}"
+        return f"as {needed.components} of {needed.dtype}, where the vertex shader writes {written}"
+    return None
 
 
 def _as_block(varying: Varying) -> Block:
@@ -159,6 +175,12 @@ def _merged(blocks: Sequence[Block]) -> list[Block]:
             fields = tuple(dict.fromkeys(first.fields + block.fields))
             if len({field.path for field in fields}) < len(fields):
                 raise ShaderError("the two shaders give a push constant of one name different types or offsets")
+            for own, other in itertools.product(first.fields, set(block.fields) - set(first.fields)):
+                if own not in block.fields and own.offset < other.end and other.offset < own.end:
+                    raise ShaderError(
+                        f"the push constants {own.name} and {other.name} overlap: both shaders share one block, "
+                        "so declare it alike or give the members offsets"
+                    )
             names = tuple(dict.fromkeys(first.names + block.names))
             block = replace(first, names=names, fields=fields, writable=first.writable or block.writable)
         merged[key] = block

@@ -63,16 +63,19 @@ class Job:
         return self._executor.measure([self], schedule)[0]
 
     def _measure_watched(self, schedule: Schedule, canary: "Job") -> Result:
-        if not isinstance(canary, Job) or canary._executor is not self._executor:
-            raise TypeError("canary= takes a job made by the same gpu")
-        if self._written & set(canary._buffers) or canary._written & set(self._buffers):
-            raise ValueError("a job and its canary may share only buffers that neither writes")
+        self._check_apart(canary, "a job and its canary")
         return self._executor.measure([self], schedule, canary)[0]
 
     def _measure_against(self, rival: "Job", schedule: Schedule) -> list[Result]:
-        if not isinstance(rival, Job) or rival._executor is not self._executor:
-            raise TypeError("versus() takes two jobs made by the same gpu")
+        self._check_apart(rival, "the two jobs of versus()")
         return self._executor.measure([self, rival], schedule)
+
+    def _check_apart(self, other: "Job", both: str) -> None:
+        if not isinstance(other, Job) or other._executor is not self._executor:
+            raise TypeError(f"{both} must be jobs made by the same gpu")
+        # Otherwise the output of one could pass for the other's.
+        if self._written & set(other._buffers) or other._written & set(self._buffers):
+            raise ValueError(f"{both} may share only buffers that neither writes")
 
     @property
     def _name(self) -> str:

@@ -121,7 +121,14 @@ def copy_pass(source: Buffer, target: Buffer, queue: str, device: DeviceInfo) ->
     for buffer in (source, target):
         buffer._keep_to(packing)
     copy = Copy("copy", source._id, target._id, packing.nbytes, queue)
-    return Pass(copy.name, None, Arguments(), (copy,), (source, target), frozenset({target}))
+    return Pass(
+        copy.name,
+        None,
+        Arguments(outputs={"source": (source, None), "target": (target, None)}),
+        (copy,),
+        (source, target),
+        frozenset({target}),
+    )
 
 
 def _grid(threads: int | Sequence[int]) -> tuple[int, int, int]:

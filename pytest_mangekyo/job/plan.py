@@ -90,6 +90,12 @@ class Draw:
     #: Whether it may be drawn in bands of rows.
     divisible: bool
     queue: str = "general"
+    #: It clears the depth that other draws test, though it tests none itself.
+    clears_depth: bool = False
+
+    @property
+    def has_depth(self) -> bool:
+        return self.depth or self.clears_depth
 
     @property
     def groups(self) -> tuple[int, int, int]:

@@ -1,15 +1,21 @@
 """Rates from declared work, with their units."""
 
+import re
+
 from ..units import number_text
 
 _GIGA_UNITS = {"bytes": "GB/s", "flops": "GFLOP/s", "iops": "GIOP/s"}
 _TIME_UNITS = {"ns": 1e9, "us": 1e6, "ms": 1e3}
+_FACTORS = {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
+#: The G of GRay/s, G-iter/s and Gpix/s, but not the M of Meshes/s.
+_PREFIX = re.compile(f"(?:{'|'.join(_FACTORS)})(?=[A-Z -]|pix)")
 
 
 def rate(count_name: str, count: float, seconds: float, own_unit: str | None = None) -> tuple[float, str]:
     """The unit depends on the names alone, so that it is the same in every saved run."""
     if own_unit:
-        return count / seconds / {"G": 1e9, "M": 1e6}.get(own_unit[0], 1), own_unit
+        prefix = _PREFIX.match(own_unit)
+        return count / seconds / (_FACTORS[prefix[0]] if prefix else 1), own_unit
     time_unit, _, thing = count_name.partition("_per_")
     if thing and time_unit in _TIME_UNITS:
         return seconds / count * _TIME_UNITS[time_unit], f"{time_unit}/{thing}"

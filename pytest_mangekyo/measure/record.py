@@ -37,7 +37,7 @@ def measured(
 ) -> tuple[list[float], dict[str, Any]]:
     """The rounds in seconds per unit of work, and what `extra_info` says about them."""
     work, scale, by = declared.counts, declared.scale, declared.by
-    timing = whole.parts.get(by or "", whole)
+    timing = whole.part(by)
     rounds = [seconds / scale for seconds in timing.rounds]
     seconds = (timing.mean if statistic == "mean" else timing.median) / scale
     first = next(iter(work))

@@ -44,6 +44,10 @@ class Timing:
     #: How often a canary came out the same.
     canary_checks: int | None = None
 
+    def part(self, name: str | None) -> "Timing":
+        """The whole, where the parts were not told apart."""
+        return self.parts.get(name or "", self)
+
     @property
     def mean(self) -> float:
         return self.seconds / self.frames

@@ -1,5 +1,6 @@
 """What the `score` fixture gives a test."""
 
+import inspect
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -75,8 +76,8 @@ class Score:
 
         `work` is what one frame does, such as `bytes=`, `flops=` or `ns_per_load=`; the first gives the score.
         A frame that holds that work several times over, or a part of it, says so with `scale`. `by` counts only
-        the "compute" or the "render" passes' time, `unit` renames the score's unit and scales it by a leading G or
-        M, and `limit` names the hardware limit that applies.
+        the "compute" or the "render" passes' time, `unit` renames the score's unit and scales it by its prefix,
+        and `limit` names the hardware limit that applies.
 
         With `alone`, each frame is submitted by itself and the round trip is timed. With `flights`, each is
         submitted by itself and that many are queued. With `cold`, the caches are emptied before each. A `canary`
@@ -115,24 +116,29 @@ class Score:
         *,
         names: tuple[str, str] = ("a", "b"),
         cold: bool = False,
+        scale: float = 1,
+        by: str | None = None,
+        unit: str | None = None,
         **work: float,
     ) -> "Versus":
         """Scores two jobs that do the same `work` in rounds that take turns, so that drift cancels in their ratio."""
         from ..job.result import Versus
 
         if not hasattr(first, "_measure_against"):
-            raise TypeError("versus() takes two jobs made by the same gpu")
+            raise TypeError("the two jobs of versus() must be jobs made by the same gpu")
         if isinstance(names, str) or len(names) != 2 or str(names[0]) == str(names[1]):
             raise ValueError(f"versus(): names= takes two different names, not {names!r}")
         labels = [self._unused(name, cold) for name in names]
-        declared = declare(work)
+        if options := work.keys() & inspect.signature(self.__call__).parameters.keys():
+            raise TypeError(f"versus() has no {min(options)}=, which would be taken for work done in each frame")
+        declared = declare(work, scale, by, unit)
         if is_disabled(self._item.config):
             return Versus(first.run(), second.run(), math.nan, 0.0, math.inf)
         usual = self._schedule()
         schedule = replace(usual, cold=cold, precision=None, least_rounds=max(LEAST_ROUNDS, usual.least_rounds))
         results = first._measure_against(second, schedule)
         one, other = (result._measurement for result in results if result._measurement)
-        ratio, low, high = speed_ratio(one.timing.rounds, other.timing.rounds)
+        ratio, low, high = speed_ratio(*(each.timing.part(by).rounds for each in (one, other)))
         statistic = "median" if usual.precision else "mean"
         self._keep(labels[0], one, statistic, declared)
         # JSON has no infinity.

@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import ShaderError
 from .layout import Field, Types
 from .spirv import ACCESS_CHAINS, BuiltIn, Decoration, Module, Op, Storage, text
-from .varyings import Varying, varyings
+from .varyings import Varying, varyings, writes_point_size
 
 _MODELS = {"vertex": 0, "fragment": 4, "compute": 5}
 _LOCAL_SIZE, _LOCAL_SIZE_ID = 17, 38
@@ -57,6 +57,7 @@ class Interface:
     reads_group_count: bool
     inputs: tuple[Varying, ...]
     outputs: tuple[Varying, ...]
+    writes_point_size: bool
 
 
 def specialization_constants(module: Module) -> tuple[Constant, ...]:
@@ -89,6 +90,7 @@ def reflect(module: Module, entry: str | None, constants: Mapping[int, int], sta
         reads_group_count=any(module.built_in(variable) == BuiltIn.NumWorkgroups for variable in variables),
         inputs=inputs,
         outputs=outputs,
+        writes_point_size=stage == "vertex" and writes_point_size(module),
     )
 
 

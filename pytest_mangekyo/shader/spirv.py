@@ -100,6 +100,7 @@ class Storage(IntEnum):
 
 
 class BuiltIn(IntEnum):
+    PointSize = 1
     NumWorkgroups = 24
     WorkgroupSize = 25
     WorkgroupId = 26

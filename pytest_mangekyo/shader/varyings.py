@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .layout import Types
-from .spirv import Decoration, Module, Op
+from .spirv import BuiltIn, Decoration, Module, Op
 
 
 @dataclass(frozen=True)
@@ -33,3 +33,16 @@ def varyings(module: Module, types: Types, variables: Iterable[int]) -> tuple[Va
         name = module.names.get(variable, "").rpartition(".")[2] or f"location_{location}"
         found.append(Varying(name, location, types.scalar(scalar) if is_plain else None, components))
     return tuple(found)
+
+
+def writes_point_size(module: Module) -> bool:
+    """To a variable of its own, or to a member of GLSL's gl_PerVertex, which declares it whether or not it is used."""
+    for pointer, *_ in module.every(Op.Store):
+        variable, indices = module.path(pointer)
+        if module.built_in(variable) == BuiltIn.PointSize:
+            return True
+        member = module.literal(indices[0]) if indices and variable in module.definitions else None
+        decorations = {} if member is None else module.decorations[module.pointee(variable), member]
+        if decorations.get(Decoration.BuiltIn) == BuiltIn.PointSize:
+            return True
+    return False

@@ -21,13 +21,17 @@ class Canary:
         self._began = time.perf_counter()
         self._next = math.inf
         self.checks = 0
+        self._play_seconds = 0.0
+        #: What each buffer held, less the zeros at its end. An image starts blank.
+        self._starts = {one: b"" if memory.is_image(one) else self._read(one).rstrip(b"\0") for one in sizes}
         self._first = self._output()
 
     @property
     def is_due(self) -> bool:
         return time.perf_counter() >= self._next
 
-    def check(self) -> None:
+    def check(self) -> float:
+        """Returns the seconds for which the device was busy with it."""
         now = self._output()
         if now != self._first:
             pairs = enumerate(zip(now, self._first, strict=True))
@@ -39,14 +43,23 @@ class Canary:
                 f"from byte {wrong[0][0]:,} on; it had been the same {self.checks:,} times"
             )
         self.checks += 1
+        return self._play_seconds
 
     def _output(self) -> bytes:
         began = time.perf_counter()
+        # Otherwise a device that stopped writing would pass on the bits of the last time.
+        for buffer, contents in self._starts.items():
+            self._memory.clear(buffer)
+            for offset in range(0, len(contents), TRANSFER_BYTES):
+                self._memory.write(buffer, offset, contents[offset : offset + TRANSFER_BYTES])
+        restored = time.perf_counter()
         self._play()
-        output = b"".join(
-            self._memory.read(buffer, offset, min(TRANSFER_BYTES, size - offset))
-            for buffer, size in self._sizes.items()
-            for offset in range(0, size, TRANSFER_BYTES)
-        )
+        self._play_seconds = time.perf_counter() - restored
+        output = b"".join(map(self._read, self._sizes))
         self._next = began + max(_PERIOD_SECONDS, (time.perf_counter() - began) / _MOST_SHARE)
         return output
+
+    def _read(self, buffer: int) -> bytes:
+        size = self._sizes[buffer]
+        starts = range(0, size, TRANSFER_BYTES)
+        return b"".join(self._memory.read(buffer, offset, min(TRANSFER_BYTES, size - offset)) for offset in starts)

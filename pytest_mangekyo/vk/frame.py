@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from ..job.plan import Copy, Dispatch, Draw, Step
@@ -18,10 +19,14 @@ class Frame:
     def __init__(
         self, device: Device, owner: ExitStack, pipelines: Pipelines, memory: Memory, dispatches: Sequence[Step]
     ) -> None:
+        tested = {step.image for step in dispatches if isinstance(step, Draw) and step.depth}
+
         def recorder(step: Step) -> Copying | Dispatching | Drawing:
             if isinstance(step, Copy):
                 return Copying(memory, step)
             if isinstance(step, Draw):
+                if step.clear is not None and (step.image in tested or memory.image(step.image).has_depth):
+                    step = replace(step, clears_depth=True)
                 return Drawing(device, owner, memory, step, pipelines.get(step))
             return Dispatching(device, owner, memory, step, pipelines.get(step))
 

@@ -23,7 +23,7 @@ _ALL_CHANNELS = 0xF
 
 
 def render_pass(device: Device, owner: ExitStack, draw: Draw) -> Any:
-    formats = [FORMATS[draw.dtype], *[device.physical.depth_format] * draw.depth]
+    formats = [FORMATS[draw.dtype], *[device.physical.depth_format] * draw.has_depth]
     attachments = [
         vk.VkAttachmentDescription(
             format=image_format,
@@ -41,7 +41,7 @@ def render_pass(device: Device, owner: ExitStack, draw: Draw) -> Any:
     subpass = vk.VkSubpassDescription(
         colorAttachmentCount=1,
         pColorAttachments=references,
-        pDepthStencilAttachment=references + 1 if draw.depth else None,
+        pDepthStencilAttachment=references + 1 if draw.has_depth else None,
     )
     info = vk.VkRenderPassCreateInfo(pAttachments=attachments, subpassCount=1, pSubpasses=subpass)
     return device.make(owner, "RenderPass", info)

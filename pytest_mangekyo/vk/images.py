@@ -28,8 +28,12 @@ class Image:
         self._extent = (width, height, 1)
         self._planes = {_COLOUR: self._plane(_COLOUR, FORMATS[dtype])}
 
+    @property
+    def has_depth(self) -> bool:
+        return _DEPTH in self._planes
+
     def views(self, with_depth: bool) -> list[Any]:
-        if with_depth and _DEPTH not in self._planes:
+        if with_depth and not self.has_depth:
             self._planes[_DEPTH] = self._plane(_DEPTH, self._device.physical.depth_format)
             self._clear(_DEPTH)
         return [self._planes[aspect][1] for aspect in (_COLOUR, _DEPTH)[: 1 + with_depth]]

@@ -57,6 +57,9 @@ class Memory:
         """From now on the buffer serves only to read this image out."""
         self._images[buffer] = Image(self._device, self._buffers[buffer][2], width, height, dtype)
 
+    def is_image(self, buffer: int) -> bool:
+        return buffer in self._images
+
     def image(self, buffer: int) -> Image:
         return self._images[buffer]
 

@@ -113,4 +113,5 @@ class Pipelines:
 def _state_of(draw: Draw) -> tuple[object, ...]:
     """All that a graphics pipeline and its render pass are built from."""
     feeds = tuple(replace(attribute, buffer=0) for attribute in draw.attributes)
-    return draw.vertex, draw.fragment, feeds, draw.topology, draw.dtype, draw.depth, draw.blend, draw.clear is None
+    target = (draw.dtype, draw.depth, draw.has_depth, draw.blend, draw.clear is None)
+    return draw.vertex, draw.fragment, feeds, draw.topology, *target

@@ -78,7 +78,7 @@ class Drawing(_Shading):
         super().__init__(device, owner, memory, draw, pipeline)
         self._draw = draw
         width, height = draw.size
-        views = memory.image(draw.image).views(draw.depth)
+        views = memory.image(draw.image).views(draw.has_depth)
         info = vk.VkFramebufferCreateInfo(
             renderPass=pipeline.render_pass, pAttachments=views, width=width, height=height, layers=1
         )
@@ -107,7 +107,7 @@ class Drawing(_Shading):
             renderPass=self._pipeline.render_pass,
             framebuffer=self._framebuffer,
             renderArea=band,
-            clearValueCount=1 + draw.depth,
+            clearValueCount=1 + draw.has_depth,
             pClearValues=self._clear,
         )
         call("vkCmdBeginRenderPass", commands, begin, vk.VK_SUBPASS_CONTENTS_INLINE)

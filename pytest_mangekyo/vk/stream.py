@@ -82,10 +82,12 @@ def stream(
                 yield from lane.next_round(is_short=frames != lead.round_frames)
 
     waiting = feed()
+    # The canary's frames are work too. Those count that lie between two of the window's submissions.
+    paused = unbooked = 0.0
     in_flight: deque[_Entry] = deque()
     while True:
         if canary and canary.is_due and not in_flight:
-            canary.check()
+            unbooked += canary.check()
         # The queue drains for the canary.
         room = 0 if canary and canary.is_due and in_flight else _in_flight(schedule) - len(in_flight)
         for entry in itertools.islice(waiting, room):
@@ -94,6 +96,7 @@ def stream(
         if not in_flight:
             break
         report(lead.share)
+        paused, unbooked = paused + unbooked * (clock.wall_seconds > 0), 0.0
         submission, window, frames = in_flight.popleft()
         window.add(submission.wait(), frames)
     owner.close()
@@ -105,7 +108,9 @@ def stream(
     ]
     # Each has its share of the window, so that the others' turns do not count as its idle time.
     total = sum(timing.seconds for timing in timings)
-    return [replace(one, wall_seconds=one.wall_seconds * (one.seconds / total)) for one in timings[: len(lanes)]]
+    return [
+        replace(one, wall_seconds=(one.wall_seconds - paused) * (one.seconds / total)) for one in timings[: len(lanes)]
+    ]
 
 
 def _in_flight(schedule: Schedule) -> int:

@@ -102,6 +102,15 @@ def test_draws_share_an_image_and_its_depth(gpu, stages, dtype):
     assert not before.image[2].any()
 
 
+def test_a_background_that_tests_no_depth_still_clears_it(gpu, stages):
+    image = gpu.image((4, 4))
+    background = gpu.draw(*stages(COVER, PLACE), image=image)
+    mesh = squares(gpu, stages, image=image, depth=True, clear=None)
+    assert background.then(mesh).run(frames=2).image[1, 1] == near(RED, ulp=0)
+    background.run()
+    assert mesh.run().image[1, 1] == near(RED, ulp=0)
+
+
 def test_a_compute_pass_feeds_a_draw_and_reads_what_it_stored(gpu, stages, glsl):
     points, seen = gpu.buffer((8, 2), np.float32), gpu.buffer(8, np.uint32)
     move = glsl(
@@ -161,7 +170,7 @@ def test_a_canary_is_compared_as_the_window_runs(variant, glsl, fault):
     fault.write_text("eager canary")
     gpu = variant()
     work = counting(gpu, glsl, "o[0] = ++c[0];")
-    timed = work._measure_watched(Schedule(seconds=0.3), counting(gpu, glsl, "c[0]++; o[2] = 7;"))
+    timed = work._measure_watched(Schedule(seconds=0.3), counting(gpu, glsl, "c[0]++; o[2] += 7;"))
     assert timed.o[0] == timed.frames
     assert timed._measurement.timing.canary_checks >= 3
     # The window is far longer than the test may take, so the failure cannot have waited for its end.
@@ -170,6 +179,8 @@ def test_a_canary_is_compared_as_the_window_runs(variant, glsl, fault):
         GpuError, match=r"after 0:00:0\d, at 20.* in 1 bit, from byte 8 on; it had been the same 2 times"
     ):
         work._measure_watched(Schedule(seconds=3600), flawed)
+    with pytest.raises(GpuError, match="differs from its first run in 3 bits"):
+        work._measure_watched(Schedule(seconds=0.01), counting(gpu, glsl, "if (c[0]++ == 0) o[2] = 7;"))
     with pytest.raises(ValueError, match="may share only buffers that neither writes"):
         work._measure_watched(Schedule(), work)
 
@@ -183,6 +194,7 @@ def test_a_canary_is_compared_as_the_window_runs(variant, glsl, fault):
         ({"depth": 0.5}, TypeError, "to set a shader's own `depth`, pass its block a dict"),
         ({"blend": True}, ValueError, "blend= is None or one of alpha, add"),
         ({"clear": (1, 1, 1)}, ValueError, "red, green, blue and alpha"),
+        ({"topology": "points"}, ShaderError, "must write gl_PointSize"),
         ({"instances": 0}, ValueError, "instances= must be from 1"),
         ({"instances": 3}, ShaderError, "offset: it has 2 elements, but 3 instances read it"),
         ({"indices": [0, 1, 4]}, ShaderError, "corner: it has 4 elements, but 5 vertices read it"),
@@ -202,6 +214,13 @@ def test_mistakes_are_named(gpu, stages, options, error, message):
 def test_stages_and_images_that_do_not_fit_are_named(gpu, stages, glsl):
     with pytest.raises(ShaderError, match="reads shade at location 0, which the vertex shader does not write"):
         gpu.draw(*stages(COVER, FLAT), size=(4, 4), gain=1)
+    for old, new, message in (
+        ("layout(offset = 4) ", "", "the push constants scale and gain overlap"),
+        ("flat in vec4 shade", "flat in ivec4 shade", "as 4 of int32, where the vertex shader writes 4 of float32"),
+        ("(location = 0) flat", "(location = 1) flat", "but the vertex shader writes it at 0"),
+    ):
+        with pytest.raises(ShaderError, match=message):
+            gpu.draw(*stages(MESH, FLAT.replace(old, new)), size=(4, 4))
     with pytest.raises(ShaderError, match="writes float32, which an image of uint32 cannot take"):
         gpu.draw(*stages(COVER, PLACE), image=gpu.image((4, 4), np.uint32))
     with pytest.raises(ShaderError, match=r"a vertex shader's name ends in \.slang, \.hlsl, \.vert"):

@@ -29,7 +29,7 @@ def test_a_long_copy_is_cut_up_and_timed_by_the_host(variant):
     source, target = sliced.buffer(values), sliced.buffer(values.shape, np.int32)
     timed = sliced.copy(source, target).time(0, rounds=3)
     assert (timed.clock, len(timed._measurement.timing.rounds)) == ("wall", 3)
-    assert np.array_equal(timed[target], values)
+    assert np.array_equal(timed.target, values)
 
 
 def test_every_queue_copies(gpu, variant, fault, doubling):

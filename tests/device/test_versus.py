@@ -16,29 +16,31 @@ from pytest_mangekyo.measure.versus import speed_ratio
 
 @pytest.fixture
 def signing(gpu, glsl):
-    """Makes jobs that each append their own mark to one log."""
+    """Makes jobs that each append their own mark to one log, or to one of their own."""
     log = gpu.buffer(1 << 16, np.uint32)
     shader = glsl(
         "layout(binding = 0) buffer Log { uint log[]; }; layout(push_constant) uniform P { uint mark; };",
         "if (++log[0] < log.length()) log[log[0]] = mark;",
         size="local_size_x = 1",
     )
-    return lambda mark: gpu.job(shader, threads=1, log=log, mark=mark)
+    return lambda mark, apart=False: gpu.job(
+        shader, threads=1, log=np.zeros(log.shape, "u4") if apart else log, mark=mark
+    )
 
 
 def last_marks(result, count):
     return "".join(map(str, result.log[1 : result.log[0] + 1][-count:]))
 
 
-def test_two_jobs_take_turns_and_each_comes_first_as_often(signing):
-    first, second = signing(1)._measure_against(signing(2), Schedule(frames=33))
+def test_two_jobs_take_turns_and_each_comes_first_as_often(gpu, signing):
+    first, second = gpu._executor.measure([signing(1), signing(2)], Schedule(frames=33))
     assert last_marks(second, 66) == "11222211" * 8 + "12"
     assert first.frames + second.frames == second.log[0]
 
 
-def test_the_caches_are_emptied_before_every_cold_frame(signing, monkeypatch):
+def test_the_caches_are_emptied_before_every_cold_frame(gpu, signing, monkeypatch):
     monkeypatch.setattr("pytest_mangekyo.device.executor.eviction", lambda executor: signing(9))
-    first, _ = signing(1)._measure_against(signing(2), Schedule(frames=4, cold=True))
+    first, _ = gpu._executor.measure([signing(1), signing(2)], Schedule(frames=4, cold=True))
     assert last_marks(first, 16) == "91929291" * 2
     assert (first.clock, len(first._measurement.timing.rounds)) == ("gpu", 4)
 
@@ -57,8 +59,8 @@ def test_the_eviction_reads_all_of_its_ballast(gpu, monkeypatch):
 def test_versus_and_cold_scores_are_recorded_apart(gpu, score, signing, monkeypatch):
     monkeypatch.setattr(evict, "BALLAST_BYTES", 1 << 20)
     monkeypatch.setattr(score, "_schedule", lambda: Schedule(seconds=0.01, round_seconds=0.001))
-    found = score.versus(signing(1), signing(2), names=("old", "new"), marks=1)
-    assert found.first.frames + found.second.frames == found.second.log[0]
+    found = score.versus(signing(1), signing(2, apart=True), names=("old", "new"), marks=1)
+    assert (found.first.log[0], found.second.log[0]) == (found.first.frames, found.second.frames)
     assert 0 < found.low <= found.ratio <= found.high < math.inf
     cold = score(signing(3), name="old", cold=True)
     assert cold.log[cold.log[0]] == 3
@@ -68,7 +70,10 @@ def test_versus_and_cold_scores_are_recorded_apart(gpu, score, signing, monkeypa
     for mistake, error in (
         (lambda: score.versus(signing(1), signing(2), names=("old", "other")), "its own name="),
         (lambda: score.versus(signing(1), signing(2), names="ab"), "two different names"),
-        (lambda: score.versus(signing(1), None), "two jobs made by the same gpu"),
+        (lambda: score.versus(signing(1), None), "jobs made by the same gpu"),
+        (lambda: score.versus(signing(1), signing(2)), "may share only buffers that neither writes"),
+        (lambda: score.versus(signing(1), signing(2, apart=True), flights=2), "has no flights="),
+        (lambda: score(gpu.copy(gpu.buffer(1, "u4"), gpu.buffer(1, "u4")), cold=True), "too coarse for a single copy"),
         (lambda: score(cold, name="again", cold=True), "yet to be timed"),
     ):
         with pytest.raises((TypeError, ValueError), match=error):

@@ -31,7 +31,7 @@ CONTRACTS = {
     "stream_v1_rendered_py1": ("compute/stream.slang render/camera.slangh render/knot.slang", "cc9ad26dd874"),
     "stress_legacy_v1_py1": ("render/pixels.slangh render/sines.slang", "f042314ce825"),
     "volumetric_experimental_v1_py1": ("render/pixels.slangh render/nebula.slang", "051a74bdfe3e"),
-    "gpu_cache_v1_py1": ("memory/chain_*.slang", "37bb2c5d639a"),
+    "gpu_cache_v1_py1": ("memory/chain_*.slang", "1cb4ce6fd58f"),
     "int8_dot_v1": ("matrix/int8_dot.slang", "693434e94417"),
     "launch_v1": ("compute/count.slang", "ff550705f2c4"),
     "mandelbrot_v1": ("fractal/escape_time.hlsli", "030f688e1a0d"),

@@ -1,6 +1,7 @@
 import pytest
 
 from pytest_mangekyo.measure.declared import declare
+from pytest_mangekyo.measure.rates import rate
 
 
 @pytest.mark.parametrize(
@@ -16,3 +17,11 @@ from pytest_mangekyo.measure.declared import declare
 def test_what_cannot_be_stored_is_refused_before_timing(changes, message):
     with pytest.raises(ValueError, match=message):
         declare({"bytes": 1}, **changes)
+
+
+@pytest.mark.parametrize(
+    ("unit", "factor"),
+    [("GRay/s", 1e9), ("Gpix-step/s", 1e9), ("G-iter/s", 1e9), ("TFLOP/s", 1e12), ("GiB/s", 2**30), ("Meshes/s", 1)],
+)
+def test_a_unit_is_scaled_by_its_prefix_alone(unit, factor):
+    assert rate("things", 6 * factor, 2, unit) == (3, unit)
