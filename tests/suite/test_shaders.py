@@ -22,7 +22,16 @@ SOURCES = sorted(path for path in FILES if path.suffix in (".slang", ".hlsl", ".
 #: If a change can move the score, give the contract a new version; then update the hash.
 CONTRACTS = {
     "deep_zoom_v1": ("zoom/perturbation.slang", "4dbb6677e524"),
-    "gpu_cache_v1_py1": ("memory/chain_*.slang", "37bb2c5d639a"),
+    "fluid_v1_py1": ("render/fluid*.slang*", "c259dd8d5699"),
+    "gpu_burn_v1_bloom_py1": ("render/pixels.slangh render/bloom.slang", "6fcf12e7408d"),
+    "gpu_burn_v3_compute_py1": ("render/pixels.slangh render/gems*.slang*", "df191c3512b9"),
+    "gpu_burn_v3_kaleidoscope_py1": ("render/pixels.slangh render/gems.slang* render/gems_pose.slang", "36a7b2ec0f5b"),
+    "gpu_stress_v1_py1": ("render/pixels.slangh render/quasicrystal.slang", "aa410db39ac5"),
+    "render3d_legacy_v1_py1": ("render/camera.slangh render/galaxy*.slang", "33624ba054dc"),
+    "stream_v1_rendered_py1": ("compute/stream.slang render/camera.slangh render/knot.slang", "cc9ad26dd874"),
+    "stress_legacy_v1_py1": ("render/pixels.slangh render/sines.slang", "f042314ce825"),
+    "volumetric_experimental_v1_py1": ("render/pixels.slangh render/nebula.slang", "051a74bdfe3e"),
+    "gpu_cache_v1_py1": ("memory/chain_*.slang", "1cb4ce6fd58f"),
     "int8_dot_v1": ("matrix/int8_dot.slang", "693434e94417"),
     "launch_v1": ("compute/count.slang", "ff550705f2c4"),
     "mandelbrot_v1": ("fractal/escape_time.hlsli", "030f688e1a0d"),
@@ -77,6 +86,7 @@ def test_every_contract_is_pinned_to_its_shaders_and_sizes():
         paths = [path for part in pattern.split() for path in sorted(SHADERS.glob(part))]
         # Comments and layout are not part of a contract.
         code = [re.sub(r"//.*|\s+", "", path.read_text()) for path in paths]
-        sizes = [case.values_text for case in cases({}, contract, **mark.kwargs) if case.tier == "formal"]
+        tiers = {name: value for name, value in mark.kwargs.items() if name != "load"}
+        sizes = [case.values_text for case in cases({}, contract, **tiers) if case.tier == "formal"]
         found[contract] = (pattern, hashlib.sha256(repr((code, sizes)).encode()).hexdigest()[:12])
     assert found == CONTRACTS
