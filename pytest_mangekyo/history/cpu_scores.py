@@ -14,6 +14,7 @@ def members(record: Record, device: DeviceInfo) -> dict[str, Any]:
     name = extra["contract"] or record["title"]
     ours = {
         "scoreContract": extra["kind"],
+        "contract": extra["contract"],
         "case": record["case"],
         "previewReason": extra["preview_reason"],
         "reviewReasons": review.SEPARATOR.join(extra["review"]),
