@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 EXPECTED_SKIPS = (
     r"swiftshader lacks .*: shaderFloat(16|64)$",
     r"lacks what matrix needs: (cooperativeMatrix|a shape with bf16 .*)$",
+    r"this CPU lacks ",
     # focusprobe goes on to depths at which there is nothing to see.
     r"focus not judged: the clicked patch is flat",
     # Reference files that are not ours to ship.

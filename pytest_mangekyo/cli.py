@@ -21,6 +21,7 @@ usage: mangekyo [pytest arguments]   run the shipped gates and workloads
   mangekyo                           the quick tier on the best device, in seconds
   mangekyo --gpu all -m formal       qualify every device and save the scores in .benchmarks/
   mangekyo -m formal -k stream       one workload
+  mangekyo -m "formal and cpu"       the CPU, its memory and its drive; needs no Vulkan
   mangekyo -m formal -k nbody --gpu-set bodies=32K --gpu-time 3
                                      a preview at another size and length
   mangekyo -m formal --gpu all --dist each --tx ssh=HOST --tx ssh=OTHER
@@ -48,6 +49,8 @@ Each score is appended to results.json. These commands work on that file, and ru
   --results-clear        remove them all, keeping a backup
   --results-export FILE.csv
   --results-import FILE  turn a results.json into pytest-benchmark runs in .benchmarks/
+  --cpu-membw-reread FILE
+                         derive the cache levels of its saved CPU sweeps again
 
 `pytest --help` lists the rest, and `pytest-benchmark compare` lines saved runs up."""
 
@@ -80,6 +83,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     if "--list-gpus" in given:
         return _list_gpus()
+    if any(argument.startswith("--cpu-membw-reread") for argument in given):
+        from .cpu import reread
+
+        return reread.run(given)
     return commands.run(given) if commands.is_asked_for(given) else _run_suite(given)
 
 

@@ -26,7 +26,8 @@ def row_of_entry(entry: Entry, source: str) -> Row | None:
     tier = "quick" if settings.get("previewReason") == "quick tier" else "preview" if is_preview else "formal"
     device, api = entry["deviceName"].strip(), entry["graphicsApi"]
     if entry["appVersion"].startswith("pytest-mangekyo"):
-        title, case = _as_in_a_history(group.version.removesuffix(_translator(settings)), group.case)
+        version = settings.get("contract", group.version) if api == "CPU" else group.version
+        title, case = _as_in_a_history(version.removesuffix(_translator(settings)), group.case)
     else:
         title = f"{group.workload} (legacy)" if group.version == "legacy" else group.version
         mode = "" if group.headless else "windowed"
@@ -39,7 +40,7 @@ def row_of_entry(entry: Entry, source: str) -> Row | None:
     return Row(
         key=f"{measure}/{text(device)}",
         measure=measure,
-        workload=text(group.workload),
+        workload=text("cpu_mixed" if settings.get("contract", "").startswith("cpu_mixed_") else group.workload),
         title=text(title),
         case=text(case),
         tier=tier,

@@ -6,6 +6,7 @@ import pytest
 
 from . import artifacts, options
 from .benchmark import BenchmarkBridge
+from .cpu import CpuCases, _mangekyo_cpu, cpu
 from .devices import Devices
 from .fixtures import _mangekyo_device, _mangekyo_scores, gpu, gpu_artifacts, score
 from .fleet import Fleet
@@ -20,7 +21,7 @@ from .scoreboard import Scoreboard
 from .stamps import Stamps
 from .workloads import Workloads
 
-__all__ = ["_mangekyo_device", "_mangekyo_scores", "gpu", "gpu_artifacts", "score"]
+__all__ = ["_mangekyo_cpu", "_mangekyo_device", "_mangekyo_scores", "cpu", "gpu", "gpu_artifacts", "score"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -57,6 +58,7 @@ def pytest_configure(config: pytest.Config) -> None:
         Scoreboard(bridge, ResultsLog(config, chosen), Stamps(bridge, chosen), regressions),
         Outcomes(bridge, chosen),
         Reviews(chosen),
+        CpuCases(),
         Goldens(),
         artifacts.Artifacts(),
     ]

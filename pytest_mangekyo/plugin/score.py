@@ -22,6 +22,7 @@ from .items import CASE, DEVICE, id_without, parameters
 from .options import Options
 
 if TYPE_CHECKING:
+    from ..cpu.timed import Timed
     from ..job.job import Job
     from ..job.result import Result, Versus
 
@@ -51,7 +52,7 @@ class Score:
 
     def __call__(
         self,
-        job: "Job | Result",
+        job: "Job | Result | Timed",
         /,
         *,
         name: str | None = None,
@@ -237,7 +238,8 @@ class Score:
         own_parameters = id_without(item, device.id, *([case.id] if case else []))
         label = ",".join(filter(None, (case.values_text if case else "", own_parameters, name)))
         # Scores that must never be compared with the usual ones get keys of their own.
-        apart = ["validated"] * self._options.settings.validate + ["wall-clock"] * (extra_info["clock"] == "wall")
+        fell_back = extra_info["clock"] == "wall" and device.kind != "cpu"
+        apart = ["validated"] * self._options.settings.validate + ["wall-clock"] * fell_back
         if case:
             title = case.contract
             group = "/".join(filter(None, (title, "quick" if case.tier == "quick" else extra_info["kind"], label)))
