@@ -13,12 +13,25 @@ if TYPE_CHECKING:
     from .history.store import ResultsFile
     from .job.buffer import Buffer
     from .job.job import Job
-    from .job.result import Result
+    from .job.result import Result, Versus
     from .measure.digest import digest
     from .measure.near import near
     from .plugin.score import Score
 
-__all__ = ["Buffer", "Cpu", "Gpu", "GpuError", "Job", "Result", "ResultsFile", "Score", "ShaderError", "digest", "near"]
+__all__ = [
+    "Buffer",
+    "Cpu",
+    "Gpu",
+    "GpuError",
+    "Job",
+    "Result",
+    "ResultsFile",
+    "Score",
+    "ShaderError",
+    "Versus",
+    "digest",
+    "near",
+]
 
 # The plugin loads into every pytest run, so numpy must wait until a name is asked for.
 _HOMES = {
@@ -31,6 +44,7 @@ _HOMES = {
     "ResultsFile": ".history.store",
     "Score": ".plugin.score",
     "ShaderError": ".errors",
+    "Versus": ".job.result",
     "digest": ".measure.digest",
     "near": ".measure.near",
 }

@@ -6,12 +6,13 @@ from typing import Any
 
 from ..info import DeviceInfo
 from ..measure.record import Record
-from ..measure.schedule import IN_FLIGHT, Schedule
+from ..measure.schedule import Schedule
 from . import config, cpu_scores, machine, review
 
 #: The parameters that Mangekyo stores as `particleCount`.
 _COUNTS = ("particles", "bodies", "threads", "instances")
 _MEMORY = {"software": "System-RAM", "integrated": "Unified-memory"}
+_PARTS = {"compute": "Compute", "render": "Render", "frame": "TotalGpu"}
 _TELEMETRY = {"core_mhz": "coreMHz", "memory_mhz": "memoryMHz", "celsius": "celsius", "watts": "watts"}
 
 
@@ -29,9 +30,7 @@ def members(
         "_sync_timing": extra["clock"] == "wall",
         f"_{device.translated}".lower(): device.translated,
     }
-    frame_seconds = [seconds * extra["scale"] for seconds in record["rounds"]]
-    mean_seconds = extra["timed_seconds"] / extra["frames"]
-    times = {"avg": mean_seconds, "min": min(frame_seconds), "max": max(frame_seconds)}
+    width, height = extra["image"] or (0, 0)
     utilisation = extra["timed_seconds"] / extra["wall_seconds"]
     count = next((parameters[key] for key in _COUNTS if type(parameters.get(key)) is int), 0)
     return {
@@ -42,18 +41,21 @@ def members(
         "graphicsApi": "Vulkan",
         "deviceName": f"{device.name} #{device.twin}" if device.twin else device.name,
         "driverVersion": f"{device.driver} {device.driver_version}",
-        "memory": _MEMORY.get(device.kind, "Device-local"),
+        "memory": "System-RAM" if parameters.get("host_memory") is True else _MEMORY.get(device.kind, "Device-local"),
         "vramMB": 0 if device.kind in _MEMORY else device.memory_bytes >> 20,
+        "resWidth": width,
+        "resHeight": height,
         "particleCount": count,
         "difficulty": "Sweep" if extra["curves"] else extra["kind"].capitalize(),
         "isSoftware": device.software,
-        "headless": True,
-        "framesInFlight": IN_FLIGHT,
+        # To Mangekyo this means that nothing is drawn.
+        "headless": not extra["image"],
+        "framesInFlight": schedule.in_flight,
         "durationSec": extra["wall_seconds"],
         "warmupSec": schedule.warmup_seconds,
         "measuredFrames": extra["frames"],
-        "timingSamples": len(frame_seconds),
-        **{f"{which}{part}Ms": 1e3 * seconds for which, seconds in times.items() for part in ("Compute", "TotalGpu")},
+        "timingSamples": len(record["rounds"]),
+        **_milliseconds(record),
         "avgFps": extra["frames"] / extra["wall_seconds"],
         "avgFrameTimeMs": 1e3 * extra["wall_seconds"] / extra["frames"],
         "gpuUtilisation": utilisation,
@@ -65,6 +67,15 @@ def members(
         "stableVariancePct": -1 if extra["stable_variance_pct"] is None else extra["stable_variance_pct"],
         "throttlePct": extra["throttle_pct"] or 0,
     }
+
+
+def _milliseconds(record: Record) -> dict[str, float]:
+    extra = record["extra_info"]
+    frames = [seconds * extra["scale"] for seconds in record["rounds"]]
+    whole = {"avg": extra["timed_seconds"] / extra["frames"], "min": min(frames), "max": max(frames)}
+    # By the wall clock, a frame that draws has only its total.
+    parts = extra["parts"] or {"frame": whole} | ({} if extra["image"] else {"compute": whole})
+    return {f"{which}{_PARTS[part]}Ms": 1e3 * times[which] for part, times in parts.items() for which in times}
 
 
 def _settings(record: Record, parameters: Mapping[str, Any], device: DeviceInfo) -> dict[str, Any]:

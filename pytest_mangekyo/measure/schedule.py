@@ -25,6 +25,10 @@ class Schedule:
     #: Each frame is a submission of its own, with this many queued at once.
     flights: int | None = None
 
+    @property
+    def in_flight(self) -> int:
+        return 1 if self.alone else self.flights or IN_FLIGHT
+
 
 @dataclass(frozen=True)
 class Timing:

@@ -10,7 +10,7 @@ from functools import partial
 
 from ..job.slices import Slice
 from ..measure.clock import Clock
-from ..measure.schedule import IN_FLIGHT, Schedule, Timing
+from ..measure.schedule import Schedule, Timing
 from ..measure.window import Window
 from .canary import Canary
 from .commands import Stopwatch, Submission
@@ -45,7 +45,7 @@ class _Lane:
             return [(timed(batch, frames), window, frames * (batch is pace.batches[-1])) for batch in pace.batches]
 
         self._ring = itertools.cycle(
-            [recorded(window.round_frames) for _ in range(math.ceil(_in_flight(schedule) / len(pace.batches)))]
+            [recorded(window.round_frames) for _ in range(math.ceil(schedule.in_flight / len(pace.batches)))]
         )
         self._short_round = recorded(window.last_frames) if window.last_frames else []
 
@@ -89,7 +89,7 @@ def stream(
         if canary and canary.is_due and not in_flight:
             unbooked += canary.check()
         # The queue drains for the canary.
-        room = 0 if canary and canary.is_due and in_flight else _in_flight(schedule) - len(in_flight)
+        room = 0 if canary and canary.is_due and in_flight else schedule.in_flight - len(in_flight)
         for entry in itertools.islice(waiting, room):
             entry[0].submit()
             in_flight.append(entry)
@@ -111,10 +111,6 @@ def stream(
     return [
         replace(one, wall_seconds=(one.wall_seconds - paused) * (one.seconds / total)) for one in timings[: len(lanes)]
     ]
-
-
-def _in_flight(schedule: Schedule) -> int:
-    return 1 if schedule.alone else schedule.flights or IN_FLIGHT
 
 
 def _clock(device: Device, frames: Sequence[Frame], schedule: Schedule) -> Clock:

@@ -150,7 +150,9 @@ def test_compute_and_render_are_timed_apart(gpu, score, stages, glsl, monkeypatc
     assert min(compute, render) > 0
     assert compute + render == pytest.approx(frame)
     assert (extra["score"], extra["image"]) == (pytest.approx(256 * 256 / render), [256, 256])
-    assert len(score._records[None]["rounds"]) == 32
+    stored = score._records[None]["results_entry"]
+    assert [stored[f"avg{part}Ms"] / 1e3 for part in ("Compute", "Render")] == pytest.approx([compute, render])
+    assert [stored[name] for name in ("resWidth", "headless", "framesInFlight", "timingSamples")] == [256, False, 2, 32]
     with pytest.raises(ValueError, match="has no render pass"):
         score(tick, name="other", by="render")
     with pytest.raises(ValueError, match="flights= must be from 1 to 16, not 17"):

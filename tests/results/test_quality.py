@@ -69,7 +69,7 @@ def test_intervals_stay_a_second_long_when_rounds_have_merged():
 def recorded(timing, device, parameters, contract="stream_v1_py1", scale=1):
     rounds, extra = measured(timing, declare({"bytes": 1e6}, scale), "mean", device)
     extra |= {"kind": "formal", "preview_reason": None, "contract": contract, "info": {"timingMode": "mine"}}
-    extra |= {"details": {}, "curves": {}, "telemetry": None, "limit": None, "review": []}
+    extra |= {"details": {}, "curves": {}, "telemetry": None, "limit": None, "image": None, "review": []}
     record = {"title": contract, "case": "", "rounds": rounds, "extra_info": extra}
     return Entry._of(members(record, parameters, device, Schedule(warmup_seconds=2), validated=False))
 
