@@ -158,7 +158,7 @@ def steadiness(scores: list[Score], report: Path, device: DeviceInfo) -> Iterato
         busy = idlest["extra_info"]["busy"]
         yield "least busy window", f"{busy:.2%}", idlest["group"], "", verdict(busy >= 0.97, "97%")
     for case in ElementTree.parse(report).iter("testcase"):
-        if case.get("name", "").startswith("test_membw["):
+        if case.get("name", "").startswith("test_membw[membw_"):
             took, most = float(case.get("time", "nan")), 120 if device.software else 25
             yield "the whole of membw", f"{took:.1f} s", "", "", verdict(took <= most, f"{most} s")
 

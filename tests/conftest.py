@@ -11,9 +11,12 @@ from pytest_mangekyo.device.discovery import discover
 from pytest_mangekyo.device.executor import Executor
 from pytest_mangekyo.device.gpu import Gpu
 from pytest_mangekyo.errors import Unsupported
+from pytest_mangekyo.info import DeviceInfo
+from pytest_mangekyo.plugin.items import DEVICE, parameters
 from pytest_mangekyo.plugin.runtime import RUNTIME
 from pytest_mangekyo.shader.compiler import Compiler
 
+from .planting import SOUND
 from .support import ROOT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
@@ -22,6 +25,20 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Hundreds of child interpreters would otherwise compile the same modules again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_modifyitems(config, items):
+    """A planted fault is caught by a check and not by a driver, so one device will do. Sound shaders run on all."""
+
+    def faulty_on(item):
+        given = parameters(item)
+        return given.get(DEVICE) if given.get("edit", SOUND) != SOUND else None
+
+    devices = dict.fromkeys(device for device in map(faulty_on, items) if isinstance(device, DeviceInfo))
+    ablest = max(devices, key=lambda device: len(device.features), default=None)
+    others = devices.keys() - {ablest}
+    config.hook.pytest_deselected(items=[item for item in items if faulty_on(item) in others])
+    items[:] = [item for item in items if faulty_on(item) not in others]
 
 
 @pytest.fixture(autouse=True)

@@ -72,6 +72,8 @@ def peak(curve: Curve) -> tuple[Plateau, float | None]:
 
 def latency_levels(curve: Curve, least_memory_size: float) -> dict[str, Plateau]:
     """L1, L2 and so on by their order, each clearly slower than the last; and `memory`, if the curve reaches it."""
+    # The first point may be of a device that was still waking up, and smoothing leaves the ends alone.
+    curve = [(curve[0][0], _plateau(curve[:_LEAST_POINTS]).value), *curve[1:]]
     levels: list[Plateau] = []
     for run in _flat_runs(curve, _LATENCY_SPREAD):
         if levels and _plateau(run).value < _NEXT_LEVEL * levels[-1].value:

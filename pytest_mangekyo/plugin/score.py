@@ -9,16 +9,13 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..errors import explains_itself
-from ..info import DeviceInfo
-from ..measure.declared import Declared, check_part, declare, plain
-from ..measure.health import health
-from ..measure.measurement import Measurement
-from ..measure.record import Record, measured
+from ..measure.declared import declare
 from ..measure.schedule import Schedule
 from ..measure.versus import LEAST_ROUNDS, speed_ratio
-from .benchmark import has_own_row, is_disabled, settings
+from .benchmark import is_disabled, settings
 from .cases import Case
-from .items import CASE, DEVICE, id_without, parameters
+from .items import CASE, parameters
+from .ledger import Ledger
 from .options import Options
 
 if TYPE_CHECKING:
@@ -45,10 +42,8 @@ class Score:
     def __init__(self, item: pytest.Item, options: Options, benchmark: Any) -> None:
         self._item = item
         self._options = options
-        self._benchmark = benchmark
         self._case: Case | None = parameters(item).get(CASE)
-        self._measurements: list[Measurement] = []
-        self._records: dict[str | None, Record] = {}
+        self._ledger = Ledger(item, options, benchmark)
 
     def __call__(
         self,
@@ -97,7 +92,7 @@ class Score:
             raise TypeError(f"score(): {[*ways, 'canary'][0]}= takes a job that is yet to be timed")
         if flights is not None and flights not in _FLIGHTS:
             raise ValueError(f"score(): flights= must be from {_FLIGHTS[0]} to {_FLIGHTS[-1]}, not {flights!r}")
-        name = self._unused(name, cold)
+        name = self._ledger.unused_name(name, cold)
         declared = declare(work, scale, by, unit, limit, info, details, curves, review, preview)
         given: Any = job
         if is_disabled(self._item.config):
@@ -106,7 +101,7 @@ class Score:
         timed = given if is_timed else given._measure_watched(schedule, canary) if canary else given._measure(schedule)
         # A fixed window is a contract about sustained work, so its slow stretches count.
         statistic = "median" if is_timed or timed._measurement.schedule.precision else "mean"
-        self._keep(name, timed._measurement, statistic, declared)
+        self._ledger.keep(name, timed._measurement, statistic, declared)
         return timed
 
     def versus(
@@ -129,7 +124,7 @@ class Score:
             raise TypeError("the two jobs of versus() must be jobs made by the same gpu")
         if isinstance(names, str) or len(names) != 2 or str(names[0]) == str(names[1]):
             raise ValueError(f"versus(): names= takes two different names, not {names!r}")
-        labels = [self._unused(name, cold) for name in names]
+        labels = [self._ledger.unused_name(name, cold) for name in names]
         if options := work.keys() & inspect.signature(self.__call__).parameters.keys():
             raise TypeError(f"versus() has no {min(options)}=, which would be taken for work done in each frame")
         declared = declare(work, scale, by, unit)
@@ -141,66 +136,13 @@ class Score:
         one, other = (result._measurement for result in results if result._measurement)
         ratio, low, high = speed_ratio(*(each.timing.part(by).rounds for each in (one, other)))
         statistic = "median" if usual.precision else "mean"
-        self._keep(labels[0], one, statistic, declared)
+        self._ledger.keep(labels[0], one, statistic, declared)
         # JSON has no infinity.
         interval = {"low": low, "high": high} if low else {}
         span = f"{low:.3f} to {high:.3f}" if low else "too few rounds for an interval"
         notes = {"info": {"speed": f"{ratio:.3f}x {names[0]} ({span})"}, "details": {"ratio": ratio, **interval}}
-        self._keep(labels[1], other, statistic, replace(declared, notes=declared.notes | notes))
+        self._ledger.keep(labels[1], other, statistic, replace(declared, notes=declared.notes | notes))
         return Versus(results[0], results[1], ratio, low, high)
-
-    def _unused(self, name: object, cold: bool) -> str | None:
-        """A cold score has a name of its own, and so never shares a history with a warm one."""
-        label = ",".join([*([] if name is None else [str(name)]), *["cold"] * bool(cold)]) or None
-        if label in self._records:
-            raise ValueError("give each score of one test its own name=")
-        return label
-
-    def _keep(self, name: str | None, measurement: Measurement, statistic: str, declared: Declared) -> None:
-        from ..history.entry import Entry
-        from ..history.scores import members
-
-        device = measurement.device
-        check_part(declared.by, measurement)
-        rounds, extra_info = measured(measurement.timing, declared, statistic, device)
-        why_preview = self._why_preview() or declared.preview
-        extra_info |= health(measurement.telemetry, declared.limit, extra_info) | {
-            "kind": "preview" if why_preview else "formal",
-            "preview_reason": why_preview,
-            "contract": self._case.contract if self._case else None,
-            "image": measurement.image_size and list(measurement.image_size),
-            "shaders": dict(measurement.programs),
-            **declared.notes,
-        }
-        extra_info["review"] += declared.review
-        record = self._record(name, device, rounds, extra_info)
-        # Mangekyo would rank a workload's lesser scores together with its main one.
-        if not (self._case and None in self._records):
-            values = self._case.values if self._case else record["params"] or {}
-            values = {**values, "tier": "quick"} if self._case and self._case.tier == "quick" else values
-            entry = members(record, values, device, measurement.schedule, self._options.settings.validate)
-            record["results_entry"] = entry
-            # From the values as they are stored, so that `mangekyo --results` gives the same reasons.
-            extra_info["review"] = Entry._of(entry).review
-        self._measurements.append(measurement)
-        self._records[name] = record
-
-    def _proven(self) -> list[Record]:
-        """The records, once the test's body has passed."""
-        for measurement in self._measurements:
-            if not measurement.was_read():
-                pytest.fail(
-                    f"no score without proof: the test never looked at what {measurement.what} wrote. "
-                    "Check a buffer of job.run(), or of the result that score() returns.",
-                    pytrace=False,
-                )
-        for record in self._records.values():
-            record["extra_info"] = plain(self._benchmark.extra_info) | record["extra_info"]
-            record["group"] = self._benchmark.group or record["group"]
-            if record["key"] == self._item.nodeid and has_own_row(self._benchmark):
-                record["key"] += "/score"
-                record["name"] += "/score"
-        return list(self._records.values())
 
     def _schedule(self) -> Schedule:
         options = self._options
@@ -220,47 +162,3 @@ class Score:
                 least_rounds=int(given["min_rounds"]),
             )
         return replace(schedule, frames=options.frames, precision=None) if options.frames else schedule
-
-    def _why_preview(self) -> str | None:
-        options, case = self._options, self._case
-        reasons = {
-            "--gpu-set": case and case.overridden,
-            "--gpu-time": options.seconds,
-            "--gpu-frames": options.frames,
-            "--gpu-validate": options.settings.validate,
-            "quick tier": case and case.tier == "quick",
-            "no contract": case is None,
-        }
-        return next((reason for reason, applies in reasons.items() if applies), None)
-
-    def _record(self, name: str | None, device: DeviceInfo, rounds: list[float], extra_info: dict[str, Any]) -> Record:
-        item, case = self._item, self._case
-        own_parameters = id_without(item, device.id, *([case.id] if case else []))
-        label = ",".join(filter(None, (case.values_text if case else "", own_parameters, name)))
-        # Scores that must never be compared with the usual ones get keys of their own.
-        fell_back = extra_info["clock"] == "wall" and device.kind != "cpu"
-        apart = ["validated"] * self._options.settings.validate + ["wall-clock"] * fell_back
-        if case:
-            title = case.contract
-            group = "/".join(filter(None, (title, "quick" if case.tier == "quick" else extra_info["kind"], label)))
-            key = short_name = "/".join((group, *apart, device.id))
-        else:
-            title, group = item.nodeid.partition("[")[0], None
-            short_name = "/".join(filter(None, (item.name, name, *apart)))
-            # Not the node id, to which older xdist appends the worker group.
-            key = f"{title.rpartition('::')[0]}::{short_name}"
-        params = {key: value for key, value in parameters(item).items() if key not in (CASE, DEVICE)}
-        return Record(
-            key=key,
-            name=short_name,
-            group=group,
-            title=title,
-            case=label,
-            param=self._benchmark.param,
-            params=plain(params) | {"gpu": device.id},
-            options=plain(settings(item) | {"timer": extra_info["clock"]}),
-            autosave=bool(case and case.tier == "formal"),
-            rounds=rounds,
-            extra_info=extra_info,
-            results_entry=None,
-        )

@@ -37,7 +37,7 @@ class Scoreboard:
         contention = Contention()
         result = yield
         share = contention.share()
-        item.stash[_PROVEN] = item.stash[SCORE]._proven()
+        item.stash[_PROVEN] = item.stash[SCORE]._ledger.proven()
         for record in item.stash[_PROVEN]:
             record["extra_info"]["others_cpu"] = share
         return result

@@ -145,12 +145,12 @@ def test_compute_and_render_are_timed_apart(gpu, score, stages, glsl, monkeypatc
     job = tick.then(gpu.draw(*stages(COVER, PLACE), size=(256, 256)))
     timed = score(job, by="render", flights=2, pixels=256 * 256)
     assert (timed.c[0], timed.image[7, 9, 0]) == (timed.frames, 9)
-    extra = score._records[None]["extra_info"]
+    extra = score._ledger.records[None]["extra_info"]
     compute, render, frame = (extra["parts"][name]["avg"] for name in ("compute", "render", "frame"))
     assert min(compute, render) > 0
     assert compute + render == pytest.approx(frame)
     assert (extra["score"], extra["image"]) == (pytest.approx(256 * 256 / render), [256, 256])
-    stored = score._records[None]["results_entry"]
+    stored = score._ledger.records[None]["results_entry"]
     assert [stored[f"avg{part}Ms"] / 1e3 for part in ("Compute", "Render")] == pytest.approx([compute, render])
     assert [stored[name] for name in ("resWidth", "headless", "framesInFlight", "timingSamples")] == [256, False, 2, 32]
     with pytest.raises(ValueError, match="has no render pass"):

@@ -64,8 +64,8 @@ def test_versus_and_cold_scores_are_recorded_apart(gpu, score, signing, monkeypa
     assert 0 < found.low <= found.ratio <= found.high < math.inf
     cold = score(signing(3), name="old", cold=True)
     assert cold.log[cold.log[0]] == 3
-    assert list(score._records) == ["old", "new", "old,cold"]
-    stored = score._records["new"]["extra_info"]["details"]
+    assert list(score._ledger.records) == ["old", "new", "old,cold"]
+    stored = score._ledger.records["new"]["extra_info"]["details"]
     assert stored == {"ratio": found.ratio, "low": found.low, "high": found.high}
     for mistake, error in (
         (lambda: score.versus(signing(1), signing(2), names=("old", "other")), "its own name="),

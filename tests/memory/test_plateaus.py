@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from gates.memory import findings, plateaus
@@ -38,7 +38,8 @@ jitter = st.lists(st.floats(0.95, 1.05), min_size=len(KIB), max_size=len(KIB))
 
 @given(jitter, st.integers(0, len(KIB) - 4))
 def test_latency_levels_come_in_order_through_noise_and_one_spike(noise, spike):
-    # A split L2, whose far half is too short a stretch to be a level.
+    # A split L2, whose far half is too short a stretch to be a level, unless the spike makes it a point longer.
+    assume(KIB[spike] not in (16 << 10, 24 << 10))
     clean = steps((192, 20), (24 << 10, 140), (48 << 10, 230), (512 << 10, 350))
     curve = [
         (x, y * factor * (1.25 if n == spike else 1))
@@ -47,7 +48,8 @@ def test_latency_levels_come_in_order_through_noise_and_one_spike(noise, spike):
     levels = plateaus.latency_levels(curve, 64 << 10)
     assert list(levels) == ["L1", "L2", "memory"]
     assert [level.value for level in levels.values()] == pytest.approx([20, 140, 350], rel=0.06)
-    assert levels["L1"].last == 192
+    # A spike at the end of a level looks like the start of the climb.
+    assert levels["L1"].last in ((128, 192) if KIB[spike] in (128, 192) else (192,))
     assert levels["L2"].last in (16 << 10, 24 << 10)
 
 

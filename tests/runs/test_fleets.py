@@ -41,7 +41,7 @@ def test_the_command_runs_each_hosts_own_drivers_into_one_history(project, host)
     if not (second := os.environ.get("VK_ADD_DRIVER_FILES")):
         pytest.skip("needs a second driver in VK_ADD_DRIVER_FILES; ci/second-driver installs one")
     workers = [host(VK_ADD_DRIVER_FILES=None), host(VK_ADD_DRIVER_FILES=None, VK_DRIVER_FILES=second)]
-    command = [Path(sys.executable).with_name("mangekyo"), *FLEET, *workers, "-k", "stream_v1"]
+    command = [Path(sys.executable).with_name("mangekyo"), *FLEET, *workers, "-k", "stream_v1_py1"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
     (saved,) = project.saved()

@@ -125,7 +125,11 @@ def test_the_command_appends_every_workload_and_then_shows_them(project):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(project.path), prepend=":")
         mangekyo(
-            "-pshort_contract", "-mquick or formal", "-k", "stream_v1_py1-quick or particles:65536", "--gpu-strict"
+            "-pshort_contract",
+            "-mquick or formal",
+            "-k",
+            "stream_v1_py1-quick or stream_v1_py1-formal-particles:65536",
+            "--gpu-strict",
         )
     assert re.findall(r"^\S+ +(stream\S+) +(\S+)", mangekyo("--results"), re.M) == [
         ("stream_v1_py1_preview", "particles=4096"),

@@ -73,7 +73,7 @@ def test_synthpeak_proves_its_step_count_in_every_precision(precision):
 
 @pytest.mark.parametrize("shape", ["best", *synthpeak.SHAPES])
 def test_every_synthpeak_shape_does_the_work_that_it_is_credited_with(gpu, shape):
-    def score(job, *, scale, flops, info):
+    def score(job, *, scale, flops, info, limit):
         result = job.run()
         assert scale * flops == result.checksum.size * synthpeak.points(info["shape"]) * 2 * 2 * 300
         return result

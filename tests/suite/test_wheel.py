@@ -77,7 +77,7 @@ def test_the_shipped_goldens_cannot_be_updated(run, gate):
 
 
 def test_runs_from_the_checkout_and_the_wheel_line_up(run, tmp_path, devices):
-    selection = ("-m", "formal", "-k", "particles:65536", "--gpu-time=0.2")
+    selection = ("-m", "formal", "-k", "stream_v1_py1 and particles:65536", "--gpu-time=0.2")
     run("pytest", ROOT / "gates", "-pno:cacheprovider", *selection, python=sys.executable)
     run("mangekyo", *selection)
     keys = [
