@@ -5,7 +5,7 @@ import sys
 from xml.etree import ElementTree
 
 EXPECTED_SKIPS = (
-    r"swiftshader lacks .*: shaderFloat(16|64)$",
+    r"swiftshader lacks .*: shader(Float16|Float64|Int64)$",
     r"lacks what matrix needs: (cooperativeMatrix|a shape with bf16 .*)$",
     r"this CPU lacks ",
     # focusprobe goes on to depths at which there is nothing to see.

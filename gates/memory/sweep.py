@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pytest_mangekyo import Gpu
 
 from .pattern import MIB, ladder
-from .traffic import KERNELS, DataSet, Point, Traffic
+from .traffic import KERNELS, WIDE, DataSet, Point, Traffic
 
 #: Elements a thread.
 SHAPES = (1, 2, 4, 8, 16, 32)
@@ -105,9 +105,12 @@ class Sweep:
             assert nbytes, problem
             self.lowered.append(problem)
 
-    def _points(self, size: int, shapes: dict[str, int], longer: float) -> dict[str, Point]:
+    def _laps(self, size: int) -> int:
         # An odd count keeps all 32 bits of a checksum.
-        laps = 1 if size >= self.streaming_start else min(self._frame_bytes // size | 1, 65535)
+        return 1 if size >= self.streaming_start else min(self._frame_bytes // size | 1, 65535)
+
+    def _points(self, size: int, shapes: dict[str, int], longer: float) -> dict[str, Point]:
+        laps = self._laps(size)
         return {
             "write": self.traffic.write(self._data, size, shapes["write"], laps, longer),
             "read": self.traffic.read(self._data, size, shapes["read"], laps, longer),
@@ -118,4 +121,7 @@ class Sweep:
         if len(shapes) == 1:
             return dict.fromkeys(KERNELS, shapes[0])
         tried = {each: self._points(size, dict.fromkeys(KERNELS, each), 0.5) for each in shapes}
-        return {kernel: max((points[kernel].rate, each) for each, points in tried.items())[1] for kernel in KERNELS}
+        rates = {kernel: [(points[kernel].rate, each) for each, points in tried.items()] for kernel in KERNELS}
+        if self._gpu.info.software and "shaderInt64" in self._gpu.info.features:
+            rates["read"].append((self.traffic.read(self._data, size, WIDE, self._laps(size), 0.5).rate, WIDE))
+        return {kernel: max(rates[kernel])[1] for kernel in KERNELS}

@@ -11,9 +11,11 @@ from .. import SHADERS
 from . import pattern
 from .pattern import CHUNK_BYTES, ELEMENT_BYTES, GROUP, ROW_BYTES, total
 
-SHADER = {name: SHADERS / f"memory/{name}.spv" for name in ("read", "write", "copy", "check", "reread")}
+SHADER = {name: SHADERS / f"memory/{name}.spv" for name in ("read", "read_wide", "write", "copy", "check", "reread")}
 KERNELS = ("write", "read", "copy")
 ROUNDS = 10
+#: The shape that only reading has. Its kernel loads 64-bit numbers.
+WIDE = 64
 #: Of the untimed kernels.
 _EACH = 16
 _REREAD_TURN_BYTES = 8 * ROW_BYTES
@@ -80,7 +82,8 @@ class Traffic:
         return Point(size, size * laps, timed)
 
     def read(self, data: DataSet, size: int, each: int, laps: int = 1, longer: float = 1) -> Point:
-        timed = self._time(data.job("read", size, each, laps, source=data.buffer), longer)
+        kernel = "read_wide" if each == WIDE else "read"
+        timed = self._time(data.job(kernel, size, each, laps, source=data.buffer), longer)
         expected = total(pattern.row_sums(data.seed, size), laps * timed.frames)
         assert total(timed.counters) == expected, f"reading {size:,} bytes gave the wrong checksum"
         return Point(size, size * laps, timed)

@@ -45,7 +45,11 @@ class Buffer:
     def _lay_out(self, fields: Sequence[Field]) -> None:
         if self._is_image:
             raise ShaderError("an image can be drawn into, but not bound to a shader")
-        self._keep_to(packing_for(self.shape, self.dtype, fields))
+        shape, dtype = self.shape, self.dtype
+        if self._scratch and self._initial is None and fields[0].dtype != dtype and not dtype.names:
+            # The host never sees its numbers, so each shader may take them for any type.
+            shape, dtype = (self.nbytes // fields[0].dtype.itemsize,), fields[0].dtype
+        self._keep_to(packing_for(shape, dtype, fields))
 
     def _keep_to(self, packing: Packing) -> None:
         if self._packing not in (None, packing):

@@ -54,6 +54,12 @@ def test_write(gpu, plant, edit):
     judge(edit, lambda: Traffic(0).write(data, 2 * MIB, each=4, laps=3))
 
 
+@faults(half_its_range=("turn < each / 2", "turn < each / 4"), upper_halves_unread=(" + (words >> 32)", ""))
+def test_wide_read(gpu, plant, edit):
+    plant("read_wide", edit)
+    judge(edit, lambda: Traffic(0).read(filled(gpu), 2 * MIB, each=traffic.WIDE, laps=3))
+
+
 def test_a_wrong_pattern_that_the_device_agrees_with(gpu, tmp_path, monkeypatch):
     folder = planted(tmp_path, "memory/pattern.slangh", ("mixed(seed + chunk)", "mixed(seed)"))
     for kernel in ("write", "check"):

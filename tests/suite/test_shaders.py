@@ -37,8 +37,8 @@ CONTRACTS = {
     "mandelbrot_v1": ("fractal/escape_time.hlsli", "030f688e1a0d"),
     "matrix_v1": ("matrix/*.comp matrix/matrix.glsl", "8c38e5ec16e9"),
     "membw_v3_streaming_py1": (
-        "memory/*.slangh memory/re*d.slang memory/write.slang memory/copy.slang",
-        "1b2eae54467f",
+        "memory/*.slangh memory/re*.slang memory/write.slang memory/copy.slang",
+        "1f6e8e4e07d5",
     ),
     "memtest_v1": ("memory/pattern.slangh memory/memtest.slang", "af35a8b80f81"),
     "navrepro_v1": ("zoom/perturbation.slang", "1b30f1aca655"),
