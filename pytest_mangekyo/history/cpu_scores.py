@@ -1,11 +1,11 @@
 """A score of the CPU as the members of a record, in the shape that Mangekyo gives its own."""
 
-import re
 from typing import Any
 
 from ..info import DeviceInfo
 from ..measure.record import Record
 from . import config, machine, review
+from .contracts import workload_of
 
 
 def members(record: Record, device: DeviceInfo) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def members(record: Record, device: DeviceInfo) -> dict[str, Any]:
     is_managed = details.get("affinity") == "scheduler_managed"
     common = {
         **machine.identity(),
-        "workload": re.split(r"_v\d", name)[0] or name if extra["contract"] else name.rpartition("::")[2],
+        "workload": workload_of(name) if extra["contract"] else name.rpartition("::")[2],
         "workloadVersion": name + "_scheduler_managed" * is_managed + "_preview" * (extra["kind"] != "formal"),
         "workloadConfig": config.compose(details | {key: value for key, value in ours.items() if value} | curves),
         "graphicsApi": "CPU",

@@ -10,6 +10,7 @@ from ..measure.rates import rate
 from . import values
 from .change import trace_of
 from .config import Curve
+from .contracts import workload_of
 from .entry import Entry
 from .from_results import row_of_entry
 from .rows import Outcome, Row, Run, Share, Times
@@ -103,7 +104,7 @@ def _ours(key: str, times: Times, extra: Mapping[str, Any], moment: datetime, so
     return Row(
         key=key,
         measure=measure,
-        workload=re.split(r"_v\d", title)[0] or title if contract else title,
+        workload=workload_of(title) if contract else title,
         title=title,
         case=case,
         tier="formal" if extra.get("kind") == "formal" else "quick" if tier == "quick" else "preview",

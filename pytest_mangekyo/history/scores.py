@@ -1,6 +1,5 @@
 """A score of ours as the members of a record."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ from ..info import DeviceInfo
 from ..measure.record import Record
 from ..measure.schedule import Schedule
 from . import config, cpu_scores, machine, review
+from .contracts import workload_of
 
 #: The parameters that Mangekyo stores as `particleCount`.
 _COUNTS = ("particles", "bodies", "threads", "instances")
@@ -35,7 +35,7 @@ def members(
     count = next((parameters[key] for key in _COUNTS if type(parameters.get(key)) is int), 0)
     return {
         **machine.identity(),
-        "workload": re.split(r"_v\d", name)[0] or name if extra["contract"] else name.rpartition("::")[2],
+        "workload": workload_of(name) if extra["contract"] else name.rpartition("::")[2],
         "workloadVersion": name + "".join(suffix for suffix, applies in suffixes.items() if applies),
         "workloadConfig": config.compose(_settings(record, parameters, device)),
         "graphicsApi": "Vulkan",

@@ -29,7 +29,7 @@ def strikes(name):
 class FaultyLibrary:
     def __init__(self, real, ffi):
         self._real, self._ffi = real, ffi
-        self._has_extra_queues = False
+        self._given_queues, self._has_extra_queues = set(), False
 
     def __getattr__(self, name):
         return getattr(self._real, name)
@@ -66,9 +66,9 @@ class FaultyLibrary:
 
     def vkGetPhysicalDeviceQueueFamilyProperties(self, device, count, families):
         self._real.vkGetPhysicalDeviceQueueFamilyProperties(device, count, families)
-        if wanted() == "more queues" and count[0] == 1:
-            self._has_extra_queues = True
-            count[0] += len(EXTRA_QUEUE_FLAGS)
+        if wanted() == "more queues" and (count[0] == 1 or device in self._given_queues):
+            self._given_queues.add(device)
+            count[0] = 1 + len(EXTRA_QUEUE_FLAGS)
             for number, flags in enumerate(EXTRA_QUEUE_FLAGS if families else (), 1):
                 families[number].queueFlags = flags
         if families and wanted() == "no timestamps":
@@ -76,6 +76,7 @@ class FaultyLibrary:
                 family.timestampValidBits = 0
 
     def vkCreateDevice(self, device, info, *args):
+        self._has_extra_queues = device in self._given_queues
         if self._has_extra_queues:
             assert [info.pQueueCreateInfos[n].queueFamilyIndex for n in range(info.queueCreateInfoCount)] == [0, 2, 3]
             info.queueCreateInfoCount = 1

@@ -165,3 +165,11 @@ def test_hours_of_intervals_take_constant_memory_and_show_the_whole_decline():
     assert len(intervals.by_device) < 3600
     steady = stability(1 / seconds for seconds in intervals.by_device)
     assert (steady.score, steady.decline_pct, steady.throttle_pct) == pytest.approx((900, 10, 0), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("contract", "workload"),
+    [("stress_legacy_v1_py1", "stress"), ("gpu_burn_v3_compute_py1", "gpu_burn"), ("blur", "blur"), ("_v2", "_v2")],
+)
+def test_a_contract_is_filed_under_mangekyos_workload(contract, workload):
+    assert recorded(slowing_run(), described_device(), {}, contract)["workload"] == workload
