@@ -9,7 +9,7 @@ import pytest
 from pytest_mangekyo import Gpu, Score, near
 
 TURNS = 4000
-WORK = [float(share) for share in os.environ["WORK"].split()]
+WORK = [float(share) for share in os.environ.get("WORK", "1").split()]
 
 
 @functools.cache
