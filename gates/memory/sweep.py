@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import pytest
+
 from pytest_mangekyo import Gpu
 
 from .pattern import MIB, ladder
@@ -35,6 +37,12 @@ def largest_buffer(gpu: Gpu, most: int, *, host: bool = False) -> int:
     return min(most, limits.storage_bytes, limits.allocation_bytes, gpu.free_bytes(host=host) // 4) // MIB * MIB
 
 
+def ceiling_or_skip(gpu: Gpu, max_mib: int) -> int:
+    if not (ceiling := largest_buffer(gpu, max_mib * MIB)):
+        pytest.skip(f"{gpu.info.id} has under 4 MiB of memory free")
+    return ceiling
+
+
 class Sweep:
     def __init__(self, gpu: Gpu, ceiling: int, seconds: float, shapes: Sequence[int]) -> None:
         self._gpu = gpu
@@ -51,10 +59,10 @@ class Sweep:
         self.streaming_start = streaming_start(self.ceiling)
 
         # This chooses the clock, wakes the device up, and gives the rate that sizes all later frames.
-        self._bytes_a_second = 1e9 * self.traffic.read(self._data, self.ceiling, shapes[-1], longer=_FIRST).rate
+        bytes_a_second = 1e9 * self.traffic.read(self._data, self.ceiling, shapes[-1], longer=_FIRST).rate
         if self.traffic.clock == "wall":
             self.traffic.seconds *= _WALL_CLOCK_FACTOR
-        self._frame_bytes = int(self._bytes_a_second * seconds / 20)
+        self._frame_bytes = int(bytes_a_second * seconds / 20)
         self.streaming_shapes = self._fastest(min(self.ceiling, 4 * self.streaming_start), shapes)
         narrow = [each for each in shapes if each <= _WIDEST_IN_LAPS] or shapes
         self.cache_shapes = self._fastest(min(self.ceiling, _CACHE_TUNING_BYTES), narrow)

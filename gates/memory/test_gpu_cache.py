@@ -7,8 +7,8 @@ from pytest_mangekyo import Buffer, Gpu, Result, Score, near
 
 from .. import SHADERS
 from . import plateaus
-from .pattern import MIB, ladder, total
-from .sweep import largest_buffer
+from .pattern import ladder, total
+from .sweep import ceiling_or_skip
 
 LINK = SHADERS / "memory/chain_link.spv"
 WALK = SHADERS / "memory/chain_walk.spv"
@@ -47,8 +47,7 @@ def walked(gpu: Gpu, nodes: Buffer, size: int, turns: int, seconds: float) -> Re
     allowed=dict(max_mib=range(1, 4096), point_ms=range(1, 10_001)),
 )
 def test_gpu_cache(gpu: Gpu, score: Score, max_mib: int, point_ms: int) -> None:
-    if not (ceiling := largest_buffer(gpu, max_mib * MIB)):
-        pytest.skip(f"{gpu.info.id} has under 4 MiB of memory free")
+    ceiling = ceiling_or_skip(gpu, max_mib)
     nodes = gpu.buffer(ceiling // 4, np.uint32, scratch=True)
     points: list[tuple[int, float, int, Result]] = []
     nanoseconds = 100.0

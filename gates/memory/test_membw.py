@@ -6,7 +6,7 @@ from pytest_mangekyo import Gpu, Score
 
 from . import findings
 from .pattern import CHUNK_BYTES, ELEMENT_BYTES, MIB
-from .sweep import SHAPES, Sweep, largest_buffer
+from .sweep import SHAPES, Sweep, ceiling_or_skip
 from .traffic import ROUNDS, Point
 
 #: From this size on no cache serves enough of a data set to lift it over the memory's limit.
@@ -52,8 +52,7 @@ def method(gpu: Gpu, sweep: Sweep, max_mib: int) -> dict[str, object]:
     allowed=dict(max_mib=range(1, 65537), point_ms=range(1, 10_001), shape=("best", *map(str, SHAPES))),
 )
 def test_membw(gpu: Gpu, score: Score, max_mib: int, point_ms: int, shape: str) -> None:
-    if not (ceiling := largest_buffer(gpu, max_mib * MIB)):
-        pytest.skip(f"{gpu.info.id} has under 4 MiB of memory free")
+    ceiling = ceiling_or_skip(gpu, max_mib)
     sweep = Sweep(gpu, ceiling, point_ms / 1e3, SHAPES if shape == "best" else [int(shape)])
     sweep.device_memory()
     sweep.first_level()

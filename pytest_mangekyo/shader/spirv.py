@@ -17,7 +17,6 @@ class Op(IntEnum):
     Name = 5
     MemberName = 6
     Line = 8
-    Extension = 10
     ExtInst = 12
     EntryPoint = 15
     ExecutionMode = 16
@@ -30,9 +29,7 @@ class Op(IntEnum):
     TypeArray = 28
     TypeRuntimeArray = 29
     TypeStruct = 30
-    TypePointer = 32
     ConstantTrue = 41
-    ConstantFalse = 42
     Constant = 43
     ConstantComposite = 44
     SpecConstantTrue = 48
@@ -93,7 +90,6 @@ class Storage(IntEnum):
     Uniform = 2
     Output = 3
     Workgroup = 4
-    Private = 6
     Function = 7
     PushConstant = 9
     StorageBuffer = 12

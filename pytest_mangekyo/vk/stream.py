@@ -86,10 +86,13 @@ def stream(
     paused = unbooked = 0.0
     in_flight: deque[_Entry] = deque()
     while True:
-        if canary and canary.is_due and not in_flight:
-            unbooked += canary.check()
-        # The queue drains for the canary.
-        room = 0 if canary and canary.is_due and in_flight else schedule.in_flight - len(in_flight)
+        room = schedule.in_flight - len(in_flight)
+        if canary and canary.is_due:
+            if in_flight:
+                # The queue drains for it first.
+                room = 0
+            else:
+                unbooked += canary.check()
         for entry in itertools.islice(waiting, room):
             entry[0].submit()
             in_flight.append(entry)
