@@ -134,7 +134,8 @@ def test_a_long_draw_is_cut_into_bands(variant, stages):
     timed = job._measure(Schedule(frames=3))
     assert timed.image == near(places(8, 70), ulp=0)
     timing = timed._measurement.timing
-    assert timing.longest_submission < timing.seconds / 3
+    # Uncut, the slowest frame would be one submission. This holds however unevenly the bands are timed.
+    assert timing.longest_submission < max(timing.rounds)
     assert timing.parts["render"].seconds == pytest.approx(timing.seconds)
 
 
