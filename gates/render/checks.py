@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pytest_mangekyo import Buffer, Gpu, Job, near
+from pytest_mangekyo import Buffer, Gpu, GpuPair, Job, near
 
 from .. import SHADERS
 
@@ -55,5 +55,5 @@ def check_picture(actual: np.ndarray, expected: np.ndarray, levels: float | np.n
     assert wrong == near(False, atol=0, outliers=outliers)
 
 
-def keep(folder: Path, workload: str, gpu: Gpu, image: np.ndarray) -> None:
+def keep(folder: Path, workload: str, gpu: Gpu | GpuPair, image: np.ndarray) -> None:
     Image.fromarray(image[..., :3]).save(folder / f"{workload}-{gpu.info.id}.png", compress_level=3)

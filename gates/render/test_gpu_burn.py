@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pytest_mangekyo import Gpu, Job, Result, Score
+from pytest_mangekyo import Gpu, GpuPair, Job, Result, Score
 
 from . import gems, screens
 from .checks import FORMAL, MOST_CHECKED, QUICK, SIDES, check_picture, clock, keep, layers, shader
@@ -50,11 +50,21 @@ def image_of(result: Result, is_drawn: bool) -> np.ndarray:
     return result.image if is_drawn else result.picture.astype("<u4")[..., None].view(np.uint8)
 
 
+def skip_if_too_slow(gpu: Gpu | GpuPair, steps: int) -> None:
+    if gpu.info.software and steps > MOST_SOFTWARE_STEPS:
+        pytest.skip(f"{gpu.info.id} is a software device, which runs at most {MOST_SOFTWARE_STEPS} steps")
+
+
+def check_frame(image: np.ndarray, shade: Shade, steps: int, frame: int) -> None:
+    pixels = Pixels.spread(image.shape[1], image.shape[0], MOST_CHECKED)
+    expected = layered(shade, DRAWS, pixels, steps, frame)
+    check_picture(pixels.of(image), expected, LEVELS, GEM_OUTLIERS if shade is gems.shade else 0)
+
+
 def burn(
     gpu: Gpu, score: Score, scene: Scene, shade: Shade, size: tuple[int, int], steps: int, is_drawn: bool = True
 ) -> np.ndarray:
-    if gpu.info.software and steps > MOST_SOFTWARE_STEPS:
-        pytest.skip(f"{gpu.info.id} is a software device, which runs at most {MOST_SOFTWARE_STEPS} steps")
+    skip_if_too_slow(gpu, steps)
     timed = score(
         scene(0, False),
         canary=scene(KNOWN_FRAME - 1, True),
@@ -62,9 +72,8 @@ def burn(
         unit="Gpix-step/s",
         pixel_steps=DRAWS * size[0] * size[1] * steps,
     )
-    image, pixels = image_of(timed, is_drawn), Pixels.spread(*size, MOST_CHECKED)
-    expected = layered(shade, DRAWS, pixels, steps, timed.frames)
-    check_picture(pixels.of(image), expected, LEVELS, GEM_OUTLIERS if shade is gems.shade else 0)
+    image = image_of(timed, is_drawn)
+    check_frame(image, shade, steps, timed.frames)
     return image
 
 

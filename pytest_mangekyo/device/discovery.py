@@ -20,11 +20,11 @@ _HOW_TO_GET_A_DRIVER = {
 )
 
 
-def discover(validate: bool = False) -> list[DeviceInfo]:
-    """Raises Unsupported if there is no device, and GpuError if a driver is broken or the layer is missing."""
+def discover(validate: bool = False, renderdoc: bool = False, renderdoc_later: bool = False) -> list[DeviceInfo]:
+    """Raises Unsupported if there is no device, and GpuError if a driver is broken or a layer is missing."""
     child = Child("pytest_mangekyo.vk.service:Discovery")
     try:
-        devices = named(child.call("devices", validate, patience=_PATIENCE_SECONDS))
+        devices = named(child.call("devices", validate, renderdoc, renderdoc_later, patience=_PATIENCE_SECONDS))
         if not devices:
             raise Unsupported("no device offers Vulkan 1.1 and a compute queue")
     except Unsupported as absence:

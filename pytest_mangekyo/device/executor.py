@@ -18,20 +18,40 @@ from ..measure.schedule import Progress, Schedule
 from ..telemetry.recorder import Recorder, sensors_of
 from ..telemetry.sample import Sensors
 from .evict import eviction
+from .journal import Journal, Play, captured_again
 from .link import Link, Settings
 from .lock import DeviceLock
+from .placing import Placement
+from .staging import Staging, capture_stem, picture_of
 
 __tracebackhide__ = explains_itself
+
+
+def programs_of(job: Job) -> dict[str, str]:
+    return {step.name: step.shader_hash for step in job._passes if step.shader_hash}
 
 
 class Executor:
     """Holds the device's lock from `lock`, or a first run, until `end_test`."""
 
-    def __init__(self, info: DeviceInfo, settings: Settings, on_progress: Callable[[Progress], None]) -> None:
+    def __init__(
+        self,
+        info: DeviceInfo,
+        settings: Settings,
+        on_progress: Callable[[Progress], None],
+        test: Callable[[], str] = lambda: "job",
+        link: Link | None = None,
+        lock: DeviceLock | None = None,
+    ) -> None:
+        """`test` gives a name for windows and captures. A device of a pair is handed its `link` and `lock`."""
         self.info = info
-        self.link = Link(info, settings, on_progress)
+        self.link = link or Link(info, settings, on_progress)
         self._on_progress = on_progress
-        self._lock = DeviceLock(info)
+        self._test = test
+        self._lock = lock or DeviceLock(info)
+        self.journal = Journal(settings.capture_failed)
+        #: Files that scores have made, for the plugin to take.
+        self.captures: list[str] = []
         #: Ids of the buffers on the device, with the objects that keep them there.
         self._resident: dict[int, weakref.ref[Buffer]] = {}
         self._changed: set[int] = set()
@@ -42,35 +62,60 @@ class Executor:
         self._seen: set[int] = set()
 
     def run(self, job: Job, frames: int) -> Result:
-        self.link.call("run", self._prepare(job), frames)
-        return self._result(job, frames, None)
+        steps = self.prepare(job)
+        play = self.journal.began(job, steps)
+        self.link.call("run", steps, frames)
+        play.ended(frames)
+        return self.result(job, frames, None, play)
 
     def measure(self, jobs: Sequence[Job], schedule: Schedule, canary: Job | None = None) -> list[Result]:
         """Several jobs take turns."""
         if schedule.cold and any(all(step.shader_hash is None for step in job._passes) for job in jobs):
             raise ValueError("cold= times single frames, and the host's clock is too coarse for a single copy")
         played = [*jobs, eviction(self)] if schedule.cold else jobs
-        steps = [self._prepare(job) for job in played]
+        steps = [self.prepare(job) for job in played]
         if len(queues := {each[0].queue for each in steps}) > 1:
             raise ValueError(f"work that takes turns must share a queue, and not use {' and '.join(sorted(queues))}")
         compared = {one._id: one._layout.nbytes for one in canary._written if not one._scratch} if canary else {}
         if canary and not compared:
             raise ValueError("the canary writes nothing that could be compared")
-        watch = (self._prepare(canary), compared) if canary else None
+        watch = (self.prepare(canary), compared) if canary else None
+        # Presenting one of two rivals would burden the other.
+        staging = Staging(self.link, self._test(), schedule, picture_of(jobs[0]) if len(jobs) == 1 else None)
+        schedule = staging.schedule
+        plays = [self.journal.began(job, own_steps) for job, own_steps in zip(jobs, steps, strict=False)]
         with Recorder(self.sensors) as recorder:
             timed = self.link.call("measure", steps, schedule, watch)
+        conditions = staging.finish(self.captures)
         telemetry = recorder.last(sum(timing.wall_seconds for _, timing in timed))
         if telemetry and len(played) > 1:
             # The power was drawn by all of them.
             telemetry = replace(telemetry, watts=None)
         results = []
-        for job, own_steps, (frames, timing) in zip(jobs, steps, timed, strict=False):
-            programs = {step.name: step.shader_hash for step in job._passes if step.shader_hash}
+        for job, play, (frames, timing) in zip(jobs, plays, timed, strict=False):
+            play.ended(frames)
             was_read = partial(self.output_was_read, job)
-            size = next((step.size for step in reversed(own_steps) if isinstance(step, Draw)), None)
-            measurement = Measurement(job._name, self.info, schedule, timing, programs, was_read, telemetry, size)
-            results.append(self._result(job, frames, measurement))
+            size = next((step.size for step in reversed(play.steps) if isinstance(step, Draw)), None)
+            measurement = Measurement(
+                job._name, self.info, schedule, timing, programs_of(job), was_read, telemetry, size, conditions
+            )
+            results.append(self.result(job, frames, measurement, play))
         return results
+
+    def capture_failure(self) -> list[tuple[str | None, str]]:
+        """A capture of the job that the test last used, with what it holds; or None, with why there is none."""
+        settings, play = self.link.settings, self.journal.suspect
+        if not (play and settings.captures_folder):
+            return []
+        self.lock()
+        link = Link(self.info, replace(settings, renderdoc=True, validate=False, window=False), self._on_progress)
+        try:
+            link.open()
+            return [captured_again(play, link, capture_stem(settings.captures_folder, f"failed-{self._test()}"))]
+        except GpuError as problem:
+            return [(None, f"there is none, because {play.name} also failed under RenderDoc: {problem}")]
+        finally:
+            link.kill()
 
     def output_was_read(self, job: Job) -> bool:
         return all(step.id in self._seen for step in job._passes)
@@ -88,6 +133,12 @@ class Executor:
         self._lock.acquire(lambda: self._on_progress(Progress("waiting for the device")))
 
     def end_test(self) -> None:
+        try:
+            self.empty()
+        finally:
+            self._lock.release()
+
+    def empty(self) -> None:
         """Empties the device, after saving what a wider fixture still holds, which then also survives a crash."""
         try:
             if self.link.is_open and self._resident:
@@ -98,13 +149,15 @@ class Executor:
                 self.link.call("release")
         finally:
             self._forget_buffers()
-            self._lock.release()
 
     def abandon(self) -> None:
         """Stops at once, whatever the device is doing."""
-        if self.link.child:
-            self.link.child.kill()
+        self.link.kill()
         self.end_test()
+
+    def close(self) -> None:
+        self.end_test()
+        self.link.close()
 
     def _open(self) -> None:
         self.lock()
@@ -117,8 +170,9 @@ class Executor:
             self.link.call("memory", "free", number)
             del self._resident[number]
             self._changed.discard(number)
+            self.journal.freed(number)
 
-    def _prepare(self, job: Job) -> list[Step]:
+    def prepare(self, job: Job) -> list[Step]:
         self._open()
         buffers = job._buffers
         stale = {buffer._id for buffer in buffers if buffer._restarts} & self._changed
@@ -126,19 +180,12 @@ class Executor:
         self._keep_results(stale | written)
         self._free_unused()
         for buffer in buffers:
-            if buffer._id not in self._resident:
-                self.link.call("memory", "allocate", buffer._id, buffer._layout.nbytes, buffer._on_host)
-                if buffer._is_image:
-                    height, width, _ = buffer.shape
-                    self.link.call("memory", "add_image", buffer._id, width, height, buffer.dtype.name)
-                self._resident[buffer._id] = weakref.ref(buffer)
-            elif buffer._id not in stale:
-                continue
-            self._upload(buffer)
+            if buffer._id not in self._resident or buffer._id in stale:
+                self._upload(buffer, Placement.of(buffer, job))
         self._changed |= written
         return [dispatch for step in job._passes for dispatch in step.dispatches]
 
-    def _result(self, job: Job, frames: int, measurement: Measurement | None) -> Result:
+    def result(self, job: Job, frames: int, measurement: Measurement | None, play: Play) -> Result:
         # In a second frame, the first passes see what the last ones wrote.
         for step in job._passes * min(frames, 2):
             step.note_run()
@@ -147,6 +194,7 @@ class Executor:
 
         def on_read(buffer: Buffer) -> None:
             self._seen |= made_by[buffer]
+            self.journal.looked_at(play)
 
         download = partial(self._contents, self._generation, untouched)
         result = Result(frames, job._outputs, job._buffers, download, on_read, measurement)
@@ -164,17 +212,17 @@ class Executor:
         self._resident.clear()
         self._changed.clear()
         self._results.clear()
+        self.journal.clear()
         self._generation += 1
 
-    def _upload(self, buffer: Buffer) -> None:
+    def _upload(self, buffer: Buffer, placement: Placement) -> None:
+        if buffer._id not in self._resident:
+            placement.allocate(self.link)
+            self._resident[buffer._id] = weakref.ref(buffer)
         if buffer._restarts:
             buffer._made_by = frozenset()
-        if buffer._initial is None:
-            self.link.call("memory", "clear", buffer._id)
-            return
-        memory = buffer._layout.pack(buffer._initial)
-        for offset in range(0, memory.size, TRANSFER_BYTES):
-            self.link.call("memory", "write", buffer._id, offset, memory[offset : offset + TRANSFER_BYTES].tobytes())
+        placement.fill(self.link)
+        self.journal.filled(placement)
 
     def _contents(self, generation: int, untouched: Mapping[Buffer, np.ndarray | None], buffer: Buffer) -> np.ndarray:
         if buffer in untouched:

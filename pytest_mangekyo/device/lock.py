@@ -22,23 +22,29 @@ def lock_name(device: DeviceInfo) -> str:
 
 
 class DeviceLock:
-    """The system releases it when its holder dies."""
+    """The system releases it when its holder dies.
 
-    def __init__(self, device: DeviceInfo) -> None:
-        self._path = Path(tempfile.gettempdir(), "pytest-mangekyo-locks", f"{lock_name(device)}.lock")
-        self._lock = FileLock(self._path, mode=0o666, thread_local=False)
+    Everyone takes several locks in the order of their names, so no two can wait for each other.
+    """
+
+    def __init__(self, *devices: DeviceInfo) -> None:
+        self._folder = Path(tempfile.gettempdir(), "pytest-mangekyo-locks")
+        names = sorted({lock_name(device) for device in devices})
+        self._locks = [FileLock(self._folder / f"{name}.lock", mode=0o666, thread_local=False) for name in names]
 
     def acquire(self, while_waiting: Callable[[], None]) -> None:
         with contextlib.suppress(OSError):
-            self._path.parent.mkdir()
-            self._path.parent.chmod(0o777)
-        while not self._lock.is_locked:
-            try:
-                self._lock.acquire(timeout=_NOTICE_SECONDS, poll_interval=0.02)
-            except Timeout:
-                while_waiting()
-            except OSError as error:
-                raise GpuError(f"cannot lock the device through {self._path}: {error}") from None
+            self._folder.mkdir()
+            self._folder.chmod(0o777)
+        for lock in self._locks:
+            while not lock.is_locked:
+                try:
+                    lock.acquire(timeout=_NOTICE_SECONDS, poll_interval=0.02)
+                except Timeout:
+                    while_waiting()
+                except OSError as error:
+                    raise GpuError(f"cannot lock the device through {lock.lock_file}: {error}") from None
 
     def release(self) -> None:
-        self._lock.release(force=True)
+        for lock in self._locks:
+            lock.release(force=True)

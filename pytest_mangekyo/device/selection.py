@@ -1,7 +1,10 @@
 """Which devices a `--gpu` value means."""
 
+import itertools
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from ..errors import MangekyoError
 from ..info import DeviceInfo
@@ -12,6 +15,35 @@ _TRANSLATED_HINT = "add --gpu-translated to use a driver that translates Vulkan 
 
 class NoMatch(MangekyoError):
     pass
+
+
+@dataclass(frozen=True)
+class PairInfo(DeviceInfo):
+    """Two devices, described as one for ids and records. It is software if either is."""
+
+    members: tuple[DeviceInfo, ...] = ()
+
+
+def pairs(devices: Sequence[DeviceInfo]) -> list[PairInfo]:
+    """The better device of each comes first."""
+    return [_pair(*two) for two in itertools.combinations(devices, 2)]
+
+
+def _pair(first: DeviceInfo, second: DeviceInfo) -> PairInfo:
+    joined = {
+        field: " + ".join(dict.fromkeys((getattr(first, field), getattr(second, field))))
+        for field in ("driver", "driver_version")
+    }
+    both: dict[str, Any] = {
+        "id": f"{first.id}+{second.id}",
+        "name": " + ".join(f"{one.name} #{one.twin}" if one.twin else one.name for one in (first, second)),
+        "twin": 0,
+        "kind": second.kind if second.software else first.kind,
+        "translated": first.translated or second.translated,
+        "features": first.features & second.features,
+        "memory_bytes": min(first.memory_bytes, second.memory_bytes),
+    }
+    return PairInfo(**vars(first) | joined | both, members=(first, second))
 
 
 def listing(devices: Sequence[DeviceInfo]) -> list[str]:

@@ -1,5 +1,8 @@
 """Reads a record of results.json as a row."""
 
+import re
+
+from ..measure.conditions import APART
 from . import review, values
 from .config import curves, parse
 from .entry import Entry
@@ -30,7 +33,7 @@ def row_of_entry(entry: Entry, source: str) -> Row | None:
         title, case = _as_in_a_history(version.removesuffix(_translator(settings)), group.case)
     else:
         title = f"{group.workload} (legacy)" if group.version == "legacy" else group.version
-        mode = "" if group.headless else "windowed"
+        mode = "" if group.mode == "headless" else group.mode
         case = ", ".join(filter(None, (group.size, entry["precision"], mode, "frame rate" * (unit == "FPS"))))
         device = f"{device}, {api}" if api and api != "CPU" else device
     measure = text("/".join(filter(None, (title, tier, case))))
@@ -80,4 +83,6 @@ def _as_in_a_history(version: str, case: str) -> tuple[str, str]:
     for ending, part in _ENDINGS.items():
         if version.endswith(ending):
             version, apart = version.removesuffix(ending), [part, *apart]
+    while condition := re.search(f"_({APART})$", version):
+        version, apart = version[: condition.start()], [condition[1], *apart]
     return version, "/".join(filter(None, (case, *apart)))

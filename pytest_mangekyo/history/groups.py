@@ -18,7 +18,8 @@ class Group(NamedTuple):
     version: str
     unit: str
     precision: str
-    headless: bool
+    #: "headless" if nothing is drawn, else "offscreen" or "windowed".
+    mode: str
     particles: int
     #: The parameters of a workload of ours, or the grid of the 2D fluid, whose particle count is a constant.
     case: str
@@ -29,8 +30,7 @@ class Group(NamedTuple):
 
     def __str__(self) -> str:
         precision = "" if self.precision == "default" else self.precision
-        mode = "headless" if self.headless else "windowed"
-        return " / ".join(filter(None, (self.workload, self.version, self.size, precision, mode, self.unit)))
+        return " / ".join(filter(None, (self.workload, self.version, self.size, precision, self.mode, self.unit)))
 
 
 def case_of(entry: Entry) -> str:
@@ -39,13 +39,21 @@ def case_of(entry: Entry) -> str:
     return entry.config.get("case", "") if "case=" in entry["workloadConfig"] else ""
 
 
+def _mode_of(entry: Entry) -> str:
+    if entry["headless"]:
+        return "headless"
+    # Mangekyo draws only into a window.
+    is_ours = entry["appVersion"].startswith("pytest-mangekyo")
+    return "offscreen" if is_ours and "presentMode=" not in entry["workloadConfig"] else "windowed"
+
+
 def group_of(entry: Entry) -> Group:
     return Group(
         entry["workload"],
         entry["workloadVersion"] or "legacy",
         entry["scoreUnit"] or _NO_UNIT,
         entry["precision"] or "default",
-        entry["headless"],
+        _mode_of(entry),
         entry["particleCount"],
         case_of(entry),
     )

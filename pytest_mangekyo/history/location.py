@@ -22,3 +22,7 @@ def usual_path(environment: Mapping[str, str] = os.environ, system: str = sys.pl
         if base := environment.get(variable):
             return Path(base, below, "GpuComputeBenchmark", RESULTS)
     return Path(tempfile.gettempdir(), "GpuComputeBenchmark", RESULTS)
+
+
+def captures_folder() -> Path:
+    return usual_path().parents[1] / "captures"

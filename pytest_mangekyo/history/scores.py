@@ -24,13 +24,15 @@ def members(
         return cpu_scores.members(record, device)
     extra = record["extra_info"]
     name = extra["contract"] or record["title"]
+    window = extra["window"] or {}
     suffixes = {
+        **{f"_{condition}": True for condition in extra["conditions"]},
         "_preview": extra["kind"] != "formal",
         "_validated": validated,
         "_sync_timing": extra["clock"] == "wall",
         f"_{device.translated}".lower(): device.translated,
     }
-    width, height = extra["image"] or (0, 0)
+    width, height = extra["image"] or window.get("size", (0, 0))
     utilisation = extra["timed_seconds"] / extra["wall_seconds"]
     count = next((parameters[key] for key in _COUNTS if type(parameters.get(key)) is int), 0)
     return {
@@ -47,9 +49,10 @@ def members(
         "resHeight": height,
         "particleCount": count,
         "difficulty": "Sweep" if extra["curves"] else extra["kind"].capitalize(),
+        "vsync": window.get("display_paced", False),
         "isSoftware": device.software,
         # To Mangekyo this means that nothing is drawn.
-        "headless": not extra["image"],
+        "headless": not (extra["image"] or window),
         "framesInFlight": schedule.in_flight,
         "durationSec": extra["wall_seconds"],
         "warmupSec": schedule.warmup_seconds,
@@ -86,8 +89,7 @@ def _settings(record: Record, parameters: Mapping[str, Any], device: DeviceInfo)
         "previewReason": extra["preview_reason"],
         "aggregation": extra["statistic"],
         "frameScale": extra["scale"],
-        "renderDoc": "disabled",
-        "multiGpu": "off",
+        **_conditions(extra),
         "timingMode": "gpu_timestamp_query" if extra["clock"] == "gpu" else "synchronized_wall_clock",
         "apiImplementation": device.translated,
         "limitShare": extra["limit"] and round(extra["limit"]["share"], 3),
@@ -101,6 +103,21 @@ def _settings(record: Record, parameters: Mapping[str, Any], device: DeviceInfo)
     return theirs | {key: value for key, value in ours.items() if value} | curves
 
 
+def _conditions(extra: Mapping[str, Any]) -> dict[str, Any]:
+    window, renderdoc, pair = (extra[name] or {} for name in ("window", "renderdoc", "pair"))
+    captures = len(renderdoc.get("captures", ()))
+    return {
+        "renderDoc": "enabled" if renderdoc else "disabled",
+        "multiGpu": pair.get("mode", "off"),
+        "speedUp": pair.get("speed_up") and f"{pair['speed_up']:.4g}",
+        "captureAtSec": None if renderdoc.get("at_seconds") is None else f"{renderdoc['at_seconds']:g}",
+        "captureAttempts": captures,
+        "captureExcluded": bool(captures),
+        "captureCount": captures,
+        "presentMode": window.get("present_mode"),
+    }
+
+
 def _bottleneck(device: DeviceInfo, extra: Mapping[str, Any]) -> str:
     if (has_plateau := extra["details"].get("memoryPlateauReached")) is not None:
         return "Memory bandwidth" if has_plateau else "Memory plateau unverified"
@@ -109,4 +126,6 @@ def _bottleneck(device: DeviceInfo, extra: Mapping[str, Any]) -> str:
         return "Software"
     if busy is None:
         return "Unknown"
+    if busy < 0.8 and extra["window"] and extra["window"]["display_paced"]:
+        return "Display-bound"
     return "CPU-bound" if busy < 0.5 else "GPU-bound" if busy > 0.8 else "Balanced"

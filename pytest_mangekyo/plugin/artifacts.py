@@ -16,7 +16,8 @@ def add_options(parser: pytest.Parser) -> None:
         "--gpu-artifacts",
         dest="mangekyo_artifacts",
         metavar="DIR",
-        help="Where pictures go, such as those of a failed image comparison. Default: in pytest's cache.",
+        help="Where pictures go, such as those of a failed image comparison, and captures. "
+        "Default: pytest's cache for pictures, and Mangekyo's captures folder.",
     )
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import pytest
 
 from ..device.discovery import discover
-from ..device.selection import NoMatch, listing, select
+from ..device.selection import NoMatch, listing, pairs, select
 from ..errors import GpuError, MangekyoError, Unsupported
 from ..info import DeviceInfo
-from .items import DEVICE, is_worker, parameters, uses
+from .items import DEVICE, PAIR, is_worker, parameters, uses
 from .options import Options
 
 
@@ -28,7 +28,8 @@ class Devices:
         if handed_down := getattr(self._config, "workerinput", {}).get("mangekyo_devices"):
             return list(pickle.loads(handed_down))
         try:
-            found = discover(self._options.settings.validate)
+            settings = self._options.settings
+            found = discover(settings.validate, settings.renderdoc, settings.capture_failed)
             chosen = select(found, self._options.devices, self._options.translated)
         except MangekyoError as problem:
             return problem
@@ -48,7 +49,8 @@ class Devices:
             return
         if options.devices and isinstance(self._chosen, MangekyoError):
             raise pytest.UsageError(f"{options.devices_origin} {options.devices}: {self._chosen}")
-        if options.settings.validate and isinstance(self._chosen, GpuError):
+        needs_layer = options.settings.validate or options.settings.captures_folder
+        if needs_layer and isinstance(self._chosen, GpuError):
             raise pytest.UsageError(str(self._chosen))
 
     @pytest.hookimpl(optionalhook=True)
@@ -75,13 +77,22 @@ class Devices:
         if not uses(metafunc, DEVICE):
             return
         chosen = self._chosen
-        if isinstance(chosen, list):
-            cases = [pytest.param(device, id=device.id, marks=self._group(device)) for device in chosen]
+        if isinstance(chosen, list) and uses(metafunc, PAIR) and len(chosen) < 2:
+            reason = f"needs two devices, and only {chosen[0].id} is selected; --gpu all selects every one"
+            cases = [pytest.param(None, id="no-pair", marks=pytest.mark.skip(reason=reason))]
+        elif isinstance(chosen, list):
+            each = pairs(chosen) if uses(metafunc, PAIR) else chosen
+            cases = [pytest.param(device, id=device.id, marks=self._group(device)) for device in each]
         elif isinstance(chosen, Unsupported | NoMatch) and not self._options.devices:
             cases = [pytest.param(None, id="no-gpu", marks=pytest.mark.skip(reason=f"no Vulkan device: {chosen}"))]
         else:
             cases = [pytest.param(GpuError(str(chosen)), id="no-gpu")]
         metafunc.parametrize(DEVICE, cases, indirect=True, scope="session")
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """pytest would put the first pair among the first device's tests, whose process would have to restart."""
+        items.sort(key=lambda item: uses(item, PAIR))
 
     def _group(self, device: DeviceInfo) -> list[pytest.MarkDecorator]:
         """Lets --dist loadgroup keep workers from queueing for one lock."""

@@ -11,9 +11,12 @@ from pathlib import Path
 import pytest
 
 from ..device.link import Settings
+from ..history.location import captures_folder
 
 _LONG, _SHORT = "--mangekyo-gpu", "--gpu"
 _ENVIRONMENT = "MANGEKYO_GPU"
+_KEY = "F12"
+_MOST_FLIGHTS = 16
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,23 @@ def _count(text: str) -> int:
     if not text.strip().isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
     return int(text)
+
+
+def _duration(text: str) -> float:
+    return math.inf if text.strip().lower() in ("inf", "infinity") else _seconds(text)
+
+
+def _flights(text: str) -> int:
+    if (count := _count(text)) > _MOST_FLIGHTS:
+        raise argparse.ArgumentTypeError(f"expected 1 to {_MOST_FLIGHTS} frames, not {text!r}")
+    return count
+
+
+def _moment(text: str) -> float | str:
+    try:
+        return _KEY if text.strip().upper() == _KEY else _pause(text)
+    except argparse.ArgumentTypeError:
+        raise argparse.ArgumentTypeError(f"expected a number of seconds from 0 up, or {_KEY}, not {text!r}") from None
 
 
 def _pause(text: str) -> float:
@@ -108,8 +128,8 @@ def add(parser: pytest.Parser) -> None:
         "--gpu-time",
         dest="mangekyo_time",
         metavar="SECONDS",
-        type=_seconds,
-        help="Run each score for this long, warm-up included, as a preview.",
+        type=_duration,
+        help="Run each score for this long, warm-up included, as a preview. With inf, until its window is closed.",
     )
     group.addoption(
         "--gpu-frames",
@@ -169,6 +189,40 @@ def add(parser: pytest.Parser) -> None:
         default=[],
         help="Tags that say what this build has turned on. They are stored in every score. Repeatable.",
     )
+    _add_windows_and_captures(group)
+
+
+def _add_windows_and_captures(group: pytest.OptionGroup) -> None:
+    group.addoption(
+        "--gpu-window",
+        dest="mangekyo_window",
+        action="store_true",
+        help="Show each scored job that makes a picture in a window. Such scores have contracts of their own.",
+    )
+    group.addoption(
+        "--gpu-vsync", dest="mangekyo_vsync", action="store_true", help="Let the display pace the window's frames."
+    )
+    group.addoption(
+        "--gpu-flights",
+        dest="mangekyo_flights",
+        metavar="N",
+        type=_flights,
+        help=f"Submit each frame by itself, with 1 to {_MOST_FLIGHTS} in flight, as a preview. A window has 2.",
+    )
+    group.addoption(
+        "--gpu-capture",
+        dest="mangekyo_capture",
+        metavar="SECONDS",
+        type=_moment,
+        help=f"Capture one frame of each score with RenderDoc, this far into it. {_KEY} in a window then takes more; "
+        f"give {_KEY} in place of SECONDS for those alone.",
+    )
+    group.addoption(
+        "--gpu-capture-failed",
+        dest="mangekyo_capture_failed",
+        action="store_true",
+        help="Capture the job of each failing test with RenderDoc, and name the file in the failure.",
+    )
 
 
 def forget_values_taken_for_paths(early_config: pytest.Config, args: list[str]) -> None:
@@ -203,6 +257,33 @@ def _results_path(config: pytest.Config) -> Path | None:
     return path
 
 
+def _settings(config: pytest.Config) -> Settings:
+    option = config.option
+    capture = option.mangekyo_capture
+    needing_window = {
+        "--gpu-vsync": option.mangekyo_vsync,
+        "--gpu-time inf": option.mangekyo_time == math.inf,
+        f"--gpu-capture {_KEY}": capture == _KEY,
+    }
+    for name, is_given in needing_window.items():
+        if is_given and not option.mangekyo_window:
+            raise pytest.UsageError(f"{name} needs --gpu-window")
+    folder = None
+    if capture is not None or option.mangekyo_capture_failed:
+        folder = config.invocation_params.dir / Path(option.mangekyo_artifacts or captures_folder()).expanduser()
+    return Settings(
+        option.mangekyo_timeout,
+        option.mangekyo_validate,
+        window=option.mangekyo_window,
+        vsync=option.mangekyo_vsync,
+        flights=option.mangekyo_flights,
+        renderdoc=capture is not None,
+        capture_seconds=None if capture == _KEY else capture,
+        capture_failed=option.mangekyo_capture_failed,
+        captures_folder=folder,
+    )
+
+
 def read(config: pytest.Config) -> Options:
     option = config.option
     if option.mangekyo_time and option.mangekyo_frames:
@@ -222,7 +303,7 @@ def read(config: pytest.Config) -> Options:
         overrides=dict(option.mangekyo_set),
         seconds=option.mangekyo_time,
         frames=option.mangekyo_frames,
-        settings=Settings(option.mangekyo_timeout, option.mangekyo_validate),
+        settings=_settings(config),
         formal="formal" in re.split(r"[\s()]+", option.markexpr),
         results=_results_path(config),
         no_results=option.mangekyo_no_results,

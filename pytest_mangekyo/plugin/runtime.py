@@ -1,5 +1,6 @@
 """Lends devices to tests, and takes them back after each."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,17 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ..errors import explains_itself
+from ..device.selection import PairInfo
+from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
 from .benchmark import is_disabled
 from .cooldown import cool_down
-from .items import CASE, DEVICE, SCORES, is_worker, parameters, uses
+from .items import CASE, CPU, DEVICE, SCORES, is_worker, parameters, uses
 from .options import Options
 from .progress import ProgressDisplay
 
 if TYPE_CHECKING:
     from ..device.executor import Executor
     from ..device.gpu import Gpu
+    from ..device.pair import GpuPair, PairExecutor
     from ..shader.compiler import Compiler
 
 __tracebackhide__ = explains_itself
@@ -28,9 +31,10 @@ class Runtime:
         self.options = options
         self._config = config
         self._progress = ProgressDisplay(config)
-        self._executors: list[Executor] = []
+        self.executors: list[Executor | PairExecutor] = []
         self._compiler: Compiler | None = None
         self._test_folder = Path()
+        self._test_name = ""
         #: The test, tier and device that ran last. Another worker may have used the device before this one's first.
         self._group: tuple[object, ...] | None = () if is_worker(config) else None
 
@@ -38,19 +42,34 @@ class Runtime:
     def lend(self, device: DeviceInfo) -> Iterator["Gpu"]:
         from ..device.executor import Executor
         from ..device.gpu import Gpu
+
+        if isinstance(device, PairInfo):
+            raise GpuError("a test takes `gpu` or `gpu_pair`, not both")
+        executor = Executor(device, self.options.settings, self._progress.show, lambda: self._test_name)
+        with self._lending(executor) as compiler:
+            yield Gpu(executor, compiler, lambda: self._test_folder)
+
+    @contextmanager
+    def lend_pair(self, pair: PairInfo) -> Iterator["GpuPair"]:
+        from ..device.pair import GpuPair, PairExecutor
+
+        executor = PairExecutor(pair, self.options.settings, self._progress.show, lambda: self._test_name)
+        with self._lending(executor) as compiler:
+            yield GpuPair(executor, compiler, lambda: self._test_folder)
+
+    @contextmanager
+    def _lending(self, executor: "Executor | PairExecutor") -> Iterator["Compiler"]:
         from ..shader.compiler import Compiler
 
         if self._compiler is None:
             self._compiler = Compiler(self._cache_folder())
             self._config.add_cleanup(self._compiler.close)
-        executor = Executor(device, self.options.settings, self._progress.show)
-        self._executors.append(executor)
+        self.executors.append(executor)
         try:
-            yield Gpu(executor, self._compiler, lambda: self._test_folder)
+            yield self._compiler
         finally:
-            self._executors.remove(executor)
-            executor.end_test()
-            executor.link.close()
+            self.executors.remove(executor)
+            executor.close()
 
     def _cache_folder(self) -> Path | None:
         try:
@@ -61,13 +80,16 @@ class Runtime:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._test_folder = item.path.parent
+        self._test_name = item.name
         self._progress.start(item.name)
+        if self.options.seconds == math.inf and uses(item, CPU):
+            pytest.skip("--gpu-time inf runs until the window is closed, and the CPU has no picture to show")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Any:
         # From the start, since a test's numpy work would disturb another's software device too.
         if uses(item, DEVICE):
-            for executor in self._executors:
+            for executor in self.executors:
                 executor.lock()
         if self.options.cooldown and uses(item, DEVICE, SCORES):
             self._cool_down_for(item)
@@ -78,7 +100,7 @@ class Runtime:
         device, case = parameters(item).get(DEVICE), parameters(item).get(CASE)
         previous, self._group = self._group, (item.nodeid.partition("[")[0], case and case.tier, device)
         if previous not in (None, self._group) and uses(item, SCORES) and not is_disabled(self._config):
-            sensors = next((each.sensors for each in self._executors if each.info == device), None)
+            sensors = next((each.sensors for each in self.executors if each.info == device), None)
             cool_down(self.options.cooldown, sensors, self._progress.show)
 
     @pytest.hookimpl(wrapper=True)
@@ -86,7 +108,7 @@ class Runtime:
         try:
             return (yield)
         finally:
-            for executor in self._executors:
+            for executor in self.executors:
                 executor.end_test()
 
     @pytest.hookimpl(tryfirst=True)
@@ -95,7 +117,7 @@ class Runtime:
 
     def pytest_keyboard_interrupt(self) -> None:
         self._progress.clear()
-        for executor in self._executors:
+        for executor in self.executors:
             executor.abandon()
 
 

@@ -127,7 +127,9 @@ def _report(arguments: Sequence[str]) -> int:
     parser.add_argument("--md", metavar="FILE", type=_path, help="Markdown, with PNG charts in a folder beside it")
     parser.add_argument("--csv", metavar="FILE", type=_path, help="every score, as a time series")
     parser.add_argument("--gpu-results", metavar="FILE", type=_path, help="a results.json, in place of the usual one")
-    parser.add_argument("--gpu-artifacts", metavar="DIR", type=_path, help="where the workloads left their pictures")
+    parser.add_argument(
+        "--gpu-artifacts", metavar="DIR", type=_path, help="where the workloads left pictures and captures"
+    )
     given = parser.parse_intermixed_args(arguments)
     if given.gpu_artifacts and not given.gpu_artifacts.is_dir():
         raise MangekyoError(f"--gpu-artifacts {given.gpu_artifacts}: there is no such folder")
@@ -155,7 +157,9 @@ def _written(history: History, given: argparse.Namespace) -> Iterator[str]:
         yield _write(given.csv, export.series_chunks(rows_of(history)))
         if not (given.html or given.md):
             return
-    contents = contents_of(history, given.gpu_artifacts or _USUAL_ARTIFACTS)
+    # This machine's captures have nothing to do with files that were named.
+    captures = given.gpu_artifacts or (None if given.sources else location.captures_folder())
+    contents = contents_of(history, given.gpu_artifacts or _USUAL_ARTIFACTS, captures)
     for problem in contents.problems[len(history.problems) :]:
         warn(f"warning: {problem}")
     yield contents.summary

@@ -13,6 +13,7 @@ from ..history.twins import Straggler, stragglers
 from ..history.values import UNDATED, moment_text, positive
 from ..measure.rates import is_latency, rate_text
 from ..text import counted, printable
+from .captures import Capture, captures_in
 from .charts import Bar, Bars, Chart
 from .curves import curve_charts
 from .devices import Device, devices_of, merged, told_apart
@@ -60,6 +61,7 @@ class Contents:
     parts: list[Part]
     gates: Gates | None
     pictures: list[Picture]
+    captures: list[Capture]
     problems: list[str]
 
 
@@ -67,7 +69,7 @@ def rows_of(history: History) -> list[Row]:
     return sorted(merged([row for run in history.runs for row in run.rows]), key=lambda row: row.moment)
 
 
-def contents_of(history: History, artifacts: Path) -> Contents:
+def contents_of(history: History, artifacts: Path, captures: Path | None = None) -> Contents:
     rows = rows_of(history)
     devices = devices_of(rows)
     measures: dict[tuple[str, ...], dict[Device, list[Row]]] = defaultdict(lambda: defaultdict(list))
@@ -94,6 +96,7 @@ def contents_of(history: History, artifacts: Path) -> Contents:
         parts=[part for part in (formal, previews) if part.cards],
         gates=gates,
         pictures=list(pictures_in(artifacts, labels, problems)),
+        captures=list(captures_in(captures, problems)) if captures else [],
         problems=problems,
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from ..history.markdown import escaped, table
+from . import captures
 from .charts import Bars, Chart
 from .contents import Card, Contents
 from .png import bars_png, chart_png
@@ -57,6 +58,9 @@ class Document:
         for picture in contents.pictures:
             title = f"{picture.workload} on {picture.device}"
             yield f"{self._image('picture-{:03}.jpg', picture.jpeg, title)}\n\n{escaped(title)}"
+        if contents.captures:
+            yield f"## Captures\n\n{captures.REMARK}"
+            yield "\n".join(table(captures.HEADS, contents.captures, captures.HEADS[1:-1]))
         if contents.problems:
             yield "## Left out"
             yield "\n".join(f"- {escaped(problem)}" for problem in contents.problems)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jinja2
 
+from . import captures
 from .charts import Bars, Chart, Line
 from .contents import Contents
 from .palette import DARK, LIGHT
@@ -52,6 +53,7 @@ def page(contents: Contents) -> str:
     script = (_HERE / "page.js").read_text("utf-8")
     return environment.get_template("page.html").render(
         contents=contents,
+        captures=captures,
         paths=paths,
         hover_data=lambda: {"notes": list(notes), "charts": hovers},
         palette=list(zip(LIGHT, DARK, strict=True)),

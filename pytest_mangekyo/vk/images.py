@@ -25,8 +25,9 @@ class Image:
 
     def __init__(self, device: Device, owner: ExitStack, width: int, height: int, dtype: str) -> None:
         self._device, self._owner = device, owner
-        self._extent = (width, height, 1)
+        self.size, self.dtype = (width, height), dtype
         self._planes = {_COLOUR: self._plane(_COLOUR, FORMATS[dtype])}
+        self.handle = self._planes[_COLOUR][0]
 
     @property
     def has_depth(self) -> bool:
@@ -43,12 +44,19 @@ class Image:
             self._clear(aspect)
 
     def copy_to(self, buffer: Any) -> None:
-        region = ffi.new("VkBufferImageCopy*", {"imageSubresource": (_COLOUR, 0, 0, 1), "imageExtent": self._extent})
-        image = self._planes[_COLOUR][0]
-        execute(
-            self._device,
-            "reading an image",
-            lambda commands: lib.vkCmdCopyImageToBuffer(commands, image, GENERAL, buffer, 1, region),
+        rows = range(self.size[1])
+        execute(self._device, "reading an image", lambda commands: self.record_read(commands, buffer, rows))
+
+    def record_read(self, commands: Any, buffer: Any, rows: range) -> None:
+        lib.vkCmdCopyImageToBuffer(commands, self.handle, GENERAL, buffer, 1, self._band(rows))
+
+    def record_write(self, commands: Any, buffer: Any, rows: range) -> None:
+        lib.vkCmdCopyBufferToImage(commands, buffer, self.handle, GENERAL, 1, self._band(rows))
+
+    def _band(self, rows: range) -> Any:
+        """They lie at the start of the buffer."""
+        return ffi.new(
+            "VkBufferImageCopy*", (0, 0, 0, (_COLOUR, 0, 0, 1), (0, rows.start), (self.size[0], len(rows), 1))
         )
 
     def _plane(self, aspect: int, image_format: int) -> tuple[Any, Any]:
@@ -56,7 +64,7 @@ class Image:
         info = vk.VkImageCreateInfo(
             imageType=vk.VK_IMAGE_TYPE_2D,
             format=image_format,
-            extent=self._extent,
+            extent=(*self.size, 1),
             mipLevels=1,
             arrayLayers=1,
             samples=vk.VK_SAMPLE_COUNT_1_BIT,

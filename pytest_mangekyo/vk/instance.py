@@ -2,9 +2,11 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from ..errors import GpuError, Unsupported
+from . import renderdoc
 from .api import CallFailed, call, create, ffi, listed, text, vk
 
 VULKAN_1_1, VULKAN_1_3 = (1 << 22 | minor << 12 for minor in (1, 3))
@@ -14,10 +16,15 @@ _NO_DRIVER = (vk.VK_ERROR_INCOMPATIBLE_DRIVER, vk.VK_ERROR_INITIALIZATION_FAILED
 _MESSAGES_SHOWN = 5
 
 
-def _layer_revision() -> int | None:
-    """The revision of the Vulkan headers that the validation layer was built with, if it is installed."""
+def layer_revision(name: str) -> int | None:
+    """The revision of the Vulkan headers that a layer was built with, if it is installed."""
     layers = listed("vkEnumerateInstanceLayerProperties", "VkLayerProperties")
-    return next((layer.specVersion & 0xFFF for layer in layers if text(layer.layerName) == _LAYER), None)
+    return next((layer.specVersion & 0xFFF for layer in layers if text(layer.layerName) == name), None)
+
+
+def need_renderdoc() -> None:
+    if layer_revision(renderdoc.LAYER) is None:
+        raise GpuError(renderdoc.MISSING)
 
 
 def extension_names(function: str, *args: Any) -> set[str]:
@@ -26,10 +33,14 @@ def extension_names(function: str, *args: Any) -> set[str]:
 
 
 class Instance:
-    def __init__(self, validate: bool) -> None:
+    def __init__(self, validate: bool, captures: bool = False, surfaces: Sequence[str] = ()) -> None:
+        """`captures` loads RenderDoc. `surfaces` are the extensions that windows need."""
+        renderdoc.switch(captures)
+        if captures:
+            need_renderdoc()
         self._errors: list[str] = []
         self._messenger = None
-        self.layer_revision = _layer_revision() if validate else None
+        self.layer_revision = layer_revision(_LAYER) if validate else None
         if validate and self.layer_revision is None:
             raise GpuError(
                 "--gpu-validate needs the Khronos validation layer: install the Vulkan SDK, or the package "
@@ -40,6 +51,7 @@ class Instance:
         # Without this extension the loader hides MoltenVK.
         extensions = [*extension_names("vkEnumerateInstanceExtensionProperties") & {_PORTABILITY}]
         flags = vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if extensions else 0
+        extensions += [*surfaces, *["VK_EXT_debug_utils"] * (validate or captures)]
         # pfnUserCallback also serves instance creation and destruction when it is chained in here.
         self._messenger_info = vk.VkDebugUtilsMessengerCreateInfoEXT(
             messageSeverity=vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
@@ -56,7 +68,7 @@ class Instance:
             flags=flags,
             pApplicationInfo=application,
             ppEnabledLayerNames=[_LAYER] * validate,
-            ppEnabledExtensionNames=extensions + ["VK_EXT_debug_utils", "VK_EXT_validation_features"] * validate,
+            ppEnabledExtensionNames=extensions + ["VK_EXT_validation_features"] * validate,
         )
         try:
             self.handle = create("vkCreateInstance", "VkInstance", info, None)
@@ -72,6 +84,7 @@ class Instance:
         if validate:
             make = vk.vkGetInstanceProcAddr(self.handle, "vkCreateDebugUtilsMessengerEXT")
             self._messenger = make(self.handle, self._messenger_info, None)
+        self.renderdoc = renderdoc.RenderDoc() if captures else None
 
     def raise_validation_errors(self) -> None:
         errors, self._errors = list(dict.fromkeys(self._errors)), []

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..errors import GpuError
 from .api import call, create, ffi, query, vk
+from .labels import Labels
 from .physical import PhysicalDevice
 
 _TRANSFERS = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
@@ -25,7 +26,10 @@ class Device:
     After a failure work may still be running, and waiting for it could hang; the process is killed instead.
     """
 
-    def __init__(self, physical: PhysicalDevice, timeout: float, heartbeat: Callable[[], None]) -> None:
+    def __init__(
+        self, physical: PhysicalDevice, timeout: float, heartbeat: Callable[[], None], debugged: Any = None
+    ) -> None:
+        """`debugged` is the instance, if a frame debugger is loaded into it."""
         self.physical = physical
         self.timeout = timeout
         self.heartbeat = heartbeat
@@ -41,6 +45,7 @@ class Device:
             ppEnabledExtensionNames=physical.extensions,
         )
         self.handle = create("vkCreateDevice", "VkDevice", physical.handle, info, None)
+        self.labels = Labels(self.handle, debugged)
         self.queues = {
             name: create("vkGetDeviceQueue", "VkQueue", self.handle, family, 0) for name, family in families.items()
         }

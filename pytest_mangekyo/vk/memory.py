@@ -57,6 +57,13 @@ class Memory:
         """From now on the buffer serves only to read this image out."""
         self._images[buffer] = Image(self._device, self._buffers[buffer][2], width, height, dtype)
 
+    def name(self, buffer: int, name: str) -> None:
+        labels = self._device.labels
+        if buffer in self._images:
+            labels.name("VkImage", self._images[buffer].handle, name)
+        else:
+            labels.name("VkBuffer", self.handle(buffer), name)
+
     def is_image(self, buffer: int) -> bool:
         return buffer in self._images
 

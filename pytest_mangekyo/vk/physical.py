@@ -125,7 +125,7 @@ class PhysicalDevice:
         self.timestamp_bits: int = general.timestampValidBits
         self._draws = bool(general.queueFlags & vk.VK_QUEUE_GRAPHICS_BIT)
         # Vulkan guarantees one of the two.
-        has_float_depth = self._can(vk.VK_FORMAT_D32_SFLOAT, vk.VK_FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT)
+        has_float_depth = self.can(vk.VK_FORMAT_D32_SFLOAT, vk.VK_FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT)
         self.depth_format = vk.VK_FORMAT_D32_SFLOAT if has_float_depth else vk.VK_FORMAT_X8_D24_UNORM_PACK32
         self.tick_seconds: float = properties.limits.timestampPeriod * 1e-9
         self.memory = query("vkGetPhysicalDeviceMemoryProperties", "VkPhysicalDeviceMemoryProperties", handle)
@@ -151,7 +151,12 @@ class PhysicalDevice:
     def _has(self, extension: str | None, core: tuple[int, int] | None) -> bool:
         return extension in self._offered or (core is not None and self._version[:2] >= core)
 
-    def _can(self, image_format: int, feature: int) -> bool:
+    def enable(self, extension: str) -> bool:
+        """For one that shaders have no use for. False if it is not offered."""
+        self.extensions += [extension] * (extension in self._offered)
+        return extension in self._offered
+
+    def can(self, image_format: int, feature: int) -> bool:
         offered = query("vkGetPhysicalDeviceFormatProperties", "VkFormatProperties", self.handle, image_format)
         return bool(offered.optimalTilingFeatures & feature)
 
@@ -215,7 +220,7 @@ class PhysicalDevice:
         # Vulkan has no feature for these two.
         if self._draws:
             yield "graphicsQueue"
-        if self._can(vk.VK_FORMAT_R32G32B32A32_SFLOAT, vk.VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BLEND_BIT):
+        if self.can(vk.VK_FORMAT_R32G32B32A32_SFLOAT, vk.VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BLEND_BIT):
             yield "blendFloat32"
         if subgroups.supportedStages & vk.VK_SHADER_STAGE_COMPUTE_BIT:
             names = (f"VK_SUBGROUP_FEATURE_{operation}_BIT" for operation in _SUBGROUP_OPERATIONS)

@@ -48,6 +48,7 @@ class Pipelines:
         if key not in self._built:
             self._built[key] = pipeline = self._build(step, slots)
             self._owner.callback(call, "vkDestroyPipeline", self._device.handle, pipeline.handle, None)
+            self._device.labels.name("VkPipeline", pipeline.handle, step.name)
             self._device.heartbeat()
         return self._built[key]
 

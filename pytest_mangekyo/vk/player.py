@@ -12,6 +12,7 @@ from .canary import Canary
 from .commands import execute
 from .frame import Frame
 from .logical import Device
+from .stage import Stage
 from .stream import Pace, stream
 
 #: Work of unknown cost starts this small and grows by at most this factor from one submission to the next.
@@ -50,7 +51,12 @@ class Player:
             self._feel_out()
 
     def measure(
-        self, schedule: Schedule, rivals: Sequence["Player"], between: "Player | None", canary: Canary | None
+        self,
+        schedule: Schedule,
+        rivals: Sequence["Player"],
+        between: "Player | None",
+        canary: Canary | None,
+        stage: Stage,
     ) -> list[Timing]:
         """Its own timing, then those of the `rivals` that it takes turns with. `between` runs before every frame."""
         self._report(Progress("warming up"))
@@ -60,12 +66,13 @@ class Player:
             player._find_pace(schedule)
 
         def streamed(part: Schedule, phase: str, watch: Canary | None = None) -> list[Timing]:
-            paces = [player._pace(part) for player in players]
+            paces = [player.pace(part) for player in players]
             timings = stream(
                 self._device,
                 paces,
-                between._pace(part) if between else None,
+                between.pace(part) if between else None,
                 watch,
+                stage,
                 part,
                 lambda share: self._report(Progress(phase, share)),
             )
@@ -78,7 +85,7 @@ class Player:
             streamed(replace(schedule, seconds=left, frames=None, precision=None, least_rounds=1), "warming up")
         return streamed(schedule, "measuring", canary)
 
-    def _pace(self, schedule: Schedule) -> Pace:
+    def pace(self, schedule: Schedule) -> Pace:
         return Pace(self._frame, self._batches, self._frame_seconds, self._frames_in(schedule.round_seconds))
 
     def _find_pace(self, schedule: Schedule) -> None:

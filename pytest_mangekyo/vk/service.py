@@ -1,22 +1,29 @@
 """What the parent may ask of a device's process."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from ..errors import GpuError
+from ..errors import GpuError, Unsupported
 from ..info import DeviceInfo
 from ..job.plan import Step
+from ..job.staging import Capturing, Showing
+from ..measure.conditions import Shown
 from ..measure.schedule import Progress, Schedule, Timing
+from . import renderdoc
 from .canary import Canary
+from .display import Display
 from .frame import Frame
-from .instance import Instance
+from .instance import Instance, need_renderdoc
 from .logical import Device
 from .memory import Memory
 from .physical import physical_devices
 from .pipelines import Pipelines
 from .player import Player
+from .screen import Screen
+from .stage import Stage
 
 _HEARTBEAT_SECONDS = 0.25
 Steps = Sequence[Step]
@@ -26,8 +33,12 @@ class Discovery:
     def __init__(self, _notify: Callable[[Any], None]) -> None:
         pass
 
-    def devices(self, validate: bool) -> list[DeviceInfo]:
-        return [device.info for device in physical_devices(Instance(validate))]
+    def devices(self, validate: bool, captures: bool, captures_later: bool) -> list[DeviceInfo]:
+        """RenderDoc hides what it cannot record, so a run under it must list the devices under it too."""
+        instance = Instance(validate, captures)
+        if captures_later:
+            need_renderdoc()
+        return [device.info for device in physical_devices(instance)]
 
 
 class DeviceService:
@@ -35,17 +46,31 @@ class DeviceService:
         self._notify = notify
         self._progress = Progress("running")
         self._last_beat = time.perf_counter()
+        self._display: Display | str = "no window was asked for"
+        self.stage = Stage(self.report)
 
-    def open(self, wanted: DeviceInfo, validate: bool, timeout: float, submission_seconds: float) -> None:
+    def open(
+        self, wanted: DeviceInfo, validate: bool, timeout: float, submission_seconds: float, shows: bool, captures: bool
+    ) -> None:
         self._submission_seconds = submission_seconds
-        self._instance = Instance(validate)
+        # GLFW calls Vulkan too.
+        renderdoc.switch(captures)
+        if shows:
+            try:
+                self._display = Display()
+            except Unsupported as lack:
+                self._display = str(lack)
+        surfaces = self._display.extensions if isinstance(self._display, Display) else []
+        self._instance = instance = Instance(validate, captures, surfaces)
         for physical in physical_devices(self._instance):
             if (physical.info.identity, physical.info.occurrence) == (wanted.identity, wanted.occurrence):
                 break
         else:
             raise GpuError("the driver no longer lists this device")
+        if surfaces and not ("graphicsQueue" in physical.info.features and physical.enable("VK_KHR_swapchain")):
+            self._display = "the device lacks VK_KHR_swapchain or a graphics queue"
         with self._checked():
-            self._device = Device(physical, timeout, self._heartbeat)
+            self._device = Device(physical, timeout, self._heartbeat, instance.handle if captures else None)
             self._memory = Memory(self._device)
             self._pipelines = Pipelines(self._device)
 
@@ -71,8 +96,46 @@ class DeviceService:
                 own = players.pop()
                 canary = Canary(own.name, own.once, self._memory, watch[1])
             between = players.pop() if schedule.cold else None
-            timings = players[0].measure(schedule, players[1:], between, canary)
+
+            def one_frame() -> None:
+                for player in players:
+                    player.once()
+
+            self.stage.start(one_frame)
+            timings = players[0].measure(schedule, players[1:], between, canary, self.stage)
+            self.stage.finish()
             return [(player.frames_played, timing) for player, timing in zip(players, timings, strict=True)]
+
+    def set_stage(self, showing: Showing | None, capturing: Capturing | None) -> str | None:
+        """For the next measurement. Returns why the window cannot be had, if so."""
+        screen = None
+        if showing:
+            if not isinstance(self._display, Display):
+                return self._display
+            try:
+                with self._checked():
+                    screen = Screen(self._display, self._instance.handle, self._device, self._memory, showing)
+            except Unsupported as lack:
+                return str(lack)
+        self.stage = Stage(self.report, screen, self._instance.renderdoc, capturing)
+        return None
+
+    def clear_stage(self) -> tuple[Shown | None, list[str]]:
+        """What became of the window, and the captures' paths."""
+        stage, self.stage = self.stage, Stage(self.report)
+        with self._checked():
+            return stage.close()
+
+    def capture(self, dispatches: Steps, frames: int, is_brief: bool, stem: str) -> str:
+        """Plays `frames` frames and captures the last. A brief one is not cut up, which is easier to read."""
+        assert self._instance.renderdoc
+        with self._players([dispatches], math.inf if is_brief else None) as (player,):
+            if frames > 1:
+                player.run(frames - 1)
+            return self._instance.renderdoc.capture(stem, player.once)
+
+    def report(self, progress: Progress) -> None:
+        self._progress = progress
 
     def census(self) -> dict[str, int]:
         return {"buffers": len(self._memory), "pipelines": len(self._pipelines)}
@@ -104,17 +167,14 @@ class DeviceService:
         self._instance.raise_validation_errors()
 
     @contextmanager
-    def _players(self, jobs: Sequence[Steps]) -> Iterator[list[Player]]:
+    def _players(self, jobs: Sequence[Steps], limit: float | None = None) -> Iterator[list[Player]]:
         owner = ExitStack()
         with self._checked():
             frames = [Frame(self._device, owner, self._pipelines, self._memory, steps) for steps in jobs]
         with self._checked():
-            yield [Player(self._device, frame, self._submission_seconds, self._report) for frame in frames]
+            yield [Player(self._device, frame, limit or self._submission_seconds, self.report) for frame in frames]
             owner.close()
         self._progress = Progress("running")
-
-    def _report(self, progress: Progress) -> None:
-        self._progress = progress
 
     def _heartbeat(self) -> None:
         if (now := time.perf_counter()) - self._last_beat > _HEARTBEAT_SECONDS:

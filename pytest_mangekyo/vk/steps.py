@@ -29,6 +29,7 @@ class _Shading:
         self, device: Device, owner: ExitStack, memory: Memory, step: Dispatch | Draw, pipeline: Pipeline
     ) -> None:
         self._pipeline, self._push = pipeline, step.push
+        self._labels, self._name = device.labels, step.name
         self._sets = sets = ffi.new("VkDescriptorSet[]", len(pipeline.set_layouts))
         if not step.bindings:
             return
@@ -64,11 +65,13 @@ class _Shading:
 
 class Dispatching(_Shading):
     def record(self, commands: Any, first: Triple, extent: Triple) -> None:
+        self._labels.begin(commands, self._name)
         if any(first):
             lib.vkCmdDispatchBase(commands, *first, *extent)
         else:
             # The synchronization checks of older validation layers see only this form.
             lib.vkCmdDispatch(commands, *extent)
+        self._labels.end(commands)
 
 
 class Drawing(_Shading):
@@ -110,6 +113,7 @@ class Drawing(_Shading):
             clearValueCount=1 + draw.has_depth,
             pClearValues=self._clear,
         )
+        self._labels.begin(commands, self._name)
         call("vkCmdBeginRenderPass", commands, begin, vk.VK_SUBPASS_CONTENTS_INLINE)
         lib.vkCmdSetScissor(commands, 0, 1, ffi.new("VkRect2D*", band))
         if draw.indices:
@@ -117,3 +121,4 @@ class Drawing(_Shading):
         else:
             lib.vkCmdDraw(commands, draw.vertices, draw.instances, 0, 0)
         lib.vkCmdEndRenderPass(commands)
+        self._labels.end(commands)

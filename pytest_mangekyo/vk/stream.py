@@ -16,6 +16,7 @@ from .canary import Canary
 from .commands import Stopwatch, Submission
 from .frame import Frame
 from .logical import Device
+from .stage import Stage
 
 
 @dataclass(frozen=True)
@@ -58,33 +59,49 @@ def stream(
     paces: Sequence[Pace],
     between: Pace | None,
     canary: Canary | None,
+    stage: Stage,
     schedule: Schedule,
-    report: Callable[[float], None],
+    report: Callable[[float | None], None],
 ) -> list[Timing]:
     """Every frame of `paces` gets the same number of rounds. `between` runs before each of those, untimed."""
     one_by_one = schedule.alone or schedule.flights or between
     if one_by_one or schedule.frames:
         alike = 1 if one_by_one else min(pace.round_frames for pace in paces)
         paces = [replace(pace, round_frames=alike) for pace in paces]
-    owner, clock = ExitStack(), _clock(device, [pace.frame for pace in paces], schedule)
+    owner, clock = ExitStack(), _clock(device, [pace.frame for pace in paces], schedule, stage)
     lanes = [_Lane(device, owner, pace, schedule, clock) for pace in paces]
     interludes = [_Lane(device, owner, replace(between, round_frames=1), schedule, clock)] if between else []
     lead = lanes[0].window
 
+    # The canary's frames are work too. Those count that lie between two of the window's submissions.
+    paused = unbooked = 0.0
+    in_flight: deque[_Entry] = deque()
+    stage.next_phase()
+
+    def collect() -> None:
+        nonlocal paused, unbooked
+        report(lead.share)
+        paused, unbooked = paused + unbooked * clock.is_running, 0.0
+        submission, window, frames = in_flight.popleft()
+        window.add(submission.wait(), frames)
+
     def feed() -> Iterator[_Entry]:
         # A B B A, so that a steady drift, and any cost of coming second, falls on both alike.
-        for order in itertools.cycle((lanes, lanes[::-1])):
-            if not (frames := lead.start_round()):
+        for number, order in enumerate(itertools.cycle((lanes, lanes[::-1]))):
+            if stage.wants_pause:
+                while in_flight:
+                    collect()
+                stage.pause()
+                clock.resume()
+            if (number and stage.is_closed) or not (frames := lead.start_round()):
                 return
             for lane in order:
                 for interlude in interludes:
                     yield from interlude.next_round()
                 yield from lane.next_round(is_short=frames != lead.round_frames)
+            stage.present()
 
     waiting = feed()
-    # The canary's frames are work too. Those count that lie between two of the window's submissions.
-    paused = unbooked = 0.0
-    in_flight: deque[_Entry] = deque()
     while True:
         room = schedule.in_flight - len(in_flight)
         if canary and canary.is_due:
@@ -98,10 +115,7 @@ def stream(
             in_flight.append(entry)
         if not in_flight:
             break
-        report(lead.share)
-        paused, unbooked = paused + unbooked * (clock.wall_seconds > 0), 0.0
-        submission, window, frames = in_flight.popleft()
-        window.add(submission.wait(), frames)
+        collect()
     owner.close()
     if canary:
         canary.check()
@@ -116,7 +130,7 @@ def stream(
     ]
 
 
-def _clock(device: Device, frames: Sequence[Frame], schedule: Schedule) -> Clock:
+def _clock(device: Device, frames: Sequence[Frame], schedule: Schedule, stage: Stage) -> Clock:
     physical = device.physical
     unusable = None
     if schedule.alone:
@@ -128,4 +142,4 @@ def _clock(device: Device, frames: Sequence[Frame], schedule: Schedule) -> Clock
         unusable = "the queue has no timestamps"
     elif physical.info.translated:
         unusable = f"{physical.info.translated} emulates timestamps"
-    return Clock(physical.tick_seconds, physical.timestamp_bits, unusable)
+    return Clock(physical.tick_seconds, physical.timestamp_bits, unusable, has_gaps=stage.presents)
