@@ -30,7 +30,7 @@ def pairs(devices: Sequence[DeviceInfo]) -> list[PairInfo]:
 
 
 def _pair(first: DeviceInfo, second: DeviceInfo) -> PairInfo:
-    joined = {
+    joined: dict[str, Any] = {
         field: " + ".join(dict.fromkeys((getattr(first, field), getattr(second, field))))
         for field in ("driver", "driver_version")
     }

@@ -36,7 +36,8 @@ def trace_beside(capture: Path) -> Path:
 def convert(capture: Path, trace: Path) -> None:
     if not (program := shutil.which("renderdoccmd")):
         raise MangekyoError("renderdoccmd is not on PATH")
-    command = [program, "convert", "-f", str(capture.absolute()), "-o", str(trace.absolute()), "-c", "chrome.json"]
+    files = ["-f", str(capture.absolute()), "-o", str(trace.absolute())]
+    command = [program, "convert", "-i", "rdc", "-c", "chrome.json", *files]
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_CONVERT_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as problem:

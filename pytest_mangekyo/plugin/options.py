@@ -268,6 +268,10 @@ def _settings(config: pytest.Config) -> Settings:
     for name, is_given in needing_window.items():
         if is_given and not option.mangekyo_window:
             raise pytest.UsageError(f"{name} needs --gpu-window")
+    if capture is not None and option.mangekyo_validate:
+        raise pytest.UsageError(
+            "give --gpu-capture or --gpu-validate, not both: the layer objects to RenderDoc's calls"
+        )
     folder = None
     if capture is not None or option.mangekyo_capture_failed:
         folder = config.invocation_params.dir / Path(option.mangekyo_artifacts or captures_folder()).expanduser()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from typing import Any
 
 from ..job.plan import Draw
@@ -13,10 +12,15 @@ from .relay import Member, Relay
 from .service import DeviceService, Steps
 from .stage import Stage
 
-_MOST_SECONDS_ALONE = 2.0
-
 
 class _Seat(DeviceService):
+    def report(self, progress: Progress) -> None:
+        """Its players only ever run by themselves."""
+        self.announce(Progress("measuring each device alone"))
+
+    def announce(self, progress: Progress) -> None:
+        super().report(progress)
+
     @contextmanager
     def playing(self, steps: Steps) -> Iterator[Player]:
         with self._players([steps]) as (player,):
@@ -33,7 +37,12 @@ class _Seat(DeviceService):
 
 class PairService:
     def __init__(self, notify: Callable[[Progress], None]) -> None:
-        self._seats = [_Seat(notify), _Seat(notify)]
+        def notify_and_poll(progress: Progress) -> None:
+            """The window is the first device's, and must also answer while the second works alone."""
+            self._seats[0].stage.poll()
+            notify(progress)
+
+        self._seats: list[_Seat] = [_Seat(notify), _Seat(notify_and_poll)]
 
     def on(self, seat: int, method: str, *args: Any) -> Any:
         return getattr(self._seats[seat], method)(*args)
@@ -50,6 +59,7 @@ class PairService:
             members = [seat.member(player, schedule) for seat, player in zip(seats, players, strict=True)]
             owner = ExitStack()
             relay = Relay(owner, members, sharing, schedule.in_flight)
+            stage.start()
             warm_up = Schedule(schedule.warmup_seconds, round_seconds=schedule.round_seconds, least_rounds=1)
             relay.play(warm_up, stage, lambda share: self._report(Progress("warming up", share)))
             timing = relay.play(schedule, stage, lambda share: self._report(Progress("measuring", share)))
@@ -59,12 +69,11 @@ class PairService:
         return played + relay.frames_played, timing, alone
 
     def _alone(self, player: Player, schedule: Schedule) -> float:
-        """Offscreen, with nothing to compose, and by the same clock as the pair."""
-        seconds, warmup = min(_MOST_SECONDS_ALONE, schedule.seconds / 4), schedule.warmup_seconds / 2
-        own = replace(schedule, seconds=seconds, warmup_seconds=warmup, frames=None, precision=None, least_rounds=2)
+        """For as long as the warm-up: offscreen, with nothing to compose, and by the same clock as the pair."""
+        own = Schedule(schedule.warmup_seconds, warmup_seconds=schedule.warmup_seconds / 2, flights=schedule.flights)
         (timing,) = player.measure(own, [], None, None, Stage(self._report))
         return timing.wall_seconds / timing.frames
 
     def _report(self, progress: Progress) -> None:
         for seat in self._seats:
-            seat.report(progress)
+            seat.announce(progress)

@@ -91,6 +91,9 @@ class _Slot:
             (band, source), (arrived, target) = (
                 each.device.mapped_buffer(owner, nbytes) for each in (member, self._first)
             )
+            # Recycled memory could hold an earlier run's rows, which would pass for delivered ones.
+            for address in (source, target):
+                ffi.buffer(address, nbytes)[:] = bytes(nbytes)
             self._crossing = (target, source, nbytes)
         self._bands.append((arrived, rows))
         return band

@@ -18,7 +18,6 @@ _VERSION_1_1_2 = 10102
 _WORD, _ADDRESS = ctypes.c_uint32, ctypes.c_void_p
 #: Each function's place in RENDERDOC_API_1_1_2 of renderdoc_app.h, then its result and arguments.
 _FUNCTIONS: dict[str, tuple[Any, ...]] = {
-    "SetCaptureOptionU32": (1, ctypes.c_int, ctypes.c_int, _WORD),
     "SetFocusToggleKeys": (5, None, _ADDRESS, ctypes.c_int),
     "SetCaptureKeys": (6, None, _ADDRESS, ctypes.c_int),
     "MaskOverlayBits": (8, None, _WORD, _WORD),
@@ -28,7 +27,6 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "StartFrameCapture": (19, None, _ADDRESS, _ADDRESS),
     "EndFrameCapture": (21, _WORD, _ADDRESS, _ADDRESS),
 }
-_DEBUG_OUTPUT_MUTE = 11
 
 
 def switch(on: bool) -> None:
@@ -57,8 +55,6 @@ class RenderDoc:
         self._call("SetCaptureKeys", None, 0)
         self._call("SetFocusToggleKeys", None, 0)
         self._call("MaskOverlayBits", 0, 0)
-        # Otherwise it swallows what the validation layer says.
-        self._call("SetCaptureOptionU32", _DEBUG_OUTPUT_MUTE, 0)
 
     def capture(self, stem: str, play: Callable[[], None]) -> str:
         """Records what `play` submits, and returns the file's path."""

@@ -179,4 +179,5 @@ class DeviceService:
     def _heartbeat(self) -> None:
         if (now := time.perf_counter()) - self._last_beat > _HEARTBEAT_SECONDS:
             self._last_beat = now
+            self.stage.poll()
             self._notify(self._progress)

@@ -35,9 +35,14 @@ class Stage:
     def is_closed(self) -> bool:
         return bool(self._screen and self._screen.pane.is_closed)
 
-    def start(self, play: Callable[[], None]) -> None:
-        """`play` runs one frame outside the clock."""
+    def start(self, play: Callable[[], None] = lambda: None) -> None:
+        """`play` runs one frame outside the clock, for a capture."""
         self._play = play
+        if self._screen:
+            # A driver may compile a shader for the first copy.
+            self._recover(self._screen)
+            self._screen.present()
+            self._screen.settle()
         if self._capturing and self._capturing.at_seconds is not None:
             self._due = time.perf_counter() + self._capturing.at_seconds
 
@@ -57,7 +62,7 @@ class Stage:
         """Call it with the queue drained, and leave its time out of the score."""
         screen, began = self._screen, time.perf_counter()
         if screen and screen.needs_care:
-            screen.recover(lambda: self._report(Progress("paused while the window is minimised")))
+            self._recover(screen)
         if screen and screen.pane.wants_capture:
             screen.pane.wants_capture = False
             self._capture()
@@ -65,6 +70,11 @@ class Stage:
         if time.perf_counter() >= self._due:
             self._due = math.inf
             self._capture()
+
+    def poll(self) -> None:
+        """During a long wait, so that the desktop does not take the window for hung."""
+        if self._screen:
+            self._screen.pane.poll()
 
     def present(self) -> None:
         if self._screen:
@@ -78,6 +88,9 @@ class Stage:
 
     def close(self) -> tuple[Shown | None, list[str]]:
         return self._screen.close() if self._screen else None, self._files
+
+    def _recover(self, screen: Screen) -> None:
+        screen.recover(lambda: self._report(Progress("paused while the window is minimised")))
 
     def _capture(self) -> None:
         if not (self._renderdoc and self._capturing):
