@@ -112,7 +112,7 @@ class Executor:
         try:
             link.open()
             return [captured_again(play, link, capture_stem(settings.captures_folder, f"failed-{self._test()}"))]
-        except GpuError as problem:
+        except (GpuError, RuntimeError) as problem:
             return [(None, f"there is none, because {play.name} also failed under RenderDoc: {problem}")]
         finally:
             link.kill()

@@ -165,7 +165,8 @@ class SharedJob:
     def _measure(self, schedule: Schedule) -> Result:
         if schedule.alone or schedule.cold:
             raise TypeError("score(): a job that two devices share takes neither alone= nor cold=")
-        return self._executor.measure(self._jobs, self._sharing, schedule)
+        # Frames of two devices arrive in bursts, so only their mean is a rate; the median could be anything.
+        return self._executor.measure(self._jobs, self._sharing, replace(schedule, precision=None))
 
     def _measure_watched(self, _schedule: Schedule, _canary: Job) -> NoReturn:
         raise TypeError("score(): a job that two devices share takes no canary=")

@@ -21,9 +21,10 @@ _FRAME_START = "Beginning of Capture"
 
 @dataclass(frozen=True)
 class Trace:
-    #: By name: how often the frame made each call, and the microseconds that the host spent in it.
+    #: By name: how often the frame made each call, and how long the host spent in it.
     calls: Counter[str]
-    microseconds: dict[str, float]
+    #: The format promises microseconds, but RenderDoc exports its timer's ticks, whose length it leaves out.
+    ticks: dict[str, float]
 
     def count(self, *beginnings: str) -> int:
         return sum(count for name, count in self.calls.items() if name.startswith(beginnings))
@@ -66,13 +67,13 @@ def parse(document: Any) -> Trace:
     if start is None:
         raise MangekyoError("its trace holds no captured frame")
     calls: Counter[str] = Counter()
-    microseconds: dict[str, float] = {}
+    ticks: dict[str, float] = {}
     for event, following in itertools.pairwise([*events[start:], {}]):
         if isinstance(name := event.get("name"), str) and not name.startswith("Internal"):
             calls[name] += 1
             spent = _span(event.get("ts"), following.get("ts")) if following.get("ph") == "E" else 0
-            microseconds[name] = microseconds.get(name, 0) + spent
-    return Trace(calls, microseconds)
+            ticks[name] = ticks.get(name, 0) + spent
+    return Trace(calls, ticks)
 
 
 def _span(began: object, ended: object) -> float:

@@ -18,10 +18,11 @@ HEADS = (
     "barriers",
     "submits",
     "calls",
-    "host time",
     "costliest call",
 )
-REMARK = "The API calls of each captured frame. Times are the host's, under RenderDoc, and not the GPU's."
+REMARK = (
+    "The API calls of each captured frame. A call's share is of the host's time in all of them, and not of the GPU's."
+)
 _MOST_CAPTURES = 20
 _KINDS = (
     ("vkCmdDraw",),
@@ -60,12 +61,11 @@ def _trace_of(capture: Path) -> traces.Trace:
 
 
 def _row(path: Path, trace: traces.Trace) -> Capture:
-    spent = trace.microseconds
+    spent = trace.ticks
     costliest = max(spent, key=spent.__getitem__, default="")
     return (
         printable(path.name),
         size_text(path.stat().st_size),
         *(f"{trace.count(*kind):,}" for kind in _KINDS),
-        f"{sum(spent.values()):,.0f} us",
-        printable(f"{costliest}, {spent[costliest]:,.0f} us") if spent.get(costliest) else "",
+        printable(f"{costliest}, {spent[costliest] / sum(spent.values()):.0%}") if spent.get(costliest) else "",
     )

@@ -25,7 +25,8 @@ class Screen:
         self._device, self._showing = device, showing
         picture = showing.picture
         self._swapchain: Swapchain | None = None
-        self._is_stale = True
+        #: The window's size when the swapchain was made; None once that is out of date.
+        self._made_for: tuple[int, int] | None = None
         #: The frames that have been shown, and what has happened to the window, since `restart`.
         self._frames = 0
         self._disturbances: dict[str, None] = {}
@@ -54,8 +55,7 @@ class Screen:
         """Whether `recover` is due before the next frame."""
         pane = self.pane
         pane.poll()
-        is_unfit = self._is_stale or pane.is_hidden or not self._swapchain or self._swapchain.size != pane.size
-        return is_unfit and not pane.is_closed
+        return (pane.is_hidden or pane.size != self._made_for) and not pane.is_closed
 
     def recover(self, while_hidden: Callable[[], None]) -> None:
         """Returns once the window can be drawn into, or is closed."""
@@ -79,7 +79,7 @@ class Screen:
     def present(self) -> None:
         began, swapchain = time.perf_counter(), self._swapchain
         with self._changing_window():
-            while swapchain and not (self.pane.is_closed or self.pane.is_hidden or self._is_stale):
+            while swapchain and self._made_for and not (self.pane.is_closed or self.pane.is_hidden):
                 if swapchain.present():
                     self._count(swapchain.size)
                     return
@@ -111,7 +111,7 @@ class Screen:
             self._swapchain = made = Swapchain(self._device, self._surface, self.pane.size, self._showing.flights)
             if all(made.size):
                 made.record(self._source, self._fill)
-                self._is_stale = False
+                self._made_for = self.pane.size
                 return True
         self._drop_swapchain()
         return False
@@ -119,7 +119,7 @@ class Screen:
     def _drop_swapchain(self) -> None:
         if self._swapchain:
             self._swapchain.close()
-            self._swapchain = None
+        self._swapchain = self._made_for = None
 
     def _fill(self, commands: Any) -> None:
         if self._rows:
@@ -133,6 +133,6 @@ class Screen:
         except CallFailed as error:
             self.pane.poll(at_once=True)
             if error.result == vk.VK_ERROR_OUT_OF_DATE_KHR:
-                self._is_stale = True
+                self._made_for = None
             elif not (error.result in _WINDOW_GONE and self.pane.is_closed):
                 raise

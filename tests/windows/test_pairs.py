@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from filelock import FileLock, Timeout
 
+from gates.render import gems
 from gates.render import test_two_gpus as workloads
+from gates.render.test_gpu_burn import check_frame, kaleidoscope
 from pytest_mangekyo import GpuError, GpuPair, near
 from pytest_mangekyo.device.lock import DeviceLock
 from pytest_mangekyo.device.pair import PairExecutor
@@ -48,10 +50,13 @@ def check_division(mode, result):
 
 @pytest.mark.parametrize(("mode", "asked", "flights"), [("afr", 1, 4), ("afr", 5, 5), ("sfr", None, 2), ("sfr", 1, 1)])
 def test_each_device_draws_its_share(gpu_pair, scenes, scored, mode, asked, flights):
-    timed, record = scored(Schedule(frames=37), gpu_pair.share(mode, marked(gpu_pair, scenes)), flights=asked)
+    timed, record = scored(
+        Schedule(frames=37, precision=0.01), gpu_pair.share(mode, marked(gpu_pair, scenes)), flights=asked
+    )
     check_division(mode, timed)
     extra, stored = record["extra_info"], record["results_entry"]
     assert (extra["frames"], extra["clock"], stored["framesInFlight"]) == (37, "wall", flights)
+    assert extra["statistic"] == "mean"
     assert list(extra["pair"]["alone_fps"]) == [member.id for member in gpu_pair.info.members]
     assert extra["pair"]["speed_up"] == pytest.approx(stored["avgFps"] / max(extra["pair"]["alone_fps"].values()))
     assert f"multiGpu={mode};speedUp=" in stored["workloadConfig"]
@@ -94,6 +99,11 @@ def test_planted_faults_fail_the_workloads(other_pair, fault):
             burn(mode)
     fault.write_text("")
     burn("sfr")
+    # A device that has fallen behind, even by one frame.
+    result = pair.share("afr", lambda gpu: kaleidoscope(gpu, SIZE, 16, True, 0, False)).run()
+    check_frame(result.previous, gems.shade, 16, result.frames - 1)
+    with pytest.raises(AssertionError):
+        check_frame(result.previous, gems.shade, 16, result.frames)
 
 
 def test_a_crash_costs_one_job(other_pair, fault, scenes):

@@ -101,9 +101,10 @@ def test_only_a_real_window_is_called_windowed():
 @pytest.mark.parametrize("encode", [str.encode, lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode()])
 def test_a_trace_counts_only_the_frame(tmp_path, encode):
     events = [*DRAW, START, *DRAW, {"name": "vkCmdDrawIndexed", "ph": "i", "ts": 20}, *DRAW]
+    events += [{"name": "vkQueueSubmit", "ph": "B", "ts": 30}, {"ph": "E", "ts": 36}]
     (tmp_path / "a.rdc").write_bytes(bytes(2048))
     (tmp_path / "a.chrome.json").write_bytes(encode(json.dumps({"traceEvents": events}, indent=1)))
-    assert list(captures_in(tmp_path, [])) == [("a.rdc", "2 KiB", *"300003", "14 us", "vkCmdDraw, 14 us")]
+    assert list(captures_in(tmp_path, [])) == [("a.rdc", "2 KiB", *"300014", "vkCmdDraw, 70%")]
 
 
 def test_a_trace_that_cannot_be_used_is_named(tmp_path, monkeypatch):
@@ -131,5 +132,5 @@ VALUES = st.none() | st.floats() | st.integers() | st.sampled_from(["B", "E", "v
 def test_any_events_give_finite_times_or_a_clear_error(events, has_start):
     with suppress(*[] if has_start else [MangekyoError]):
         trace = traces.parse({"traceEvents": [START] * has_start + events})
-        assert all(0 <= spent < math.inf for spent in trace.microseconds.values())
+        assert all(0 <= spent < math.inf for spent in trace.ticks.values())
         assert trace.count("") <= len(events)
