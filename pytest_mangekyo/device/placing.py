@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..errors import explains_itself
 from ..job.buffer import Buffer
 from ..job.job import Job
 from ..job.packing import Packing
 from ..job.plan import TRANSFER_BYTES
 from .link import Link
+
+__tracebackhide__ = explains_itself
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,9 +24,9 @@ def members(
         return cpu_scores.members(record, device)
     extra = record["extra_info"]
     name = extra["contract"] or record["title"]
-    window = extra["window"] or {}
+    window = extra.get("window") or {}
     suffixes = {
-        **{f"_{condition}": True for condition in extra["conditions"]},
+        **{f"_{condition}": True for condition in extra.get("conditions", ())},
         "_preview": extra["kind"] != "formal",
         "_validated": validated,
         "_sync_timing": extra["clock"] == "wall",
@@ -104,7 +104,7 @@ def _settings(record: Record, parameters: Mapping[str, Any], device: DeviceInfo)
 
 
 def _conditions(extra: Mapping[str, Any]) -> dict[str, Any]:
-    window, renderdoc, pair = (extra[name] or {} for name in ("window", "renderdoc", "pair"))
+    window, renderdoc, pair = (extra.get(name) or {} for name in ("window", "renderdoc", "pair"))
     captures = len(renderdoc.get("captures", ()))
     return {
         "renderDoc": "enabled" if renderdoc else "disabled",
@@ -126,6 +126,6 @@ def _bottleneck(device: DeviceInfo, extra: Mapping[str, Any]) -> str:
         return "Software"
     if busy is None:
         return "Unknown"
-    if busy < 0.8 and extra["window"] and extra["window"]["display_paced"]:
+    if busy < 0.8 and (extra.get("window") or {}).get("display_paced"):
         return "Display-bound"
     return "CPU-bound" if busy < 0.5 else "GPU-bound" if busy > 0.8 else "Balanced"

@@ -98,9 +98,9 @@ class Conditions:
 
 def remarks(extra: Mapping[str, Any]) -> Iterator[str]:
     """For a score's row in the summary."""
-    if window := extra["window"]:
+    if window := extra.get("window"):
         yield f"windowed at {number_text(window['fps'])} FPS" + ", display-paced" * window["display_paced"]
-    if renderdoc := extra["renderdoc"]:
+    if renderdoc := extra.get("renderdoc"):
         yield f"under RenderDoc, {counted(len(renderdoc['captures']), 'capture')}"
-    if (pair := extra["pair"]) and pair["speed_up"]:
+    if (pair := extra.get("pair")) and pair["speed_up"]:
         yield f"{number_text(pair['speed_up'])}x {max(pair['alone_fps'], key=pair['alone_fps'].get)} alone"
