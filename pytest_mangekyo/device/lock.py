@@ -24,12 +24,13 @@ def lock_name(device: DeviceInfo) -> str:
 class DeviceLock:
     """The system releases it when its holder dies.
 
-    Everyone takes several locks in the order of their names, so no two can wait for each other.
+    Everyone takes several locks in one order, so no two can wait for each other. The CPU's comes last, as it
+    does for a test that names both `gpu` and `cpu`.
     """
 
     def __init__(self, *devices: DeviceInfo) -> None:
         self._folder = Path(tempfile.gettempdir(), "pytest-mangekyo-locks")
-        names = sorted({lock_name(device) for device in devices})
+        names = sorted({lock_name(device) for device in devices}, reverse=True)
         self._locks = [FileLock(self._folder / f"{name}.lock", mode=0o666, thread_local=False) for name in names]
 
     def acquire(self, while_waiting: Callable[[], None]) -> None:

@@ -1,5 +1,6 @@
 """Puts a buffer on a device."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,6 +49,7 @@ class Placement:
 
 
 def _name(buffer: Buffer, job: Job) -> str:
-    """What the first shader to bind it calls it."""
+    """What the first shader to bind it calls it, or else the result."""
     names = (block.names[0] for step in job._passes for block, one in step.arguments.buffers.items() if one is buffer)
-    return next(names, "image" if buffer._is_image else "buffer")
+    outputs = (name for name, (one, _) in job._outputs.items() if one is buffer)
+    return next(itertools.chain(names, outputs), "image" if buffer._is_image else "buffer")

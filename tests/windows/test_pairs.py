@@ -164,6 +164,23 @@ def test_pairs_hold_both_locks_and_never_wait_for_each_other(monkeypatch, tmp_pa
     assert done == [1] * 30
 
 
+def test_the_cpus_lock_is_taken_last(monkeypatch, tmp_path):
+    """A test that names `gpu` and `cpu` holds its card while it waits for the CPU."""
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    card, soft = described_device(), described_device(kind="software")
+    busy, pair = DeviceLock(card), DeviceLock(soft, card)
+    busy.acquire(pytest.fail)
+
+    def while_waiting():
+        cpu = DeviceLock(soft)
+        cpu.acquire(lambda: pytest.fail("the pair holds the CPU while it waits for the card"))
+        cpu.release()
+        busy.release()
+
+    pair.acquire(while_waiting)
+    pair.release()
+
+
 def test_a_pair_is_described_as_one_device():
     one, two = (described_device(id=f"card-{number}", twin=number) for number in (1, 2))
     soft = described_device(id="llvmpipe", name="llvmpipe", kind="software", driver="llvmpipe")
