@@ -45,6 +45,7 @@ def main() -> None:
     for way, options in list(ways.items()) * given.runs:
         for name, score, fps in scores([*rest, *options]):
             found[name][way].append((score, fps))
+            print(f"{way}: {score:.5g}, {fps:,.1f} FPS, {name}", file=sys.stderr, flush=True)
     for name, by_way in found.items():
         print(name)
         plain = statistics.median(score for score, _ in by_way["plain"])

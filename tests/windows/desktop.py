@@ -12,12 +12,11 @@ _ICONIC, _NORMAL = 3, 1
 
 
 class Desktop:
-    def __init__(self, *more_arguments):
+    def __init__(self):
         reader, writer = os.pipe()
-        # GLX would load Mesa's OpenGL driver, which takes a second.
-        command = ["Xvfb", "-displayfd", str(writer), "-nolisten", "tcp", "-noreset", "-extension", "GLX"]
+        command = ["Xvfb", "-displayfd", str(writer), "-nolisten", "tcp", "-noreset"]
         self._server = subprocess.Popen(
-            [*command, "-screen", "0", "1280x720x24", *more_arguments], pass_fds=[writer], stderr=subprocess.DEVNULL
+            [*command, "-screen", "0", "1280x720x24"], pass_fds=[writer], stderr=subprocess.DEVNULL
         )
         os.close(writer)
         with os.fdopen(reader) as answer:
