@@ -94,7 +94,7 @@ def captured_again(play: Play, link: Link, stem: str) -> tuple[str, str]:
     frames = play.replayed_frames
     is_brief = play.seconds is not None and play.seconds / play.frames < _BRIEF_SECONDS
     path = link.call("capture", play.steps, frames, is_brief, stem)
-    what = f"frame {frames:,} of {play.name}"
+    what = f"frame {frames:,} of {play.name}, on {link.info.id}"
     if any(isinstance(event, Play) and event.replayed_frames < event.frames for event in [*earlier, play]):
         what += f"; a run of over {_LONGEST_REPLAY_SECONDS:g} s was cut to one frame, so the buffers may differ"
     return path, what

@@ -121,7 +121,7 @@ def test_the_job_of_a_failing_test_is_captured_as_it_ran(renderdoc, project):
     run.assert_outcomes(failed=2, passed=1, xfailed=1)
     (capture,) = (project.path / "out").glob("*.rdc")
     assert capture.name.startswith("failed-test_fails-")
-    run.stdout.fnmatch_lines(["E * assert *", "*- RenderDoc capture -*", f"{capture} holds frame 4 of saxpy.spv"])
+    run.stdout.fnmatch_lines(["E * assert *", "*- RenderDoc capture -*", f"{capture} holds frame 4 of saxpy.spv, on *"])
     assert str(capture) in next(ElementTree.parse("junit.xml").iter("failure")).text
     with zipfile.ZipFile(converted(capture, "zip.xml").with_suffix("")) as contents:
         before_last_frame = np.full(64, 1000 + 2 * 100 + 3 * 10, np.float32).tobytes()
