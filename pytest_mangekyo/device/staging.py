@@ -93,7 +93,7 @@ class Staging:
         """Adds the new files to `captures`. Skips the test if its window was closed too soon."""
         shown, files = self._link.call("clear_stage") if self._is_set else (None, [])
         captures += files
-        if shown and shown.was_closed and (self.schedule.seconds < math.inf or shown.frames < 2):
+        if shown and shown.was_closed and (self.schedule.seconds < math.inf or not shown.frames):
             pytest.skip("the window was closed before the score was complete, so there is none")
         due = self._capturing.at_seconds if self._capturing else None
         captured = Captured(due, tuple(files)) if self._link.settings.renderdoc else None

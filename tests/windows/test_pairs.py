@@ -1,6 +1,7 @@
 """Two devices that share frames."""
 
 import threading
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -71,17 +72,18 @@ def test_both_devices_frames_must_be_looked_at(gpu_pair, scenes):
 
 
 def test_a_long_frame_is_cut_and_a_window_shows_the_composed_one(other_pair, desktop, scenes, scored):
-    shots = []
+    shots, deadline = [], time.monotonic() + 60
 
     def on_progress(progress):
-        if progress.phase == "measuring" and len(shots) < 2:
+        assert time.monotonic() < deadline, "the window stays black"
+        if progress.phase == "measuring" and not shots and desktop.screenshot().any():
             shots.append(desktop.screenshot())
-            desktop.close() if len(shots) == 2 else None
+            desktop.close()
 
     pair = other_pair(on_progress, window=True, submission_seconds=1e-9)
     timed, record = scored(ENDLESS, pair.share("sfr", marked(pair, scenes)))
     check_division("sfr", timed)
-    assert shots[1][..., :2] == near(picture()[..., :2], atol=0)
+    assert shots[0][..., :2] == near(picture()[..., :2], atol=0)
     assert record["extra_info"]["conditions"] == ["windowed"]
     check_division("afr", pair.share("afr", marked(pair, scenes)).run())
 

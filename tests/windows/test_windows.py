@@ -33,21 +33,23 @@ def watched(_watched, desktop):
 
 @pytest.mark.parametrize("kind", ["uint8", "float16", "computed"])
 def test_the_window_shows_the_offscreen_frame_until_it_is_closed(watched, desktop, scenes, scored, kind):
-    job = scenes.computed(watched.gpu) if kind == "computed" else scenes.drawn(watched.gpu, 0, kind)
+    # Two, so that only the scored frames can have put a picture in the window.
+    first, job = (
+        scenes.computed(watched.gpu) if kind == "computed" else scenes.drawn(watched.gpu, 0, kind) for _ in "ab"
+    )
     shots = []
 
     def script():
-        yield from until("measuring")
+        yield from until("measuring", lambda: desktop.screenshot().any())
         shots.append(desktop.screenshot())
         assert desktop.title.startswith("a test")
-        yield
         desktop.close()
 
     def as_bytes(result):
         pixels = result.picture[..., None].view(np.uint8) if kind == "computed" else result.image
         return np.rint(255 * pixels.astype(float)).astype(np.uint8) if kind == "float16" else pixels
 
-    offscreen = as_bytes(job.run())
+    offscreen = as_bytes(first.run())
     watched.prepare(script())
     timed, record = scored(ENDLESS, job)
     assert shots[0] == near(offscreen[..., :3], atol=0)
