@@ -12,6 +12,9 @@ from .relay import Member, Relay
 from .service import DeviceService, Steps
 from .stage import Stage
 
+#: A handful of short frames would be mostly latency, and flatter the pair.
+_LEAST_SECONDS_ALONE = 0.1
+
 
 class _Seat(DeviceService):
     def report(self, progress: Progress) -> None:
@@ -70,7 +73,8 @@ class PairService:
 
     def _alone(self, player: Player, schedule: Schedule) -> float:
         """For as long as the warm-up: offscreen, with nothing to compose, and by the same clock as the pair."""
-        own = Schedule(schedule.warmup_seconds, warmup_seconds=schedule.warmup_seconds / 2, flights=schedule.flights)
+        seconds = max(schedule.warmup_seconds, _LEAST_SECONDS_ALONE * schedule.is_scored)
+        own = Schedule(seconds, warmup_seconds=seconds / 2, flights=schedule.flights)
         (timing,) = player.measure(own, [], None, None, Stage(self._report))
         return timing.wall_seconds / timing.frames
 
