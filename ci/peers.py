@@ -6,6 +6,7 @@ It reports; it is not a test. A missed target is printed as missed, and the exit
 import argparse
 import functools
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -24,7 +25,9 @@ from pytest_mangekyo.units import number_text
 
 GATES = Path(__file__).parents[1] / "gates"
 WORKLOADS = "stream_v1_py1 steps:256 synthpeak nbody deep_zoom membw_v3 matrix_v1 int8_dot shared_memory launch_v1"
+WORKLOADS += " physical_scene"
 PEAK_TESTS = {"fp32": "single-precision", "fp16": "half-precision", "fp64": "double-precision", "int32": "integer"}
+PICTURE_PASSES = ("clear", "splat", "filter", "sunlight", "march")
 LARGEST_STREAM = 1 << 24
 MIB = 1 << 20
 Row = tuple[str, str, str, str, str]
@@ -113,6 +116,21 @@ def sweep_rows(score: Score, rate: dict[str, Any], peers: Peers, device: DeviceI
         yield against(what, rate, "CUDA pinned", peers.cuda("transfer", 512 * MIB, to_device=is_upload))
 
 
+def liquid_rows(score: Score, peers: Peers, device: DeviceInfo) -> Iterator[Row]:
+    extra, solver = score["extra_info"], score["params"]["solver"]
+    particles, substeps = extra["details"]["particles"], extra["details"]["substeps"]
+    seconds = sum(time for name, time in extra["passes"].items() if Path(name).stem not in PICTURE_PASSES) / substeps
+    rate = {"value": particles / seconds / 1e6, "unit": extra["unit"]}
+    judged = verdict(rate["value"] >= 2000, "2,000 on Hopper") if solver == "mpm" and not device.software else ""
+    yield f"cinematic_liquid, {solver} alone", f"{number_text(rate['value'])} {rate['unit']}", "", "", judged
+    copy, shared = peers.cuda("copy", 2048 * MIB), peers.clpeak("local-memory-bandwidth")
+    if solver == "mpm" and copy and shared:
+        # A particle's index and 80 bytes are read, then 36 read and 80 written; a node's 16 are read and written.
+        moved = 200 * particles + 32 * math.prod(map(int, extra["details"]["grid"].split("x")))
+        floor = (moved / copy + 108 * particles * 4 / shared) / 1e9
+        yield against("cinematic_liquid, mpm alone", rate, "bytes and atomics allow", particles / floor / 1e6)
+
+
 def rows(score: Score, peers: Peers, device: DeviceInfo) -> Iterator[Row]:
     params, extra = score["params"], score["extra_info"]
     rate, chosen = next(iter(extra["rates"].values())), ", ".join(map(str, extra["info"].values()))
@@ -143,6 +161,8 @@ def rows(score: Score, peers: Peers, device: DeviceInfo) -> Iterator[Row]:
         case "gpu_burn" if params["steps"] == 256 and (watts := (extra["telemetry"] or {}).get("watts")):
             power = {"value": watts, "unit": "W"}
             yield against(f"power of {extra['contract']}", power, "cuBLAS", peers.cuda("matmul_watts", device))
+        case "cinematic_liquid" if extra["passes"]:
+            yield from liquid_rows(score, peers, device)
         case "int8_dot":
             yield against(f"int8_dot ({chosen} chains)", rate, "clpeak", peers.clpeak("int8-dot-product-compute"))
         case "shared_memory":

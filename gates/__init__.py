@@ -7,4 +7,5 @@ import pytest
 #: The two folders are neighbours in a checkout and in a wheel alike.
 SHADERS = Path(__file__).parents[1] / "shaders"
 
-pytest.register_assert_rewrite(*(f"{__name__}.{family}.checks" for family in ("fractal", "render", "zoom")))
+_CHECKS = ("fractal.checks", "render.checks", "zoom.checks", "liquid.balance", "liquid.passes", "liquid.picture")
+pytest.register_assert_rewrite(*(f"{__name__}.{module}" for module in _CHECKS))

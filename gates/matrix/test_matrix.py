@@ -20,6 +20,7 @@ TILES = ("1x1", "2x2", "4x2", "4x4")
 SCOPES = {"subgroup": 3, "workgroup": 2}
 #: At workgroup scope the driver lists only granularities, which these satisfy on NVIDIA's cards.
 WORKGROUP_SHAPES = ("64x64x32", "128x128x32", "128x128x64", "128x256x64")
+#: The shader's default, which alone works there.
 _WORKGROUP_THREADS = 256
 
 

@@ -51,6 +51,8 @@ class Executor:
             raise ValueError("cold= times single frames, and the host's clock is too coarse for a single copy")
         played = [*jobs, eviction(self)] if schedule.cold else jobs
         steps = [self._prepare(job) for job in played]
+        if schedule.per_pass:
+            steps = [[replace(step, part=step.name) for step in each] for each in steps]
         if len(queues := {each[0].queue for each in steps}) > 1:
             raise ValueError(f"work that takes turns must share a queue, and not use {' and '.join(sorted(queues))}")
         compared = {one._id: one._layout.nbytes for one in canary._written if not one._scratch} if canary else {}

@@ -32,7 +32,8 @@ def members(
     }
     width, height = extra["image"] or (0, 0)
     utilisation = extra["timed_seconds"] / extra["wall_seconds"]
-    count = next((parameters[key] for key in _COUNTS if type(parameters.get(key)) is int), 0)
+    sizes = {**extra["details"], **parameters}
+    count = next((sizes[key] for key in _COUNTS if type(sizes.get(key)) is int), 0)
     return {
         **machine.identity(),
         "workload": workload_of(name) if extra["contract"] else name.rpartition("::")[2],

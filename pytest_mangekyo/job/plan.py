@@ -41,6 +41,8 @@ class Dispatch:
     #: Whether the groups may be spread over several submissions without the shader noticing.
     divisible: bool
     queue: str = "general"
+    #: What its time is booked under.
+    part: str = "compute"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Copy:
     nbytes: int
     queue: str
     divisible: bool = True
+    part: str = "compute"
 
     @property
     def groups(self) -> tuple[int, int, int]:
@@ -90,6 +93,7 @@ class Draw:
     #: Whether it may be drawn in bands of rows.
     divisible: bool
     queue: str = "general"
+    part: str = "render"
     #: It clears the depth that other draws test, though it tests none itself.
     clears_depth: bool = False
 

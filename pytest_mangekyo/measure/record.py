@@ -33,11 +33,12 @@ class Record(TypedDict):
 
 
 def measured(
-    whole: Timing, declared: Declared, statistic: str, device: DeviceInfo
+    whole: Timing, declared: Declared, statistic: str, device: DeviceInfo, per_pass: bool = False
 ) -> tuple[list[float], dict[str, Any]]:
     """The rounds in seconds per unit of work, and what `extra_info` says about them."""
     work, scale, by = declared.counts, declared.scale, declared.by
     timing = whole.part(by)
+    parts, passes = ({}, whole.parts) if per_pass else (whole.parts, {})
     rounds = [seconds / scale for seconds in timing.rounds]
     seconds = (timing.mean if statistic == "mean" else timing.median) / scale
     first = next(iter(work))
@@ -56,7 +57,8 @@ def measured(
         "throttle_pct": steady.throttle_pct,
         "decline_pct": steady.decline_pct,
         "canary_checks": whole.canary_checks,
-        "parts": {name: _spread(part) for name, part in [*whole.parts.items(), ("frame", whole)] if whole.parts},
+        "parts": {name: _spread(part) for name, part in [*parts.items(), ("frame", whole)] if parts},
+        "passes": {name: part.mean for name, part in passes.items()},
         "scored_part": by if by in whole.parts else None,
         "frames": timing.frames,
         "scale": scale,

@@ -1,7 +1,7 @@
 """How long to measure, and what a measurement gives back."""
 
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 #: Submissions queued at once, so that the device never waits for Python.
 IN_FLIGHT = 3
@@ -24,6 +24,14 @@ class Schedule:
     cold: bool = False
     #: Each frame is a submission of its own, with this many queued at once.
     flights: int | None = None
+    #: The frames differ, and repeat after this many. The window holds whole periods where one fits.
+    period: int | None = None
+    #: Each shader's time is told apart.
+    per_pass: bool = False
+
+    def in_whole_periods(self, frame_seconds: float) -> "Schedule":
+        fit = self.seconds / frame_seconds / self.period if self.period and not self.frames else 0
+        return replace(self, frames=round(fit) * self.period, precision=None) if self.period and fit >= 1 else self
 
     @property
     def in_flight(self) -> int:
@@ -43,7 +51,8 @@ class Timing:
     #: Why the wall clock was used; None for GPU timestamps.
     wall_clock_reason: str | None
     longest_submission: float
-    #: For a job that draws, and by GPU timestamps: the same for its compute and its render passes alone.
+    #: By GPU timestamps, the same for each shader alone if that was asked for, or else for the compute and the render
+    #: passes of a job that draws.
     parts: dict[str, "Timing"] = field(default_factory=dict)
     #: How often a canary came out the same.
     canary_checks: int | None = None

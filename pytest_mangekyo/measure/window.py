@@ -26,12 +26,18 @@ class Window:
         if schedule.frames:
             self.round_frames = max(1, min(round_frames, schedule.frames // _ROUNDS_OF_FIXED_COUNT))
             self.last_frames = schedule.frames % self.round_frames
+        #: Stretches of a period are unlike, so only whole ones make samples. Submissions must then divide a period.
+        self._sample_frames = 1
+        if schedule.period and schedule.frames and not schedule.frames % schedule.period:
+            self._sample_frames, self.last_frames = schedule.period, 0
+            self.round_frames = max(size for size in range(1, self.round_frames + 1) if not schedule.period % size)
         self._by_device, self._by_wall = Rounds(), Rounds()
         # Not derived from the rounds afterwards, which may have merged by then.
         self._intervals = Intervals()
         self._parts: dict[str, tuple[Rounds, Intervals]] = defaultdict(lambda: (Rounds(), Intervals()))
         self._open_parts: dict[str, float] = defaultdict(float)
         self._open_round = (0.0, 0.0)
+        self._open_frames = 0
         self._longest = (0.0, 0.0)
         self._frames_started = 0
         self._frames_done = 0
@@ -57,16 +63,23 @@ class Window:
         for part, seconds in self._clock.parts(reading).items():
             self._open_parts[part] += seconds
         if frames:
-            for part, seconds in self._open_parts.items():
-                self._parts[part][0].add(seconds, frames)
-                self._parts[part][1].add(seconds, self._open_round[1], frames)
-            self._open_parts.clear()
-            self._by_device.add(self._open_round[0], frames)
-            self._by_wall.add(self._open_round[1], frames)
-            self._intervals.add(*self._open_round, frames)
-            self._open_round = (0.0, 0.0)
             self._frames_done += frames
             self._frame_seconds = self._clock.wall_seconds / self._frames_done
+            self._open_frames += frames
+            if self._open_frames >= self._sample_frames:
+                self._close_round(self._open_frames)
+
+    def _close_round(self, frames: int) -> None:
+        for part, seconds in self._open_parts.items():
+            self._parts[part][0].add(seconds, frames)
+            self._parts[part][1].add(seconds, self._open_round[1], frames)
+        self._open_parts.clear()
+        self._by_device.add(self._open_round[0], frames)
+        self._by_wall.add(self._open_round[1], frames)
+        # A scene that changes as it runs has no plateau to find.
+        if not self._schedule.period:
+            self._intervals.add(*self._open_round, frames)
+        self._open_round, self._open_frames = (0.0, 0.0), 0
 
     @property
     def share(self) -> float:

@@ -38,10 +38,12 @@ class Ledger:
         from ..history.entry import Entry
         from ..history.scores import members
 
-        device = measurement.device
+        device, schedule = measurement.device, measurement.schedule
         check_part(declared.by, measurement)
-        rounds, extra_info = measured(measurement.timing, declared, statistic, device)
+        rounds, extra_info = measured(measurement.timing, declared, statistic, device, schedule.per_pass)
         why_preview = self._why_preview() or declared.preview
+        if schedule.period and (frames := measurement.timing.frames) % schedule.period:
+            why_preview = why_preview or f"no whole period: {frames:,} of {schedule.period:,} frames"
         extra_info |= health(measurement.telemetry, declared.limit, extra_info) | {
             "kind": "preview" if why_preview else "formal",
             "preview_reason": why_preview,
@@ -56,7 +58,7 @@ class Ledger:
         if not (self._case and None in self.records):
             values = self._case.values if self._case else record["params"] or {}
             values = {**values, "tier": "quick"} if self._case and self._case.tier == "quick" else values
-            entry = members(record, values, device, measurement.schedule, self._options.settings.validate)
+            entry = members(record, values, device, schedule, self._options.settings.validate)
             record["results_entry"] = entry
             # From the values as they are stored, so that `mangekyo --results` gives the same reasons.
             extra_info["review"] = Entry._of(entry).review

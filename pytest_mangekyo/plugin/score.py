@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -56,6 +57,8 @@ class Score:
         cold: bool = False,
         flights: int | None = None,
         canary: "Job | None" = None,
+        period: int | None = None,
+        per_pass: bool = False,
         by: str | None = None,
         unit: str | None = None,
         limit: str | None = None,
@@ -79,6 +82,9 @@ class Score:
         submitted by itself and that many are queued. With `cold`, the caches are emptied before each. A `canary`
         is a job that runs every few seconds meanwhile, and must write the same bits every time.
 
+        A job whose frames differ and repeat gives their `period`, and is timed over whole periods. With `per_pass`,
+        each shader's time is recorded too.
+
         `name` tells several scores of one test apart. `info` is shown beside the score, and is stored with
         `details` and `curves`. `review` gives reasons for a second look, and `preview` one why it is not formal.
         """
@@ -88,16 +94,22 @@ class Score:
         ways = [way for way, value in dict(alone=alone, cold=cold, flights=flights is not None).items() if value]
         if len(ways) > 1:
             raise TypeError(f"score(): give {ways[0]}= or {ways[1]}=, not both")
-        if is_timed and (ways or canary):
-            raise TypeError(f"score(): {[*ways, 'canary'][0]}= takes a job that is yet to be timed")
+        extras = [extra for extra, value in dict(canary=canary, period=period, per_pass=per_pass).items() if value]
+        if is_timed and (ways or extras):
+            raise TypeError(f"score(): {[*ways, *extras][0]}= takes a job that is yet to be timed")
         if flights is not None and flights not in _FLIGHTS:
             raise ValueError(f"score(): flights= must be from {_FLIGHTS[0]} to {_FLIGHTS[-1]}, not {flights!r}")
+        if period is not None and not (isinstance(period, numbers.Integral) and period >= 1):
+            raise ValueError(f"score(): period= is a number of frames, at least 1, not {period!r}")
+        if per_pass and by:
+            raise TypeError("score(): give by= or per_pass=, not both")
         name = self._ledger.unused_name(name, cold)
         declared = declare(work, scale, by, unit, limit, info, details, curves, review, preview)
         given: Any = job
         if is_disabled(self._item.config):
             return given if is_timed else given.run()
         schedule = replace(self._schedule(), alone=alone, cold=cold, flights=flights and int(flights))
+        schedule = replace(schedule, period=period and int(period), per_pass=per_pass)
         timed = given if is_timed else given._measure_watched(schedule, canary) if canary else given._measure(schedule)
         # A fixed window is a contract about sustained work, so its slow stretches count.
         statistic = "median" if is_timed or timed._measurement.schedule.precision else "mean"

@@ -1,5 +1,6 @@
 """The tables of scores at the end of a run."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -26,6 +27,10 @@ def tables(records: Sequence[Record]) -> Iterator[tuple[str, bool]]:
         rows = [_row(record, shared) for same_case in by_case.values() for record in same_case]
         for line in table(_COLUMNS, rows, right={"score", "noise"}):
             yield f"  {line}", False
+        for record, (case, device, *_) in zip(itertools.chain(*by_case.values()), rows, strict=True):
+            if passes := record["extra_info"]["passes"]:
+                times = (f"{name.partition('.')[0]} {number_text(1e3 * seconds)}" for name, seconds in passes.items())
+                yield printable(f"  ms a frame, {' on '.join(filter(None, (case, device)))}: {', '.join(times)}"), False
 
 
 def slow_twins(records: Sequence[Record]) -> Iterator[str]:

@@ -35,12 +35,12 @@ class Frame:
         self.queue = dispatches[0].queue
         self.only_copies = all(isinstance(step, Copy) for step in dispatches)
         self._recorders = [recorder(step) for step in dispatches]
-        self._parts = ["render" if isinstance(step, Draw) else "compute" for step in dispatches]
+        self._parts = [step.part for step in dispatches]
         self._barrier = BETWEEN_DISPATCHES if all(isinstance(step, Dispatch) for step in dispatches) else FULL_BARRIER
 
     def laps(self, parts: Sequence[Slice], repeats: int) -> list[str]:
-        """What each stretch between two timestamps does. A frame that never draws is not told apart."""
-        if "render" not in self._parts:
+        """What each stretch between two timestamps does. A frame that is all compute is not told apart."""
+        if set(self._parts) == {"compute"}:
             return []
         return [part for part, _ in itertools.groupby([self._parts[one.dispatch] for one in parts] * repeats)]
 

@@ -76,7 +76,7 @@ class Player:
 
         if (left := warm_at - time.perf_counter()) > self._frame_seconds:
             streamed(replace(schedule, seconds=left, frames=None, precision=None, least_rounds=1), "warming up")
-        return streamed(schedule, "measuring", canary)
+        return streamed(schedule.in_whole_periods(self._frame_seconds), "measuring", canary)
 
     def _pace(self, schedule: Schedule) -> Pace:
         return Pace(self._frame, self._batches, self._frame_seconds, self._frames_in(schedule.round_seconds))

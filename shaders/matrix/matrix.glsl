@@ -6,7 +6,8 @@
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_EXT_control_flow_attributes : require
 
-layout(local_size_x_id = 0) in;
+// At workgroup scope NVIDIA's driver lays matrices out by the default size, whatever it is specialized to.
+layout(local_size_x = 256, local_size_x_id = 0) in;
 layout(constant_id = 1) const int rows = 16;
 layout(constant_id = 2) const int columns = 16;
 layout(constant_id = 3) const int depth = 16;

@@ -21,6 +21,8 @@ SOURCES = sorted(path for path in FILES if path.suffix in (".slang", ".hlsl", ".
 #: For each contract, its shader sources and a hash of those and its formal parameters.
 #: If a change can move the score, give the contract a new version; then update the hash.
 CONTRACTS = {
+    "cinematic_liquid_v1_py1": ("liquid/*.slang*", "8a891efb4b6c"),
+    "cinematic_liquid_v2_physical_scene_py1": ("liquid/*.slang*", "06cf46f1d171"),
     "deep_zoom_v1": ("zoom/perturbation.slang", "4dbb6677e524"),
     "fluid_v1_py1": ("render/fluid*.slang*", "c259dd8d5699"),
     "gpu_burn_v1_bloom_py1": ("render/pixels.slangh render/bloom.slang", "6fcf12e7408d"),
@@ -35,7 +37,7 @@ CONTRACTS = {
     "int8_dot_v1": ("matrix/int8_dot.slang", "693434e94417"),
     "launch_v1": ("compute/count.slang", "ff550705f2c4"),
     "mandelbrot_v1": ("fractal/escape_time.hlsli", "030f688e1a0d"),
-    "matrix_v1": ("matrix/*.comp matrix/matrix.glsl", "8c38e5ec16e9"),
+    "matrix_v1": ("matrix/*.comp matrix/matrix.glsl", "1d09e537a77c"),
     "membw_v3_streaming_py1": (
         "memory/*.slangh memory/re*.slang memory/write.slang memory/copy.slang",
         "1f6e8e4e07d5",

@@ -1,0 +1,82 @@
+// Adds momentum, stress and mass to the grid. A group's particles lie close together, so it sums them in a tile of
+// shared memory first; strays go straight to the grid. Whole numbers add up alike either way.
+// A particle has a thread for each of a node's four sums, so that their atomics travel as one request.
+
+#include "tank.slangh"
+#include "mpm.slangh"
+
+StructuredBuffer<uint> listed;
+StructuredBuffer<float4> places;
+StructuredBuffer<float4> motions;
+RWStructuredBuffer<int> sums;
+
+// It fits the 16 KiB that every device has.
+static const int3 TILE = int3(15, 8, 8);
+static const uint TILE_SUMS = 4 * 15 * 8 * 8;
+groupshared int tile[TILE_SUMS];
+groupshared int corner[3];
+
+void scatter(uint particle, uint channel, int3 origin)
+{
+    float4 place = places[particle];
+    float amount = 1;
+    float3 slope = 0;
+    if (channel < 3)
+    {
+        amount = motions[4 * particle][channel];
+        slope = motions[4 * particle + 1 + channel].xyz;
+        slope += 4 * tank.stiffness * max(0, 1 - place.w) * float3(uint3(0, 1, 2) == channel);
+    }
+    Stencil stencil = Stencil(place.xyz);
+    int shares[27];
+    // The middle node takes what rounding leaves, so that nothing is lost.
+    shares[13] = int(round(MASS_UNIT * amount));
+    [ForceUnroll]
+    for (uint number = 0; number < 27; number++)
+    {
+        if (number == 13)
+            continue;
+        int3 node = placeIn(3, number);
+        float exact = stencil.weightOf(node) * (amount + dot(slope, float3(node) - stencil.offset));
+        shares[number] = int(round(MASS_UNIT * exact));
+        shares[13] -= shares[number];
+    }
+    if (all(stencil.first + 2 < origin + TILE))
+    {
+        uint first = 4 * indexIn(TILE, stencil.first - origin) + channel;
+        [ForceUnroll]
+        for (uint number = 0; number < 27; number++)
+            InterlockedAdd(tile[first + 4 * indexIn(TILE, placeIn(3, number))], shares[number]);
+    }
+    else
+    {
+        uint first = 4 * indexIn(tank.cells, stencil.first) + channel;
+        [ForceUnroll]
+        for (uint number = 0; number < 27; number++)
+            InterlockedAdd(sums[first + 4 * indexIn(tank.cells, placeIn(3, number))], shares[number]);
+    }
+}
+
+[shader("compute")]
+[numthreads(GROUP, 1, 1)]
+void main(uint3 id: SV_DispatchThreadID, uint thread: SV_GroupIndex)
+{
+    for (uint sum = thread; sum < TILE_SUMS; sum += GROUP)
+        tile[sum] = 0;
+    if (thread < 3)
+        corner[thread] = tank.cells[thread];
+    GroupMemoryBarrierWithGroupSync();
+    int3 own = Stencil(places[listed[min(id.x, tank.particles - 1)]].xyz).first;
+    [ForceUnroll]
+    for (uint axis = 0; axis < 3; axis++)
+        InterlockedMin(corner[axis], own[axis]);
+    GroupMemoryBarrierWithGroupSync();
+    int3 origin = int3(corner[0], corner[1], corner[2]);
+    [loop]
+    for (uint slot = id.x & ~3u; slot < min((id.x | 3) + 1, tank.particles); slot++)
+        scatter(listed[slot], thread % 4, origin);
+    GroupMemoryBarrierWithGroupSync();
+    for (uint sum = thread; sum < TILE_SUMS; sum += GROUP)
+        if (tile[sum] != 0)
+            InterlockedAdd(sums[4 * indexIn(tank.cells, origin + placeIn(TILE, sum / 4)) + sum % 4], tile[sum]);
+}
