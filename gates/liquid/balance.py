@@ -10,9 +10,9 @@ from .mpm import MASS_UNIT
 from .scenes import AT_REST_IN_A_CELL, MPM, Scene, State, Tank
 
 #: Of the energy at the start. The sum leaves out the contacts' springs and MPM's affine motion, which give theirs back.
-HIDDEN_ENERGY = 0.02
+HIDDEN_ENERGY = 0.01
 #: The liquid gives under its weight, and MPM lets particles crowd against the floor.
-LEAST_VOLUME = 0.85
+LEAST_VOLUME = 0.9
 
 
 def momentum(state: State) -> np.ndarray:

@@ -61,7 +61,9 @@ class Liquid:
         self._particles = dict(places=self.places, motions=self.motions)
         self._coupling = dict(bodies=self.bodies, impulses=self.impulses)
         self._bins = dict(zip(("bins_x", "bins_yz"), tank.solver.bins, strict=True))
-        self._starts, self._listed = gpu.buffer(int(tank.bins.prod()), np.uint32), gpu.buffer(self.count, np.uint32)
+        self._starts = gpu.buffer(int(tank.bins.prod()), np.uint32)
+        self._sorted_places = gpu.buffer(start.places.shape, np.float32)
+        self._sorted_motions = gpu.buffer(start.motions.shape, np.float32)
         self.sort = self._sort()
         #: Those of a substep after the sort, by the name of their shader.
         self.passes = self._mpm() if tank.solver is MPM else self._sph()
@@ -87,34 +89,37 @@ class Liquid:
         return {"bodies": self.job("bodies", 1, overflows=self.overflows, **self._coupling)} if self.body_count else {}
 
     def _sort(self) -> Job:
-        counts, tickets = self.gpu.buffer(self._starts.shape, np.uint32), self.gpu.buffer(self.count, np.uint32)
+        counts = self.gpu.buffer(self._starts.shape, np.uint32)
+        tickets, listed = (self.gpu.buffer(self.count, np.uint32) for _ in range(2))
         tally: dict[str, Any] = dict(places=self.places, counts=counts, tickets=tickets, **self._bins)
-        return self.job("sort_count", **tally).then(
+        moved = dict(sorted_places=self._sorted_places, sorted_motions=self._sorted_motions, **self._particles)
+        sort = self.job("sort_count", **tally).then(
             *scan(self.gpu, counts, self._starts),
-            self.job("sort_scatter", starts=self._starts, listed=self._listed, **tally),
+            self.job("sort_scatter", starts=self._starts, listed=listed, **tally),
+            self.job("sort_order", starts=self._starts, listed=listed, **moved, **self._bins),
         )
+        return sort.then(self.job("mpm_settle", 4 * self.count, **moved)) if self.tank.solver is MPM else sort
 
     def _mpm(self) -> dict[str, Job]:
         shape = self.tank.cells[::-1]
         sums, nodes = self.gpu.buffer((*shape, 4), np.int32), self.gpu.buffer(shape, NODE)
         tallies = dict(weighed=self.gpu.buffer(_SCALES, np.int32), overflows=self.overflows)
-        particles = dict(listed=self._listed, **self._particles)
         return {
-            "mpm_scatter": self.job("mpm_scatter", sums=sums, **particles),
+            "mpm_scatter": self.job("mpm_scatter", sums=sums, **self._particles),
             "mpm_grid": self.job("mpm_grid", int(np.prod(shape)), sums=sums, nodes=nodes, **tallies),
             **self._moving_bodies(),
-            "mpm_gather": self.job("mpm_gather", nodes=nodes, **particles, **self._coupling),
+            "mpm_gather": self.job("mpm_gather", nodes=nodes, **self._particles, **self._coupling),
         }
 
     def _sph(self) -> dict[str, Job]:
-        gpu = self.gpu
-        sorted_places, sorted_motions, pressed = (gpu.buffer((self.count, 4), np.float32) for _ in range(3))
-        search = dict(starts=self._starts, sorted_places=sorted_places, **self._bins)
-        runs, densities = gpu.buffer((9, self.count, 2), np.uint32), gpu.buffer(self.count, np.float32)
-        found = dict(runs=runs, pressed=pressed, densities=densities)
-        particles = dict(sorted_motions=sorted_motions, **self._particles)
+        found = dict(
+            runs=self.gpu.buffer((9, self.count, 2), np.uint32),
+            pressed=self.gpu.buffer((self.count, 4), np.float32),
+            densities=self.gpu.buffer(self.count, np.float32),
+        )
+        search = dict(starts=self._starts, sorted_places=self._sorted_places, **self._bins)
+        particles = dict(sorted_motions=self._sorted_motions, **self._particles)
         return {
-            "sph_order": self.job("sph_order", listed=self._listed, **search, **particles),
             "sph_density": self.job("sph_density", **search, **found),
             **self._moving_bodies(),
             "sph_forces": self.job("sph_forces", **found, **particles, **self._coupling),

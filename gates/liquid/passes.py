@@ -1,5 +1,7 @@
 """Runs one substep on the device a pass at a time, and holds each to float64 on the input that it really had."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pytest_mangekyo import Result, near
@@ -23,13 +25,12 @@ MOST_SEARCHED = 1500
 
 def check_substep(liquid: Liquid, state: State) -> State:
     """From the state that the device holds, to the next."""
-    listed = liquid.sort.run().listed
     bins = liquid.tank.bins_of(state.places[:, :3]) @ np.cumprod((1, *liquid.tank.bins[:2]))
-    assert np.sort(listed) == near(np.arange(liquid.count), ulp=0), "the sort lost a particle"
-    assert bins[listed] == near(np.sort(bins), ulp=0)
-    if liquid.tank.solver is MPM:
-        return _check_mpm(liquid, state)
-    return _check_sph(liquid, state, np.argsort(bins, kind="stable"))
+    order = np.argsort(bins, kind="stable")
+    state, ordered = replace(state, places=state.places[order], motions=state.motions[order]), liquid.sort.run()
+    assert ordered.sorted_places == near(state.places, ulp=0), "the sort went wrong"
+    assert ordered.sorted_motions == near(state.motions, ulp=0)
+    return (_check_mpm if liquid.tank.solver is MPM else _check_sph)(liquid, state)
 
 
 def _check_mpm(liquid: Liquid, state: State) -> State:
@@ -54,12 +55,8 @@ def _check_mpm(liquid: Liquid, state: State) -> State:
     return _check_contacts(liquid, gathered, np.arange(liquid.count), speeds)
 
 
-def _check_sph(liquid: Liquid, state: State, order: np.ndarray) -> State:
-    tank, places, velocities = liquid.tank, state.places[order, :3], state.velocities[order]
-    ordered = liquid.passes["sph_order"].run()
-    assert ordered.sorted_places == near(state.places[order], ulp=0)
-    assert ordered.sorted_motions == near(state.motions[order, 0], ulp=0)
-
+def _check_sph(liquid: Liquid, state: State) -> State:
+    tank, places, velocities = liquid.tank, state.places[:, :3], state.velocities
     chosen = np.arange(0, liquid.count, -(-liquid.count // MOST_SEARCHED))
     sample, summed = sph.Sample(tank, places, chosen), liquid.passes["sph_density"].run()
     _check_neighbours(summed.runs[:, chosen], places, chosen, sample)

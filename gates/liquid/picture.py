@@ -14,7 +14,7 @@ SUNSHINE, SKYSHINE, HAZE = np.array([(1.6, 1.45, 1.2), (0.24, 0.32, 0.46), (0.8,
 ABSORPTION, SCATTERED, FROTH = np.array([(0.085, 0.021, 0.012), (0, 0.07, 0.13), (2.6, 2.9, 3.1)])
 MOST_SURFACES, MOST_CHECKED = 4, 4000
 #: A ray that grazes a surface or a body may miss it, or meet it a step later.
-OUTLIERS = 0.01
+OUTLIERS = 0.005
 
 
 def _sky(along: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from .scenes import SCENES, SOLVERS, Scene, State
 #: A slow device replays only as much of the scene as it can in this time.
 REPLAY_SECONDS = 8
 #: Of a period. The still picture is the one that is 1.4 s into the formal scene.
-SHOTS, STILL, SHOTS_A_WEIGHING = 50, 17, 3
+SHOTS, STILL, SHOTS_A_WEIGHING = 50, 17, 5
 ANIMATION_SIZE = (640, 360)
 
 

@@ -3,7 +3,6 @@
 #include "coupling.slangh"
 #include "mpm.slangh"
 
-StructuredBuffer<uint> listed;
 StructuredBuffer<Node> nodes;
 RWStructuredBuffer<float4> places;
 RWStructuredBuffer<float4> motions;
@@ -20,9 +19,7 @@ void main(uint3 id: SV_DispatchThreadID)
 {
     if (id.x >= tank.particles)
         return;
-    // In sorted order, so that neighbouring threads read the same nodes.
-    uint particle = listed[id.x];
-    float4 place = places[particle];
+    float4 place = places[id.x];
     Stencil stencil = Stencil(place.xyz);
     float3 velocity = 0;
     float3 gradient[3] = { float3(0), float3(0), float3(0) };
@@ -43,12 +40,12 @@ void main(uint3 id: SV_DispatchThreadID)
     float volume = place.w * exp(swelling);
     volume -= CORRECTION * max(0, volume - AT_REST_IN_A_CELL * MASS_UNIT / mass);
     float3 moved = clamp(place.xyz + velocity, tank.low, tank.high);
-    places[particle] = float4(moved, volume);
-    motions[4 * particle] = float4(velocity + pushedByBodies(moved, velocity), motions[4 * particle].w + 1);
+    places[id.x] = float4(moved, volume);
+    motions[4 * id.x] = float4(velocity + pushedByBodies(moved, velocity), motions[4 * id.x].w + 1);
     [ForceUnroll]
     for (uint row = 0; row < 3; row++)
     {
         gradient[row][row] -= BULK_DAMPING / 3 * swelling;
-        motions[4 * particle + 1 + row] = float4(gradient[row], 0);
+        motions[4 * id.x + 1 + row] = float4(gradient[row], 0);
     }
 }

@@ -5,7 +5,6 @@
 #include "tank.slangh"
 #include "mpm.slangh"
 
-StructuredBuffer<uint> listed;
 StructuredBuffer<float4> places;
 StructuredBuffer<float4> motions;
 RWStructuredBuffer<int> sums;
@@ -66,15 +65,15 @@ void main(uint3 id: SV_DispatchThreadID, uint thread: SV_GroupIndex)
     if (thread < 3)
         corner[thread] = tank.cells[thread];
     GroupMemoryBarrierWithGroupSync();
-    int3 own = Stencil(places[listed[min(id.x, tank.particles - 1)]].xyz).first;
+    int3 own = Stencil(places[min(id.x, tank.particles - 1)].xyz).first;
     [ForceUnroll]
     for (uint axis = 0; axis < 3; axis++)
         InterlockedMin(corner[axis], own[axis]);
     GroupMemoryBarrierWithGroupSync();
     int3 origin = int3(corner[0], corner[1], corner[2]);
     [loop]
-    for (uint slot = id.x & ~3u; slot < min((id.x | 3) + 1, tank.particles); slot++)
-        scatter(listed[slot], thread % 4, origin);
+    for (uint particle = id.x & ~3u; particle < min((id.x | 3) + 1, tank.particles); particle++)
+        scatter(particle, thread % 4, origin);
     GroupMemoryBarrierWithGroupSync();
     for (uint sum = thread; sum < TILE_SUMS; sum += GROUP)
         if (tile[sum] != 0)

@@ -1,5 +1,5 @@
-// Copies the particles into their bins, in the order that they had. Tickets come in any order, and a sum of floats
-// repeats bit for bit only in a fixed one.
+// Copies the particles into their bins, in the order that they had. Tickets come in any order, and a run repeats bit
+// for bit only in a fixed one.
 
 #include "tank.slangh"
 #include "bins.slangh"
@@ -22,5 +22,6 @@ void main(uint3 id: SV_DispatchThreadID)
     for (uint entry = slot, end = starts[bin + 1]; entry < end; entry++)
         slot += uint(listed[entry] < id.x);
     sorted_places[slot] = place;
-    sorted_motions[slot] = motions[id.x];
+    for (uint row = 0; row < tank.rows; row++)
+        sorted_motions[slot * tank.rows + row] = motions[id.x * tank.rows + row];
 }
