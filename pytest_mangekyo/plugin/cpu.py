@@ -1,6 +1,5 @@
 """The `cpu` fixture. It rests on a private one, by which the plugin knows that a test means ours."""
 
-import importlib.util
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -22,8 +21,6 @@ __tracebackhide__ = explains_itself
 
 @pytest.fixture
 def _mangekyo_cpu(request: pytest.FixtureRequest) -> "Cpu":
-    if importlib.util.find_spec("llvmlite") is None:
-        pytest.skip('the CPU kernels need llvmlite: pip install "pytest-mangekyo[cpu]"')
     from ..cpu.cpu import Cpu
     from ..device.lock import DeviceLock
 
@@ -49,13 +46,13 @@ def _mangekyo_cpu(request: pytest.FixtureRequest) -> "Cpu":
 
 @pytest.fixture
 def cpu(_mangekyo_cpu: "Cpu") -> "Cpu":
-    """Measures this machine's processors, memory and drive with native code, while no software device runs."""
+    """Times a function (`cpu.job`) or this machine's processors, memory and drive, while no software device runs."""
     return _mangekyo_cpu
 
 
 class CpuCases:
     def pytest_configure(self, config: pytest.Config) -> None:
-        config.addinivalue_line("markers", "cpu: cases that measure the machine itself, and need no Vulkan")
+        config.addinivalue_line("markers", "cpu: cases that run on the machine's own processors, and need no Vulkan")
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if uses(item, CPU):

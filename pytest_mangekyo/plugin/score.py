@@ -84,7 +84,9 @@ class Score:
         """
         is_timed = getattr(job, "_measurement", None) is not None
         if not is_timed and not hasattr(job, "_measure"):
-            raise TypeError(f"score() takes a job from gpu.job(), or the result of its time(), not {job!r}")
+            raise TypeError(
+                f"score() takes a job from gpu.job() or cpu.job(), or the result of its time(), not {job!r}"
+            )
         ways = [way for way, value in dict(alone=alone, cold=cold, flights=flights is not None).items() if value]
         if len(ways) > 1:
             raise TypeError(f"score(): give {ways[0]}= or {ways[1]}=, not both")
@@ -115,19 +117,21 @@ class Score:
         scale: float = 1,
         by: str | None = None,
         unit: str | None = None,
+        info: Mapping[str, Any] | None = None,
+        details: Mapping[str, Any] | None = None,
         **work: float,
     ) -> "Versus":
         """Scores two jobs that do the same `work` in rounds that take turns, so that drift cancels in their ratio."""
         from ..job.result import Versus
 
         if not hasattr(first, "_measure_against"):
-            raise TypeError("the two jobs of versus() must be jobs made by the same gpu")
+            raise TypeError("the two jobs of versus() must be jobs made by the same gpu, or by cpu.job()")
         if isinstance(names, str) or len(names) != 2 or str(names[0]) == str(names[1]):
             raise ValueError(f"versus(): names= takes two different names, not {names!r}")
         labels = [self._ledger.unused_name(name, cold) for name in names]
         if options := work.keys() & inspect.signature(self.__call__).parameters.keys():
             raise TypeError(f"versus() has no {min(options)}=, which would be taken for work done in each frame")
-        declared = declare(work, scale, by, unit)
+        declared = declare(work, scale, by, unit, info=info, details=details)
         if is_disabled(self._item.config):
             return Versus(first.run(), second.run(), math.nan, 0.0, math.inf)
         usual = self._schedule()
@@ -140,7 +144,11 @@ class Score:
         # JSON has no infinity.
         interval = {"low": low, "high": high} if low else {}
         span = f"{low:.3f} to {high:.3f}" if low else "too few rounds for an interval"
-        notes = {"info": {"speed": f"{ratio:.3f}x {names[0]} ({span})"}, "details": {"ratio": ratio, **interval}}
+        found: dict[str, dict[str, Any]] = {
+            "info": {"speed": f"{ratio:.3f}x {names[0]} ({span})"},
+            "details": {"ratio": ratio, **interval},
+        }
+        notes = {kind: declared.notes[kind] | added for kind, added in found.items()}
         self._ledger.keep(labels[1], other, statistic, replace(declared, notes=declared.notes | notes))
         return Versus(results[0], results[1], ratio, low, high)
 
