@@ -1,0 +1,63 @@
+"""How the family's code is compiled. Without numba, importing this skips the module that asked for it."""
+
+import contextlib
+import functools
+import hashlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pytest
+
+try:
+    import numba
+    from llvmlite import ir
+    from numba.extending import intrinsic
+except ImportError as reason:
+    pytest.skip(f'{reason}: pip install "pytest-mangekyo[inference]"', allow_module_level=True)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+OPTIONS = dict(
+    # Sums may be reordered and fused, which vectors need. Infinities stay, as the logarithm of an impossible token.
+    fastmath={"reassoc", "contract", "nsz", "arcp", "nnan"},
+    error_model="numpy",
+    nogil=True,
+    # Without numba's runtime, code that would allocate does not compile, and arrays are not reference-counted.
+    _nrt=False,
+    no_cfunc_wrapper=True,
+)
+
+
+@functools.cache
+def _digest(path: Path) -> str:
+    """Of a module, and of those beside it that it imports from."""
+    source = path.read_bytes()
+    imported = [_digest(path.with_stem(name.decode())) for name in re.findall(rb"^from \.(\w+) import", source, re.M)]
+    return hashlib.sha256(repr((source, imported, __package__)).encode()).hexdigest()[:12]
+
+
+def compiled(function: Function) -> Function:
+    """Compiled at its first call, and cached beside its source or, where that is read-only, in the user's cache."""
+    # numba files its cache by this name, and by itself would not notice a change to a callee in another file.
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename))}"
+    dispatcher = numba.njit(**OPTIONS)(function)
+    # A callee would otherwise be compiled again for each constant that it is given.
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda types, named: resolve(tuple(map(numba.types.unliteral, types)), named)
+    # Raised if neither folder is writable.
+    with contextlib.suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def widened(_: Any, weight: Any) -> Any:
+    """A float32 as it is, or the float16 that a uint16 holds, since numba has no such type."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if weight == numba.float32:
+            return arguments[0]
+        return builder.fpext(builder.bitcast(arguments[0], ir.HalfType()), ir.FloatType())
+
+    return (numba.float32(weight), generate) if weight in (numba.float32, numba.uint16) else None
