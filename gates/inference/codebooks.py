@@ -1,28 +1,20 @@
 """TurboQuant's and SpectralQuant's codecs: a rotation, and for each coordinate its bits and Lloyd-Max centroids."""
 
 import math
-from typing import NamedTuple, Self
 
 import numpy as np
+
+from .quantise import Codec
 
 MOST_BITS = 6
 _GRID, _TURNS = 1 << 15, 1000
 
 
-class Codec(NamedTuple):
-    rotation: np.ndarray
-    inverse: np.ndarray
-    bits: np.ndarray
-    #: By coordinate, rising, and the midpoints between them. Rows are padded to the most that there can be.
-    centroids: np.ndarray
-    edges: np.ndarray
-
-    @classmethod
-    def of(cls, rotation: np.ndarray, books: list[np.ndarray]) -> Self:
-        centroids = np.array([np.pad(book, (0, (1 << MOST_BITS) - len(book)), "edge") for book in books], np.float32)
-        forth, back = (np.ascontiguousarray(matrix, np.float32) for matrix in (rotation, rotation.T))
-        bits = np.array([len(book).bit_length() - 1 for book in books])
-        return cls(forth, back, bits, centroids, (centroids[:, 1:] + centroids[:, :-1]) / 2)
+def codec_from(rotation: np.ndarray, books: list[np.ndarray]) -> Codec:
+    centroids = np.array([np.pad(book, (0, (1 << MOST_BITS) - len(book)), "edge") for book in books], np.float32)
+    forth, back = (np.ascontiguousarray(matrix, np.float32) for matrix in (rotation, rotation.T))
+    bits = np.array([len(book).bit_length() - 1 for book in books])
+    return Codec(forth, back, bits, centroids, (centroids[:, 1:] + centroids[:, :-1]) / 2)
 
 
 def code_bytes(codec: Codec) -> int:
@@ -51,7 +43,7 @@ def turboquant(bits: np.ndarray) -> Codec:
     rotation, triangle = np.linalg.qr(np.random.default_rng(7).standard_normal((width, width)))
     grid = (np.arange(_GRID) + 0.5) / _GRID * 2 - 1
     books = {count: lloyd_max(grid, (1 - grid**2) ** ((width - 3) / 2), count) for count in set(bits.tolist())}
-    return Codec.of(rotation * np.sign(np.diag(triangle)), [books[count] for count in bits])
+    return codec_from(rotation * np.sign(np.diag(triangle)), [books[count] for count in bits])
 
 
 def leading(eigenvalues: np.ndarray) -> int:
@@ -84,4 +76,6 @@ def spectralquant(calibration: np.ndarray, average: int, water: bool) -> Codec:
     rotation = basis.T[::-1]
     rotated = np.sort(rotation @ (keys / np.linalg.norm(keys, axis=1, keepdims=True)).T)
     bits = spectral_bits(eigenvalues[::-1], average, water)
-    return Codec.of(rotation, [lloyd_max(row, np.ones(len(keys)), own) for row, own in zip(rotated, bits, strict=True)])
+    return codec_from(
+        rotation, [lloyd_max(row, np.ones(len(keys)), own) for row, own in zip(rotated, bits, strict=True)]
+    )

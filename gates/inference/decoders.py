@@ -11,7 +11,7 @@ from .ddtree import UNSCREENED, decode_trees, tree_of
 from .leviathan import DRAFTERS, speculate
 from .model import model_of
 from .paged import pages_of
-from .weights import BUDGET, CONTEXT, LOOKAHEAD, VOCABULARY, draft_of, weights_of
+from .weights import BUDGET, CONTEXT, LOOKAHEAD, VOCABULARY, draft_of, weights_of, with_contrast
 
 #: The drafter, and whether caches are rolled back.
 SAMPLERS = {
@@ -43,8 +43,8 @@ def tree_options(name: str) -> tuple[bool, np.ndarray]:
     return False, np.tile(pairs / pairs.max(axis=1, keepdims=True), (LOOKAHEAD, 1, 1)).astype(np.float32)
 
 
-def decoder(name: str, draft_kind: str, sequences: int) -> Decoder:
-    target, draft = weights_of("target"), draft_of(draft_kind)
+def decoder(name: str, draft_kind: str, sequences: int, contrast: float = 1) -> Decoder:
+    target, draft = (with_contrast(each, contrast) for each in (weights_of("target"), draft_of(draft_kind)))
     arguments = dict(
         target=model_of(target),
         draft=model_of(draft),

@@ -16,6 +16,8 @@ try:
     from numba.extending import intrinsic
 except ImportError as reason:
     pytest.skip(f'{reason}: pip install "pytest-mangekyo[inference]"', allow_module_level=True)
+if numba.config.DISABLE_JIT:
+    pytest.skip("NUMBA_DISABLE_JIT is set, and these cases are about compiled code", allow_module_level=True)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = dict(
@@ -51,13 +53,24 @@ def compiled(function: Function) -> Function:
     return dispatcher
 
 
+def _converts_halves(context: Any) -> bool:
+    """Elsewhere LLVM would call a library function that is not there. Some virtual machines lack F16C."""
+    triple, _, features = context.codegen().magic_tuple()
+    return "+f16c" in features.split(",") or triple.startswith(("aarch64", "arm64"))
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def widened(_: Any, weight: Any) -> Any:
-    """A float32 as it is, or the float16 that a uint16 holds, since numba has no such type."""
+    """A float32 as it is, or the finite float16 that a uint16 holds, since numba has no such type."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         if weight == numba.float32:
             return arguments[0]
-        return builder.fpext(builder.bitcast(arguments[0], ir.HalfType()), ir.FloatType())
+        single, word = ir.FloatType(), ir.IntType(32)
+        if _converts_halves(context):
+            return builder.fpext(builder.bitcast(arguments[0], ir.HalfType()), single)
+        # Sign, exponent and fraction go to their places, and a factor makes up for the exponent's other bias.
+        placed = builder.and_(builder.shl(builder.sext(arguments[0], word), word(13)), word(0x8FFFE000))
+        return builder.fmul(builder.bitcast(placed, single), single(2.0**112))
 
     return (numba.float32(weight), generate) if weight in (numba.float32, numba.uint16) else None

@@ -26,11 +26,21 @@ class Model(NamedTuple):
     cache: Array
 
 
+def _apart(array: Array) -> Array:
+    """A copy on cache lines of its own, so that no vector straddles two and no two threads write to one."""
+    line = 128 // array.itemsize
+    memory = np.zeros(array.size + 2 * line, array.dtype)
+    copy = memory[-memory.ctypes.data // array.itemsize % line :][: array.size].reshape(array.shape)
+    copy[:] = array
+    return copy
+
+
 def model_of(weights: Weights) -> Model:
     context, width = weights.position.shape
     cache = (2, weights.heads, width // weights.heads, context)
     shapes = [(3, width), (3 * width,), (4 * width,), (VOCABULARY,), (2, context), cache]
-    return Model(weights, *(np.zeros(shape, np.float32) for shape in shapes))
+    own = Weights(weights.heads, *map(_apart, weights[1:]))
+    return Model(own, *(_apart(np.zeros(shape, np.float32)) for shape in shapes))
 
 
 @compiled

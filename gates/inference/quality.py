@@ -5,9 +5,10 @@ import numpy as np
 from pytest_mangekyo import near
 
 from . import exact, reference
-from .codebooks import Codec, code_bytes, spectralquant, turboquant
+from .codebooks import code_bytes, spectralquant, turboquant
 from .prefill import BLOCK, FIRST, LAST
 from .problems import unwritten
+from .quantise import Codec
 from .scoring import normal
 from .weights import weights_of
 

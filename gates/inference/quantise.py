@@ -1,10 +1,20 @@
 """Stores a vector as its length and the packed codes of its rotated direction, and reads it back."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from .codebooks import Codec
 from .jit import compiled
 from .kernels import Array, dot, matvec
+
+
+class Codec(NamedTuple):
+    rotation: Array
+    inverse: Array
+    bits: Array
+    #: By coordinate, rising, and the midpoints between them. Rows are padded to the most that there can be.
+    centroids: Array
+    edges: Array
 
 
 @compiled

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
-#: There are some fifty scores, so each gets a short window of its own in place of the usual 15 s.
-QUICK_SECONDS, FORMAL_SECONDS = 0.01, 0.75
-ROUNDS = 10
+#: There are over sixty scores, so each gets a short window of its own in place of the usual 15 s.
+QUICK_SECONDS, FORMAL_SECONDS = 0.01, 0.5
+ROUNDS = 5
 Values = Mapping[str, Any]
 
 GATE = [pytest.mark.inference, pytest.mark.quick, pytest.mark.formal]

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from pytest_mangekyo import near
 
 from . import exact, quality
-from .codebooks import MOST_BITS, Codec, code_bytes, leading, spectral_bits, turboquant, water_filled
+from .codebooks import MOST_BITS, code_bytes, codec_from, leading, spectral_bits, turboquant, water_filled
 from .prefill import BLOCK, keep_blocks, keep_tokens
-from .quantise import round_trips
+from .quantise import Codec, round_trips
 from .scoring import GATE, SEEDED, normal
 
 pytestmark = GATE
@@ -27,7 +27,7 @@ SPECTRA = st.lists(st.floats(1e-3, 1e3), min_size=1, max_size=24).map(lambda val
 
 def tied_scores(seed: int, length: int) -> np.ndarray:
     """Most are small, so that blocks differ, and many are equal."""
-    return np.float32(1) / np.random.default_rng(seed).integers(1, 200, length).astype(np.float32)
+    return np.round(1 / np.random.default_rng(seed).integers(1, 200, length), 2).astype(np.float32)
 
 
 @SEEDED
@@ -76,7 +76,7 @@ def test_codes_of_any_widths_are_packed_and_unpacked(seed: int, width: int) -> N
     source = np.random.default_rng(seed)
     bits, books = source.integers(1, MOST_BITS + 1, width), np.sort(source.uniform(-1, 1, (width, 1 << MOST_BITS)))
     rotation = np.linalg.qr(normal(seed, width, width))[0]
-    codec = Codec.of(rotation, [book[:: len(book) >> own] for book, own in zip(books, bits, strict=True)])
+    codec = codec_from(rotation, [book[:: len(book) >> own] for book, own in zip(books, bits, strict=True)])
     vectors = normal(seed + 1, 8, width) * np.arange(8, dtype=np.float32)[:, None]
     buffers = quality.buffers(codec, vectors)
     round_trips(codec, vectors, **buffers)
@@ -111,7 +111,8 @@ def test_water_filling_equals_brute_force(eigenvalues: np.ndarray, spare: int) -
 
 @pytest.mark.parametrize("method", ["spectralquant", "spectralquant_water"])
 def test_spectralquant_beats_turboquant_with_as_many_bits(method: str) -> None:
-    """On keys that the calibration has not seen. Theory gives it a quarter less; a tenth is far beyond chance."""
+    """On keys that the calibration has not seen. Its error is about a third less, and a tenth is far beyond chance."""
     spectral, keys = quality.codec_of(method, 16, 3), quality.keys_like_a_models(12, 4096, 16)
-    ours, theirs = (quality.distortion(keys, restored(each, keys)) for each in (spectral, turboquant(spectral.bits)))
+    even = turboquant((spectral.bits.sum() + np.arange(16)) // 16)
+    ours, theirs = (quality.distortion(keys, restored(each, keys)) for each in (spectral, even))
     assert ours < 0.9 * theirs

@@ -17,12 +17,14 @@ from .leviathan import propose, verify
 from .model import model_of
 from .problems import unwritten
 from .scoring import GATE, SEEDED
-from .weights import CONTEXT, LOOKAHEAD, START, VOCABULARY, weights_of
+from .weights import CONTEXT, LOOKAHEAD, START, VOCABULARY, weights_of, with_contrast
 
 pytestmark = GATE
 
 #: The draws are seeded, but a sound sampler must not depend on its luck with them.
 LEAST_ODDS = 1e-6
+#: The target's favourite token has a mean chance of 0.84, which leaves a biased sampler little to get wrong.
+CONTRAST = 0.25
 P, Q = np.array([[0.4, 0.3, 0.3], [0.5, 0.3, 0.2]], np.float32)
 
 
@@ -132,16 +134,17 @@ def test_leviathans_accept_length_is_the_geometric_sum() -> None:
 
 
 def decoded(method: str, draft: str, sequences: int) -> np.ndarray:
-    function, arguments, _ = decoder(method, draft, sequences)
+    function, arguments, _ = decoder(method, draft, sequences, CONTRAST)
     function(**arguments)
     return arguments["tokens"]
 
 
 @pytest.mark.parametrize("method", DECODERS)
 def test_a_decoders_tokens_have_the_targets_distribution(method: str) -> None:
-    """The micro draft is nearly always refused and the coarse one mostly accepted, so both paths are tried."""
+    """The micro draft is mostly refused and the coarse one mostly accepted, so both paths are tried."""
+    target = with_contrast(weights_of("target"), CONTRAST)
     for draft in DRAFTS:
-        assert replay.odds_of_coming_from(weights_of("target"), decoded(method, draft, 200)) > LEAST_ODDS, draft
+        assert replay.odds_of_coming_from(target, decoded(method, draft, 200)) > LEAST_ODDS, draft
 
 
 @pytest.mark.parametrize("method", ["leviathan", "conditioned"])

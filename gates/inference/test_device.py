@@ -21,6 +21,8 @@ SHADER = {
 WEIGHTS = {"fp32": np.float32, "fp16": np.float16}
 #: Rows to a group.
 SHAPES = (1, 2, 4, 8)
+#: More than any vocabulary.
+MOST_ROWS = 1 << 19
 GROUP, HEAD, ELEMENT_BYTES = 256, 128, 16
 
 
@@ -31,7 +33,8 @@ class Matrix:
         self._gpu, self._shader = gpu, SHADER[f"matvec_{precision}"]
         step = ELEMENT_BYTES // np.dtype(WEIGHTS[precision]).itemsize
         self._elements = elements = columns // step
-        rows = largest_buffer(gpu, most_bytes) // (elements * ELEMENT_BYTES) // SHAPES[-1] * SHAPES[-1]
+        room = largest_buffer(gpu, most_bytes) // (elements * ELEMENT_BYTES)
+        rows = min(room, MOST_ROWS) // SHAPES[-1] * SHAPES[-1]
         if not rows:
             pytest.skip(f"{gpu.info.id} has no room for {SHAPES[-1]} rows of {columns:,} weights")
         strip = normal(1, columns + (rows - 1) * step).astype(WEIGHTS[precision])

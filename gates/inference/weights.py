@@ -40,6 +40,11 @@ def draft_of(kind: str) -> Weights:
     return Weights(heads, *(np.round(8 * matrix) / 8 for matrix in matrices))
 
 
+def with_contrast(weights: Weights, factor: float) -> Weights:
+    """Multiplies its logits."""
+    return Weights(weights.heads, *weights[1:-1], factor * weights.unembedding)
+
+
 def prompts(count: int, length: int, seed: int = 0) -> np.ndarray:
     tokens = np.random.default_rng(seed).integers(START, size=(count, length), dtype=np.int64)
     tokens[:, 0] = START

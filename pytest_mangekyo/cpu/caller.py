@@ -28,6 +28,11 @@ BALLAST_BYTES = 256 << 20
 _GROWTH = 8
 
 
+def _ballast() -> np.ndarray:
+    """Ones, because pages that were never written are all one page."""
+    return np.ones(BALLAST_BYTES // 8, np.uint64)
+
+
 def _seconds(calling: Calling, frames: int) -> float:
     reading = calling.play(frames)
     return max(reading.seen_done - reading.submitted, time.get_clock_info("perf_counter").resolution) / frames
@@ -61,8 +66,7 @@ class Caller:
             option = "alone" if schedule.alone else "flights"
             raise TypeError(f"score(): {option}= is about a device's queue, and a job of the CPU has none")
         callings = [Calling(job) for job in jobs]
-        # Ones, because pages that were never written are all one page.
-        between = np.ones(BALLAST_BYTES // 8, np.uint64).sum if schedule.cold else None
+        between = _ballast().sum if schedule.cold else None
         with self._exclusively(self.info):
             timings = self._timings(callings, schedule, between)
         results: list[Result] = []

@@ -1,0 +1,207 @@
+"""Every inference gate and CPU workload must fail when its code is subtly wrong.
+
+The first three faults are bugs of the system that this family is modelled on.
+"""
+
+import pytest
+
+from ..planting import SOUND, faults, judge
+
+GREEDY_DRAFT = ("return sample(q, draw)", "return int(np.argmax(q))")
+PARTIAL_PAGE_DROPPED = {
+    "by_a_fork": ("for entry in range(pages_in(length)):", "for entry in range(length // PAGE):"),
+    "by_a_rollback": ("range(pages_in(length), pages_in(", "range(length // PAGE, pages_in("),
+}
+PAIRS_UPDATED_FIRST = ("earlier += k[i] * pairs[j, i]", "earlier += k[i] * (pairs[j, i] + q[i] * value)")
+
+
+def cases(**by_name):
+    """Each is a file, its edit, and the arguments. Where several share a file and arguments, one sound run serves."""
+    sound = {(file, *arguments): name for name, (file, _, *arguments) in by_name.items()}
+    return pytest.mark.parametrize(
+        ("file", "edit", "arguments"),
+        [
+            *(pytest.param(file, SOUND, rest, id=f"sound_beside_{name}") for (file, *rest), name in sound.items()),
+            *(pytest.param(file, edit, rest, id=name) for name, (file, edit, *rest) in by_name.items()),
+        ],
+    )
+
+
+@faults(the_test_applied_to_a_greedy_path=GREEDY_DRAFT)
+def test_the_biased_sampler(family, edit):
+    gates = family("test_decoding_gates", "leviathan", edit)
+    judge(edit, gates.test_leviathan_gives_exactly_the_targets_distribution)
+    judge(edit, gates.test_leviathans_accept_length_is_the_geometric_sum)
+    gates.DRAFTS = ["coarse"]
+    judge(edit, lambda: gates.test_a_decoders_tokens_have_the_targets_distribution("leviathan"))
+
+
+@faults(
+    **{f"partial_page_dropped_{name}": edit for name, edit in PARTIAL_PAGE_DROPPED.items()},
+    no_copy_on_write=("if slot == 0 or pages.references[old] > 1:", "if slot == 0:"),
+    a_page_leaks=("pages.references[old] -= 1", "pass"),
+)
+def test_the_paged_cache(family, edit):
+    gates = family("test_model_gates", "paged", edit)
+    judge(edit, lambda: gates.test_a_fork_and_a_rollback_at_the_edge_of_a_page(17))
+    if edit != SOUND:
+        judge(edit, gates.test_paged_equals_flat)
+
+
+@faults(pairs_updated_before_the_overlap=PAIRS_UPDATED_FIRST)
+def test_hlas_order_of_updates(family, edit):
+    gates = family("test_model_gates", "hla", edit)
+    judge(edit, lambda: gates.test_linear_attention_equals_its_closed_form(kind="hla"))
+
+
+MODEL, DECODING, COMPRESSION = "test_model_gates", "test_decoding_gates", "test_compression_gates"
+
+
+# Their sound runs are the gates themselves.
+@pytest.mark.parametrize(
+    ("tests", "gate", "arguments", "file", "edit"),
+    [
+        (MODEL, "a_kernel_equals", ["matvec"], "kernels", ("range(0, last + 1, 4)", "range(0, last - 2, 4)")),
+        (MODEL, "cached_steps", ["draft", 472], "model", ("attend(model, position + 1)", "attend(model, 16)")),
+        (MODEL, "cached_steps", ["draft", 472], "drafting", ("1 / TEMPERATURE", "TEMPERATURE")),
+        (MODEL, "raven", [], "raven", ("kept = np.exp(-rates[slot])", "kept = 1 - rates[slot]")),
+        (MODEL, "raven", [], "raven", ("rates[slot] == 0 and", "rates[slot] >= 0 and")),
+        (MODEL, "linear_attention", ["ahla"], "hla", ("k[i] * once", "q[i] * once")),
+        (DECODING, "dflash", [], "drafting", ("    wipe(cache)\n", "")),
+        (DECODING, "ddtree_equals", ["plain"], "ddtree", ("range(node - 1):", "range(1, node - 1):")),
+        (DECODING, "ddtree_equals", ["banning"], "ddtree", ("[depth, tree.token[node], ", "[depth, root, ")),
+        (DECODING, "a_screen_of_ones", [], "ddtree", ("+= np.log(relevance", "+= np.exp(relevance")),
+        (DECODING, "a_seeded_tree", [], "ddtree", ("chain = chain and score", "chain = node < 2 and chain and score")),
+        (DECODING, "leviathan_gives", [], "leviathan", ("residual if total > 0 else p[ahead]", "p[ahead]")),
+        (DECODING, "leviathans_accept", [], "leviathan", ("return len(q) + 1", "return len(q)")),
+        (DECODING, "rolling_back", ["leviathan"], "leviathan", ("min(kept, ahead)", "kept")),
+        (COMPRESSION, "the_best_tokens", [], "prefill", ("prefix + other < position", "prefix + other > position")),
+        (COMPRESSION, "fewer_blocks", [], "prefill", ("most >= alpha", "most > alpha")),
+        (COMPRESSION, "turboquants", [16, 3], "codebooks", ("(width - 3) / 2", "(width - 3)")),
+        (COMPRESSION, "codes_of_any", [], "quantise", ("    if count:\n", "    if count > 4:\n")),
+        (COMPRESSION, "spectral_bits", [], "codebooks", ("count * (low + 1))", "count * low)")),
+        (COMPRESSION, "water_filling", [], "codebooks", ("4.0**bits", "2.0**bits")),
+        (COMPRESSION, "spectralquant_beats", ["spectralquant"], "codebooks", ("basis.T[::-1]", "basis.T")),
+    ],
+    ids=lambda value: value if isinstance(value, str) and not value.startswith("test_") else "",
+)
+def test_the_other_gates(family, tests, gate, arguments, file, edit):
+    (check,) = (found for name, found in vars(family(tests, file, edit)).items() if name.startswith(f"test_{gate}"))
+    judge(edit, lambda: check(*arguments))
+
+
+@cases(
+    dot=("kernels", ("for i in range(len(a)):", "for i in range(len(a) - 1):"), "dot"),
+    matvec=("kernels", ("widened(weights[row3, i])", "widened(weights[row2, i])"), "matvec"),
+    relu=("kernels", ("max(d, floor)", "d"), "matvec_relu"),
+    fp16=(
+        "kernels",
+        ("c += widened(weights[row2, i]) * x[i]", "c += np.float16(widened(weights[row2, i]) * x[i])"),
+        "matvec_fp16",
+    ),
+    sparse=("kernels", ("count - count % 4, count", "count, count"), "matvec_sparse"),
+    ternary=("kernels", ("i32(byte << 24) >> 30", "byte >> 6"), "matvec_ternary"),
+    softmax_overflows=("kernels", ("(x[i] - peak)", "x[i]"), "softmax"),
+    softmax_series_too_short=("kernels", ("+ rest * series)", ")"), "softmax"),
+    rmsnorm=("kernels", (" + f32(1e-5)", ""), "rmsnorm"),
+    attention=("kernels", ("np.sqrt(f32(len(query)))", "f32(len(query))"), "attention"),
+    maxsim=("kernels", ("in range(len(document)):", "in range(len(document) - 1):"), "maxsim"),
+)
+def test_the_kernels(family, once, file, edit, arguments):
+    tests = family("test_kernels", file, edit)
+    tests.batch_of = lambda *sizes: 3
+    judge(edit, lambda: tests.test_kernel(once, once, *arguments, rows=7, columns=21, seconds=0))
+
+
+@faults(
+    dense_without_its_relu=("matvecs(up, x, hidden, True)", "matvecs(up, x, hidden, False)"),
+    sparse_skips_a_token=(
+        "sparse_matvecs(columns, hidden, alive, y)",
+        "sparse_matvecs(columns, hidden[:-1], alive, y)",
+    ),
+)
+def test_sparse_against_dense(family, once, edit):
+    tests = family("test_kernels", "batches", edit)
+    judge(edit, lambda: tests.test_sparse_against_dense(once, once, 16))
+
+
+@cases(
+    residual_before_the_norm=(
+        "model",
+        ("rmsnorm(spare, x)\n", "rmsnorm(spare, x); x, x[:] = x.copy(), spare\n"),
+        "flat",
+    ),
+    paged_scores_unscaled=("paged", ("1 / np.sqrt(size)", "1"), "paged"),
+    raven_keeps_the_last_sequence=("raven", ("wipe(model.cache)", "pass"), "raven"),
+    hla_order=("hla", PAIRS_UPDATED_FIRST, "hla"),
+    ahla_keeps_the_last_sequence=("hla", ("wipe(state)", "pass"), "ahla"),
+)
+def test_the_forward_passes(family, once, file, edit, arguments):
+    tests = family("test_forward", file, edit)
+    judge(edit, lambda: tests.test_forward(once, once, *arguments, "target", 2, 0))
+
+
+@faults(partial_page_dropped=PARTIAL_PAGE_DROPPED["by_a_fork"])
+def test_the_forks(family, once, edit):
+    tests = family("test_forward", "paged", edit)
+    judge(edit, lambda: tests.test_forks(once, once, 3, 0))
+
+
+@faults(a_thread_idles=("flat_passes, models,", "flat_passes, models[1:],"))
+def test_the_batch(family, once, edit):
+    tests = family("test_forward", "test_forward", edit)
+    judge(edit, lambda: tests.test_batch(once, once, 3, 2, 0))
+
+
+@cases(
+    biased=("leviathan", GREEDY_DRAFT, "leviathan", "coarse"),
+    bonus_from_the_position_before=(
+        "leviathan",
+        ("sample(p[len(q)]", "sample(p[max(0, len(q) - 1)]"),
+        "leviathan",
+        "coarse",
+    ),
+    never_conditioned=("leviathan", ("condition(draft.cache, target.vectors[X])", "pass"), "conditioned", "coarse"),
+    no_replay=(
+        "leviathan",
+        ("for earlier in range(position):", "for earlier in range(0):"),
+        "leviathan_no_rollback",
+        "coarse",
+    ),
+    tree_samples_from_the_root=("ddtree", ("sample(p[node]", "sample(p[0]"), "ddtree_screened", "micro"),
+)
+def test_the_decoders(family, once, file, edit, arguments):
+    tests = family("test_decoding", file, edit)
+    judge(edit, lambda: tests.test_decode(once, once, *arguments, 4, 0))
+
+
+@faults(rows_see_each_other=("cache[part, head, i, position + ahead] = 0", "pass"))
+def test_the_blocks(family, once, edit):
+    tests = family("test_decoding", "drafting", edit)
+    judge(edit, lambda: tests.test_dflash(once, once, 2, 0))
+
+
+@faults(scores_not_summed=("tree.score[node] + tree.logs", "tree.logs"))
+def test_the_trees(family, once, edit):
+    tests = family("test_decoding", "ddtree", edit)
+    judge(edit, lambda: tests.test_tree(once, once, "ddtree", 4, 0))
+
+
+@cases(
+    only_the_first_sixteen_scored=("prefill", ("in range(len(prompt)):", "in range(CONTEXT):"), "token", 64, 10),
+    one_token_too_many=("prefill", ("better < wanted", "better <= wanted"), "token", 64, 10),
+    last_blocks_dropped=("prefill", (" or block >= blocks - window", ""), "block", 128, 85),
+)
+def test_the_prefill(family, once, file, edit, arguments):
+    tests = family("test_compression", file, edit)
+    judge(edit, lambda: tests.test_prefill(once, once, *arguments, 1, 0))
+
+
+@faults(
+    rounds_down=("codec.edges[i, code + (1 << bit) - 1]", "codec.centroids[i, code + (1 << bit)]"),
+    not_rotated_back=("codec.inverse", "codec.rotation"),
+    length_lost=(" * length\n", "\n"),
+)
+def test_the_quantiser(family, once, edit):
+    tests = family("test_compression", "quantise", edit)
+    judge(edit, lambda: tests.test_quantise(once, once, "turboquant", 3, 16, 4, 0))
