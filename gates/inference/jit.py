@@ -1,4 +1,4 @@
-"""How the family's code is compiled. Without numba, importing this skips the module that asked for it."""
+"""How the family's code is compiled, and two pieces of it in LLVM's own terms. Without numba, importing this skips."""
 
 import contextlib
 import functools
@@ -13,6 +13,7 @@ import pytest
 try:
     import numba
     from llvmlite import ir
+    from numba.core import cgutils
     from numba.extending import intrinsic
 except ImportError as reason:
     pytest.skip(f'{reason}: pip install "pytest-mangekyo[inference]"', allow_module_level=True)
@@ -20,6 +21,7 @@ if numba.config.DISABLE_JIT:
     pytest.skip("NUMBA_DISABLE_JIT is set, and these cases are about compiled code", allow_module_level=True)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+SINGLE, WORD = ir.FloatType(), ir.IntType(32)
 OPTIONS = dict(
     # Sums may be reordered and fused, which vectors need. Infinities stay, as the logarithm of an impossible token.
     fastmath={"reassoc", "contract", "nsz", "arcp", "nnan"},
@@ -66,11 +68,35 @@ def widened(_: Any, weight: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         if weight == numba.float32:
             return arguments[0]
-        single, word = ir.FloatType(), ir.IntType(32)
         if _converts_halves(context):
-            return builder.fpext(builder.bitcast(arguments[0], ir.HalfType()), single)
+            return builder.fpext(builder.bitcast(arguments[0], ir.HalfType()), SINGLE)
         # Sign, exponent and fraction go to their places, and a factor makes up for the exponent's other bias.
-        placed = builder.and_(builder.shl(builder.sext(arguments[0], word), word(13)), word(0x8FFFE000))
-        return builder.fmul(builder.bitcast(placed, single), single(2.0**112))
+        placed = builder.and_(builder.shl(builder.sext(arguments[0], WORD), WORD(13)), WORD(0x8FFFE000))
+        return builder.fmul(builder.bitcast(placed, SINGLE), SINGLE(2.0**112))
 
     return (numba.float32(weight), generate) if weight in (numba.float32, numba.uint16) else None
+
+
+def block_of(lanes: int) -> Any:
+    """`block(columns, x, first, y)` sets so many of y, from `first` on, to x @ columns. They stay in one vector."""
+    vector = ir.VectorType(SINGLE, lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        columns, x, y = (context.make_array(signature.args[n])(context, builder, arguments[n]) for n in (0, 1, 3))
+        stride = builder.extract_value(columns.shape, 1)
+
+        def at(array: Any, offset: Any) -> Any:
+            return builder.bitcast(builder.gep(array.data, [builder.add(offset, arguments[2])]), vector.as_pointer())
+
+        total = cgutils.alloca_once_value(builder, vector(None))
+        with cgutils.for_range(builder, x.nitems) as loop:
+            factor = builder.insert_element(vector(None), builder.load(builder.gep(x.data, [loop.index])), WORD(0))
+            factors = builder.shuffle_vector(factor, factor, ir.VectorType(WORD, lanes)(None))
+            product = builder.fmul(factors, builder.load(at(columns, builder.mul(loop.index, stride)), align=4))
+            builder.store(builder.fadd(builder.load(total), product), total)
+        builder.store(builder.load(total), at(y, stride.type(0)), align=4)
+
+    def block(_: Any, columns: Any, x: Any, first: Any, y: Any) -> Any:
+        return numba.void(numba.float32[:, ::1], numba.float32[::1], numba.intp, numba.float32[::1]), generate
+
+    return intrinsic(block)

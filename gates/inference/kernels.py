@@ -7,9 +7,10 @@ import numpy as np
 from numpy import float32 as f32
 from numpy import int32 as i32
 
-from .jit import compiled, widened
+from .jit import block_of, compiled, widened
 
 Array = np.ndarray
+block16, block4, block1 = map(block_of, (16, 4, 1))
 
 
 @compiled
@@ -34,6 +35,20 @@ def matvec(weights: Array, x: Array, y: Array, relu: bool) -> None:
             c += widened(weights[row2, i]) * x[i]
             d += widened(weights[row3, i]) * x[i]
         y[row0], y[row1], y[row2], y[row3] = max(a, floor), max(b, floor), max(c, floor), max(d, floor)
+
+
+@compiled
+def project(columns: Array, x: Array, y: Array) -> None:
+    """x @ columns, for small matrices, whose rows are too short to repay adding a vector up. Blocks may overlap."""
+    if len(y) >= 16:
+        for first in range(0, len(y), 16):
+            block16(columns, x, min(first, len(y) - 16), y)
+    elif len(y) >= 4:
+        for first in range(0, len(y), 4):
+            block4(columns, x, min(first, len(y) - 4), y)
+    else:
+        for first in range(len(y)):
+            block1(columns, x, first, y)
 
 
 @compiled
@@ -103,21 +118,27 @@ def rmsnorm(x: Array, y: Array) -> None:
 
 
 @compiled
-def scores_of(query: Array, keys: Array, scores: Array) -> None:
-    """`keys` has a row for each dimension, so that the vectors run along the positions however small a head is."""
-    for place in range(len(scores)):
-        scores[place] = 0
-    for i in range(len(query)):
-        part = query[i]
-        for place in range(len(scores)):
-            scores[place] += part * keys[i, place]
+def project_wide(columns: Array, x: Array, y: Array) -> None:
+    """The same as `project`, but in the order of memory, which a matrix with long rows needs."""
+    for j in range(len(y)):
+        y[j] = 0
+    for i in range(len(x)):
+        factor = x[i]
+        for j in range(len(y)):
+            y[j] += factor * columns[i, j]
 
 
 @compiled
 def attention(query: Array, keys: Array, values: Array, count: int, scratch: Array, y: Array) -> None:
-    """One head, over the first `count` columns of its keys and values. Row 1 of `scratch` is left with the weights."""
+    """One head, over the first `count` positions. Row 1 of `scratch` is left with the weights.
+
+    Keys and values have a row for each dimension, so that vectors run along the positions however small a head is.
+    """
     scores, weights = scratch[0][:count], scratch[1][:count]
-    scores_of(query, keys, scores)
+    if count <= 32:
+        project(keys, query, scores)
+    else:
+        project_wide(keys, query, scores)
     softmax(scores, f32(1) / np.sqrt(f32(len(query))), weights)
     matvec(values, weights, y, False)
 

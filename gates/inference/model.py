@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .jit import compiled
-from .kernels import Array, attention, matvec, rmsnorm
+from .kernels import Array, attention, project, rmsnorm
 from .weights import VOCABULARY, Weights
 
 #: The rows of `Model.vectors`. X is the residual stream, and at the end the hidden state.
@@ -15,6 +15,7 @@ X, SPARE, MIXED = range(3)
 class Model(NamedTuple):
     """Weights, with all that a pass writes. Both models have one type, and so share their machine code."""
 
+    #: With all but the two tables transposed.
     weights: Weights
     vectors: Array
     #: Query, key and value, end to end.
@@ -39,7 +40,7 @@ def model_of(weights: Weights) -> Model:
     context, width = weights.position.shape
     cache = (2, weights.heads, width // weights.heads, context)
     shapes = [(3, width), (3 * width,), (4 * width,), (VOCABULARY,), (2, context), cache]
-    own = Weights(weights.heads, *map(_apart, weights[1:]))
+    own = Weights(weights.heads, *map(_apart, weights[1:3]), *(_apart(matrix.T) for matrix in weights[3:]))
     return Model(own, *(_apart(np.zeros(shape, np.float32)) for shape in shapes))
 
 
@@ -49,22 +50,24 @@ def begin(model: Model, token: int, position: int) -> None:
     for i in range(len(x)):
         spare[i] = weights.embedding[token, i] + weights.position[position, i]
     rmsnorm(spare, x)
-    matvec(weights.qkv, x, model.qkv, False)
+    project(weights.qkv, x, model.qkv)
 
 
 @compiled
 def finish(model: Model, logits: Array) -> None:
     """From the heads' outputs in MIXED."""
     weights, x, spare = model.weights, model.vectors[X], model.vectors[SPARE]
-    matvec(weights.out, model.vectors[MIXED], spare, False)
+    project(weights.out, model.vectors[MIXED], spare)
     for i in range(len(x)):
         x[i] += spare[i]
     rmsnorm(x, spare)
-    matvec(weights.up, spare, model.hidden, True)
-    matvec(weights.down, model.hidden, spare, False)
+    project(weights.up, spare, model.hidden)
+    for i in range(len(model.hidden)):
+        model.hidden[i] = max(model.hidden[i], np.float32(0))
+    project(weights.down, model.hidden, spare)
     for i in range(len(x)):
         x[i] += spare[i]
-    matvec(weights.unembedding, x, logits, False)
+    project(weights.unembedding, x, logits)
 
 
 @compiled

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .jit import compiled
-from .kernels import Array, matvec, scores_of, softmax
+from .kernels import Array, matvec, project, softmax
 from .model import MIXED, SPARE, Model, begin, finish, store
 from .weights import Weights
 
@@ -100,7 +100,7 @@ def paged_step(model: Model, pages: Pages, sequence: int, token: int, logits: Ar
     for head in range(heads):
         query = model.qkv[head * size : (head + 1) * size]
         for start in range(0, count, PAGE):
-            scores_of(query, pages.pool[table[start // PAGE], 0, head], scores[start : start + PAGE])
+            project(pages.pool[table[start // PAGE], 0, head], query, scores[start : start + PAGE])
         softmax(scores, np.float32(1 / np.sqrt(size)), weights)
         for start in range(0, count, PAGE):
             matvec(pages.pool[table[start // PAGE], 1, head], weights[start : start + PAGE], spare, False)

@@ -12,7 +12,7 @@ QUICK_SECONDS, FORMAL_SECONDS = 0.01, 0.5
 ROUNDS = 5
 Values = Mapping[str, Any]
 
-GATE = [pytest.mark.inference, pytest.mark.quick, pytest.mark.formal]
+GATE = [pytest.mark.inference, pytest.mark.cpu, pytest.mark.quick, pytest.mark.formal]
 #: The first example may have to wait for the compiler.
 SEEDED = settings(
     max_examples=40, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -87,9 +87,12 @@ def test_matvec(gpu: Gpu, score: Score, precision: str, columns: int, max_mib: i
     )
 
 
-def by_rows(gpu: Gpu, kernel: str, x: np.ndarray) -> Job:
-    fours = x.reshape(-1, 4)
-    return gpu.job(SHADER[kernel], threads=len(x) * GROUP, x=fours, y=np.zeros_like(fours), elements=x.shape[1] // 4)
+def by_rows(gpu: Gpu, score: Score, kernel: str, x: np.ndarray, expected: object, seconds: float) -> None:
+    (rows, columns), fours = x.shape, x.reshape(-1, 4)
+    job = gpu.job(SHADER[kernel], threads=rows * GROUP, x=fours, y=np.zeros_like(fours), elements=columns // 4)
+    timed = job.time(seconds, rounds=ROUNDS)
+    assert timed.y.reshape(x.shape) == expected
+    score(timed, bytes=2 * x.nbytes, rows=rows, **notes("SIMD", columns))
 
 
 ROW_LIMITS = dict(rows=range(1, 65537), columns=range(4, (1 << 18) + 1, 4))
@@ -97,14 +100,12 @@ ROW_LIMITS = dict(rows=range(1, 65537), columns=range(4, (1 << 18) + 1, 4))
 
 @pytest.mark.workload(
     "inference_gpu_softmax_v1",
-    **tiers([{}], quick=dict(rows=8, columns=2052), formal=dict(rows=512, columns=32000)),
+    **tiers([{}], quick=dict(rows=4, columns=9004), formal=dict(rows=512, columns=32000)),
     allowed=ROW_LIMITS,
 )
 def test_softmax(gpu: Gpu, score: Score, rows: int, columns: int, seconds: float) -> None:
     x = exact.overflowing(normal(3, rows, columns))
-    timed = by_rows(gpu, "softmax", x).time(seconds, rounds=ROUNDS)
-    assert timed.y.reshape(x.shape) == exact.near_softmax(x)
-    score(timed, bytes=2 * x.nbytes, rows=rows, **notes("SIMD", columns))
+    by_rows(gpu, score, "softmax", x, exact.near_softmax(x), seconds)
 
 
 @pytest.mark.workload(
@@ -114,9 +115,7 @@ def test_softmax(gpu: Gpu, score: Score, rows: int, columns: int, seconds: float
 )
 def test_rmsnorm(gpu: Gpu, score: Score, rows: int, columns: int, seconds: float) -> None:
     x = exact.small_to_large(normal(4, rows, columns))
-    timed = by_rows(gpu, "rmsnorm", x).time(seconds, rounds=ROUNDS)
-    assert timed.y.reshape(x.shape) == exact.near_rmsnorm(x)
-    score(timed, bytes=2 * x.nbytes, rows=rows, **notes("SIMD", columns))
+    by_rows(gpu, score, "rmsnorm", x, exact.near_rmsnorm(x), seconds)
 
 
 @pytest.mark.workload(

@@ -28,6 +28,13 @@ def dependents(module):
     return found
 
 
+def block_of(lanes):
+    def block(columns, x, first, y):
+        y[first : first + lanes] = x @ columns[: len(x), first : first + lanes]
+
+    return block
+
+
 @pytest.fixture
 def family(tmp_path, monkeypatch):
     """Imports a test module from a copy of the family, after one edit to one file.
@@ -50,6 +57,7 @@ def family(tmp_path, monkeypatch):
         package.__path__ = [str(tmp_path)]
         sys.modules[f"{PLANTED}.jit"] = types.SimpleNamespace(
             compiled=lambda function: function,
+            block_of=block_of,
             widened=lambda weight: np.float32(weight.view(np.float16) if weight.dtype == np.uint16 else weight),
         )
         return importlib.import_module(f"{PLANTED}.{tests}")

@@ -25,20 +25,20 @@ MODEL = "kernels weights model"
 #: For each contract, the modules or shaders that it times, and a hash of those and its formal parameters.
 #: If a change can move the score, give the contract a new version; then update the hash.
 CONTRACTS = {
-    "inference_batch_v1": (MODEL, "af024e5396c6"),
-    "inference_decode_v1": (f"{MODEL} drafting leviathan ddtree paged decoders", "debd05a911b3"),
-    "inference_dflash_v1": (f"{MODEL} drafting", "bd7fe73b84d3"),
-    "inference_fork_v1": (f"{MODEL} paged", "21884b3ca42a"),
-    "inference_forward_v1": (f"{MODEL} paged raven hla", "bf5e29cb241a"),
+    "inference_batch_v1": (MODEL, "2707c7f7a90c"),
+    "inference_decode_v1": (f"{MODEL} drafting leviathan ddtree paged decoders", "7525de7538d8"),
+    "inference_dflash_v1": (f"{MODEL} drafting", "76dc9fd03951"),
+    "inference_fork_v1": (f"{MODEL} paged", "6b377aed0737"),
+    "inference_forward_v1": (f"{MODEL} paged raven hla", "5de911761dce"),
     "inference_gpu_attention_v1": ("group attention attention_join", "1a07c5c2957b"),
     "inference_gpu_matvec_v1": ("group matvec matvec_fp32 matvec_fp16", "1999c21a7af4"),
     "inference_gpu_rmsnorm_v1": ("group rmsnorm", "cf8ecbce7866"),
-    "inference_gpu_softmax_v1": ("group softmax", "ae60666bc66f"),
-    "inference_kernel_v1": ("kernels batches problems", "a479c4b3bece"),
-    "inference_mlp_v1": ("kernels batches", "85707307bc35"),
-    "inference_prefill_v1": (f"{MODEL} prefill", "b95c2aa32db8"),
-    "inference_quant_v1": ("kernels codebooks quantise", "0f8148d9d5c1"),
-    "inference_tree_v1": ("weights ddtree", "96fc1d810141"),
+    "inference_gpu_softmax_v1": ("group softmax", "737b5fcbddfd"),
+    "inference_kernel_v1": ("kernels batches problems", "3a1fb16b30f1"),
+    "inference_mlp_v1": ("kernels batches", "ca59eb3ef698"),
+    "inference_prefill_v1": (f"{MODEL} prefill", "add7f191985b"),
+    "inference_quant_v1": ("kernels codebooks quantise", "9bd2affc1887"),
+    "inference_tree_v1": ("weights ddtree", "a76c0e1c4840"),
 }
 
 
@@ -70,7 +70,7 @@ def test_every_contract_is_pinned_to_its_code_and_sizes():
         (kernels.ternary_matvec, "u1[:, ::1], f4[::1], f4[::1], f4[::1]", "ashr"),
         (kernels.sparse_matvec, "f4[:, ::1], f4[::1], u4[::1], f4[::1]", "fmul"),
         (kernels.softmax, "f4[::1], f4, f4[::1]", "fptosi"),
-        (kernels.scores_of, "f4[::1], f4[:, ::1], f4[::1]", "fmul"),
+        (kernels.project_wide, "f4[:, ::1], f4[::1], f4[::1]", "fmul"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )

@@ -131,6 +131,7 @@ def test_sparse_against_dense(family, once, edit):
         ("rmsnorm(spare, x)\n", "rmsnorm(spare, x); x, x[:] = x.copy(), spare\n"),
         "flat",
     ),
+    last_block_left_out=("kernels", ("range(0, len(y), 16)", "range(0, len(y) - 15, 16)"), "flat"),
     paged_scores_unscaled=("paged", ("1 / np.sqrt(size)", "1"), "paged"),
     raven_keeps_the_last_sequence=("raven", ("wipe(model.cache)", "pass"), "raven"),
     hla_order=("hla", PAIRS_UPDATED_FIRST, "hla"),

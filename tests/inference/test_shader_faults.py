@@ -9,7 +9,7 @@ from ..planting import SOUND, five_frames, judge, planted
 CHECKS = {
     "matvec_fp32": lambda gpu: device.test_matvec(gpu, five_frames, "fp32", 2056, 1, "8", 0),
     "matvec_fp16": lambda gpu: device.test_matvec(gpu, five_frames, "fp16", 2056, 1, "8", 0),
-    "softmax": lambda gpu: device.test_softmax(gpu, five_frames, 2, 2052, 0),
+    "softmax": lambda gpu: device.test_softmax(gpu, five_frames, 2, 9004, 0),
     "rmsnorm": lambda gpu: device.test_rmsnorm(gpu, five_frames, 2, 2052, 0),
     "attention": lambda gpu: device.test_attention(gpu, five_frames, 2, 300, 0),
 }
@@ -18,7 +18,7 @@ FAULTS = {
     "the_ragged_end_left_out": ("matvec_fp32", "matvec.slangh", ("start < elements;", "start + GROUP <= elements;")),
     "halves_swapped": ("matvec_fp16", "matvec_fp16.slang", ("unpacked(bits.zw)", "unpacked(bits.wz)")),
     "rows_all_alike": ("spread", "spread.slang", ("strip[id.y + id.x]", "strip[id.x]")),
-    "sum_not_rescaled": ("softmax", "softmax.slang", ("total * exp(most - higher)", "total")),
+    "sum_not_rescaled": ("softmax", "softmax.slang", ("total *= exp(most - higher);", "")),
     "a_wave_left_out": ("softmax", "group.slangh", ("uint wave = 0;", "uint wave = 1;")),
     "no_epsilon": ("rmsnorm", "rmsnorm.slang", (" + 1e-5);", ");")),
     "padding_has_weight": ("attention", "attention.slang", ("thread < count ?", "thread <= count ?")),
