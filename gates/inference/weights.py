@@ -45,7 +45,7 @@ def with_contrast(weights: Weights, factor: float) -> Weights:
     return Weights(weights.heads, *weights[1:-1], factor * weights.unembedding)
 
 
-def prompts(count: int, length: int, seed: int = 0) -> np.ndarray:
-    tokens = np.random.default_rng(seed).integers(START, size=(count, length), dtype=np.int64)
+def prompts(count: int, length: int) -> np.ndarray:
+    tokens = np.random.default_rng(0).integers(START, size=(count, length), dtype=np.int64)
     tokens[:, 0] = START
     return tokens

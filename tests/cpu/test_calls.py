@@ -16,6 +16,8 @@ from pytest_mangekyo.cpu.errors import CpuError
 from pytest_mangekyo.device.lock import DeviceLock
 from pytest_mangekyo.measure.schedule import Schedule
 
+from .test_runs import LEAN
+
 
 def add(x, y):
     y += x
@@ -158,9 +160,7 @@ def test_a_call_has_a_history_and_verdicts_without_vulkan(pytester, monkeypatch)
     )
     given = ["-mformal", "--gpu-time=0.02", "--benchmark-compare", "--gpu-results=saved.json"]
     for features in ("dense", "sparse"):
-        result = pytester.runpytest_subprocess(
-            *given, f"--gpu-features={features}", "-pno:hypothesispytest", timeout=120
-        )
+        result = pytester.runpytest_subprocess(*given, f"--gpu-features={features}", *LEAN, timeout=120)
         result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(["*no score without proof*<lambda>()*", "*features dense -> sparse*"])
     assert "total_v1_preview" in json.dumps(json.loads((pytester.path / "saved.json").read_text()))

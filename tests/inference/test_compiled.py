@@ -25,20 +25,20 @@ MODEL = "kernels weights model"
 #: For each contract, the modules or shaders that it times, and a hash of those and its formal parameters.
 #: If a change can move the score, give the contract a new version; then update the hash.
 CONTRACTS = {
-    "inference_batch_v1": (MODEL, "2707c7f7a90c"),
-    "inference_decode_v1": (f"{MODEL} drafting leviathan ddtree paged decoders", "7525de7538d8"),
-    "inference_dflash_v1": (f"{MODEL} drafting", "76dc9fd03951"),
-    "inference_fork_v1": (f"{MODEL} paged", "6b377aed0737"),
-    "inference_forward_v1": (f"{MODEL} paged raven hla", "5de911761dce"),
+    "inference_batch_v1": (MODEL, "1176228debcf"),
+    "inference_decode_v1": (f"{MODEL} drafting leviathan ddtree paged decoders", "fc64a1e46992"),
+    "inference_dflash_v1": (f"{MODEL} drafting", "bcc103e7b64c"),
+    "inference_fork_v1": (f"{MODEL} paged", "e05052dd8089"),
+    "inference_forward_v1": (f"{MODEL} paged raven hla", "e693e55507e5"),
     "inference_gpu_attention_v1": ("group attention attention_join", "1a07c5c2957b"),
     "inference_gpu_matvec_v1": ("group matvec matvec_fp32 matvec_fp16", "1999c21a7af4"),
     "inference_gpu_rmsnorm_v1": ("group rmsnorm", "cf8ecbce7866"),
     "inference_gpu_softmax_v1": ("group softmax", "737b5fcbddfd"),
     "inference_kernel_v1": ("kernels batches problems", "3a1fb16b30f1"),
     "inference_mlp_v1": ("kernels batches", "ca59eb3ef698"),
-    "inference_prefill_v1": (f"{MODEL} prefill", "add7f191985b"),
+    "inference_prefill_v1": (f"{MODEL} prefill", "0cb7b0da54ed"),
     "inference_quant_v1": ("kernels codebooks quantise", "9bd2affc1887"),
-    "inference_tree_v1": ("weights ddtree", "a76c0e1c4840"),
+    "inference_tree_v1": ("weights ddtree", "7669ae88da5b"),
 }
 
 
