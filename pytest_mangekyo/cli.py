@@ -22,6 +22,7 @@ usage: mangekyo [pytest arguments]   run the shipped gates and workloads
   mangekyo --gpu all -m formal       qualify every device and save the scores in .benchmarks/
   mangekyo -m formal -k stream       one workload
   mangekyo -m "formal and cpu"       the CPU, its memory and its drive; needs no Vulkan
+  mangekyo -m "formal and inference" transformer kernels, caches and speculative decoding
   mangekyo -m formal -k nbody --gpu-set bodies=32K --gpu-time 3
                                      a preview at another size and length
   mangekyo -m formal --gpu all --dist each --tx ssh=HOST --tx ssh=OTHER

@@ -62,9 +62,9 @@ class Caller:
 
     def measure(self, jobs: Sequence[Any], schedule: Schedule, canary: object = None) -> list[Result]:
         """Several jobs take turns."""
-        if schedule.alone or schedule.flights:
-            option = "alone" if schedule.alone else "flights"
-            raise TypeError(f"score(): {option}= is about a device's queue, and a job of the CPU has none")
+        for option in ("alone", "flights", "per_pass"):
+            if getattr(schedule, option):
+                raise TypeError(f"score(): {option}= is about a device's queue, and a job of the CPU has none")
         callings = [Calling(job) for job in jobs]
         between = _ballast().sum if schedule.cold else None
         with self._exclusively(self.info):
@@ -89,7 +89,7 @@ class Caller:
         if (left := warm_at - time.perf_counter()) > sum(paces):
             warmup = replace(schedule, seconds=left, frames=None, precision=None, least_rounds=1)
             paces = [timing.median for timing in self._in_turns(callings, paces, warmup, between, "warming up")]
-        return self._in_turns(callings, paces, schedule, between, "measuring")
+        return self._in_turns(callings, paces, schedule.in_whole_periods(sum(paces)), between, "measuring")
 
     def _in_turns(
         self,

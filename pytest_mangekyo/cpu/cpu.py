@@ -1,5 +1,6 @@
 """What the `cpu` fixture gives a test."""
 
+import importlib.util
 import numbers
 import time
 from collections.abc import Callable
@@ -11,8 +12,11 @@ import pytest
 
 from ..errors import Unsupported, explains_itself
 from ..info import DeviceInfo
+from ..job.job import Job
 from ..process.child import Child, ChildLost
 from . import detect, drive
+from .call import Call
+from .caller import Caller
 from .errors import CpuError
 from .outcome import Notify, Outcome
 from .timed import Timed
@@ -31,7 +35,7 @@ def _check(name: str, value: Any, low: float, high: float, kind: type = numbers.
 
 
 class Cpu:
-    """This machine's processors. Each method measures at once, in a new process, and returns what `score` takes."""
+    """This machine's processors. Each method returns what `score` takes; all but `job` measure in a new process."""
 
     def __init__(
         self,
@@ -46,6 +50,10 @@ class Cpu:
         self._notify = notify
         self._timeout = timeout
         self._seconds = seconds
+
+    def job(self, function: Callable[..., object], /, **arguments: Any) -> Job:
+        """One frame is `function(**arguments)`, in this process. Writable arrays are copied afresh for every run."""
+        return Call(Caller(self._device, self._exclusively, self._notify), function, arguments)
 
     def mixed(self, *, cores: str, seconds: float, warmup: float, lap: int) -> Timed:
         """The dependent chain, on "all" processors at once or on "each" in turn, in laps of `lap` units.
@@ -77,6 +85,8 @@ class Cpu:
         return self._timed("storage", 10**9, drive.folder_for(fspath(folder)), int(mib) << 20, random_seconds)
 
     def _timed(self, method: str, work: float, *arguments: Any) -> Timed:
+        if importlib.util.find_spec("llvmlite") is None:
+            pytest.skip('the CPU kernels need llvmlite: pip install "pytest-mangekyo[cpu]"')
         with self._exclusively(self._device):
             started = time.monotonic()
             outcome = self._call(method, self._topology, *arguments)

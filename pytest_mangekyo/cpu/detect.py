@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from importlib.metadata import version
+from importlib.util import find_spec
 
 import psutil
 
@@ -57,7 +58,7 @@ def device(found: Topology) -> DeviceInfo:
         name=name,
         kind="cpu",
         driver="llvmlite",
-        driver_version=version("llvmlite"),
+        driver_version=version("llvmlite") if find_spec("llvmlite") else "",
         api_version=(0, 0, 0),
         uuid="",
         pci=None,

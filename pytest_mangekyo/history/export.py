@@ -55,7 +55,8 @@ def chunks(entries: Iterable[Entry]) -> Iterator[bytes]:
 def _series_cells(row: Row) -> Iterator[str]:
     yield "" if row.moment == UNDATED else moment_text(row.moment, "%Y-%m-%dT%H:%M:%S")
     method = "/".join(filter(None, (row.title, row.tier, row.case)))
-    yield from map(_text_cell, (row.commit, row.features or "(none)", row.workload, method))
+    category = str(row.facts.get("category", row.workload))
+    yield from map(_text_cell, (row.commit, row.features or "(none)", category, method))
     seconds = row.times.mean if row.statistic == "mean" else row.times.median
     for number in (row.score, 1e6 * seconds, positive(row.facts.get("avg_accept_len"))):
         yield "" if number is None else f"{number:.9g}"

@@ -43,6 +43,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "quick: small cases that run by default",
         "formal: score contracts, which run only when -m names formal",
         "workload(contract, quick=, formal=, allowed=, load=): a versioned workload with a case for each tier",
+        "inference: the shipped transformer kernels, caches and speculative decoding",
     ):
         config.addinivalue_line("markers", marker)
     chosen = options.read(config)

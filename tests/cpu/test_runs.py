@@ -126,10 +126,13 @@ def test_a_projects_own_cpu_is_left_alone_and_a_missing_extra_skips(pytester):
         @pytest.mark.formal
         def test_marker(): sys.modules["llvmlite"] = None
         """,
-        test_then_ours="def test_it(cpu): assert False",
+        test_then_ours="""
+        def test_native(cpu): cpu.storage(mib=32, random_seconds=1)
+        def test_call(cpu): cpu.job(int).run()
+        """,
     )
     result = pytester.runpytest_subprocess(*LEAN, "-rs", "--strict-markers", timeout=120)
-    result.assert_outcomes(passed=2, skipped=1)
+    result.assert_outcomes(passed=3, skipped=1)
     assert 'pip install "pytest-mangekyo[cpu]"' in result.stdout.str()
 
 

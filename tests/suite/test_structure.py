@@ -21,7 +21,7 @@ def test_the_gates_use_only_what_a_user_can():
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("pytest_mangekyo"):
                 assert node.module == "pytest_mangekyo", path
-            if isinstance(node, ast.Attribute) and node.attr.startswith("_"):
+            if isinstance(node, ast.Attribute) and node.attr.startswith("_") and not node.attr.endswith("__"):
                 assert ast.unparse(node.value) == "self", f"{path}:{node.lineno}"
 
 

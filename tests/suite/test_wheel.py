@@ -9,6 +9,7 @@ import sys
 import sysconfig
 import venv
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +27,8 @@ def installed(tmp_path_factory):
     with zipfile.ZipFile(next(home.glob("*.whl"))) as wheel:
         wheel.extractall(packages)
         assert {name.partition("/")[0].partition("-")[0] for name in wheel.namelist()} == {"pytest_mangekyo"}
+    # As good as a read-only folder, and for root too: numba must then cache elsewhere.
+    (packages / "pytest_mangekyo/gates/inference/__pycache__").touch()
     # The .pth files of a folder that is added this way are not read, so an editable install stays out.
     (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
     return home / "env/bin/python"
@@ -33,7 +36,10 @@ def installed(tmp_path_factory):
 
 @pytest.fixture
 def run(installed, tmp_path, devices):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("PYTEST_", "NUMBA_"))}
+    # numba gets a cache of its own, and lavapipe keeps its warm one.
+    environment.setdefault("MESA_SHADER_CACHE_DIR", environment.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"))
+    environment["XDG_CACHE_HOME"] = str(installed.parents[2] / "cache")
 
     def start(*args, python=installed, status=0):
         command = ["-c", "import sys, pytest_mangekyo.cli as c; sys.exit(c.main())"] if args[0] == "mangekyo" else []
@@ -62,11 +68,13 @@ def test_the_readmes_example(run, tmp_path, language, suffix):
     assert "GB/s" in output
 
 
-def test_mangekyo_runs_the_suite_whatever_project_the_folder_belongs_to(run, tmp_path, devices):
+def test_mangekyo_runs_the_suite_whatever_project_the_folder_belongs_to(run, installed, tmp_path, devices):
     (tmp_path / "conftest.py").write_text("raise SystemExit('the wrong project')")
     (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option")
     # Less the slowest gates, whose shader and modules navrepro uses too.
-    assert re.search(r"\d+ passed", run("mangekyo", "-Werror", "-k", "not pturb and not focusprobe"))
+    selection = "not pturb and not focusprobe and (not inference or kernel:dot or gpu_rmsnorm)"
+    assert re.search(r"\d+ passed", run("mangekyo", "-Werror", "-k", selection))
+    assert list(installed.parents[2].glob("cache/numba/*/kernels.dot*.nbc")) or sys.platform != "linux"
     assert [line.split()[1] for line in run("mangekyo", "--list-gpus").splitlines()] == [each.id for each in devices]
     assert "--list-gpus" in run("mangekyo", "--help")
 
