@@ -129,6 +129,7 @@ def test_a_mistake_is_named(cpu, brief, adding):
         (lambda: brief(add), TypeError, r"cpu\.job\(\)"),
         (lambda: brief(adding(), alone=True), TypeError, "alone= is about a device's queue"),
         (lambda: brief(adding(), flights=2), TypeError, "flights= is about a device's queue"),
+        (lambda: brief(adding(), per_pass=True), TypeError, "per_pass= is about a device's queue"),
         (lambda: brief(adding(), canary=adding()), TypeError, "canary= is for a device"),
         (lambda: brief.versus(adding(), add), TypeError, "must both come from"),
         (lambda: adding().then(adding()), TypeError, "one function that calls the others"),
