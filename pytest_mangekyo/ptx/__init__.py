@@ -1,0 +1,1 @@
+"""Expands a spec into PTX instructions, and times and checks each on a CUDA device."""

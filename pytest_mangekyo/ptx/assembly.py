@@ -1,0 +1,77 @@
+"""Finds a form of chain that the compiler leaves whole, by how much machine code each further link adds."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..errors import MangekyoError
+from . import kernel
+from .chain import Chain, Form, carried
+from .cubin import instruction_counts
+from .variant import Variant, is_float
+
+#: In instructions a link. Merging links in pairs takes 0.5 away; the code around the loop differs by about 0.1.
+_SLACK = 0.25
+#: Each link rounds, so no compiler may merge two. It could still drop them all, which a count shows.
+_ROUNDING = {"add", "sub", "mul", "fma", "mad", "div", "rcp", "sqrt", "rsqrt", "sin", "cos", "lg2", "ex2", "tanh"}
+
+
+class Rejected(MangekyoError):
+    """The assembler's reason."""
+
+    @classmethod
+    def of(cls, log: str) -> "Rejected":
+        reasons = re.findall(r"(?:error|fatal)\s*:\s*(.+)", log)
+        kept = [reason.strip() for reason in dict.fromkeys(reasons) if "aborted due to errors" not in reason]
+        return cls("; ".join(kept) or log.strip() or "the assembler gave no reason")
+
+
+#: From PTX to a cubin. Raises Rejected.
+Assemble = Callable[[str], bytes]
+
+
+@dataclass(frozen=True)
+class Built:
+    chain: Chain
+    cubin: bytes
+    #: Machine instructions in a link, less the closer's.
+    size: float
+
+    @property
+    def is_folded(self) -> bool:
+        return self.size < 1 - _SLACK
+
+
+def _built(chain: Chain, target: kernel.Target, assemble: Assemble) -> Built:
+    cubin = assemble(kernel.timed(chain, target))
+    counts = instruction_counts(cubin)
+    (brief, few), (lengthy, many) = kernel.LINKS.items()
+    return Built(chain, cubin, (counts[lengthy] - counts[brief]) / (many - few) - len(chain.closed_words))
+
+
+def build(variant: Variant, target: kernel.Target, assemble: Assemble) -> Built | None:
+    """The plainest form that is whole, or else a folded one. None if there is no result to feed to a source."""
+    if (source := carried(variant)) is None:
+        assemble(kernel.untimed(variant, target))
+        return None
+
+    def attempt(form: Form) -> Built:
+        return _built(Chain(variant, form, source), target, assemble)
+
+    plain = Chain(variant, Form.DIRECT, source)
+    if plain.source.width != plain.result.width:
+        return attempt(Form.CLOSED)
+    direct = attempt(Form.DIRECT)
+    cannot_merge = variant.opcode in ("div", "rem") or (variant.opcode in _ROUNDING and is_float(plain.result.type))
+    if cannot_merge and not direct.is_folded:
+        return direct
+    # The closed form shows the size of a link that is whole. A predicate has no closer that hides it.
+    closed = attempt(Form.CLOSED) if plain.result.width > 1 else None
+    whole = max(1, closed.size if closed else 1)
+    if direct.size >= whole - _SLACK:
+        return direct
+    # With one source, a guard turns the instruction into a select.
+    for form in (Form.PAIRED, Form.GUARDED) if plain.partner is not None else ():
+        if abs((other := attempt(form)).size - whole) <= _SLACK:
+            return other
+    return closed or direct
