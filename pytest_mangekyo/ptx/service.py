@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from . import driver
 from .card import Card
@@ -12,12 +13,25 @@ from .variant import Variant
 _MOST_THREADS = 16
 
 
+def _release() -> str:
+    """Many releases of the driver run one CUDA, and only NVML tells them apart."""
+    try:
+        import pynvml
+    except ImportError:
+        return ""
+    try:
+        pynvml.nvmlInit()
+        return str(pynvml.nvmlSystemGetDriverVersion())
+    except pynvml.NVMLError:
+        return ""
+
+
 class PtxService:
     def __init__(self, notify: Callable[[Finding], None]) -> None:
         self._notify = notify
 
     def cards(self) -> list[Card]:
-        return driver.cards()
+        return [replace(card, release=_release()) for card in driver.cards()]
 
     def open(self, card: Card) -> None:
         # Listing the cards should not wait for numpy.

@@ -46,9 +46,9 @@ class Spec:
     entries: list[Entry]
 
     def only(self, wanted: str) -> list[Entry]:
-        """`wanted` is a comma list of classes and of mnemonics, whole or up to a dot. Each must match."""
+        """`wanted` lists classes, and mnemonics whole or up to a dot. Each must match."""
         chosen = set()
-        terms = [term.strip().lower() for term in wanted.split(",") if term.strip()]
+        terms = [term.strip().lower() for term in re.split("[,+]", wanted) if term.strip()]
         for term in terms:
             found = {
                 entry.id

@@ -18,7 +18,7 @@ _MOST_LOSSES = 3
 def sweep(
     device: CudaDevice, variants: Sequence[Variant], timeout: float, show: Callable[[Progress], None]
 ) -> list[Finding]:
-    """Hold the device's lock meanwhile."""
+    """The caller holds the device's lock."""
     distinct = list(dict.fromkeys(variants))
     found: list[Finding] = []
     losses = 0
