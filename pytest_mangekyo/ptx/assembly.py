@@ -8,7 +8,7 @@ from ..errors import MangekyoError
 from . import kernel
 from .chain import Chain, Form, carried
 from .cubin import instruction_counts
-from .variant import Variant, is_float
+from .variant import Variant, element, is_float
 
 #: In instructions a link. Merging links in pairs takes 0.5 away; the code around the loop differs by about 0.1.
 _SLACK = 0.25
@@ -22,7 +22,11 @@ class Rejected(MangekyoError):
     @classmethod
     def of(cls, log: str) -> "Rejected":
         reasons = re.findall(r"(?:error|fatal)\s*:\s*(.+)", log)
-        kept = [reason.strip() for reason in dict.fromkeys(reasons) if "aborted due to errors" not in reason]
+        kept: list[str] = []
+        # Every link repeats the reason, until the log is full and cuts it short.
+        for reason in map(str.strip, reasons):
+            if "aborted due to errors" not in reason and not any(other.startswith(reason) for other in kept):
+                kept.append(reason)
         return cls("; ".join(kept) or log.strip() or "the assembler gave no reason")
 
 
@@ -62,7 +66,9 @@ def build(variant: Variant, target: kernel.Target, assemble: Assemble) -> Built 
     if plain.source.width != plain.result.width:
         return attempt(Form.CLOSED)
     direct = attempt(Form.DIRECT)
-    cannot_merge = variant.opcode in ("div", "rem") or (variant.opcode in _ROUNDING and is_float(plain.result.type))
+    # Between links, the compiler may leave packed halves unpacked.
+    is_scalar_float = is_float(plain.result.type) and element(plain.result.type)[1] == 1
+    cannot_merge = variant.opcode in ("div", "rem") or (variant.opcode in _ROUNDING and is_scalar_float)
     if cannot_merge and not direct.is_folded:
         return direct
     # The closed form shows the size of a link that is whole. A predicate has no closer that hides it.

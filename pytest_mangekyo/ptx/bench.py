@@ -1,6 +1,7 @@
 """Checks and times the variants on one open device."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from .variant import Variant
 
 #: The first pass waits for loads and fills the instruction cache, and is dropped.
 PASSES, TRIPS = 1 + 9, 32
-#: Since Volta, no result can be used sooner than 4 cycles after its instruction. Faster links do not wait for each other.
+#: Since Volta, no result can be used sooner than 4 cycles after its instruction. Faster links are no chain.
 _LEAST_LINK_CYCLES = 3.5
 _WARPS = kernel.THREADS // kernel.WARP
 _LENGTHY = max(kernel.LINKS, key=kernel.LINKS.__getitem__)

@@ -70,7 +70,8 @@ def _is_same(one: DeviceInfo, other: DeviceInfo) -> bool:
 
 def among(cards: Sequence[Card], vulkan: Sequence[DeviceInfo], wanted: str | None) -> list[CudaDevice]:
     """Cards that Vulkan does not list are numbered after those that it does."""
-    listed, by_listed_id = list(vulkan), {}
+    listed = list(vulkan)
+    by_listed_id: dict[str, CudaDevice] = {}
     by_uuid = {card.uuid: card for card in cards}
     for info in named(map(_described, cards)):
         twins = [other for other in vulkan if _is_same(info, other)]
@@ -90,7 +91,7 @@ def among(cards: Sequence[Card], vulkan: Sequence[DeviceInfo], wanted: str | Non
 
 
 def choose(wanted: str | None) -> list[CudaDevice]:
-    """Raises Unsupported if that is none, NoMatch if `wanted` names no device at all, and GpuError if CUDA is broken."""
+    """Raises Unsupported if that is none, NoMatch if `wanted` names no device at all, GpuError if CUDA is broken."""
     try:
         cards = _cards()
         try:

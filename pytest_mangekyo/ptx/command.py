@@ -44,7 +44,9 @@ def _parser() -> argparse.ArgumentParser:
         "Exit status: 1 if one gave wrong results, crashed or hung; 2 for bad input or no device.",
         allow_abbrev=False,
     )
-    parser.add_argument("spec", metavar="SPEC", nargs="?", type=_path, default=spec.OWN, help="default: the built-in one")
+    parser.add_argument(
+        "spec", metavar="SPEC", nargs="?", type=_path, default=spec.OWN, help="default: the built-in one"
+    )
     for option in _OPTIONS:
         parser.add_argument(f"--{option}", metavar="FILE", type=_path, help="write this, in place of showing every row")
     parser.add_argument("--no-timing", action="store_true", help="only expand the spec, which needs no GPU")

@@ -13,6 +13,8 @@ CHECKED_THREADS = 8 * WARP
 _STEADY_REALS = (1.75, 1.25, 0.5)
 #: A dividend that fills its word, and a divisor that fills half of it.
 _STEADY_INTEGERS = (0x7654321F89ABCDEF, 0x00C3A5F1D2E4B697, 0x0F1E2D3C4B5A6978)
+#: Halfway between two whole numbers, two of bf16, and two of f16 and tf32.
+_TIES = (0.5, 1.5, 2.5, 1 + 2**-8, 1 + 2**-11)
 
 
 def _packed(type_: str, parts: list[int]) -> int:
@@ -35,7 +37,7 @@ def _awkward(type_: str, chance: random.Random) -> int:
         return chance.getrandbits(width)
     if type_ in FORMATS:
         to = FORMATS[type_]
-        edges = (0.0, 0.5, 1.0, 1.5, 2.5, to.least_normal, to.least_normal / 4, to.largest, math.inf, math.nan)
+        edges = (0.0, 1.0, *_TIES, to.least_normal, to.least_normal / 4, to.largest, math.inf, math.nan)
         size = (chance.choice(edges), chance.uniform(0, 2), 2 ** chance.uniform(-8, 8))[kind - 1]
         return to.bits(chance.choice((size, -size))) % (1 << width)
     top = 1 << width - 1
@@ -58,18 +60,23 @@ def _column(type_: str, position: int) -> list[int]:
     return column
 
 
-def _with_all_members(variant: Variant, lanes: list[list[int]]) -> list[list[int]]:
-    """The last operand of a .sync instruction names the lanes to wait for."""
+def _lawful(variant: Variant, lanes: list[list[int]]) -> list[list[int]]:
+    """Keeps the operands that may not hold just anything within their range."""
+    registers = sum(not isinstance(operand, str) for operand in variant.operands[-2:])
+    if variant.opcode in ("bfe", "bfi") and registers:
+        # The place and length of the field, up to a little past the widest word.
+        return [[*lane[:-registers], *(each % 72 for each in lane[-registers:])] for lane in lanes]
     if "sync" in variant.modifiers and not isinstance(variant.operands[-1], str):
+        # The lanes to wait for.
         return [[*lane[:-1], 0xFFFFFFFF] for lane in lanes]
     return lanes
 
 
 def steady(variant: Variant) -> list[int]:
-    return _with_all_members(variant, [[_steady(source.type, at) for at, source in enumerate(variant.sources)]])[0]
+    return _lawful(variant, [[_steady(source.type, at) for at, source in enumerate(variant.sources)]])[0]
 
 
 def awkward(variant: Variant) -> list[list[int]]:
     """Each thread's sources. The first thread has the steady ones."""
     columns = [_column(source.type, at) for at, source in enumerate(variant.sources)]
-    return [steady(variant), *_with_all_members(variant, [list(lane) for lane in zip(*columns, strict=True)])[1:]]
+    return [steady(variant), *_lawful(variant, [list(lane) for lane in zip(*columns, strict=True)])[1:]]

@@ -51,17 +51,20 @@ def _chain_text(entry: Entry, finding: Finding) -> str:
     return ", ".join([finding.form] * (finding.form != "direct") + [f"bits reread as {source.type}"] * is_reread)
 
 
-def _rounded(number: float | None) -> float | None:
-    return None if number is None else round(number, 3)
+def _with(row: Row, found: Finding) -> Row:
+    return replace(
+        row,
+        _finding=found,
+        status=str(found.status),
+        reason=printable(found.reason),
+        latency=found.latency and round(found.latency, 3),
+        throughput=found.throughput and round(found.throughput, 3),
+        check=str(found.check or ""),
+        chain=_chain_text(row._entry, found),
+    )
 
 
 def rows_of(spec: Spec, entries: Sequence[Entry], findings: Sequence[Finding] | None = None) -> list[Row]:
-    names, rows = _names(spec), []
-    for entry, found in zip(entries, findings or [None] * len(entries), strict=True):
-        row = Row(names[entry.id], spec.classes[entry.cat].name, str(entry.variant), entry, found)
-        if found:
-            figures = dict(latency=_rounded(found.latency), throughput=_rounded(found.throughput))
-            words = dict(status=str(found.status), reason=printable(found.reason), check=str(found.check or ""))
-            row = replace(row, **figures, **words, chain=_chain_text(entry, found))  # type: ignore[arg-type]
-        rows.append(row)
-    return rows
+    names = _names(spec)
+    rows = [Row(names[entry.id], spec.classes[entry.cat].name, str(entry.variant), entry) for entry in entries]
+    return rows if findings is None else [_with(*pair) for pair in zip(rows, findings, strict=True)]

@@ -53,7 +53,8 @@ class Format:
         if isinstance(number, float) and not math.isfinite(number):
             code = self._beyond | (math.isnan(number) << self.fraction_bits - 1)
         else:
-            code = self._code(*abs(number).as_integer_ratio(), mode, mode == ("rm" if negative else "rp"))
+            top, bottom = number.as_integer_ratio()
+            code = self._code(abs(top), bottom, mode, mode == ("rm" if negative else "rp"))
         return negative * self.sign | code << self.padding
 
     def _code(self, top: int, bottom: int, mode: str, outward: bool) -> int:

@@ -22,7 +22,7 @@ def finished(op: Op, number: float | Fraction, to: Format, flushes: bool) -> Exp
     if "satfinite" in op and not abs(to.value(bits)) <= to.largest:
         bits = bits & to.sign | to.bits(to.largest)
     value = to.value(bits)
-    if flushes and abs(number) < to.least_normal:
+    if flushes and -to.least_normal < number < to.least_normal:
         # The manual does not say whether a result is flushed before it is rounded or after.
         if abs(value) == to.least_normal:
             return None

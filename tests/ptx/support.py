@@ -1,0 +1,5 @@
+from pytest_mangekyo.ptx import spec
+
+
+def variant(text):
+    return spec.parse(f"{text};").entries[0].variant

@@ -1,0 +1,41 @@
+import pytest
+
+from pytest_mangekyo.device.lock import lock_name
+from pytest_mangekyo.device.naming import named
+from pytest_mangekyo.device.selection import NoMatch
+from pytest_mangekyo.errors import Unsupported
+from pytest_mangekyo.ptx import cards
+from pytest_mangekyo.ptx.card import Card
+
+from ..support import described_device
+
+GEFORCE = Card(0, "NVIDIA GeForce RTX 4090", "ab" * 16, "0000:01:00.0", 24 << 30, False, 89, 10**9, (13, 0))
+HOPPER = Card(1, "NVIDIA H100", "cd" * 16, "0000:02:00.0", 80 << 30, False, 90, 10**9, (13, 0))
+#: Vulkan lists the GeForce, without its address, and not the H100.
+VULKAN = named([described_device(name="llvmpipe", kind="software", uuid="00" * 16), described_device()])
+
+
+@pytest.mark.parametrize(
+    ("wanted", "ordinals"),
+    [(None, [1]), ("all", [0, 1]), ("hardware", [0, 1]), ("0", [0]), ("2", [1]), ("lavapipe,h100", [1])],
+)
+def test_a_selection_means_the_same_cards_as_under_vulkan(wanted, ordinals):
+    assert [each.card.ordinal for each in cards.among([GEFORCE, HOPPER], VULKAN, wanted)] == ordinals
+
+
+def test_a_card_has_one_id_and_one_lock_under_both():
+    (device,) = cards.among([GEFORCE], VULKAN, None)
+    assert (device.id, lock_name(device.info)) == (VULKAN[0].id, lock_name(VULKAN[0]))
+
+
+def test_selecting_other_devices_skips_but_selecting_nothing_is_an_error():
+    with pytest.raises(Unsupported, match="'software' selects none of nvidia-geforce-rtx-4090"):
+        cards.among([GEFORCE], VULKAN, "software")
+    with pytest.raises(NoMatch, match=r"(?s)no device matches 'radeon'.*nvidia-h100"):
+        cards.among([GEFORCE, HOPPER], VULKAN, "radeon")
+
+
+def test_without_the_extra_the_reason_is_the_line_that_installs_it(monkeypatch):
+    monkeypatch.setattr(cards, "_has_bindings", lambda: False)
+    with pytest.raises(Unsupported, match=r'pip install "pytest-mangekyo\[cuda\]"'):
+        cards.choose(None)
