@@ -1,3 +1,7 @@
+import re
+import subprocess
+import sys
+
 import pytest
 
 from pytest_mangekyo.device.lock import lock_name
@@ -7,7 +11,7 @@ from pytest_mangekyo.errors import Unsupported
 from pytest_mangekyo.ptx import cards
 from pytest_mangekyo.ptx.card import Card
 
-from ..support import described_device
+from ..support import ROOT, described_device
 
 GEFORCE = Card(0, "NVIDIA GeForce RTX 4090", "ab" * 16, "0000:01:00.0", 24 << 30, False, 89, 10**9, (13, 0))
 HOPPER = Card(1, "NVIDIA H100", "cd" * 16, "0000:02:00.0", 80 << 30, False, 90, 10**9, (13, 0))
@@ -39,3 +43,20 @@ def test_without_the_extra_the_reason_is_the_line_that_installs_it(monkeypatch):
     monkeypatch.setattr(cards, "_has_bindings", lambda: False)
     with pytest.raises(Unsupported, match=r'pip install "pytest-mangekyo\[cuda\]"'):
         cards.choose(None)
+
+
+def test_the_real_bindings_have_every_name_that_we_use():
+    """The stand-in cannot show that."""
+    program = "import sys; from cuda.bindings import driver as cu; [eval(name) for name in sys.argv[1:]]"
+    if not cards._has_bindings():
+        pytest.skip('cuda-bindings is not installed: pip install "pytest-mangekyo[cuda]"')
+    source = (ROOT / "pytest_mangekyo/ptx/driver.py").read_text()
+    spelled = {
+        r"\b(cu[A-Z]\w+)": "cu.{}",
+        r"\b(CUDA_\w+)": "cu.CUresult.{}",
+        r"option\.(\w+)": "cu.CUjit_option.{}",
+        r"attribute\(.([A-Z_]+)": "cu.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_{}",
+    }
+    names = [form.format(name) for pattern, form in spelled.items() for name in re.findall(pattern, source)]
+    assert len(names) > 30
+    subprocess.run([sys.executable, "-c", program, *names], check=True)
