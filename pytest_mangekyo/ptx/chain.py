@@ -42,13 +42,13 @@ CONSTANTS = {"keep0": 0x3210, "keep1": 0x3210, "yes0": 0x3FF43C00, "yes1": 0x3FF
 
 
 def carried(variant: Variant) -> int | None:
-    """Which source takes the last result: the first as wide as it, if any is."""
-    destination, sources = variant.destination, variant.sources
+    """Which source takes the last result: None if there is no result, or no source for it."""
+    destination, sources = variant.destination, variant.free_sources
     if destination is None or not sources:
         return None
     if variant.opcode in _CARRIED:
         return min(_CARRIED[variant.opcode], len(sources) - 1)
-    # A product or comparison of fixed operands would be taken out of the loop.
+    # Not a predicate beside numbers, whose comparison would be taken out of the loop.
     return next((at for at, source in enumerate(sources) if source.width > 1), 0)
 
 
@@ -70,7 +70,7 @@ class Chain:
     @property
     def partner(self) -> int | None:
         """Another source as wide as the carried one."""
-        widths = [source.width for source in self.variant.sources]
+        widths = [source.width for source in self.variant.free_sources]
         return next((at for at, width in enumerate(widths) if at != self.carried and width == self.source.width), None)
 
     @property

@@ -66,8 +66,7 @@ def _lawful(variant: Variant, lanes: list[list[int]]) -> list[list[int]]:
     if variant.opcode in ("bfe", "bfi") and registers:
         # The place and length of the field, up to a little past the widest word.
         return [[*lane[:-registers], *(each % 72 for each in lane[-registers:])] for lane in lanes]
-    if "sync" in variant.modifiers and not isinstance(variant.operands[-1], str):
-        # The lanes to wait for.
+    if variant.free_sources != variant.sources:
         return [[*lane[:-1], 0xFFFFFFFF] for lane in lanes]
     return lanes
 

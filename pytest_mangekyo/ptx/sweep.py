@@ -56,6 +56,9 @@ def _run(
             child.call("time", variants, ahead, patience=timeout, on_note=keep)
         except (ChildLost, MangekyoError) as problem:
             return _told(problem).partition(". Its last output")[0]
+        except RuntimeError as bug:
+            # A spec can hold what no reference foresaw, and that must not cost the other variants their figures.
+            return f"an error in pytest-mangekyo: {str(bug).splitlines()[-1]}"
         return None
     finally:
         child.kill()

@@ -65,6 +65,12 @@ class Variant:
     def sources(self) -> list[Register]:
         return [each for each in self.operands if isinstance(each, Register) and not each.is_destination]
 
+    @property
+    def free_sources(self) -> list[Register]:
+        """Those that may hold any value: the last operand of a .sync instruction names the lanes to wait for."""
+        has_mask = "sync" in self.modifiers and isinstance(self.operands[-1], Register)
+        return self.sources[:-1] if has_mask else self.sources
+
     def spelled(self, destination: str, sources: list[str]) -> str:
         """As PTX, with these names for its registers."""
         names = iter(sources)

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_mangekyo.ptx import inputs, spec
+from pytest_mangekyo.ptx.chain import carried
 from pytest_mangekyo.ptx.reference.formats import FORMATS
 from pytest_mangekyo.ptx.reference.lookup import reference_for
 from pytest_mangekyo.ptx.reference.rules import Span
@@ -106,3 +107,13 @@ def test_the_inputs_tell_each_variant_of_our_spec_from_every_other_with_its_oper
         if reference.is_exact and all(map(reference.accepts, expected, results))
     }
     assert sorted(confused) == []
+
+
+def test_constants_take_the_instructions_type():
+    cases = {"add.s64 _ds64, _ss64, -1": (1 << 64) - 1, "or.b32 _db32, _sb32, 010": 8, "add.f32 _df32, _sf32, 1.0": ONE}
+    assert {text: reference_for(variant(text))([[0]])[0] for text in cases} == cases
+
+
+def test_a_mask_of_lanes_in_a_register_stays_full():
+    ballot = variant("vote.sync.ballot.b32 _db32, _sPred, _sb32")
+    assert (carried(ballot), {lane[1] for lane in inputs.awkward(ballot)}) == (0, {0xFFFFFFFF})

@@ -19,7 +19,7 @@ _WHOLE_WARP = 0xFFFFFFFF
 def _constant(text: str, type_: str) -> int:
     if text.startswith(("0f", "0d")) or "." in text:
         number = float(text) if "." in text else FORMATS["f32" if text[1] == "f" else "f64"].value(int(text[2:], 16))
-        return FORMATS.get(type_, FORMATS["f32"]).bits(number)
+        return FORMATS.get(type_, FORMATS["f64" if bits(type_) == 64 else "f32"]).bits(number)
     # As in C, a leading zero means octal.
     return int(text, 8 if re.fullmatch(r"-?0[0-7]+", text) else 16 if "x" in text else 10) % (1 << max(32, bits(type_)))
 
@@ -91,6 +91,10 @@ def reference_for(variant: Variant) -> Reference | None:
     try:
         inspect.signature(rule.function).bind(op, *variant.operands[1:])
     except TypeError:
+        return None
+    # Where operands differ in type, the bits of a negative or fractional constant depend on which it has.
+    is_mixed = len(set(types)) > 1 or "wide" in op
+    if is_mixed and any(isinstance(each, str) and re.match(r"-|0[fd]|\d+\.", each) for each in variant.operands):
         return None
     members = variant.operands[-1]
     if rule.across_lanes and isinstance(members, str) and _constant(members, "b32") != _WHOLE_WARP:
