@@ -4,9 +4,8 @@
 #define CHAIN(function, type, kind, text)                                                          \
     template <int links> __global__ void function(type *values, long long *cycles) {               \
         volatile type *own = values + 3 * threadIdx.x;                                             \
-        for (int pass = 0; pass < 3; pass++) {                                                     \
-            type x = own[0], b = own[1], c = own[2];                                               \
-            own[0] = x, own[1] = b, own[2] = c;                                                    \
+        type x = own[0], b = own[1], c = own[2];                                                   \
+        _Pragma("unroll 1") for (int pass = 0; pass < 3; pass++) {                                 \
             long long begun = clock64();                                                           \
             _Pragma("unroll") for (int link = 0; link < links; link++)                             \
                 asm volatile(text : "+" kind(x) : kind(b), kind(c));                               \

@@ -1,12 +1,12 @@
 """Finds a form of chain that the compiler leaves whole, by how much machine code each further link adds."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 from ..errors import MangekyoError
 from . import kernel
-from .chain import Chain, Form, carried
+from .chain import PERMUTE, Chain, Form, carried
 from .cubin import instruction_counts
 from .variant import Variant, element, is_float
 
@@ -53,11 +53,29 @@ def _built(chain: Chain, target: kernel.Target, assemble: Assemble) -> Built:
     return Built(chain, cubin, (counts[lengthy] - counts[brief]) / (many - few) - len(chain.closed_words))
 
 
-def build(variant: Variant, target: kernel.Target, assemble: Assemble) -> Built | None:
-    """The plainest form that is whole, or else a folded one. None if there is no result to feed to a source."""
+def build(variant: Variant, target: kernel.Target, assemble: Assemble) -> list[Built]:
+    """A chain, and then others that may run faster. None at all if there is no result to feed to a source."""
     if (source := carried(variant)) is None:
         assemble(kernel.untimed(variant, target))
-        return None
+        return []
+    first = _plainest(variant, source, target, assemble)
+    others = [] if first.is_folded else [_built(chain, target, assemble) for chain in _rivals(first.chain)]
+    return [first, *(other for other in others if other.size >= first.size - _SLACK)]
+
+
+def _rivals(chain: Chain) -> Iterator[Chain]:
+    # A result takes longer to reach a closer in another unit, and which unit it comes from is not known here.
+    if chain.closer == PERMUTE and chain.result.width == 32 and chain.source.width <= 32:
+        yield replace(chain, multiplies=True)
+    # The register file gives two operands a cycle, and a third only if the warp's last instruction had it too.
+    # Packed arithmetic takes turns in two units, and so takes longer than 32 warps can hide.
+    operands = sum(source.width > 1 for source in chain.variant.free_sources)
+    if operands > 2 or (operands > 1 and element(chain.source.type)[1] > 1):
+        yield replace(chain, strands=kernel.MOST_STRANDS)
+
+
+def _plainest(variant: Variant, source: int, target: kernel.Target, assemble: Assemble) -> Built:
+    """The first form that is whole, or else a folded one."""
 
     def attempt(form: Form) -> Built:
         return _built(Chain(variant, form, source), target, assemble)

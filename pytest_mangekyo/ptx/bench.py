@@ -46,7 +46,7 @@ class Bench:
             else:
                 return target
 
-    def build(self, variant: Variant) -> Built | Finding:
+    def build(self, variant: Variant) -> list[Built] | Finding:
         """Any thread may call it."""
         try:
             built = assembly.build(variant, self._target, self._device.assemble)
@@ -54,9 +54,19 @@ class Bench:
             return Finding(Status.REJECTED, str(rejection))
         return built or Finding(Status.UNCHAINED, "a chain needs a destination and a source register")
 
-    def measure(self, built: Built | Finding) -> Finding:
+    def measure(self, built: list[Built] | Finding) -> Finding:
+        """The least latency and the most throughput that any of a variant's chains shows."""
         if isinstance(built, Finding):
             return built
+        found = list(map(self._measure, built))
+        timed = [(each, one.chain) for each, one in zip(found, built, strict=True) if each.status == Status.TIMED]
+        if found[0].status != Status.TIMED or any(each.status == Status.WRONG for each in found):
+            return next((each for each in found if each.status == Status.WRONG), found[0])
+        # To a tenth of a cycle, so that a tie goes to the first in every run.
+        best = min((each for each, chain in timed if chain.strands == 1), key=lambda it: round(it.latency or 0, 1))
+        return replace(best, throughput=max(each.throughput or 0 for each, _ in timed))
+
+    def _measure(self, built: Built) -> Finding:
         chain = built.chain
         with self._device.loaded(built.cubin) as module:
             check, problem = self._check(module, chain)
@@ -72,7 +82,7 @@ class Bench:
             return Finding(Status.FAILED, "the longer chain took no longer than the shorter", check)
         if cost is None:
             return Finding(Status.FAILED, "the instruction that closes its chain could not be timed", check)
-        if link < _LEAST_LINK_CYCLES + cost / 2:
+        if chain.strands == 1 and link < _LEAST_LINK_CYCLES + cost / 2:
             return Finding(Status.FOLDED, "its links ran too fast to have waited for each other", check)
         found = Finding(
             Status.TIMED,
@@ -103,17 +113,18 @@ class Bench:
     def _check(self, module: Any, chain: Chain) -> tuple[Check, str | None]:
         if (reference := reference_for(chain.variant)) is None:
             return Check.NONE, None
-        lanes, links = inputs.awkward(chain.variant), kernel.LINKS[_LENGTHY]
+        lanes, links = inputs.awkward(chain.variant), kernel.LINKS[_LENGTHY] // chain.strands
         self._run(module, Launch(_LENGTHY, len(lanes), passes=1, trips=1), lanes)
-        steps, ends = (self._slots[: len(lanes), slot].tolist() for slot in (kernel.STEP_AT, kernel.END_AT))
+        steps = self._slots[: len(lanes), kernel.STEP_AT].tolist()
+        ends = self._slots[:, kernel.END_AT : kernel.END_AT + chain.strands]
         check = Check.EXACT if reference.is_exact else Check.BOUND
         if problem := proof.step_problem(reference, lanes, steps):
             return check, problem
         if not reference.is_exact or (expected := proof.chain_ends(reference, chain, lanes, links)) is None:
             return check, None
-        for wanted, actual in zip(expected, ends, strict=False):
-            if wanted != actual:
-                return Check.CHAIN, f"a chain of {links} ended on {actual:#x}, not {wanted:#x}"
+        for wanted, strands in zip(expected, ends, strict=False):
+            if others := set(strands.tolist()) - {wanted}:
+                return Check.CHAIN, f"a chain of {links} ended on {min(others):#x}, not {wanted:#x}"
         return Check.CHAIN, None
 
     def _link_cycles(self, module: Any, chain: Chain, threads: int) -> NDArray[np.float64]:

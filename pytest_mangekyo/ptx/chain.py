@@ -32,13 +32,15 @@ def _plain(mnemonic: str, destination: str, *sources: str) -> Variant:
 
 
 PERMUTE = Closer("prmt.b32", _plain("prmt.b32", "b32", "b32", "b32", "b32"))
+#: Runs beside the floating-point arithmetic, where prmt runs beside the logic.
+MULTIPLY = Closer("mul.lo.u32", _plain("mul.lo.u32", "u32", "u32", "u32"))
 #: A mov that packs two halves is a prmt in machine code.
 PACK = Closer("mov.b32", PERMUTE.timed_as)
 FLIP = Closer("xor.b16", _plain("xor.b32", "b32", "b32", "b32"))
 SELECT = Closer("selp.b32", _plain("selp.b32", "b32", "b32", "b32", "pred"))
 COMPARE = Closer("setp.ne", _plain("setp.ne.u32", "pred", "u32", "u32"))
 #: What the closers' registers hold. The compiler does not know: they are loaded.
-CONSTANTS = {"keep0": 0x3210, "keep1": 0x3210, "yes0": 0x3FF43C00, "yes1": 0x3FF43C00, "no": 0x40044100, "zero": 0}
+CONSTANTS = dict(keep0=0x3210, keep1=0x3210, yes0=0x3FF43C00, yes1=0x3FF43C00, no=0x40044100, zero=0, one=1)
 
 
 def carried(variant: Variant) -> int | None:
@@ -57,6 +59,10 @@ class Chain:
     variant: Variant
     form: Form
     carried: int
+    #: Closed by MULTIPLY in place of PERMUTE.
+    multiplies: bool = False
+    #: How many such chains take turns in one thread.
+    strands: int = 1
 
     @property
     def result(self) -> Register:
@@ -81,7 +87,7 @@ class Chain:
             return SELECT if self.result.width == 1 else COMPARE
         if self.result.width == 16:
             return FLIP if self.source.width == 16 else PACK
-        return PERMUTE
+        return MULTIPLY if self.multiplies else PERMUTE
 
     @property
     def closed_words(self) -> tuple[int, ...]:
@@ -92,9 +98,13 @@ class Chain:
             return (0,)
         return (1,) if is_float(self.source.type) and self.result.width < 64 else (0, 1)
 
-    def link(self, number: int) -> list[str]:
-        """PTX in which the sources are s0, s1 and so on."""
-        names = [f"s{at}" for at in range(len(self.variant.sources))]
+    def registers(self, strand: int) -> list[str]:
+        """The sources are s0, s1 and so on. Strands share those that no link writes."""
+        written = (self.carried, self.partner if self.form == Form.PAIRED else None)
+        return [f"s{at}" + f"_{strand}" * (strand > 0 and at in written) for at in range(len(self.variant.sources))]
+
+    def link(self, number: int, strand: int = 0) -> list[str]:
+        names = self.registers(strand)
         own = names[self.carried]
         if self.form == Form.CLOSED:
             return [self.variant.spelled("d", names), *self._closing(own)]
@@ -121,6 +131,8 @@ class Chain:
             return f"selp.b32 w{word}, yes{word}, no, d;"
         if self.closer == PACK:
             return f"mov.b32 w{word}, {{d, zero16}};"
+        if self.closer == MULTIPLY:
+            return f"mul.lo.u32 w{word}, d, one;"
         if self.result.width == 32:
             return f"prmt.b32 w{word}, d, d, keep{word};"
         # A narrower source must wait for both words, or the compiler would drop one.

@@ -8,12 +8,12 @@ from .variant import Variant
 
 #: Links in the loop of each kernel. All else in the two is the same, and cancels.
 LINKS = {"brief": 16, "lengthy": 48}
-WARP, THREADS = 32, 1024
-#: A thread's 64-bit slots: its sources, the closers' constants, the result of one step, and the end of its chain.
+WARP, THREADS, MOST_STRANDS = 32, 1024, 4
+#: A thread's 64-bit slots: its sources, the closers' constants, the result of one step, and the ends of its chains.
 CONSTANTS_AT = MOST_OPERANDS
 STEP_AT = CONSTANTS_AT + len(CONSTANTS)
 END_AT = STEP_AT + 1
-SLOTS = END_AT + 1
+SLOTS = END_AT + MOST_STRANDS
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ def _declared(name: str, width: int) -> str:
     return f".reg .{'pred' if width == 1 else f'b{width}'} {name};"
 
 
-def _loaded(name: str, width: int, slot: int) -> list[str]:
+def _loaded(name: str, width: int, slot: int, load: str = "ld") -> list[str]:
     if width == 1:
-        return [_declared(name, 1), f"ld.global.b32 flag, [own+{8 * slot}];", f"setp.ne.b32 {name}, flag, 0;"]
-    return [_declared(name, width), f"ld.global.b{width} {name}, [own+{8 * slot}];"]
+        return [_declared(name, 1), f"{load}.global.b32 flag, [own+{8 * slot}];", f"setp.ne.b32 {name}, flag, 0;"]
+    return [_declared(name, width), f"{load}.global.b{width} {name}, [own+{8 * slot}];"]
 
 
 def _stored(name: str, width: int, slot: int) -> list[str]:
@@ -62,7 +62,7 @@ def _one_step(variant: Variant) -> list[str]:
 
 def _timed_loop(chain: Chain, links: int) -> list[str]:
     """Nothing can be moved out from between the two clock readings, because each trip needs the last one's result."""
-    body = [line for number in range(links) for line in chain.link(number)]
+    body = [line for at in range(links) for line in chain.link(*divmod(at, chain.strands))]
     used = " ".join(body)
     lines = [
         ".reg .b64 stamp; .reg .b32 passes, trips, left, begun, ended, d0, d1, w0, w1; .reg .pred more;",
@@ -77,6 +77,13 @@ def _timed_loop(chain: Chain, links: int) -> list[str]:
     wanted += [("zero16", 16, slots["zero"]), ("guard0", 1, slots["keep0"]), ("guard1", 1, slots["keep1"])]
     for name, width, slot in wanted:
         lines += _loaded(name, width, slot) if f" {name}" in used or f"@{name}" in used else []
+    ends = []
+    for strand in range(chain.strands):
+        names = chain.registers(strand)
+        for at, (name, source) in enumerate(zip(names, chain.variant.sources, strict=True)):
+            # Volatile, or the compiler would see that the strands are equal, and keep one.
+            lines += _loaded(name, source.width, at, "ld.volatile") if name != f"s{at}" else []
+        ends += _stored(names[chain.carried], chain.source.width, END_AT + strand)
     return [
         *lines,
         'PASS: .pragma "nounroll";',
@@ -94,7 +101,7 @@ def _timed_loop(chain: Chain, links: int) -> list[str]:
         "sub.u32 passes, passes, 1;",
         "setp.ne.u32 more, passes, 0;",
         "@more bra.uni PASS;",
-        *_stored(f"s{chain.carried}", chain.source.width, END_AT),
+        *ends,
     ]
 
 

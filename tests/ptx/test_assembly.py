@@ -66,8 +66,10 @@ def build_all(assembler, monkeypatch):
 
 def test_every_variant_of_our_spec_assembles_into_a_whole_chain(build_all):
     built = build_all(spec.OWN)
-    assert [each.mnemonic for each in built if built[each].is_folded] == ["not.pred"]
-    forms = {each.mnemonic: (found.chain.form, round(found.size)) for each, found in built.items()}
+    assert [each.mnemonic for each in built if built[each][0].is_folded] == ["not.pred"]
+    forms = {each.mnemonic: (found.chain.form, round(found.size)) for each, (found, *_) in built.items()}
+    rivals = {each.mnemonic: [(it.chain.strands, it.chain.multiplies) for it in built[each][1:]] for each in built}
+    assert (rivals["fma.rn.f32"], rivals["neg.f32"], rivals["add.rn.f32"]) == ([(4, False)], [(1, True)], [])
     for mnemonic in ("add.rn.f32", "fma.rn.f32", "mad.lo.s32", "fma.rn.f64", "popc.b32", "shfl.sync.idx.b32"):
         assert forms[mnemonic] == (Form.DIRECT, 1)
     # Chained directly, two of these become one instruction with three sources.
@@ -80,14 +82,14 @@ def test_every_variant_of_our_spec_assembles_into_a_whole_chain(build_all):
 def test_every_variant_of_the_original_spec_assembles_into_a_whole_chain(build_all, original_spec):
     built = build_all(original_spec)
     assert len(built) == 228
-    assert [str(each) for each in built if built[each].is_folded] == []
+    assert [str(each) for each in built if built[each][0].is_folded] == []
 
 
 @pytest.mark.parametrize("architecture", [75, 120])
 def test_links_are_counted_in_other_architectures_code(assembler, architecture):
     target = kernel.Target(architecture, (8, 7))
     sizes = [
-        assembly.build(variant(text), target, lambda ptx: assembler(ptx, architecture)).size
+        assembly.build(variant(text), target, lambda ptx: assembler(ptx, architecture))[0].size
         for text in ("fma.rn.f32 _df32, _sf32, _sf32, _sf32", "mov.b32 _db32, _sb32")
     ]
     assert [round(size) for size in sizes] == [1, 0]
@@ -105,4 +107,4 @@ def test_the_contract_is_pinned():
     chains = [Chain(each, Form.CLOSED, carried(each)) for each in variants]
     links = [each.link(0) for each in chains if each.source.width + each.result.width > 2]
     timing = (kernel.timed(chains[0], HOPPER), list(map(inputs.steady, variants)), CONSTANTS)
-    assert hashlib.sha256(repr((list(map(str, variants)), links, timing)).encode()).hexdigest()[:12] == "PIN"
+    assert hashlib.sha256(repr((list(map(str, variants)), links, timing)).encode()).hexdigest()[:12] == "7f5fe5bad2ff"

@@ -25,12 +25,17 @@ mov.b16 _db16, _sb16;
 mad.lo.u32 _du32, _su32, _su32, _su32;
 mul.rn.f32 _df32, _sf32, _sf32;
 mad.lo.s32 _ds32, _ss32, _ss32, _ss32;
+mad.lo.s64 _ds64, _ss64, _ss64, _ss64;
 ex2.f32 _df32, _sf32;
 activemask.b32 _db32;
 """
 FAULTS = dict(
-    # A wrong opcode, and a chain that has lost its first link.
-    edits=[[r"mul\.rn\.f32", "add.rn.f32"], [r'(TRIP: .pragma "nounroll";\n)mad\.lo\.s32.*\n', r"\1"]],
+    # A wrong opcode, a chain that has lost its first link, and a thread that has lost one of its four chains.
+    edits=[
+        [r"mul\.rn\.f32", "add.rn.f32"],
+        [r'(TRIP: .pragma "nounroll";\n)mad\.lo\.s32.*\n', r"\1"],
+        [r"mad\.lo\.s64 s0_3.*", ""],
+    ],
     # Links that do not wait for each other.
     costs={"mad.lo.u32": (1, 1)},
 )
@@ -57,7 +62,8 @@ def found(timed):
         ("popc.b32", dict(latency=17, throughput=16, machine_instructions=1)),
         ("add.s32", dict(latency=4, form="paired", check="chain")),
         ("xor.b32", dict(latency=4, form="guarded", check="chain")),
-        ("not.b32", dict(latency=4, closer="prmt.b32", closer_cycles=5, check="chain")),
+        # Its throughput is that with the other closer, which issues faster.
+        ("not.b32", dict(latency=4, throughput=64, closer="prmt.b32", closer_cycles=5, check="chain")),
         ("setp.lt.f32", dict(latency=6, closer="selp.b32", closer_cycles=4, check="chain")),
         ("cvt.rn.f32.f64", dict(latency=4, closer="prmt.b32", check="chain")),
         ("sqrt.approx.f32", dict(status="timed", check="bound")),
@@ -75,6 +81,7 @@ def test_the_slopes_give_the_stand_ins_costs(found, name, figures):
         ("mad.lo.u32", "folded", "too fast to have waited"),
         ("mul.rn.f32", "wrong", "0x3fe00000, 0x3fa00000 gave 0x40400000, not 0x400c0000"),
         ("mad.lo.s32", "wrong", "a chain of 48 ended on"),
+        ("mad.lo.s64", "wrong", "a chain of 12 ended on"),
         ("ex2.f32", "rejected", ".approx modifier required"),
         ("activemask.b32", "unchained", "needs a destination and a source"),
     ],

@@ -7,7 +7,7 @@ import numpy as np
 WORD = 0xFFFFFFFF
 #: Cycles until a result can be used, and cycles between two warps' instructions on one of four schedulers.
 USUAL_COSTS = (4, 1)
-COSTS = {"popc.b32": (17, 8), "setp.lt.f32": (6, 2), "prmt.b32": (5, 2), "ld": (300, 1)}
+COSTS = {"popc.b32": (17, 8), "setp.lt.f32": (6, 2), "prmt.b32": (5, 2), "mul.lo.u32": (6, 1), "ld": (300, 1)}
 
 
 def _real(function, kind=np.float32, raw=np.uint32):
@@ -74,7 +74,7 @@ class Kernel:
         values, ready = {"%tid.x": np.arange(threads, dtype=np.uint64)}, {}
         self._values, self._threads = values, threads
         self._parameters, self._memory = parameters, memory
-        sharing, at = max(1, threads // 128), 0
+        sharing, at, trips = max(1, threads // 128), 0, []
         chain = range(self.labels.get("TRIP", 0), next(n for n, each in enumerate(self.code) if "left" in each[4]))
         # Nobody reads what a timed chain ends on, and computing it would take most of the tests' time.
         idle = chain if parameters["trip_count"] > 1 else ()
@@ -86,6 +86,13 @@ class Kernel:
             for name in writes:
                 ready[name] = clock + latency * (name not in ("left", "more"))
             clock += interval * sharing
+            if mnemonic == "bra.uni" and operands == ["TRIP"] and values["left"][0] > 1:
+                trips.append(clock)
+                if len(trips) == 2:
+                    # From the second on all trips are alike, so all but the last are jumped over.
+                    jump = (trips[1] - trips[0]) * (int(values["left"][0]) - 1)
+                    clock, ready = clock + jump, {name: time + jump for name, time in ready.items()}
+                    values["left"], trips = np.ones(threads, np.uint64), []
             if mnemonic == "bra.uni":
                 at = self.labels[operands[0]] if values[guard][0] else at + 1
                 continue
