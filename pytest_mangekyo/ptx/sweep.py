@@ -29,14 +29,14 @@ def sweep(
         losses = 0
         show(Progress("timing", len(found) / len(distinct)))
 
-    # A crash of the compiler may be that of any variant in work, so after the first they are built one at a time.
-    ahead = True
+    # With variants built ahead, a crash of the compiler may be that of any of them. So the rest are built one by one.
+    first_problem, first_at = _run(device, distinct, True, timeout, keep), len(found)
     while len(found) < len(distinct) and losses < _MOST_LOSSES:
-        if problem := _run(device, distinct[len(found) :], ahead, timeout, keep):
-            if not ahead:
-                found.append(Finding(Status.FAILED, problem))
-                losses += 1
-            ahead = False
+        if problem := _run(device, distinct[len(found) :], False, timeout, keep):
+            found.append(Finding(Status.FAILED, problem))
+            losses, first_problem = losses + 1, None
+    if first_problem:
+        found[min(first_at, len(found) - 1)] = Finding(Status.FAILED, f"{first_problem}, but not when tried again")
     untried = Finding(Status.FAILED, f"not tried, after {losses} variants in a row had failed")
     by_variant = dict(zip(distinct, found, strict=False))
     return [by_variant.get(variant, untried) for variant in variants]

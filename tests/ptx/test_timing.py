@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from pytest_mangekyo.cli import main
+from pytest_mangekyo.ptx import sweep
+from pytest_mangekyo.ptx.finding import Finding, Status
 
 from ..support import ROOT
 
@@ -104,6 +106,17 @@ def test_a_variant_that_takes_the_process_down_costs_only_itself(stand_in, tmp_p
     lines = capsys.readouterr().out.splitlines()[1:]
     wanted = ("CUDA_ERROR_ILLEGAL_INSTRUCTION", "exited with status 139", "4.00", *["failed"] * 3, "not tried")
     assert [text in line for text, line in zip(wanted, lines, strict=False)] == [True] * 7, lines
+
+
+def test_a_crash_that_does_not_repeat_is_still_a_failure(monkeypatch):
+    def run(device, variants, ahead, timeout, keep):
+        for _ in variants[: 1 if ahead else None]:
+            keep(Finding(Status.TIMED))
+        return "it crashed" if ahead else None
+
+    monkeypatch.setattr(sweep, "_run", run)
+    found = sweep.sweep(None, list("abc"), 1, lambda progress: None)
+    assert [each.reason for each in found] == ["", "it crashed, but not when tried again", ""]
 
 
 def test_a_hang_ends_at_the_timeout(stand_in, capsys):
