@@ -18,6 +18,8 @@ from .variant import Variant
 
 #: The first pass waits for loads and fills the instruction cache, and is dropped.
 PASSES, TRIPS = 1 + 9, 32
+#: The clock runs on while the card serves another context, so only the fastest passes count.
+_ROUNDS = 5
 #: Since Volta, no result can be used sooner than 4 cycles after its instruction. Faster links are no chain.
 _LEAST_LINK_CYCLES = 3.5
 _WARPS = kernel.THREADS // kernel.WARP
@@ -76,7 +78,7 @@ class Bench:
                 left = max(built.size, 0)
                 return Finding(Status.FOLDED, f"the compiler left {left:.2g} machine instructions a link", check)
             alone, crowded = (self._link_cycles(module, chain, threads) for threads in (kernel.WARP, kernel.THREADS))
-        link, crowded_link = float(np.median(alone)), float(np.median(crowded))
+        link, crowded_link = float(np.median(alone)), float(crowded[0])
         cost = self._cost(chain.closer) if chain.closer else 0.0
         if min(link, crowded_link) <= 0:
             return Finding(Status.FAILED, "the longer chain took no longer than the shorter", check)
@@ -128,7 +130,7 @@ class Bench:
         return Check.CHAIN, None
 
     def _link_cycles(self, module: Any, chain: Chain, threads: int) -> NDArray[np.float64]:
-        """The slope between the two lengths, for each pass."""
+        """The slope between the two lengths, for each of the fastest passes in order."""
         cycles = []
         for name in kernel.LINKS:
             self._run(module, Launch(name, threads, PASSES, TRIPS), [inputs.steady(chain.variant)])
@@ -137,5 +139,4 @@ class Bench:
             since = (readings - readings[:, :1, :1]).view(np.int32).astype(np.int64)
             cycles.append(since[..., 1].max(axis=1) - since[..., 0].min(axis=1))
         few, many = kernel.LINKS.values()
-        # The shorter chain's usual time, so that one disturbed pass of it cannot give a round below zero.
-        return (cycles[1] - np.median(cycles[0])) / (TRIPS * (many - few))
+        return (np.sort(cycles[1])[:_ROUNDS] - cycles[0].min()) / (TRIPS * (many - few))

@@ -33,7 +33,7 @@ class Finding:
     #: Why it has no figures.
     reason: str = ""
     check: Check | None = None
-    #: Its latency in cycles, from each pass.
+    #: Its latency in cycles, from each of the fastest passes.
     rounds: tuple[float, ...] = ()
     #: Results a cycle on one multiprocessor, with the closer running too.
     throughput: float | None = None

@@ -86,6 +86,9 @@ class Kernel:
             for name in writes:
                 ready[name] = clock + latency * (name not in ("left", "more"))
             clock += interval * sharing
+            if writes == ["ended"]:
+                # Another context takes the card in two passes of three.
+                clock += 7777 * len(self.code) * (int(values["passes"][0]) % 3 != 1)
             if mnemonic == "bra.uni" and operands == ["TRIP"] and values["left"][0] > 1:
                 trips.append(clock)
                 if len(trips) == 2:
