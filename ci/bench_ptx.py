@@ -51,12 +51,13 @@ def markdown(rows: Rows) -> Iterator[str]:
     """Variants whose figures are alike share a line."""
     lines: dict[str, dict[tuple[Any, ...], list[str]]] = defaultdict(lambda: defaultdict(list))
     for name, row in rows.items():
-        figures = (round(row["latency"], 1), float(f"{row['throughput']:.2g}")) if row["latency"] else (0, 0)
+        rate = row["throughput"] or 0
+        figures = round(row["latency"] or 0, 1), round(rate, 1 if rate < 10 else 0)
         lines[row["class"]][(*figures, row["closer"] or "", row["status"])].append(name)
     for title, alike in lines.items():
         yield from (f"## {title}", "", "| cycles | per cycle | closed by | variants |", "|--:|--:|---|---|")
-        for (latency, _, closer, status), names in sorted(alike.items()):
-            figures_text = f"{latency:g} | {rows[names[0]]['throughput']:.3g}" if latency else f"{status} | "
+        for (latency, rate, closer, status), names in sorted(alike.items()):
+            figures_text = f"{latency:g} | {rate:g}" if latency else f"{status} | "
             yield f"| {figures_text} | {closer} | {' '.join(f'`{name}`' for name in names)} |"
         yield ""
 

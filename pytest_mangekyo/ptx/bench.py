@@ -22,6 +22,8 @@ PASSES, TRIPS = 1 + 9, 32
 _ROUNDS = 5
 #: Since Volta, no result can be used sooner than 4 cycles after its instruction. Faster links are no chain.
 _LEAST_LINK_CYCLES = 3.5
+#: A trip's own count, comparison and branch, each a cycle on one of four schedulers.
+_LOOP_CYCLES_A_WARP = 3 / 4
 _WARPS = kernel.THREADS // kernel.WARP
 _LENGTHY = max(kernel.LINKS, key=kernel.LINKS.__getitem__)
 
@@ -139,4 +141,10 @@ class Bench:
             since = (readings - readings[:, :1, :1]).view(np.int32).astype(np.int64)
             cycles.append(since[..., 1].max(axis=1) - since[..., 0].min(axis=1))
         few, many = kernel.LINKS.values()
-        return (np.sort(cycles[1])[:_ROUNDS] - cycles[0].min()) / (TRIPS * (many - few))
+        brief, lengthy = cycles[0].min() / TRIPS, np.sort(cycles[1])[:_ROUNDS] / TRIPS
+        slope = (lengthy - brief) / (many - few)
+        if chain.strands == 1:
+            return slope
+        # With no stall left to hide it, the short loop loses more to its branch than the long one, which flatters
+        # the slope: Hopper's fp32 came out 6% above the hardware's limit. So the loop gets only its own cycles back.
+        return np.maximum(slope, (lengthy - _LOOP_CYCLES_A_WARP * threads / kernel.WARP) / many)

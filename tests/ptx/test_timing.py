@@ -37,6 +37,8 @@ FAULTS = dict(
         [r"mul\.rn\.f32", "add.rn.f32"],
         [r'(TRIP: .pragma "nounroll";\n)mad\.lo\.s32.*\n', r"\1"],
         [r"mad\.lo\.s64 s0_3.*", ""],
+        # A short loop of four chains that loses two cycles, which must not lift the rate above the card's limit.
+        [r"(?s)(entry brief.*?)(fma\.rn\.f32 s0_3)(.*)", r"\1not.b32 flag, thread;\nnot.b32 flag, thread;\n\2\3"],
     ],
     # Links that do not wait for each other.
     costs={"mad.lo.u32": (1, 1)},
