@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .measure.digest import digest
     from .measure.near import near
     from .plugin.score import Score
+    from .ptx.ptx import Ptx
 
 __all__ = [
     "Buffer",
@@ -24,6 +25,7 @@ __all__ = [
     "Gpu",
     "GpuError",
     "Job",
+    "Ptx",
     "Result",
     "ResultsFile",
     "Score",
@@ -40,6 +42,7 @@ _HOMES = {
     "Gpu": ".device.gpu",
     "GpuError": ".errors",
     "Job": ".job.job",
+    "Ptx": ".ptx.ptx",
     "Result": ".job.result",
     "ResultsFile": ".history.store",
     "Score": ".plugin.score",

@@ -15,6 +15,7 @@ _USAGE = """\
 usage: mangekyo [pytest arguments]   run the shipped gates and workloads
        mangekyo report [--html FILE] charts of the saved runs; also --md FILE and --csv FILE
        mangekyo verdict A B          say which scores of saved run B are faster or slower than in A
+       mangekyo ptx [SPEC]           check and time PTX instructions on a CUDA device; see its --help
        mangekyo --list-gpus          list the Vulkan devices
        mangekyo --version
 
@@ -74,6 +75,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from .report.commands import run
 
         return run(given[0], given[1:])
+    if given[:1] == ["ptx"]:
+        from .ptx import command
+
+        return command.run(given[1:])
     if {"-h", "--help"} & set(given):
         print(_USAGE)
         return 0

@@ -31,7 +31,7 @@ _FORMULA_START = re.compile(
 )
 
 
-def _text_cell(text: str) -> str:
+def text_cell(text: str) -> str:
     return '"' + _FORMULA_START.sub("'", text).replace('"', '""') + '"'
 
 
@@ -41,7 +41,7 @@ def _cells(entry: Entry) -> Iterator[str]:
         if column == "resolution":
             yield f"{entry['resWidth']}x{entry['resHeight']}"
         elif isinstance(MEMBERS[PLACES[column]].default, str):
-            yield _text_cell(entry[column])
+            yield text_cell(entry[column])
         else:
             yield tokens[PLACES[column]]
 
@@ -56,11 +56,11 @@ def _series_cells(row: Row) -> Iterator[str]:
     yield "" if row.moment == UNDATED else moment_text(row.moment, "%Y-%m-%dT%H:%M:%S")
     method = "/".join(filter(None, (row.title, row.tier, row.case)))
     category = str(row.facts.get("category", row.workload))
-    yield from map(_text_cell, (row.commit, row.features or "(none)", category, method))
+    yield from map(text_cell, (row.commit, row.features or "(none)", category, method))
     seconds = row.times.mean if row.statistic == "mean" else row.times.median
     for number in (row.score, 1e6 * seconds, positive(row.facts.get("avg_accept_len"))):
         yield "" if number is None else f"{number:.9g}"
-    yield from map(_text_cell, (str(row.facts.get("feature_dim", "")), row.place, row.unit))
+    yield from map(text_cell, (str(row.facts.get("feature_dim", "")), row.place, row.unit))
 
 
 def series_chunks(rows: Iterable[Row]) -> Iterator[bytes]:

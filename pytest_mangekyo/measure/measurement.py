@@ -22,3 +22,5 @@ class Measurement:
     telemetry: Telemetry | None = None
     #: Width and height, if the work draws.
     image_size: tuple[int, int] | None = None
+    #: Whether results.json has a form of record for such work.
+    for_results: bool = True

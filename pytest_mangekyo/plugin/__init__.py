@@ -13,6 +13,7 @@ from .fleet import Fleet
 from .goldens import Goldens
 from .items import is_worker
 from .outcomes import Outcomes
+from .ptx import PtxCases, _mangekyo_cuda, ptx
 from .regressions import Regressions
 from .results import ResultsLog
 from .reviews import Reviews
@@ -22,6 +23,7 @@ from .stamps import Stamps
 from .workloads import Workloads
 
 __all__ = ["_mangekyo_cpu", "_mangekyo_device", "_mangekyo_scores", "cpu", "gpu", "gpu_artifacts", "score"]
+__all__ += ["_mangekyo_cuda", "ptx"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -50,9 +52,11 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[RUNTIME] = runtime = Runtime(config, chosen)
     bridge = BenchmarkBridge(config, chosen)
     regressions = Regressions(bridge, chosen)
+    cuda = PtxCases(chosen)
     # pytest calls the last first, so a case's id ends with its device.
     parts = [
-        Devices(config, chosen),
+        Devices(config, chosen, cuda.has_devices),
+        cuda,
         Workloads(config, chosen),
         runtime,
         bridge,

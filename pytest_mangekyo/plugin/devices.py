@@ -1,6 +1,7 @@
 """Chooses the devices, lists them in the header, and runs every `gpu` test on each."""
 
 import pickle
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -17,9 +18,10 @@ from .options import Options
 class Devices:
     """Without a selection nothing is discovered until a test names `gpu`."""
 
-    def __init__(self, config: pytest.Config, options: Options) -> None:
+    def __init__(self, config: pytest.Config, options: Options, selects_cuda: Callable[[], bool]) -> None:
         self._config = config
         self._options = options
+        self._selects_cuda = selects_cuda
         self._listed = False
         self._header: list[str] = []
 
@@ -46,14 +48,15 @@ class Devices:
         options = self._options
         if self._runs_elsewhere or is_worker(self._config):
             return
-        if options.devices and isinstance(self._chosen, MangekyoError):
+        # A card that only CUDA lists can still run `ptx` cases. Any Vulkan case then fails by itself.
+        if options.devices and isinstance(self._chosen, MangekyoError) and not self._selects_cuda():
             raise pytest.UsageError(f"{options.devices_origin} {options.devices}: {self._chosen}")
         if options.settings.validate and isinstance(self._chosen, GpuError):
             raise pytest.UsageError(str(self._chosen))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        if self._options.devices and not self._runs_elsewhere:
+        if self._options.devices and not self._runs_elsewhere and isinstance(self._chosen, list):
             node.workerinput["mangekyo_devices"] = pickle.dumps(self._chosen)
 
     def pytest_report_header(self) -> list[str]:

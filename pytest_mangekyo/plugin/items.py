@@ -8,6 +8,7 @@ import pytest
 DEVICE = "_mangekyo_device"
 SCORES = "_mangekyo_scores"
 CPU = "_mangekyo_cpu"
+CUDA = "_mangekyo_cuda"
 CASE = "_mangekyo_case"
 
 

@@ -12,7 +12,7 @@ from ..measure.measurement import Measurement
 from ..measure.record import Record, measured
 from .benchmark import has_own_row, settings
 from .cases import Case
-from .items import CASE, DEVICE, id_without, parameters
+from .items import CASE, CUDA, DEVICE, id_without, parameters
 from .options import Options
 
 __tracebackhide__ = explains_itself
@@ -55,7 +55,7 @@ class Ledger:
         extra_info["review"] += declared.review
         record = self._record(name, device, rounds, extra_info)
         # Mangekyo would rank a workload's lesser scores together with its main one.
-        if not (self._case and None in self.records):
+        if measurement.for_results and not (self._case and None in self.records):
             values = self._case.values if self._case else record["params"] or {}
             values = {**values, "tier": "quick"} if self._case and self._case.tier == "quick" else values
             entry = members(record, values, device, schedule, self._options.settings.validate)
@@ -112,7 +112,7 @@ class Ledger:
             short_name = "/".join(filter(None, (item.name, name, *apart)))
             # Not the node id, to which older xdist appends the worker group.
             key = f"{title.rpartition('::')[0]}::{short_name}"
-        params = {key: value for key, value in parameters(item).items() if key not in (CASE, DEVICE)}
+        params = {key: value for key, value in parameters(item).items() if key not in (CASE, CUDA, DEVICE)}
         return Record(
             key=key,
             name=short_name,

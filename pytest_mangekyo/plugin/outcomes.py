@@ -6,7 +6,7 @@ import pytest
 
 from .benchmark import BenchmarkBridge
 from .cases import TIERS
-from .items import DEVICE, SCORES, id_without, is_worker, parameters, uses
+from .items import CUDA, DEVICE, SCORES, id_without, is_worker, parameters, uses
 from .options import Options
 
 _LONGEST_REASON = 300
@@ -33,7 +33,7 @@ class Outcomes:
         report = yield
         # A gate that needs no device is known by carrying both tiers.
         if report.when == "setup" and (uses(item, DEVICE, SCORES) or all(map(item.get_closest_marker, TIERS))):
-            device = getattr(parameters(item).get(DEVICE), "id", "")
+            device = getattr(parameters(item).get(DEVICE) or parameters(item).get(CUDA), "id", "")
             # Not the node id, whose path depends on how pytest was started.
             test = f"{item.path.name}::{item.nodeid.partition('::')[2].partition('[')[0].partition('@')[0]}"
             report.mangekyo_case = {"test": test, "case": id_without(item, device), "device": device}

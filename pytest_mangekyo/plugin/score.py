@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..cpu.timed import Timed
     from ..job.job import Job
     from ..job.result import Result, Versus
+    from ..ptx.table import Part
 
 __tracebackhide__ = explains_itself
 
@@ -48,7 +49,7 @@ class Score:
 
     def __call__(
         self,
-        job: "Job | Result | Timed",
+        job: "Job | Result | Timed | Part",
         /,
         *,
         name: str | None = None,

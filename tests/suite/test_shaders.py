@@ -84,7 +84,7 @@ def test_every_contract_is_pinned_to_its_shaders_and_sizes():
     found = {}
     for mark in shipped_workloads():
         (contract,) = mark.args
-        if contract.startswith(("cpu_", "inference_")):  # pinned in tests/cpu/ and tests/inference/
+        if contract.startswith(("cpu_", "inference_", "ptx_")):  # pinned in their own folders of tests/
             continue
         pattern = CONTRACTS[contract][0]
         paths = [path for part in pattern.split() for path in sorted(SHADERS.glob(part))]
