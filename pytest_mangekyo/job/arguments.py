@@ -1,10 +1,11 @@
 """Matches a job's keywords to what its shader declares."""
 
+import dataclasses
 import difflib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -77,11 +78,23 @@ def bind(blocks: Sequence[Block], constants: Sequence[Constant], given: Mapping[
     return arguments
 
 
+def _as_dicts(value: Any) -> Any:
+    """A dataclass stands for a struct, as a dict does. Unlike `dataclasses.asdict`, this copies no buffer."""
+    if is_dataclass(value) and not isinstance(value, type):
+        value = {member.name: getattr(value, member.name) for member in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return {name: _as_dicts(part) for name, part in value.items()}
+    if isinstance(value, list | tuple) and value and (is_dataclass(value[0]) or isinstance(value[0], Mapping)):
+        return [_as_dicts(part) for part in value]
+    return value
+
+
 def _flattened(given: Mapping[str, Any], blocks: Sequence[Block]) -> dict[str, Any]:
     """Slang calls the resources in a struct or ParameterBlock `p.x`; they may be given as `p=dict(x=...)`."""
     dotted = {name for block in blocks for name in block.names if "." in name}
     flat: dict[str, Any] = {}
-    for keyword, value in given.items():
+    for keyword, given_value in given.items():
+        value = _as_dicts(given_value)
         if isinstance(value, Mapping) and (inner := {key for key in value if f"{keyword}.{key}" in dotted}):
             flat |= {f"{keyword}.{key}": value[key] for key in inner}
             value = {key: part for key, part in value.items() if key not in inner}

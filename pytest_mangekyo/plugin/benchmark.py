@@ -157,6 +157,14 @@ class BenchmarkBridge:
     def pytest_benchmark_generate_machine_info(self) -> dict[str, Any] | None:
         return copy.deepcopy(self._machine_info)
 
+    @pytest.hookimpl(optionalhook=True, wrapper=True)
+    def pytest_benchmark_group_stats(self) -> Any:
+        """A workload's table of one row lines nothing up, and dozens of them would bury the summary."""
+        groups, session = (yield), _session(self.config)
+        if session.histogram or session.compare or session.compare_fail:
+            return groups
+        return [(name, rows) for name, rows in groups if len(rows) > 1 or not rows[0]["extra_info"].get("contract")]
+
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         plain = [item for item in session.items if uses(item, "benchmark") and not uses(item, SCORES)]
         if not plain and _session(self.config):

@@ -1,5 +1,7 @@
 """Keywords reach the shader's own offsets, as the device itself confirms."""
 
+from dataclasses import make_dataclass
+
 import numpy as np
 import pytest
 
@@ -164,6 +166,16 @@ def test_shared_memory_sized_by_specialization(gpu, glsl, length):
         "local_size_y = 1",
     )
     assert gpu.job(shader, threads=8, o=X[:8], constant_0=8, N=8).run().o.tolist() == X[7::-1].tolist()
+
+
+def test_a_dataclass_stands_for_a_struct(gpu, glsl):
+    tap, scalars = make_dataclass("Tap", ["weight"]), make_dataclass("Scalars", ["gain", "taps"])
+    shader = glsl(
+        """struct Tap { float weight; }; layout(binding = 0) buffer O { float o[]; };
+        layout(push_constant) uniform P { float gain; Tap taps[2]; } p;""",
+        "o[0] = p.gain * (p.taps[0].weight - p.taps[1].weight);",
+    )
+    assert gpu.job(shader, threads=1, o=[0], p=scalars(3, [tap(7), tap(2)])).run().o[0] == 15
 
 
 def test_a_name_that_two_blocks_share_is_given_through_the_blocks(gpu, glsl):

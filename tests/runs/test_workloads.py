@@ -53,9 +53,12 @@ def test_asking_for_a_formal_case_by_name_alone_says_why_nothing_ran(project):
 
 
 def test_a_formal_run_autosaves_and_a_quick_one_does_not(project, best, short_contract):
-    project.run().assert_outcomes(passed=3, deselected=2)
+    quick = project.run()
+    quick.assert_outcomes(passed=3, deselected=2)
+    quick.stdout.no_fnmatch_line("*benchmark 'axpy_v1*")
     assert not project.saved()
-    result = project.run("-m", "formal")
+    result = project.run("-m", "formal", "--benchmark-group-by=param:gpu")
+    result.stdout.fnmatch_lines([f"*benchmark 'gpu={best}': 2 tests*"])
     result.stdout.re_match_lines(
         ["axpy_v1", r" +case +device +score +noise +kind", rf" +n=128 +{best} +[\d.,]+ GB/s +[\d.]+% +formal$"]
     )
