@@ -12,7 +12,7 @@ from ..measure.measurement import Measurement
 from ..measure.record import Record, measured
 from .benchmark import has_own_row, settings
 from .cases import Case
-from .items import CASE, DEVICE, id_without, parameters
+from .items import CASE, CUDA, DEVICE, id_without, parameters
 from .options import Options
 
 __tracebackhide__ = explains_itself
@@ -38,10 +38,12 @@ class Ledger:
         from ..history.entry import Entry
         from ..history.scores import members
 
-        device = measurement.device
+        device, schedule = measurement.device, measurement.schedule
         check_part(declared.by, measurement)
-        rounds, extra_info = measured(measurement.timing, declared, statistic, device)
+        rounds, extra_info = measured(measurement.timing, declared, statistic, device, schedule.per_pass)
         why_preview = self._why_preview() or declared.preview
+        if schedule.period and (frames := measurement.timing.frames) % schedule.period:
+            why_preview = why_preview or f"no whole period: {frames:,} of {schedule.period:,} frames"
         extra_info |= health(measurement.telemetry, declared.limit, extra_info) | {
             "kind": "preview" if why_preview else "formal",
             "preview_reason": why_preview,
@@ -53,10 +55,10 @@ class Ledger:
         extra_info["review"] += declared.review
         record = self._record(name, device, rounds, extra_info)
         # Mangekyo would rank a workload's lesser scores together with its main one.
-        if not (self._case and None in self.records):
+        if measurement.for_results and not (self._case and None in self.records):
             values = self._case.values if self._case else record["params"] or {}
             values = {**values, "tier": "quick"} if self._case and self._case.tier == "quick" else values
-            entry = members(record, values, device, measurement.schedule, self._options.settings.validate)
+            entry = members(record, values, device, schedule, self._options.settings.validate)
             record["results_entry"] = entry
             # From the values as they are stored, so that `mangekyo --results` gives the same reasons.
             extra_info["review"] = Entry._of(entry).review
@@ -110,7 +112,7 @@ class Ledger:
             short_name = "/".join(filter(None, (item.name, name, *apart)))
             # Not the node id, to which older xdist appends the worker group.
             key = f"{title.rpartition('::')[0]}::{short_name}"
-        params = {key: value for key, value in parameters(item).items() if key not in (CASE, DEVICE)}
+        params = {key: value for key, value in parameters(item).items() if key not in (CASE, CUDA, DEVICE)}
         return Record(
             key=key,
             name=short_name,

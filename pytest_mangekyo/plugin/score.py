@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ..cpu.timed import Timed
     from ..job.job import Job
     from ..job.result import Result, Versus
+    from ..ptx.table import Part
 
 __tracebackhide__ = explains_itself
 
@@ -47,7 +49,7 @@ class Score:
 
     def __call__(
         self,
-        job: "Job | Result | Timed",
+        job: "Job | Result | Timed | Part",
         /,
         *,
         name: str | None = None,
@@ -56,6 +58,8 @@ class Score:
         cold: bool = False,
         flights: int | None = None,
         canary: "Job | None" = None,
+        period: int | None = None,
+        per_pass: bool = False,
         by: str | None = None,
         unit: str | None = None,
         limit: str | None = None,
@@ -79,25 +83,36 @@ class Score:
         submitted by itself and that many are queued. With `cold`, the caches are emptied before each. A `canary`
         is a job that runs every few seconds meanwhile, and must write the same bits every time.
 
+        A job whose frames differ and repeat gives their `period`, and is timed over whole periods. With `per_pass`,
+        each shader's time is recorded too.
+
         `name` tells several scores of one test apart. `info` is shown beside the score, and is stored with
         `details` and `curves`. `review` gives reasons for a second look, and `preview` one why it is not formal.
         """
         is_timed = getattr(job, "_measurement", None) is not None
         if not is_timed and not hasattr(job, "_measure"):
-            raise TypeError(f"score() takes a job from gpu.job(), or the result of its time(), not {job!r}")
+            raise TypeError(
+                f"score() takes a job from gpu.job() or cpu.job(), or the result of its time(), not {job!r}"
+            )
         ways = [way for way, value in dict(alone=alone, cold=cold, flights=flights is not None).items() if value]
         if len(ways) > 1:
             raise TypeError(f"score(): give {ways[0]}= or {ways[1]}=, not both")
-        if is_timed and (ways or canary):
-            raise TypeError(f"score(): {[*ways, 'canary'][0]}= takes a job that is yet to be timed")
+        extras = [extra for extra, value in dict(canary=canary, period=period, per_pass=per_pass).items() if value]
+        if is_timed and (ways or extras):
+            raise TypeError(f"score(): {[*ways, *extras][0]}= takes a job that is yet to be timed")
         if flights is not None and flights not in _FLIGHTS:
             raise ValueError(f"score(): flights= must be from {_FLIGHTS[0]} to {_FLIGHTS[-1]}, not {flights!r}")
+        if period is not None and not (isinstance(period, numbers.Integral) and period >= 1):
+            raise ValueError(f"score(): period= is a number of frames, at least 1, not {period!r}")
+        if per_pass and by:
+            raise TypeError("score(): give by= or per_pass=, not both")
         name = self._ledger.unused_name(name, cold)
         declared = declare(work, scale, by, unit, limit, info, details, curves, review, preview)
         given: Any = job
         if is_disabled(self._item.config):
             return given if is_timed else given.run()
         schedule = replace(self._schedule(), alone=alone, cold=cold, flights=flights and int(flights))
+        schedule = replace(schedule, period=period and int(period), per_pass=per_pass)
         timed = given if is_timed else given._measure_watched(schedule, canary) if canary else given._measure(schedule)
         # A fixed window is a contract about sustained work, so its slow stretches count.
         statistic = "median" if is_timed or timed._measurement.schedule.precision else "mean"
@@ -115,19 +130,21 @@ class Score:
         scale: float = 1,
         by: str | None = None,
         unit: str | None = None,
+        info: Mapping[str, Any] | None = None,
+        details: Mapping[str, Any] | None = None,
         **work: float,
     ) -> "Versus":
         """Scores two jobs that do the same `work` in rounds that take turns, so that drift cancels in their ratio."""
         from ..job.result import Versus
 
         if not hasattr(first, "_measure_against"):
-            raise TypeError("the two jobs of versus() must be jobs made by the same gpu")
+            raise TypeError("the two jobs of versus() must be jobs made by the same gpu, or by cpu.job()")
         if isinstance(names, str) or len(names) != 2 or str(names[0]) == str(names[1]):
             raise ValueError(f"versus(): names= takes two different names, not {names!r}")
         labels = [self._ledger.unused_name(name, cold) for name in names]
         if options := work.keys() & inspect.signature(self.__call__).parameters.keys():
             raise TypeError(f"versus() has no {min(options)}=, which would be taken for work done in each frame")
-        declared = declare(work, scale, by, unit)
+        declared = declare(work, scale, by, unit, info=info, details=details)
         if is_disabled(self._item.config):
             return Versus(first.run(), second.run(), math.nan, 0.0, math.inf)
         usual = self._schedule()
@@ -140,7 +157,11 @@ class Score:
         # JSON has no infinity.
         interval = {"low": low, "high": high} if low else {}
         span = f"{low:.3f} to {high:.3f}" if low else "too few rounds for an interval"
-        notes = {"info": {"speed": f"{ratio:.3f}x {names[0]} ({span})"}, "details": {"ratio": ratio, **interval}}
+        found: dict[str, dict[str, Any]] = {
+            "info": {"speed": f"{ratio:.3f}x {names[0]} ({span})"},
+            "details": {"ratio": ratio, **interval},
+        }
+        notes = {kind: declared.notes[kind] | added for kind, added in found.items()}
         self._ledger.keep(labels[1], other, statistic, replace(declared, notes=declared.notes | notes))
         return Versus(results[0], results[1], ratio, low, high)
 

@@ -21,6 +21,8 @@ SOURCES = sorted(path for path in FILES if path.suffix in (".slang", ".hlsl", ".
 #: For each contract, its shader sources and a hash of those and its formal parameters.
 #: If a change can move the score, give the contract a new version; then update the hash.
 CONTRACTS = {
+    "cinematic_liquid_v1_py1": ("liquid/*.slang*", "c3b6045d7d3d"),
+    "cinematic_liquid_v2_physical_scene_py1": ("liquid/*.slang*", "877b1f7bc7a8"),
     "deep_zoom_v1": ("zoom/perturbation.slang", "4dbb6677e524"),
     "fluid_v1_py1": ("render/fluid*.slang*", "c259dd8d5699"),
     "gpu_burn_v1_bloom_py1": ("render/pixels.slangh render/bloom.slang", "6fcf12e7408d"),
@@ -35,7 +37,7 @@ CONTRACTS = {
     "int8_dot_v1": ("matrix/int8_dot.slang", "693434e94417"),
     "launch_v1": ("compute/count.slang", "ff550705f2c4"),
     "mandelbrot_v1": ("fractal/escape_time.hlsli", "030f688e1a0d"),
-    "matrix_v1": ("matrix/*.comp matrix/matrix.glsl", "8c38e5ec16e9"),
+    "matrix_v1": ("matrix/*.comp matrix/matrix.glsl", "1d09e537a77c"),
     "membw_v3_streaming_py1": (
         "memory/*.slangh memory/re*.slang memory/write.slang memory/copy.slang",
         "1f6e8e4e07d5",
@@ -82,7 +84,7 @@ def test_every_contract_is_pinned_to_its_shaders_and_sizes():
     found = {}
     for mark in shipped_workloads():
         (contract,) = mark.args
-        if contract.startswith("cpu_"):  # pinned in tests/cpu/test_machine_code.py
+        if contract.startswith(("cpu_", "inference_", "ptx_")):  # pinned in their own folders of tests/
             continue
         pattern = CONTRACTS[contract][0]
         paths = [path for part in pattern.split() for path in sorted(SHADERS.glob(part))]
