@@ -99,7 +99,15 @@ class Executor:
             was_read = partial(self.output_was_read, job)
             size = next((step.size for step in reversed(play.steps) if isinstance(step, Draw)), None)
             measurement = Measurement(
-                job._name, self.info, schedule, timing, programs_of(job), was_read, telemetry, size, conditions
+                job._name,
+                self.info,
+                schedule,
+                timing,
+                programs_of(job),
+                was_read,
+                telemetry,
+                size,
+                conditions=conditions,
             )
             results.append(self.result(job, frames, measurement, play))
         return results

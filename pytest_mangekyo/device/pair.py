@@ -83,7 +83,7 @@ class PairExecutor:
         was_read = partial(members[0].output_was_read, jobs[0])
         programs, size = programs_of(jobs[0]), sharing.composed.size
         measurement = Measurement(
-            jobs[0]._name, self.info, staging.schedule, timing, programs, was_read, None, size, conditions
+            jobs[0]._name, self.info, staging.schedule, timing, programs, was_read, None, size, conditions=conditions
         )
         return members[0].result(jobs[0], frames, measurement, plays[0])
 

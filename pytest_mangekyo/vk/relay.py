@@ -122,6 +122,7 @@ class Relay:
         self.frames_played = 0
 
     def play(self, schedule: Schedule, stage: Stage, report: Callable[[float | None], None]) -> Timing:
+        schedule = schedule.in_whole_periods(self._frame_seconds)
         clock = Clock(0, 0, "two devices share no clock")
         # Alternate frames arrive in twos.
         round_frames = 2 * max(1, int(schedule.round_seconds / self._frame_seconds / 2))
@@ -154,7 +155,7 @@ class Relay:
                 self.frames_played += 1
         land(0)
         timing = window.timing()
-        self._frame_seconds = timing.mean
+        self._frame_seconds = timing.wall_seconds / timing.frames
         return timing
 
     def leave_previous(self, image: Image) -> None:

@@ -124,7 +124,8 @@ def stream(
         replace(lane.window.timing(), canary_checks=canary.checks if canary else None) for lane in lanes + interludes
     ]
     # Each has its share of the window, so that the others' turns do not count as its idle time.
-    total = sum(timing.seconds for timing in timings)
+    # A window that is closed within the first period leaves no time at all, and no score.
+    total = sum(timing.seconds for timing in timings) or math.inf
     return [
         replace(one, wall_seconds=(one.wall_seconds - paused) * (one.seconds / total)) for one in timings[: len(lanes)]
     ]

@@ -51,7 +51,7 @@ def test_the_window_shows_the_offscreen_frame_until_it_is_closed(watched, deskto
 
     offscreen = as_bytes(first.run())
     watched.prepare(script())
-    timed, record = scored(ENDLESS, job)
+    timed, record = scored(ENDLESS, job, period=3)
     assert shots[0] == near(offscreen[..., :3], atol=0)
     assert offscreen == near(picture(), atol=0)
     assert as_bytes(timed) == near(offscreen, atol=0)
@@ -147,7 +147,7 @@ def test_a_window_that_is_closed_too_soon_leaves_no_score(watched, desktop, scen
     watched.prepare(script())
     job = scenes.drawn(watched.gpu)
     with pytest.raises(pytest.skip.Exception, match="closed before the score was complete"):
-        scored(schedule, job)
+        scored(schedule, job, period=10**6)
     assert not score._ledger.records
     assert watched.executor.link.is_open
 
