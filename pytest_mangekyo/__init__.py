@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .cpu.cpu import Cpu
     from .device.gpu import Gpu
+    from .device.pair import GpuPair
     from .errors import GpuError, ShaderError
     from .history.store import ResultsFile
     from .job.buffer import Buffer
@@ -24,6 +25,7 @@ __all__ = [
     "Cpu",
     "Gpu",
     "GpuError",
+    "GpuPair",
     "Job",
     "Ptx",
     "Result",
@@ -41,6 +43,7 @@ _HOMES = {
     "Cpu": ".cpu.cpu",
     "Gpu": ".device.gpu",
     "GpuError": ".errors",
+    "GpuPair": ".device.pair",
     "Job": ".job.job",
     "Ptx": ".ptx.ptx",
     "Result": ".job.result",

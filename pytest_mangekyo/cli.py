@@ -32,10 +32,14 @@ usage: mangekyo [pytest arguments]   run the shipped gates and workloads
   --gpu WHICH            all, hardware, software, an index, part of a name, or a comma list
   --gpu-translated       allow MoltenVK and Dozen
   --gpu-set KEY=VALUE    override a workload's parameter
-  --gpu-time SECONDS     run each score for this long
+  --gpu-time SECONDS     run each score for this long; inf, until its window is closed
   --gpu-frames N         time exactly N frames
   --gpu-timeout SECONDS  fail a case whose dispatch takes longer
-  --gpu-artifacts DIR    where pictures go
+  --gpu-artifacts DIR    where pictures and captures go
+  --gpu-window           show the rendered workloads in a window; --gpu-vsync lets the display pace it
+  --gpu-flights N        keep 1 to 16 frames in flight
+  --gpu-capture SECONDS  capture a frame with RenderDoc at that time; F12 in place of SECONDS, on that key
+  --gpu-capture-failed   capture the job of each failing case
   --gpu-validate         turn on the Khronos validation layer
   --gpu-strict           fail the run if a score needs review
   --gpu-regression 3%    fail a case that is slower than its saved score by more than this

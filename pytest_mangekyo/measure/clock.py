@@ -29,7 +29,12 @@ class Reading:
 
 
 class Clock:
-    def __init__(self, tick_seconds: float, valid_bits: int, unusable: str | None = None) -> None:
+    def __init__(
+        self, tick_seconds: float, valid_bits: int, unusable: str | None = None, has_gaps: bool = False
+    ) -> None:
+        """With `has_gaps`, the queue does untimed work between the submissions, such as presenting."""
+        self._has_gaps = has_gaps
+        self._before_pause = 0.0
         self._tick_seconds = tick_seconds
         self._modulus = 1 << valid_bits
         self._fault = unusable
@@ -63,14 +68,24 @@ class Clock:
             seconds[lap] += self._between(*ends)
         return seconds
 
+    def resume(self) -> None:
+        """Leaves out the time from the last submission's end to the next one's start."""
+        self._before_pause, self._since_first_end = self.wall_seconds, 0.0
+        self._first = self._last = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._last is not None
+
     @property
     def wall_seconds(self) -> float:
-        return self._last.seen_done - self._first.submitted if self._first and self._last else 0.0
+        since = self._last.seen_done - self._first.submitted if self._first and self._last else 0.0
+        return self._before_pause + since
 
     @property
     def fault(self) -> str | None:
         """Why the timestamps cannot be trusted, if so."""
-        if not self._fault and self._gaps > self._covered + _FENCE_DELAY:
+        if not (self._fault or self._has_gaps) and self._gaps > self._covered + _FENCE_DELAY:
             return "the timestamps cover under half of the time that the work took"
         return self._fault
 

@@ -1,10 +1,11 @@
 """What `score` needs to know of any timed work."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..info import DeviceInfo
 from ..telemetry.window import Telemetry
+from .conditions import Conditions
 from .schedule import Schedule, Timing
 
 
@@ -24,3 +25,4 @@ class Measurement:
     image_size: tuple[int, int] | None = None
     #: Whether results.json has a form of record for such work.
     for_results: bool = True
+    conditions: Conditions = field(default_factory=Conditions)

@@ -1,5 +1,6 @@
 """How long to measure, and what a measurement gives back."""
 
+import math
 import statistics
 from dataclasses import dataclass, field, replace
 
@@ -28,10 +29,14 @@ class Schedule:
     period: int | None = None
     #: Each shader's time is told apart.
     per_pass: bool = False
+    #: Only a score's frames are shown in a window or captured, and not those of `job.time()`.
+    is_scored: bool = False
 
     def in_whole_periods(self, frame_seconds: float) -> "Schedule":
         fit = self.seconds / frame_seconds / self.period if self.period and not self.frames else 0
-        return replace(self, frames=round(fit) * self.period, precision=None) if self.period and fit >= 1 else self
+        if not self.period or not 1 <= fit < math.inf:
+            return self
+        return replace(self, frames=round(fit) * self.period, precision=None)
 
     @property
     def in_flight(self) -> int:

@@ -1,5 +1,6 @@
 """One timed window: decides when to stop, and sums up what was seen."""
 
+import math
 from collections import defaultdict
 from dataclasses import replace
 
@@ -82,7 +83,9 @@ class Window:
         self._open_round, self._open_frames = (0.0, 0.0), 0
 
     @property
-    def share(self) -> float:
+    def share(self) -> float | None:
+        if self._schedule.seconds == math.inf:
+            return None
         if self._schedule.frames:
             return self._frames_done / self._schedule.frames
         return min(1.0, self._clock.wall_seconds / self._schedule.seconds) if self._schedule.seconds else 1.0

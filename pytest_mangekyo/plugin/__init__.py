@@ -6,6 +6,7 @@ import pytest
 
 from . import artifacts, options
 from .benchmark import BenchmarkBridge
+from .captures import Captures
 from .cpu import CpuCases, _mangekyo_cpu, cpu
 from .devices import Devices
 from .fixtures import _mangekyo_device, _mangekyo_scores, gpu, gpu_artifacts, score
@@ -13,6 +14,7 @@ from .fleet import Fleet
 from .goldens import Goldens
 from .items import is_worker
 from .outcomes import Outcomes
+from .pairs import _mangekyo_pair, gpu_pair
 from .ptx import PtxCases, _mangekyo_cuda, ptx
 from .regressions import Regressions
 from .results import ResultsLog
@@ -23,7 +25,7 @@ from .stamps import Stamps
 from .workloads import Workloads
 
 __all__ = ["_mangekyo_cpu", "_mangekyo_device", "_mangekyo_scores", "cpu", "gpu", "gpu_artifacts", "score"]
-__all__ += ["_mangekyo_cuda", "ptx"]
+__all__ += ["_mangekyo_cuda", "_mangekyo_pair", "gpu_pair", "ptx"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -67,6 +69,8 @@ def pytest_configure(config: pytest.Config) -> None:
         Goldens(),
         artifacts.Artifacts(),
     ]
+    if chosen.settings.captures_folder:
+        parts.append(Captures(runtime))
     if not is_worker(config):
         parts.append(regressions)
         if config.getoption("dist", "no") == "each":

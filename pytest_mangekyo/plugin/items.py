@@ -6,6 +6,7 @@ from typing import Any
 import pytest
 
 DEVICE = "_mangekyo_device"
+PAIR = "_mangekyo_pair"
 SCORES = "_mangekyo_scores"
 CPU = "_mangekyo_cpu"
 CUDA = "_mangekyo_cuda"

@@ -38,10 +38,10 @@ class Ledger:
         from ..history.entry import Entry
         from ..history.scores import members
 
-        device, schedule = measurement.device, measurement.schedule
+        device, schedule, conditions = measurement.device, measurement.schedule, measurement.conditions
         check_part(declared.by, measurement)
         rounds, extra_info = measured(measurement.timing, declared, statistic, device, schedule.per_pass)
-        why_preview = self._why_preview() or declared.preview
+        why_preview = self._why_preview() or declared.preview or conditions.why_preview
         if schedule.period and (frames := measurement.timing.frames) % schedule.period:
             why_preview = why_preview or f"no whole period: {frames:,} of {schedule.period:,} frames"
         extra_info |= health(measurement.telemetry, declared.limit, extra_info) | {
@@ -50,9 +50,10 @@ class Ledger:
             "contract": self._case.contract if self._case else None,
             "image": measurement.image_size and list(measurement.image_size),
             "shaders": dict(measurement.programs),
+            **conditions.stored(measurement.timing.wall_seconds / measurement.timing.frames),
             **declared.notes,
         }
-        extra_info["review"] += declared.review
+        extra_info["review"] += [*declared.review, *filter(None, [conditions.disturbance])]
         record = self._record(name, device, rounds, extra_info)
         # Mangekyo would rank a workload's lesser scores together with its main one.
         if measurement.for_results and not (self._case and None in self.records):
@@ -102,7 +103,7 @@ class Ledger:
         label = ",".join(filter(None, (case.values_text if case else "", own_parameters, name)))
         # Scores that must never be compared with the usual ones get keys of their own.
         fell_back = extra_info["clock"] == "wall" and device.kind != "cpu"
-        apart = ["validated"] * self._options.settings.validate + ["wall-clock"] * fell_back
+        apart = extra_info["conditions"] + ["validated"] * self._options.settings.validate + ["wall-clock"] * fell_back
         if case:
             title = case.contract
             group = "/".join(filter(None, (title, "quick" if case.tier == "quick" else extra_info["kind"], label)))

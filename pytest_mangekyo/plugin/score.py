@@ -21,6 +21,7 @@ from .options import Options
 
 if TYPE_CHECKING:
     from ..cpu.timed import Timed
+    from ..device.pair import SharedJob
     from ..job.job import Job
     from ..job.result import Result, Versus
     from ..ptx.table import Part
@@ -49,7 +50,7 @@ class Score:
 
     def __call__(
         self,
-        job: "Job | Result | Timed | Part",
+        job: "Job | SharedJob | Result | Timed | Part",
         /,
         *,
         name: str | None = None,
@@ -112,7 +113,7 @@ class Score:
         if is_disabled(self._item.config):
             return given if is_timed else given.run()
         schedule = replace(self._schedule(), alone=alone, cold=cold, flights=flights and int(flights))
-        schedule = replace(schedule, period=period and int(period), per_pass=per_pass)
+        schedule = replace(schedule, period=period and int(period), per_pass=per_pass, is_scored=True)
         timed = given if is_timed else given._measure_watched(schedule, canary) if canary else given._measure(schedule)
         # A fixed window is a contract about sustained work, so its slow stretches count.
         statistic = "median" if is_timed or timed._measurement.schedule.precision else "mean"
@@ -148,7 +149,8 @@ class Score:
         if is_disabled(self._item.config):
             return Versus(first.run(), second.run(), math.nan, 0.0, math.inf)
         usual = self._schedule()
-        schedule = replace(usual, cold=cold, precision=None, least_rounds=max(LEAST_ROUNDS, usual.least_rounds))
+        rounds = max(LEAST_ROUNDS, usual.least_rounds)
+        schedule = replace(usual, cold=cold, precision=None, least_rounds=rounds, is_scored=True)
         results = first._measure_against(second, schedule)
         one, other = (result._measurement for result in results if result._measurement)
         ratio, low, high = speed_ratio(*(each.timing.part(by).rounds for each in (one, other)))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ..measure.conditions import remarks
 from ..measure.rates import rate_text
 from ..measure.record import Record
 from ..text import counted, printable, table
@@ -51,7 +52,7 @@ def _row(record: Record, shared: Sequence[str]) -> tuple[str, ...]:
     extra = record["extra_info"]
     score, *other_rates = (rate_text(name, rate["value"], rate["unit"]) for name, rate in extra["rates"].items())
     notes = [*other_rates, *(f"{key} {value}" for key, value in extra["info"].items())]
-    notes += [*_endurance(extra), *_health(extra)]
+    notes += [*remarks(extra), *_endurance(extra), *_health(extra)]
     if extra["clock_note"]:
         notes.append(f"wall clock: {extra['clock_note']}")
     notes += [f"review: {reason}" for reason in extra["review"]]

@@ -30,6 +30,7 @@ class FaultyLibrary:
     def __init__(self, real, ffi):
         self._real, self._ffi = real, ffi
         self._given_queues, self._has_extra_queues = set(), False
+        self._first_device = None
 
     def __getattr__(self, name):
         return getattr(self._real, name)
@@ -55,6 +56,21 @@ class FaultyLibrary:
     def vkCmdPipelineBarrier(self, *args):
         if wanted() != "no barriers":
             self._real.vkCmdPipelineBarrier(*args)
+
+    def vkAllocateCommandBuffers(self, device, *args):
+        self._first_device = self._first_device or device
+        self._records_for_second = device != self._first_device
+        return self._real.vkAllocateCommandBuffers(device, *args)
+
+    def vkCmdCopyImageToBuffer(self, *args):
+        if not (self._records_for_second and wanted() == "second delivers nothing"):
+            self._real.vkCmdCopyImageToBuffer(*args)
+
+    def vkCmdCopyBufferToImage(self, commands, buffer, image, layout, count, region):
+        if wanted() == "halves swapped":
+            # Of an image with an odd number of rows, the lower half has one more.
+            region.imageOffset.y = 0 if region.imageOffset.y else region.imageExtent.height + 1
+        self._real.vkCmdCopyBufferToImage(commands, buffer, image, layout, count, region)
 
     def vkGetPhysicalDeviceProperties(self, device, properties):
         self._real.vkGetPhysicalDeviceProperties(device, properties)
@@ -103,7 +119,7 @@ class FaultyLibrary:
             driver.driverID = MOLTENVK
 
 
-if any("vk.service" in argument for argument in sys.orig_argv):
+if any("pytest_mangekyo.vk." in argument for argument in sys.orig_argv):
     if wanted() == "no loader":
         import _cffi_backend
 

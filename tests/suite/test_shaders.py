@@ -27,6 +27,14 @@ CONTRACTS = {
     "fluid_v1_py1": ("render/fluid*.slang*", "c259dd8d5699"),
     "gpu_burn_v1_bloom_py1": ("render/pixels.slangh render/bloom.slang", "6fcf12e7408d"),
     "gpu_burn_v3_compute_py1": ("render/pixels.slangh render/gems*.slang*", "df191c3512b9"),
+    "gpu_burn_v3_kaleidoscope_afr2_py1": (
+        "render/pixels.slangh render/gems.slang* render/gems_pose.slang",
+        "98c26fbffbeb",
+    ),
+    "gpu_burn_v3_kaleidoscope_sfr2_py1": (
+        "render/pixels.slangh render/gems.slang* render/gems_pose.slang",
+        "98c26fbffbeb",
+    ),
     "gpu_burn_v3_kaleidoscope_py1": ("render/pixels.slangh render/gems.slang* render/gems_pose.slang", "36a7b2ec0f5b"),
     "gpu_stress_v1_py1": ("render/pixels.slangh render/quasicrystal.slang", "aa410db39ac5"),
     "render3d_legacy_v1_py1": ("render/camera.slangh render/galaxy*.slang", "33624ba054dc"),
