@@ -52,7 +52,7 @@ class Liquid:
             body_count=self.body_count,
             rows=start.motions.shape[1],
         )
-        self.places, self.motions = gpu.buffer(start.places), gpu.buffer(start.motions)
+        self.places, self.motions = gpu.buffer(start.places), gpu.buffer(start.motions.swapaxes(0, 1))
         # No buffer may be empty.
         self.first_bodies = start.bodies if self.body_count else np.zeros(1, BODY)
         self.bodies = gpu.buffer(self.first_bodies)
@@ -63,7 +63,7 @@ class Liquid:
         self._bins = dict(zip(("bins_x", "bins_yz"), tank.solver.bins, strict=True))
         self._starts = gpu.buffer(int(tank.bins.prod()), np.uint32)
         self._sorted_places = gpu.buffer(start.places.shape, np.float32)
-        self._sorted_motions = gpu.buffer(start.motions.shape, np.float32)
+        self._sorted_motions = gpu.buffer(self.motions.shape, np.float32)
         self.sort = self._sort()
         #: Those of a substep after the sort, by the name of their shader.
         self.passes = self._mpm() if tank.solver is MPM else self._sph()
@@ -83,7 +83,7 @@ class Liquid:
 
     def state(self, result: Result) -> State:
         bodies, impulses = (result[buffer][: self.body_count] for buffer in (self.bodies, self.impulses))
-        return State(result[self.places], result[self.motions], bodies, impulses)
+        return State(result[self.places], result[self.motions].swapaxes(0, 1), bodies, impulses)
 
     def _moving_bodies(self) -> dict[str, Job]:
         return {"bodies": self.job("bodies", 1, overflows=self.overflows, **self._coupling)} if self.body_count else {}

@@ -29,7 +29,7 @@ def check_substep(liquid: Liquid, state: State) -> State:
     order = np.argsort(bins, kind="stable")
     state, ordered = replace(state, places=state.places[order], motions=state.motions[order]), liquid.sort.run()
     assert ordered.sorted_places == near(state.places, ulp=0), "the sort went wrong"
-    assert ordered.sorted_motions == near(state.motions, ulp=0)
+    assert ordered.sorted_motions.swapaxes(0, 1) == near(state.motions, ulp=0)
     return (_check_mpm if liquid.tank.solver is MPM else _check_sph)(liquid, state)
 
 
@@ -50,7 +50,7 @@ def _check_mpm(liquid: Liquid, state: State) -> State:
     places, speeds, affine = mpm.gathered(tank, state.places, velocities, masses / mpm.MASS_UNIT)
     assert gathered.places[:, :3] == near(places[:, :3], atol=PLACE + SPEED)
     # A gradient weighs speeds by up to 6, and a volume follows the sum of three.
-    assert gathered.motions[:, 1:, :3] == near(affine, atol=6 * SPEED)
+    assert liquid.state(gathered).motions[:, 1:, :3] == near(affine, atol=6 * SPEED)
     assert gathered.places[:, 3] == near(places[:, 3], rtol=18 * SPEED)
     return _check_contacts(liquid, gathered, np.arange(liquid.count), speeds)
 

@@ -1,7 +1,7 @@
 // Gives each particle the grid's velocity and its gradient, and moves it.
 
 #include "coupling.slangh"
-#include "mpm.slangh"
+#include "tile.slangh"
 
 StructuredBuffer<Node> nodes;
 RWStructuredBuffer<float4> places;
@@ -13,14 +13,29 @@ static const float BULK_DAMPING = 0.5;
 // share, each substep, of what it has beyond the room that the grid's mass leaves it.
 static const float CORRECTION = 0.05;
 
+// Each node's velocity and mass.
+groupshared float4 tile[TILE_NODES];
+
+float4 nodeAt(int3 place)
+{
+    Node node = nodes[indexIn(tank.cells, min(place, tank.cells - 1))];
+    return float4(node.velocity, node.mass);
+}
+
 [shader("compute")]
 [numthreads(GROUP, 1, 1)]
-void main(uint3 id: SV_DispatchThreadID)
+void main(uint3 id: SV_DispatchThreadID, uint thread: SV_GroupIndex)
 {
+    float4 place = places[min(id.x, tank.particles - 1)];
+    int3 origin = tileOrigin(thread, place.xyz);
+    for (uint node = thread; node < TILE_NODES; node += GROUP)
+        tile[node] = nodeAt(origin + placeIn(TILE, node));
+    GroupMemoryBarrierWithGroupSync();
     if (id.x >= tank.particles)
         return;
-    float4 place = places[id.x];
+
     Stencil stencil = Stencil(place.xyz);
+    bool isTiled = isInTile(stencil, origin);
     float3 velocity = 0;
     float3 gradient[3] = { float3(0), float3(0), float3(0) };
     float mass = 0;
@@ -28,10 +43,10 @@ void main(uint3 id: SV_DispatchThreadID)
     for (uint number = 0; number < 27; number++)
     {
         int3 step = placeIn(3, number);
-        Node node = nodes[indexIn(tank.cells, stencil.first + step)];
-        float3 share = stencil.weightOf(step) * node.velocity, towards = 4 * (float3(step) - stencil.offset);
+        float4 node = isTiled ? tile[indexIn(TILE, stencil.first - origin + step)] : nodeAt(stencil.first + step);
+        float3 share = stencil.weightOf(step) * node.xyz, towards = 4 * (float3(step) - stencil.offset);
         velocity += share;
-        mass += stencil.weightOf(step) * node.mass;
+        mass += stencil.weightOf(step) * node.w;
         [ForceUnroll]
         for (uint row = 0; row < 3; row++)
             gradient[row] += share[row] * towards;
@@ -41,11 +56,11 @@ void main(uint3 id: SV_DispatchThreadID)
     volume -= CORRECTION * max(0, volume - AT_REST_IN_A_CELL * MASS_UNIT / mass);
     float3 moved = clamp(place.xyz + velocity, tank.low, tank.high);
     places[id.x] = float4(moved, volume);
-    motions[4 * id.x] = float4(velocity + pushedByBodies(moved, velocity), motions[4 * id.x].w + 1);
+    motions[id.x] = float4(velocity + pushedByBodies(moved, velocity), motions[id.x].w + 1);
     [ForceUnroll]
     for (uint row = 0; row < 3; row++)
     {
         gradient[row][row] -= BULK_DAMPING / 3 * swelling;
-        motions[4 * id.x + 1 + row] = float4(gradient[row], 0);
+        motions[motionAt(id.x, 1 + row)] = float4(gradient[row], 0);
     }
 }

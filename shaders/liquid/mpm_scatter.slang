@@ -1,19 +1,15 @@
-// Adds momentum, stress and mass to the grid. A group's particles lie close together, so it sums them in a tile of
-// shared memory first; strays go straight to the grid. Whole numbers add up alike either way.
+// Adds momentum, stress and mass to the grid, by way of the tile. Whole numbers add up alike either way.
 // A particle has a thread for each of a node's four sums, so that their atomics travel as one request.
 
 #include "tank.slangh"
-#include "mpm.slangh"
+#include "tile.slangh"
 
 StructuredBuffer<float4> places;
 StructuredBuffer<float4> motions;
 RWStructuredBuffer<int> sums;
 
-// It fits the 16 KiB that every device has.
-static const int3 TILE = int3(15, 8, 8);
-static const uint TILE_SUMS = 4 * 15 * 8 * 8;
+static const uint TILE_SUMS = 4 * TILE_NODES;
 groupshared int tile[TILE_SUMS];
-groupshared int corner[3];
 
 void scatter(uint particle, uint channel, int3 origin)
 {
@@ -22,8 +18,8 @@ void scatter(uint particle, uint channel, int3 origin)
     float3 slope = 0;
     if (channel < 3)
     {
-        amount = motions[4 * particle][channel];
-        slope = motions[4 * particle + 1 + channel].xyz;
+        amount = motions[particle][channel];
+        slope = motions[motionAt(particle, 1 + channel)].xyz;
         slope += 4 * tank.stiffness * max(0, 1 - place.w) * float3(uint3(0, 1, 2) == channel);
     }
     Stencil stencil = Stencil(place.xyz);
@@ -40,7 +36,7 @@ void scatter(uint particle, uint channel, int3 origin)
         shares[number] = int(round(MASS_UNIT * exact));
         shares[13] -= shares[number];
     }
-    if (all(stencil.first + 2 < origin + TILE))
+    if (isInTile(stencil, origin))
     {
         uint first = 4 * indexIn(TILE, stencil.first - origin) + channel;
         [ForceUnroll]
@@ -62,17 +58,10 @@ void main(uint3 id: SV_DispatchThreadID, uint thread: SV_GroupIndex)
 {
     for (uint sum = thread; sum < TILE_SUMS; sum += GROUP)
         tile[sum] = 0;
-    if (thread < 3)
-        corner[thread] = tank.cells[thread];
-    GroupMemoryBarrierWithGroupSync();
-    int3 own = Stencil(places[min(id.x, tank.particles - 1)].xyz).first;
-    [ForceUnroll]
-    for (uint axis = 0; axis < 3; axis++)
-        InterlockedMin(corner[axis], own[axis]);
-    GroupMemoryBarrierWithGroupSync();
-    int3 origin = int3(corner[0], corner[1], corner[2]);
+    int3 origin = tileOrigin(thread, places[min(id.x, tank.particles - 1)].xyz);
+    uint first = id.x - thread, end = min(first + GROUP, tank.particles);
     [loop]
-    for (uint particle = id.x & ~3u; particle < min((id.x | 3) + 1, tank.particles); particle++)
+    for (uint particle = first + thread / 4; particle < end; particle += GROUP / 4)
         scatter(particle, thread % 4, origin);
     GroupMemoryBarrierWithGroupSync();
     for (uint sum = thread; sum < TILE_SUMS; sum += GROUP)

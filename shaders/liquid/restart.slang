@@ -21,7 +21,7 @@ void main(uint3 id: SV_DispatchThreadID)
         return;
     places[id.x] = first_places[id.x];
     for (uint row = 0; row < tank.rows; row++)
-        motions[id.x * tank.rows + row] = 0;
+        motions[motionAt(id.x, row)] = 0;
     if (id.x < tank.body_count)
         bodies[id.x] = first_bodies[id.x];
     if (id.x < 6 * tank.body_count)

@@ -23,5 +23,5 @@ void main(uint3 id: SV_DispatchThreadID)
         slot += uint(listed[entry] < id.x);
     sorted_places[slot] = place;
     for (uint row = 0; row < tank.rows; row++)
-        sorted_motions[slot * tank.rows + row] = motions[id.x * tank.rows + row];
+        sorted_motions[motionAt(slot, row)] = motions[motionAt(id.x, row)];
 }

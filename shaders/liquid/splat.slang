@@ -14,7 +14,7 @@ void main(uint3 id: SV_DispatchThreadID)
     if (id.x >= tank.particles)
         return;
     int3 sixteenths = int3(16 * places[id.x].xyz) - int3(16 * tank.low) - 8;
-    float3 velocity = motions[id.x * tank.rows].xyz;
+    float3 velocity = motions[id.x].xyz;
     // By the height in cells that its speed could lift it to.
     float froth = saturate((dot(velocity, velocity) / (2 * tank.gravity) - 8) / 24);
     [ForceUnroll]

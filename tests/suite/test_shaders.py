@@ -21,8 +21,8 @@ SOURCES = sorted(path for path in FILES if path.suffix in (".slang", ".hlsl", ".
 #: For each contract, its shader sources and a hash of those and its formal parameters.
 #: If a change can move the score, give the contract a new version; then update the hash.
 CONTRACTS = {
-    "cinematic_liquid_v1_py1": ("liquid/*.slang*", "c3b6045d7d3d"),
-    "cinematic_liquid_v2_physical_scene_py1": ("liquid/*.slang*", "877b1f7bc7a8"),
+    "cinematic_liquid_v1_py1": ("liquid/*.slang*", "b0a0e538f9d8"),
+    "cinematic_liquid_v2_physical_scene_py1": ("liquid/*.slang*", "fadfa5997693"),
     "deep_zoom_v1": ("zoom/perturbation.slang", "4dbb6677e524"),
     "fluid_v1_py1": ("render/fluid*.slang*", "c259dd8d5699"),
     "gpu_burn_v1_bloom_py1": ("render/pixels.slangh render/bloom.slang", "6fcf12e7408d"),
