@@ -53,7 +53,9 @@ def check_energy(scene: Scene, later: list[State]) -> None:
 
 def check_sums(liquid: Liquid, result: Result) -> None:
     """Of a result that has had every frame so far."""
-    assert not result[liquid.overflows].any(), "a fixed-point sum came near its overflow"
+    # SPH sums nothing in fixed point but what the bodies get.
+    if liquid.tank.solver is MPM or liquid.body_count:
+        assert not result[liquid.overflows].any(), "a fixed-point sum came near its overflow"
     if liquid.tank.solver is MPM:
         mass = liquid.count * MASS_UNIT
         assert result.nodes["mass"].sum(dtype=np.int64) == mass, "the grid's mass is not the particles'"

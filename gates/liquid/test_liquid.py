@@ -71,7 +71,8 @@ def pour(gpu: Gpu, score: Score, scene: Scene, size: tuple[int, int], folder: Pa
     check_picture(scene, state, timed)
     check_substep(film.liquid, state)
 
-    frames = min(scene.period, max(2, int(REPLAY_SECONDS / timed.seconds)))
+    # Under --benchmark-disable nothing is timed, and the replay is the shortest.
+    frames = min(scene.period, max(2, int(REPLAY_SECONDS / getattr(timed, "seconds", REPLAY_SECONDS))))
     pictures = replay(Film(gpu, scene, size), frames, (timed.frames - 1) % scene.period + 1, state)
     name += "_sph" * (solver.name == "sph")
     keep(folder, name, gpu, pictures[min(STILL, len(pictures) - 1)])

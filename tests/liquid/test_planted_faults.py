@@ -13,7 +13,7 @@ from gates.liquid.film import Film
 from gates.liquid.picture import check_picture
 from gates.liquid.scenes import MPM, SPH
 
-from ..planting import planted
+from ..planting import five_frames, planted
 
 SIZE = (64, 36)
 
@@ -149,6 +149,13 @@ def test_a_dropped_substep_fails(gpu, monkeypatch, edit):
     monkeypatch.setattr(device.Liquid, "substeps", property(one_short))
     with pytest.raises(AssertionError, match=r"in some substep|every substep"):
         some_frames(gpu, edit)
+
+
+@pytest.mark.parametrize("edit", ["sound"])
+def test_sph_without_bodies_passes_untimed(gpu, tmp_path, edit):
+    """As with --gpu-set solver=sph on the plain dam, and with --benchmark-disable."""
+    test_liquid.pour(gpu, five_frames, scenes.puddle(SPH), (16, 16), tmp_path, "dam")
+    assert {path.name for path in tmp_path.iterdir()} == {f"dam_sph-{gpu.info.id}.{kind}" for kind in ("png", "webp")}
 
 
 @pytest.mark.parametrize("edit", ["one_bit"])
