@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 
-from ..errors import MangekyoError
+from ..errors import MangekyoError, explains_itself
 from ..text import printable
 from .template import Mistake, Template
 from .variant import Variant
+
+__tracebackhide__ = explains_itself
 
 OWN = Path(__file__).with_name("isa.txt")
 LARGEST_FILE, MOST_VARIANTS = 1 << 20, 20_000
