@@ -46,6 +46,9 @@ class Call(Job):
     def __init__(self, executor: Executor, function: Callable[..., object], arguments: Mapping[str, Any]) -> None:
         if not callable(function):
             raise TypeError(f"cpu.job() takes a function and then its arguments by name, not {function!r}")
+        is_lazy = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+        if any(test(function) for test in is_lazy):
+            raise TypeError("cpu.job() takes no generator or async function, since calling one does none of its work")
         super().__init__(executor, ())
         self._function = function
         self._arguments = _with_copies(arguments)

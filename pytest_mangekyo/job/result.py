@@ -56,7 +56,8 @@ class Result:
         try:
             return self[name]
         except KeyError as error:
-            raise AttributeError(error.args[0]) from None
+            untimed = f"a result has {name} only after timed frames, and these were just run"
+            raise AttributeError(untimed if name in ("seconds", "clock") else error.args[0]) from None
 
     def __repr__(self) -> str:
         return f"<Result of {self.frames} frame{'s' * (self.frames != 1)}>"

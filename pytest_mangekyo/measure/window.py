@@ -15,6 +15,11 @@ _ROUNDS_OF_FIXED_COUNT = 16
 _ROUNDS_BEFORE_SETTLING = 20
 
 
+def _in_step(most: int, period: int) -> int:
+    """The most frames that make whole periods, or else that divide one."""
+    return most // period * period or max(frames for frames in range(1, most + 1) if not period % frames)
+
+
 class Window:
     def __init__(self, schedule: Schedule, clock: Clock, round_frames: int, frame_seconds: float) -> None:
         """`frame_seconds` is an estimate, used until the window has its own."""
@@ -24,14 +29,14 @@ class Window:
         self.round_frames = round_frames
         #: The frames of a shorter last round, if a fixed count needs one.
         self.last_frames = 0
+        #: Stretches of a period are unlike, so only whole ones make samples.
+        self._sample_frames = 1
         if schedule.frames:
             self.round_frames = max(1, min(round_frames, schedule.frames // _ROUNDS_OF_FIXED_COUNT))
+            if schedule.period and not schedule.frames % schedule.period:
+                self._sample_frames = schedule.period
+                self.round_frames = _in_step(self.round_frames, schedule.period)
             self.last_frames = schedule.frames % self.round_frames
-        #: Stretches of a period are unlike, so only whole ones make samples. Submissions must then divide a period.
-        self._sample_frames = 1
-        if schedule.period and schedule.frames and not schedule.frames % schedule.period:
-            self._sample_frames, self.last_frames = schedule.period, 0
-            self.round_frames = max(size for size in range(1, self.round_frames + 1) if not schedule.period % size)
         self._by_device, self._by_wall = Rounds(), Rounds()
         # Not derived from the rounds afterwards, which may have merged by then.
         self._intervals = Intervals()

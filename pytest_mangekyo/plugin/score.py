@@ -107,6 +107,8 @@ class Score:
             raise ValueError(f"score(): period= is a number of frames, at least 1, not {period!r}")
         if per_pass and by:
             raise TypeError("score(): give by= or per_pass=, not both")
+        if period and cold:
+            raise TypeError("score(): give cold= or period=, not both")
         name = self._ledger.unused_name(name, cold)
         declared = declare(work, scale, by, unit, limit, info, details, curves, review, preview)
         given: Any = job

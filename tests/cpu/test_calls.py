@@ -124,6 +124,9 @@ def test_scores_and_versus_are_recorded_under_the_cpu(cpu, brief, adding, monkey
 
 def test_a_mistake_is_named(cpu, brief, adding):
     for mistake, error, said in (
+        (lambda: cpu.job(lambda: (yield)), TypeError, "no generator"),
+        (lambda: adding().run().seconds, AttributeError, "only after timed frames"),
+        (lambda: brief(adding(), cold=True, period=2), TypeError, "cold= or period="),
         (lambda: cpu.job(3), TypeError, "takes a function"),
         (lambda: cpu.job(add, x=1).run(), TypeError, "missing 1 required positional argument: 'y'"),
         (lambda: brief(add), TypeError, r"cpu\.job\(\)"),
