@@ -84,7 +84,7 @@ def test_only_what_the_function_wrote_is_proof(cpu, adding):
 def test_the_lock_is_held_while_frames_are_timed(cpu):
     def is_locked():
         try:
-            with DeviceLock(cpu._device)._lock.acquire(timeout=0):
+            with DeviceLock(cpu._device)._locks[0].acquire(timeout=0):
                 return False
         except Timeout:
             return True
