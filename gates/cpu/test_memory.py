@@ -10,6 +10,7 @@ import pytest
 from pytest_mangekyo import Cpu, Score
 
 VECTORS = ("auto", "128", "256", "512")
+USUAL = dict(vector="auto", curve_levels=False, classes=0, hide_llc=False)
 
 
 @pytest.fixture(scope="module")
@@ -35,15 +36,25 @@ def test_storage(
 
 @pytest.mark.workload(
     "cpu_membw_v1_py1",
-    quick=dict(max_mib=2, sample_ms=0.25, vector="auto", curve_levels=False),
-    formal=dict(max_mib=1024, sample_ms=10.0, vector="auto", curve_levels=False),
-    allowed=dict(max_mib=range(1, 65537), vector=VECTORS),
+    quick=dict(max_mib=2, sample_ms=0.25, **USUAL),
+    formal=dict(max_mib=1024, sample_ms=10.0, **USUAL),
+    allowed=dict(max_mib=range(1, 65537), vector=VECTORS, classes=range(1025)),
 )
 def test_membw(
-    cpu: Cpu, score: Score, drive: dict[str, Any], max_mib: int, sample_ms: float, vector: str, curve_levels: bool
+    cpu: Cpu,
+    score: Score,
+    drive: dict[str, Any],
+    max_mib: int,
+    sample_ms: float,
+    vector: str,
+    curve_levels: bool,
+    classes: int,
+    hide_llc: bool,
 ) -> None:
     bits = None if vector == "auto" else int(vector)
-    timed = cpu.membw(max_mib=max_mib, sample_ms=sample_ms, vector=bits, curve_levels=curve_levels)
+    timed = cpu.membw(
+        max_mib=max_mib, sample_ms=sample_ms, vector=bits, curve_levels=curve_levels, classes=classes, hide_llc=hide_llc
+    )
     assert all(timed.curves[f"single_{kernel}"] for kernel in ("read", "write", "copy", "write_nt", "latency"))
     details = timed.details | drive
     score(timed, read_bytes=timed.work, info=timed.info, details=details, curves=timed.curves, preview=timed.preview)

@@ -11,11 +11,12 @@ def levels(curves: Mapping[str, Curve], streaming_mib: float) -> dict[str, float
     found: dict[str, float] = {}
     for kernel in ("read", "write", "copy"):
         curve = curves[kernel]
-        cached = plateaus.cache(curve) if plateaus.reaches_memory(curve, streaming_mib) else None
+        is_reached = plateaus.reaches_memory(curve, streaming_mib)
+        cached = plateaus.cache(curve) if is_reached else None
         cache, knee = cached or (plateaus.Plateau(0.0, 0.0, 0.0), 0.0)
         found |= {f"{kernel}MemoryGBps": plateaus.tail(curve).value, f"{kernel}CacheGBps": cache.value}
-        if kernel == "read":
-            found |= {"readCacheFromMiB": cache.first, "readCacheToMiB": cache.last, "readCacheKneeMiB": knee}
+        found |= {f"{kernel}CacheFromMiB": cache.first, f"{kernel}CacheToMiB": cache.last}
+        found |= {f"{kernel}CacheKneeMiB": knee, f"{kernel}PlateauReached": int(is_reached)}
     full, _ = plateaus.peak(curves["l1"])
     single, dropped = plateaus.peak(curves["l1_single"])
     found |= {
@@ -28,7 +29,7 @@ def levels(curves: Mapping[str, Curve], streaming_mib: float) -> dict[str, float
     }
     for key, name in (("hostReadGBps", "host_read"), ("hostWriteGBps", "host_write")):
         found[key] = plateaus.tail(curves[name]).value if curves[name] else 0.0
-    found["memoryPlateauReached"] = int(plateaus.reaches_memory(curves["read"], streaming_mib))
+    found["memoryPlateauReached"] = found.pop("readPlateauReached")
     return {key: round(value, 1) for key, value in found.items()}
 
 

@@ -28,6 +28,7 @@ def method(gpu: Gpu, sweep: Sweep, max_mib: int) -> dict[str, object]:
     }
     return {
         **copies,
+        "hostCopyMiB": sweep.transfers["to_device"][1].size // MIB if sweep.transfers else 0,
         "memoryKind": "device_local" if gpu.info.kind == "discrete" else "unified",
         "chunkKiB": CHUNK_BYTES >> 10,
         "elementBytes": ELEMENT_BYTES,

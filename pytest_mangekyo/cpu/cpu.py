@@ -66,30 +66,46 @@ class Cpu:
         _check("seconds", seconds, _LEAST_SECONDS, 3600)
         _check("warmup", warmup, 0, 60)
         _check("lap", lap, 1, 1 << 24, numbers.Integral)
-        return self._timed("mixed", 1, cores == "all", seconds, warmup, lap)
+        return self._timed("mixed", 1, self._topology, cores == "all", seconds, warmup, lap)
 
-    def membw(self, *, max_mib: int, sample_ms: float, vector: int | None = None, curve_levels: bool = False) -> Timed:
-        """Bandwidth and latency from 4 KiB to `max_mib`, and page mapping. Wrong output raises."""
+    def membw(
+        self,
+        *,
+        max_mib: int,
+        sample_ms: float,
+        vector: int | None = None,
+        curve_levels: bool = False,
+        classes: int = 0,
+        hide_llc: bool = False,
+    ) -> Timed:
+        """Bandwidth and latency from 4 KiB to `max_mib`, and page mapping. Wrong output raises.
+
+        To try the sweep as on another CPU, `classes` deals the cores into so many, and `hide_llc` drops the last cache.
+        """
         _check("max_mib", max_mib, 1, 65536, numbers.Integral)
         _check("sample_ms", sample_ms, 0.1, 1000)
         if vector not in (None, 128, 256, 512):
             raise CpuError(f"vector must be 128, 256 or 512, not {vector!r}")
-        timed = self._timed("membw", 10**9, int(max_mib) << 20, vector, sample_ms / 1e3, curve_levels)
+        _check("classes", classes, 0, 1024, numbers.Integral)
+        topology = self._topology.disguised(int(classes), hide_llc)
+        timed = self._timed("membw", 10**9, topology, int(max_mib) << 20, vector, sample_ms / 1e3, curve_levels)
         timed.preview = "a forced vector width" if vector else timed.preview
+        timed.preview = "a made-up topology" if classes or hide_llc else timed.preview
         return timed
 
     def storage(self, *, mib: int, random_seconds: float, folder: str | PathLike[str] = "") -> Timed:
         """Direct I/O on a file in `folder`, by default that of results.json. Wrong data raises."""
         _check("mib", mib, 32, 65536, numbers.Integral)
         _check("random_seconds", random_seconds, 0.01, 60)
-        return self._timed("storage", 10**9, drive.folder_for(fspath(folder)), int(mib) << 20, random_seconds)
+        place = drive.folder_for(fspath(folder))
+        return self._timed("storage", 10**9, self._topology, place, int(mib) << 20, random_seconds)
 
     def _timed(self, method: str, work: float, *arguments: Any) -> Timed:
         if importlib.util.find_spec("llvmlite") is None:
             pytest.skip('the CPU kernels need llvmlite: pip install "pytest-mangekyo[cpu]"')
         with self._exclusively(self._device):
             started = time.monotonic()
-            outcome = self._call(method, self._topology, *arguments)
+            outcome = self._call(method, *arguments)
             seconds = time.monotonic() - started
         outcome.info |= self._topology.restrictions
         return Timed(f"cpu.{method}()", self._device, outcome, work, seconds)

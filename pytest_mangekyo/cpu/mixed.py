@@ -51,7 +51,7 @@ class Mixed:
             "affinityMode": "failed" if run.unpinned else self._mode,
             "threads": len(processors),
             "pinnedThreads": pinned,
-            "workerScores": ",".join(f"{work / run.seconds[middle]:.3f}" for work in run.work[:, middle]),
+            "workerScores": ",".join(f"{work / run.seconds[middle]:.6f}" for work in run.work[:, middle]),
         }
         info = {"threads": f"{len(processors)}" + f" ({pinned} pinned)" * (pinned < len(processors))}
         return self._outcome(run.rates, own, info, run.checksums, len(processors))
@@ -67,7 +67,7 @@ class Mixed:
         own = {
             "aggregation": "arithmetic_mean_of_per_core_medians",
             "affinityModes": self._mode,
-            "perCore": ",".join(f"{processor}:{score:.1f}" for processor, score in medians.items()),
+            "perCore": ",".join(f"{processor}:{score:.6f}" for processor, score in medians.items()),
         }
         info = {"slowest": f"{min(medians.values()):.1f}", "fastest": f"{max(medians.values()):.1f}"}
         rates = pooled((run.rates for run in runs.values()), statistics.fmean)

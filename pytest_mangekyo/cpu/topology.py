@@ -1,7 +1,7 @@
 """The processors that this process may use, as plain data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,14 @@ class Topology:
         if self.quota:
             said["quota"] = f"{self.quota:g} processors"
         return said
+
+    def disguised(self, classes: int, hides_last_cache: bool) -> "Topology":
+        """With the cores dealt in order into at most that many classes, unless it is 0."""
+        cores = []
+        for number, core in enumerate(self.cores):
+            rank = number * classes // len(self.cores) if classes else core.rank
+            cores.append(Core(core.processors, core.caches[:-1] if hides_last_cache else core.caches, rank))
+        return replace(self, cores=tuple(cores))
 
 
 def sharers(cache: Cache, cores: Sequence[Core]) -> int:

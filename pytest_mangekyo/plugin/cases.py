@@ -125,7 +125,9 @@ def _tier(
         if values not in distinct:
             distinct.append(values)
     for values in distinct:
+        # Overrides that spell out one of the tier's own cases only pick it.
+        overridden = () if values in sets else overrides
         # The id shows what tells the tier's cases apart, and what was overridden. -k cannot match "=".
-        shown = [key for key in values if key in overrides or len({other[key] for other in sets}) > 1]
+        shown = [key for key in values if key in overridden or len({other[key] for other in sets}) > 1]
         case_id = "-".join([contract, tier, *(f"{key}:{values[key]}" for key in shown)])
-        yield Case(contract, tier, values, case_id, bool(overrides.keys() & values.keys()), problem)
+        yield Case(contract, tier, values, case_id, bool(overridden), problem)

@@ -1,0 +1,31 @@
+"""A pytest run of some shipped tests, as data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Run:
+    #: Node ids under gates/. They select exactly, where -k would match parts of other names.
+    tests: tuple[str, ...]
+    #: For --gpu-set. A value that is a formal case's own picks that case.
+    values: Mapping[str, Any] = field(default_factory=dict)
+    options: tuple[str, ...] = ()
+    #: Opens a window where the device can, and draws offscreen where it cannot.
+    tries_window: bool = False
+
+    @property
+    def arguments(self) -> list[str]:
+        settings = [f"--gpu-set={parameter}={value}" for parameter, value in self.values.items()]
+        return [*settings, *self.options, *["--gpu-window"] * self.tries_window]
+
+
+@dataclass
+class Plan:
+    runs: list[Run] = field(default_factory=list)
+    #: Where it departs from what was asked for.
+    notes: list[str] = field(default_factory=list)
+    #: Further command lines of `mangekyo`, for when the runs are over.
+    afterwards: list[list[str]] = field(default_factory=list)
+    is_gate: bool = False

@@ -1,0 +1,178 @@
+"""--complete-suite and its kin: a pytest run for each job, so that a kill loses at most the one that is running."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..history.commands import show, warn
+from ..history.location import captures_folder
+from ..history.store import ResultsFile
+from ..text import counted, printable
+from . import flags, jobs
+from .jobs import Job, Part
+from .launch import FAILED, INTERRUPTED, UNCONFIRMED, Ending, launch
+from .machine import Machine
+from .records import line
+from .request import Request
+from .runs import Run
+from .status import FINAL, StatusFile
+from .translate import CAPTURE_SECONDS, on
+
+#: For a capture whose score is saved: just long enough to reach it, and kept out of results.json.
+_CAPTURE_ONLY = (f"--gpu-time={CAPTURE_SECONDS + 1}", "--gpu-no-results")
+_CAPTURE_ONLY_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Task:
+    job: Job
+    #: Empty if only the capture is missing.
+    unscored: tuple[Part, ...]
+    captures: bool
+
+    @property
+    def seconds(self) -> float:
+        return sum(part.seconds for part in self.unscored) or _CAPTURE_ONLY_SHARE * self.job.parts[0].seconds
+
+
+class Suite:
+    def __init__(self, request: Request, machine: Machine) -> None:
+        self._request = request
+        self._machine = machine
+        self._results = ResultsFile(request.take("--gpu-results"))
+        self._statuses = StatusFile(self._results.path)
+        self._captures = Path(request.take("--gpu-artifacts") or captures_folder()).expanduser()
+        self._notes: list[str] = []
+        self._has_window = False
+
+    def run(self) -> int:
+        request, every = self._request, self._jobs()
+        fills, only_lists = request.take("--fill-missing"), request.take("--suite-list")
+        is_confirmed = request.take("--yes") or not fills
+        for note in (*self._notes, *request.ignored("a suite, whose jobs are the formal ones")):
+            warn(note)
+        tasks = list(self._missing(every)) if fills else [Task(job, job.parts, job.captures) for job in every]
+        show(self._announcement(tasks, len(every)))
+        if only_lists or not tasks:
+            return 0
+        if not is_confirmed and not (sys.stdin.isatty() and sys.stdout.isatty()):
+            show([line("SUITE_CONFIRM_REQUIRED", missing=len(tasks), message="add --yes to run them")])
+            return UNCONFIRMED
+        if not (is_confirmed or _agrees()):
+            return 0
+        try:
+            return self._run_all(tasks)
+        except KeyboardInterrupt:
+            names = [flag.name for flag in flags.SHARED] + ["--gpu-suite", "--cpu-suite", "--complete-suite"]
+            again = request.repeated(*names, "--no-renderdoc", "--offscreen", "--headless")
+            warn(f"interrupted. To go on: {shlex.join(['mangekyo', *again, '--fill-missing', '--yes'])}")
+            return INTERRUPTED
+
+    def _jobs(self) -> list[Job]:
+        request, machine = self._request, self._machine
+        has_gpu, has_cpu = request.take("--gpu-suite"), request.take("--cpu-suite")
+        is_complete = request.take("--complete-suite") or not (has_gpu or has_cpu)
+        request.take("--backend")
+        captures = not request.take("--no-renderdoc") and is_complete
+        is_offscreen = any([request.take("--offscreen"), request.take("--headless")])
+        found: list[Job] = []
+        if is_complete or has_gpu:
+            devices = machine.chosen(request, "all")
+            if captures and machine.why_no_capture:
+                captures = False
+                self._notes.append(f"nothing is captured: {machine.why_no_capture}")
+            self._has_window = not (is_offscreen or machine.why_no_window)
+            if machine.why_no_window and not is_offscreen:
+                self._notes.append(f"{machine.why_no_window}, so the rendered jobs are drawn offscreen")
+            found += [job for device in devices for job in jobs.of_gpu(device, captures)]
+        return [*found, *jobs.of_cpu()] if is_complete or has_cpu else found
+
+    def _missing(self, every: list[Job]) -> Iterator[Task]:
+        contents, statuses = self._results.read(), self._statuses.read()
+        if contents.damage:
+            warn(f"warning: {self._results.path} is damaged: {contents.damage}. What cannot be read counts as missing")
+        for job in every:
+            task = Task(job, job.unscored(contents.records), job.captures and not job.has_capture(self._captures))
+            status, reason = statuses.get(job.key.casefold(), ("", ""))
+            if not (task.unscored or task.captures):
+                continue
+            # A capture that could not be taken is no reason to go without the score.
+            if status in FINAL and not (task.unscored and status.startswith("capture_")):
+                show([line("SUITE_SKIP", status=status, key=job.key, reason=reason)])
+                warn(f"{job.title} is not tried again ({status}) while {self._statuses.path} says so")
+            else:
+                yield task
+
+    def _announcement(self, tasks: list[Task], total: int) -> Iterator[str]:
+        yield line("SUITE_PLAN", total=len(tasks))
+        for index, task in enumerate(tasks, 1):
+            yield line("SUITE_JOB", index=index, **task.job.fields, capture=task.captures, device=task.job.device.id)
+        if not tasks:
+            yield f"Nothing is left to run of the {counted(total, 'job')}."
+        else:
+            share = f" of {total}" * (len(tasks) < total)
+            yield f"{counted(len(tasks), 'job')}{share} to run, which will take {_about(tasks)}."
+
+    def _run_all(self, tasks: list[Task]) -> int:
+        ended = []
+        for index, task in enumerate(tasks, 1):
+            job = task.job
+            what = job.title + ", for its capture" * (not task.unscored)
+            heading = printable(f"[{index}/{len(tasks)}] {what}; {_about(tasks[index - 1 :])} left")
+            show(["", heading, line("SUITE_RUN", index=index, total=len(tasks), **job.fields, key=job.key)])
+            status, reason = self._run_one(task)
+            self._statuses.append(job.key, status, reason)
+            show([line("SUITE_RESULT", status=status, key=job.key, reason=reason)])
+            ended.append((status, printable(f"  {status}: {job.title}: {reason}")))
+        statuses = [status for status, _ in ended]
+        tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
+        others = [told for status, told in ended if status != "success"]
+        show(["", f"{counted(len(tasks), 'job')}: {tally}", *others])
+        return FAILED if {"failed", "capture_missing", "capture_failed"} & set(statuses) else 0
+
+    def _run_one(self, task: Task) -> tuple[str, str]:
+        job = task.job
+        options = [on(job.device)] * (job.device.kind != "cpu") + [f"--gpu-capture={CAPTURE_SECONDS}"] * task.captures
+        options += () if task.unscored else _CAPTURE_ONLY
+        endings = []
+        for part in task.unscored or job.parts:
+            run = Run(
+                (*part.helpers, part.workload.test), part.values, tuple(options), self._has_window and job.is_drawn
+            )
+            endings.append((part, launch(run, ["-q", "--benchmark-quiet", *self._request.rest])))
+            if endings[-1][1].was_closed:
+                raise KeyboardInterrupt
+        verdicts = [_verdict(part, ending) for part, ending in endings]
+        status, reason = min(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict[0]))
+        if status in FINAL:
+            return "capture_" * (not task.unscored) + status, reason
+        if task.captures and not job.has_capture(self._captures):
+            return "capture_missing" if task.unscored else "capture_failed", "RenderDoc left no file"
+        return (status, reason) if task.unscored else ("success", "")
+
+
+_WORST_FIRST = ("failed", "unsupported", "review", "success")
+
+
+def _verdict(part: Part, ending: Ending) -> tuple[str, str]:
+    own = [score["extra_info"] for score in ending.scores if score["extra_info"]["contract"] == part.workload.contract]
+    reviews = list(dict.fromkeys(reason for extra in own for reason in extra["review"]))
+    if ending.failures or ending.status:
+        return "failed", next(iter(ending.failures + reviews), f"pytest ended with status {ending.status:d}")
+    if not own:
+        return "unsupported", next(iter(ending.skips), "the case gave no score")
+    return "review" if reviews else "success", "; ".join(reviews)
+
+
+def _about(tasks: list[Task]) -> str:
+    seconds = sum(task.seconds for task in tasks)
+    return f"about {seconds:.0f} s" if seconds < 90 else f"about {seconds / 60:.0f} min"
+
+
+def _agrees() -> bool:
+    try:
+        return input("Run them? [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
