@@ -14,7 +14,7 @@ from ..measure.record import Record
 from ..plugin.outcomes import reason_of
 from ..plugin.results import COMMAND
 from ..plugin.suite import GATES
-from . import records
+from . import cpu_records, records
 from .request import BadRequest, suggestions
 from .runs import Plan, Run
 
@@ -71,10 +71,10 @@ class Ending:
 
 
 def launch(run: Run, rest: Sequence[str], *, is_gate: bool = False) -> Ending:
-    """Prints the records of its scores. The user's own arguments yield to the run's, but for the tier."""
+    """Prints the records of its scores."""
     ending = Ending()
     sys.stdout.flush()
-    arguments = ["-mquick" if is_gate else "-mformal", *rest, *run.arguments]
+    arguments = ["-mquick" if is_gate else "-mformal", *run.arguments(rest)]
     ending.status = run_pytest(arguments, run.tests, [ending])
     if ending.status == pytest.ExitCode.USAGE_ERROR:
         raise BadRequest("pytest refused the run")
@@ -82,7 +82,7 @@ def launch(run: Run, rest: Sequence[str], *, is_gate: bool = False) -> Ending:
         warn(f"no window on {lack.removeprefix(_NO_WINDOW).rstrip('.')}. Drawing offscreen instead")
         return launch(replace(run, tries_window=False), rest)
     errors = ending.failures if all(test.startswith("cpu/") for test in run.tests) else []
-    if lines := [*records.of_scores(ending.scores), *map(records.cpu_error, errors)]:
+    if lines := [*records.of_scores(ending.scores), *map(cpu_records.of_error, errors)]:
         show(lines)
     if ending.was_interrupted:
         raise KeyboardInterrupt
@@ -94,7 +94,9 @@ def follow(plan: Plan, rest: Sequence[str]) -> int:
     for note in plan.notes:
         warn(note)
     judge = _gate_status if plan.is_gate else _score_status
-    return max([judge(launch(run, rest, is_gate=plan.is_gate)) for run in plan.runs])
+    # A line for each case, where pytest would name only their file.
+    named = ["-overbosity_test_cases=1", *rest]
+    return max([judge(launch(run, named, is_gate=plan.is_gate)) for run in plan.runs])
 
 
 def _score_status(ending: Ending) -> int:

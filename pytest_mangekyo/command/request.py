@@ -91,6 +91,7 @@ def _value(flag: Flag, given: str | None) -> Any:
 
 def suggestions(arguments: Sequence[str]) -> list[str]:
     """For arguments that pytest has refused."""
-    names = (argument.partition("=")[0] for argument in arguments)
+    # The plugin's --gpu-time is no misspelling of --cpu-time.
+    names = (argument.partition("=")[0] for argument in arguments if not re.match("--gpu-(?!cache|sui)", argument))
     close = {name: difflib.get_close_matches(name, FLAGS, n=1, cutoff=0.88) for name in names if name not in FLAGS}
     return [f"is {name} meant to be {found[0]}?" for name, found in close.items() if found]

@@ -1,6 +1,6 @@
 """A pytest run of some shipped tests, as data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,10 +15,10 @@ class Run:
     #: Opens a window where the device can, and draws offscreen where it cannot.
     tries_window: bool = False
 
-    @property
-    def arguments(self) -> list[str]:
+    def arguments(self, users: Sequence[str] = ()) -> list[str]:
+        """The user's own --gpu-set wins over `values`, but a --gpu yields to the one device that this run is for."""
         settings = [f"--gpu-set={parameter}={value}" for parameter, value in self.values.items()]
-        return [*settings, *self.options, *["--gpu-window"] * self.tries_window]
+        return [*settings, *users, *self.options, *["--gpu-window"] * self.tries_window]
 
 
 @dataclass

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import ResultsError
 from ..history import atomic
 from ..units import size_text
-from .records import field
+from .lines import field
 
 #: --fill-missing reports these and does not try again.
 FINAL = ("failed", "unsupported", "capture_failed", "capture_unsupported")

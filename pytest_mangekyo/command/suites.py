@@ -13,8 +13,8 @@ from ..text import counted, printable
 from . import flags, jobs
 from .jobs import Job, Part
 from .launch import FAILED, INTERRUPTED, UNCONFIRMED, Ending, launch
+from .lines import line
 from .machine import Machine
-from .records import line
 from .request import Request
 from .runs import Run
 from .status import FINAL, StatusFile
@@ -57,7 +57,7 @@ class Suite:
         show(self._announcement(tasks, len(every)))
         if only_lists or not tasks:
             return 0
-        if not is_confirmed and not (sys.stdin.isatty() and sys.stdout.isatty()):
+        if not is_confirmed and not _can_ask():
             show([line("SUITE_CONFIRM_REQUIRED", missing=len(tasks), message="add --yes to run them")])
             return UNCONFIRMED
         if not (is_confirmed or _agrees()):
@@ -169,6 +169,10 @@ def _verdict(part: Part, ending: Ending) -> tuple[str, str]:
 def _about(tasks: list[Task]) -> str:
     seconds = sum(task.seconds for task in tasks)
     return f"about {seconds:.0f} s" if seconds < 90 else f"about {seconds / 60:.0f} min"
+
+
+def _can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def _agrees() -> bool:

@@ -69,6 +69,7 @@ def _wrapped(words: Sequence[str]) -> Iterator[str]:
 def usage() -> Iterator[str]:
     yield _OPENING
     yield from _section("One workload. Any size or length but a formal one makes the score a preview:", flags.WORKLOAD)
+    yield "The workloads:"
     yield from _wrapped([workload.name for workload in WORKLOADS])
     yield from _section("Frames. What is drawn goes to a window, or offscreen if there is no display:", flags.FRAMES)
     yield from _section("GPU memory:", flags.MEMORY)
