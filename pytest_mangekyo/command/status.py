@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ..errors import ResultsError
 from ..history import atomic
+from ..history.commands import warn
+from ..text import counted
 from ..units import size_text
 from .lines import field
 
@@ -19,12 +21,17 @@ class StatusFile:
         self.path = results.with_name("complete-suite-status.tsv")
 
     def read(self) -> dict[str, tuple[str, str]]:
-        """Each key's status and reason. A line that is not one of these is passed over."""
-        found = {}
-        for line in self._text()[0].splitlines():
+        """Each key's status and reason."""
+        found, garbled = {}, []
+        for number, line in enumerate(self._text()[0].splitlines(), 1):
             _, key, status, reason, *_ = [*(cell.strip().strip('"') for cell in line.split("\t")), "", "", ""]
             if key and status:
                 found[key.casefold()] = (status.lower(), reason)
+            elif line.strip():
+                garbled.append(number)
+        if garbled:
+            lines = f"{counted(len(garbled), 'line')} of {self.path}, from line {garbled[0]}"
+            warn(f"warning: passed over {lines}: a time, a key and a status must be separated by tabs")
         return found
 
     def append(self, key: str, status: str, reason: str) -> None:

@@ -12,11 +12,13 @@ _FORMAL_SECONDS = 15
 CAPTURE_SECONDS = 5
 _FOCUSPROBE_SIDE = 96
 _LEAST_AFR_FLIGHTS = 4
-#: Each starts another kind of run, so a command line has those of one line.
+_SUITES = ("--complete-suite", "--gpu-suite", "--cpu-suite", "--suite-list", "--fill-missing")
+_CPU_RUNS = ("--cpu-benchmark", "--cpu-membw")
+#: A command line may have the flags of only one of these kinds of run.
 _KINDS = (
     tuple(catalogue.GATE_TESTS),
-    ("--complete-suite", "--gpu-suite", "--cpu-suite", "--suite-list", "--fill-missing"),
-    ("--cpu-benchmark", "--cpu-membw"),
+    _SUITES,
+    _CPU_RUNS,
     ("--gpu-cache-probe",),
     ("--workload",),
 )
@@ -29,15 +31,15 @@ def is_suite(request: Request) -> bool:
         raise BadRequest(f"give {asked[0]} or {asked[1]}, not both")
     if any(argument.partition("=")[0] == "--tx" for argument in request.rest):
         raise BadRequest(f"{request.own[0]} runs on this machine only; with --tx, select cases by -m and -k")
-    return bool(asked) and asked[0] in _KINDS[1]
+    return bool(asked) and asked[0] in _SUITES
 
 
 def translate(request: Request, machine: Machine) -> Plan:
     request.take("--backend")
     if request.has_any(flags.GATES):
         return _gates(request)
-    is_gpu = {"--workload", "--gpu-cache-probe"} & request.values.keys()
-    return _cpu(request) if request.has_any(flags.CPU) and not is_gpu else _gpu(request, machine)
+    is_cpu = request.values.keys() & _CPU_RUNS or all(flag.startswith("--cpu-") for flag in request.own)
+    return _cpu(request) if is_cpu else _gpu(request, machine)
 
 
 def _gates(request: Request) -> Plan:
@@ -54,14 +56,16 @@ def _gates(request: Request) -> Plan:
 
 
 def _cpu(request: Request) -> Plan:
-    plan, is_swept = Plan(), [flag.startswith("--cpu-membw") for flag in request.own if flag.startswith("--cpu-")]
-    sweeps = request.take("--cpu-membw") or (any(is_swept) and "--cpu-benchmark" not in request.values)
-    if "--cpu-benchmark" in request.values or not sweeps:
+    plan, computes = Plan(), "--cpu-benchmark" in request.values
+    is_sweep_implied = not computes and any(flag.startswith("--cpu-membw") for flag in request.own)
+    sweeps = request.take("--cpu-membw") or is_sweep_implied
+    if computes or not sweeps:
         plan.runs.append(Run((CPU_MIXED.test,), CPU_MIXED.values(request), _saving(CPU_MIXED, request)))
     if sweeps:
         parts = [CPU_MEMBW] if request.take("--cpu-membw-no-storage") else [CPU_STORAGE, CPU_MEMBW]
         values = {parameter: value for part in parts for parameter, value in part.values(request).items()}
         plan.runs.append(Run(tuple(part.test for part in parts), values, _saving(CPU_MEMBW, request)))
+    request.take("--no-renderdoc")
     plan.notes += request.ignored("this run of the CPU")
     return plan
 

@@ -201,6 +201,7 @@ def test_a_flag_is_answered(line, command):
         ("--workload burn --headless", {}, f"{BURN}16 --gpu=card", "draws it offscreen"),
         ("--capture --time 1", {}, f"{STREAM} --gpu=card --gpu-time=1 --gpu-window", "takes no timed capture"),
         ("--headless --vsync", {}, f"{HEADLESS} --gpu=card", "--vsync does not apply"),
+        ("--headless --cpu-no-save", {}, f"{HEADLESS} --gpu=card", "--cpu-no-save does not apply"),
         ("--headless --steps 9", {}, f"{HEADLESS} --gpu=card", "--steps does not apply"),
         ("--headless --benchmark --time 3", {}, f"{HEADLESS} --gpu=card --gpu-frames=2000", "--time does not apply"),
         ("--workload membw --time 3", {}, "membw_v3_streaming_py1-formal --gpu=card", "--time does not apply"),

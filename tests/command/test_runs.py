@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from gates.memory import test_gpu_cache as gpu_cache
 from pytest_mangekyo import ResultsFile
 from pytest_mangekyo.command import launch
 from pytest_mangekyo.command.lines import line
@@ -59,10 +60,8 @@ def test_membw(devices, tmp_path):
     short = "--membw-max-mib 1 --gpu-set point_ms=1 --gpu-set shape=16"
     found = records(mangekyo(f"--workload membw --gpu 0 {short}", tmp_path).stdout, "MEMBW_")
     (saved,) = ResultsFile().read().records
-    assert (saved["workloadVersion"].startswith("membw_v3_streaming_py1_preview"), found["DEVICE"][0]["name"]) == (
-        True,
-        devices[0].name,
-    )
+    assert saved["workloadVersion"].startswith("membw_v3_streaming_py1_preview")
+    assert found["DEVICE"][0]["name"] == devices[0].name
     assert [row["kernel"] for row in found["SUMMARY"]] == ["read", "write", "copy"]
     assert float(found["SUMMARY"][0]["memory_gbps"]) == pytest.approx(saved["score"], abs=0.001)
     for kernel, unit in (("read", 1 << 20), ("l1", 1 << 10)):
@@ -70,6 +69,14 @@ def test_membw(devices, tmp_path):
             int(row["dataset_bytes"]): float(row["median_gbps"]) for row in found["POINT"] if row["kernel"] == kernel
         }
         assert points == pytest.approx({size * unit: rate for size, rate in saved.curves[kernel]}, **STORED)
+
+
+def test_gpu_cache_takes_its_loads_and_rounds(gpu):
+    scored = []
+    gpu_cache.test_gpu_cache(gpu, lambda timed, **told: scored.append((timed, told)), 1, 1, loads=4090, rounds=30)
+    ((timed, told),) = scored
+    assert told["scale"] == 4096
+    assert len(timed._measurement.timing.rounds) >= 30
 
 
 @needs_kernels

@@ -177,11 +177,12 @@ def test_in_a_terminal_it_asks(suite, monkeypatch, answer, count):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_status_file_as_people_save_it(tmp_path, encoding):
+def test_a_status_file_as_people_save_it(tmp_path, capsys, encoding):
     file = StatusFile(tmp_path / "results.json")
     file.path.write_bytes(f"t\t{KEY}\tsuccess\r\n\r\nt\t {KEY} \tFailed \r\nt\tcut sh".encode(encoding))
     file.append("next", "unsupported", "why")
     assert file.read() == {KEY.casefold(): ("failed", ""), "next": ("unsupported", "why")}
+    assert "passed over 1 line" in capsys.readouterr().err
 
 
 def test_a_status_file_that_cannot_be_read(tmp_path):
