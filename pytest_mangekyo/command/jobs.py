@@ -19,7 +19,7 @@ _STEPS = (16, 64, 256)
 #: A formal window, with starting the device and checking its output.
 _FRAME_SECONDS = 18
 #: The others, on a card and on a software device.
-_SECONDS = {"cinematic_liquid": (30, 70), "membw": (40, 40), "gpu_cache": (15, 15)}
+_SECONDS = {"cinematic_liquid": (30, 70), "membw": (40, 70), "gpu_cache": (15, 15)}
 _CPU_TURN_SECONDS, _CPU_MEMBW_SECONDS = 16, 50
 #: Any other reason for a preview lies in the device, and would come up again.
 _ASKED_PREVIEWS = ("--gpu-", "quick tier")
