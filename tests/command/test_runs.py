@@ -135,7 +135,7 @@ def test_a_gates_exit_status(devices, tmp_path, monkeypatch):
     assert "cannot read the view absent.view" in mangekyo("--navrepro absent.view", tmp_path, 1).stdout
     monkeypatch.delenv("VK_ADD_DRIVER_FILES", raising=False)
     monkeypatch.setenv("VK_DRIVER_FILES", str(tmp_path / "none.json"))
-    assert "no Vulkan device" in mangekyo("--vulkanprobe", tmp_path, 2).stdout
+    assert "no Vulkan device" in mangekyo("--smoke", tmp_path, 2).stdout
 
 
 @pytest.mark.parametrize(

@@ -44,10 +44,13 @@ def test_a_killed_suite_is_completed_and_nothing_is_repeated(devices, tmp_path, 
     before = [entry["id"] for entry in ResultsFile().read().records]
     assert 0 < len(before) < 3
 
-    def filled():
-        return mangekyo("--fill-missing --yes --gpu=0", tmp_path, program=SHORT_SUITE).stdout
+    # A capture that has gone is taken again, and its score is not.
+    captures = usual_results.parents[1] / "captures"
+    (capture,) = captures.glob("*.rdc")
+    capture.unlink()
 
-    assert len(tagged(filled(), "SUITE_RESULT")) == 3 - len(before)
+    filled = mangekyo("--fill-missing --yes --gpu=0", tmp_path, program=SHORT_SUITE).stdout
+    assert [row["capture"] for row in tagged(filled, "SUITE_JOB")] == ["1", *["0"] * (3 - len(before))]
     after = ResultsFile().read().records
     assert [entry["id"] for entry in after[: len(before)]] == before
     assert [(entry["particleCount"], entry["headless"], entry["difficulty"]) for entry in after] == [
@@ -55,13 +58,9 @@ def test_a_killed_suite_is_completed_and_nothing_is_repeated(devices, tmp_path, 
         (65536, True, "Formal"),
         (1048576, True, "Formal"),
     ]
-
-    # A capture that has gone is taken again, and its score is not.
-    captures = usual_results.parents[1] / "captures"
-    (capture,) = captures.glob("*.rdc")
-    capture.unlink()
-    assert [(row["status"], row["key"][-9:]) for row in tagged(filled(), "SUITE_RESULT")] == [("success", "capture=1")]
-    assert (len(list(captures.glob("*.rdc"))), len(ResultsFile().read().records)) == (1, 3)
+    first = next(jobs.of_gpu(devices[0], True))
+    assert first.has_capture(captures)
+    assert not first.unscored(after)
 
 
 @pytest.fixture
