@@ -56,16 +56,30 @@ def after(frames: int, place: np.ndarray, speed: np.ndarray) -> np.ndarray:
     allowed=dict(particles=range(1, (1 << 27) + 1)),
 )
 def test_stream(gpu: Gpu, score: Score, particles: int) -> None:
+    drift(gpu, score, particles, host=False)
+
+
+@pytest.mark.workload(
+    "stream_v1_host_py1",
+    quick=dict(particles=4096, host_memory=True),
+    formal=dict(particles=1 << 20, host_memory=True),
+    allowed=dict(particles=range(1, (1 << 27) + 1), host_memory=(True,)),
+)
+def test_stream_from_host(gpu: Gpu, score: Score, particles: int, host_memory: bool) -> None:
+    drift(gpu, score, particles, host=host_memory)
+
+
+def drift(gpu: Gpu, score: Score, particles: int, *, host: bool) -> None:
     particles += -particles % 256
     place, speed = start(particles)
     job = gpu.job(
         SHADER,
         threads=particles,
-        position=coordinates(place),
-        velocity=velocities(speed),
+        position=gpu.buffer(coordinates(place), host=host),
+        velocity=gpu.buffer(velocities(speed), host=host),
         dt=DT,
         edge=EDGE,
     )
-    limit = "memory" if particles >= _BEYOND_CACHES else None
+    limit = "memory" if particles >= _BEYOND_CACHES and not host else None
     timed = score(job, limit=limit, bytes=CONTRACT_BYTES * particles, moved_bytes=MOVED_BYTES * particles)
     assert timed.position == near(after(timed.frames, place, speed), ulp=0)

@@ -44,11 +44,14 @@ def _as_picture(buffer: Buffer) -> Picture | None:
     return Picture(buffer._id, (buffer.shape[1], buffer.shape[0]), "uint8" if is_packed else buffer.dtype.name)
 
 
-def capture_stem(folder: Path, test: str) -> str:
+def capture_name(test: str) -> str:
     name = re.sub(r"[^\w.+]+", "-", test, flags=re.ASCII).strip("-.")
     # The end names the device.
-    name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME // 2]}-{name[-_LONGEST_NAME // 2 :]}"
-    return str(folder / f"{name}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3])
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME // 2]}-{name[-_LONGEST_NAME // 2 :]}"
+
+
+def capture_stem(folder: Path, test: str) -> str:
+    return str(folder / f"{capture_name(test)}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3])
 
 
 def capture_time(asked: float, schedule: Schedule) -> float:

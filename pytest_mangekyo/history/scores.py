@@ -16,6 +16,10 @@ _PARTS = {"compute": "Compute", "render": "Render", "frame": "TotalGpu"}
 _TELEMETRY = {"core_mhz": "coreMHz", "memory_mhz": "memoryMHz", "celsius": "celsius", "watts": "watts"}
 
 
+def listed_name(device: DeviceInfo) -> str:
+    return f"{device.name} #{device.twin}" if device.twin else device.name
+
+
 def members(
     record: Record, parameters: Mapping[str, Any], device: DeviceInfo, schedule: Schedule, validated: bool
 ) -> dict[str, Any]:
@@ -42,7 +46,7 @@ def members(
         "workloadVersion": name + "".join(suffix for suffix, applies in suffixes.items() if applies),
         "workloadConfig": config.compose(_settings(record, parameters, device)),
         "graphicsApi": "Vulkan",
-        "deviceName": f"{device.name} #{device.twin}" if device.twin else device.name,
+        "deviceName": listed_name(device),
         "driverVersion": f"{device.driver} {device.driver_version}",
         "memory": "System-RAM" if parameters.get("host_memory") is True else _MEMORY.get(device.kind, "Device-local"),
         "vramMB": 0 if device.kind in _MEMORY else device.memory_bytes >> 20,

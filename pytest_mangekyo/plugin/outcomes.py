@@ -12,7 +12,7 @@ from .options import Options
 _LONGEST_REASON = 300
 
 
-def _reason(report: pytest.TestReport) -> str:
+def reason_of(report: pytest.TestReport) -> str:
     explanation: Any = report.longrepr
     if isinstance(explanation, tuple):
         text = explanation[2].removeprefix("Skipped: ")
@@ -50,7 +50,9 @@ class Outcomes:
             return
         is_expected = hasattr(report, "wasxfail")
         if report.failed or (report.skipped and (is_expected or not isinstance(report, pytest.SubtestReport))):
-            case.update(outcome="xfailed" if report.skipped and is_expected else report.outcome, reason=_reason(report))
+            case.update(
+                outcome="xfailed" if report.skipped and is_expected else report.outcome, reason=reason_of(report)
+            )
         elif report.when == "teardown":
             case["outcome"] = "passed"
 

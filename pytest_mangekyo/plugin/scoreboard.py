@@ -102,7 +102,7 @@ class Scoreboard:
                 self._summarise(terminalreporter)
 
     def _summarise(self, terminal: pytest.TerminalReporter) -> None:
-        terminal.section("GPU scores")
+        terminal.section("checked scores")
         for line, is_title in tables(self._records):
             terminal.write_line(line, bold=is_title)
         for number, line in enumerate(slow_twins(self._records)):

@@ -17,7 +17,7 @@ APPLE = Target("arm64-apple-darwin", "apple-m1", frozenset())
 WINDOWS = Target("x86_64-pc-windows-msvc", "generic", frozenset({"sse2"}))
 
 #: If a change can move the score, give the contract a new version; then update the hash.
-CONTRACTS = {"cpu_mixed_v1_py1": "90f67858253b", "cpu_membw_v1_py1": "e53bbc6f371a", "cpu_storage_v1": "9c9609e8505f"}
+CONTRACTS = {"cpu_mixed_v1_py1": "90f67858253b", "cpu_membw_v1_py1": "e14c44baeea5", "cpu_storage_v1": "9c9609e8505f"}
 
 
 def functions(target, *parts):

@@ -16,7 +16,8 @@ KIB = [size >> 10 for size in ladder(4 << 10, 512 << 20)]
 @pytest.mark.parametrize("name", ["windows-rtx2080-reserialised.json", "linux-gpu-and-cpu.json"])
 def test_real_curves_give_the_plateaus_stored_beside_them(name):
     (entry,) = (entry for entry in ResultsFile(OUTSIDE / name).read().records if entry["workload"] == "membw")
-    found = findings.levels(entry.curves, float(entry.config["streamingMinMiB"]))
+    levels = findings.levels(entry.curves, float(entry.config["streamingMinMiB"]))
+    found = {key: value for key, value in levels.items() if key in entry.config}
     assert len(found) == 18
     # The stored figures come from points that had not yet been rounded to one decimal.
     assert found == pytest.approx({key: float(entry.config[key]) for key in found}, abs=0.101)

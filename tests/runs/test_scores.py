@@ -30,7 +30,7 @@ def test_a_score_is_real_rounds_with_its_rates(project, best, workers):
     result.assert_outcomes(passed=2)
     assert "automatically disabled" not in result.stderr.str()
     result.stdout.fnmatch_lines(
-        ["*GPU scores*", "test_it.py::test_scored", f"*{best}*GB/s*%*preview*GFLOP/s, tile 2.0"]
+        ["*checked scores*", "test_it.py::test_scored", f"*{best}*GB/s*%*preview*GFLOP/s, tile 2.0"]
     )
     row = project.scores()[f"test_it.py::test_scored[{best}]"]
     stats, extra = row["stats"], row["extra_info"]
@@ -87,7 +87,7 @@ def test_only_skip_and_disable(project, workers):
     project.run("--benchmark-skip", *workers).assert_outcomes(passed=1, skipped=1)
     disabled = project.run("--benchmark-disable", *workers)
     disabled.assert_outcomes(passed=2)
-    assert "GPU scores" not in disabled.stdout.str()
+    assert "checked scores" not in disabled.stdout.str()
 
 
 def test_a_gate_that_compared_nothing_fails(project):
@@ -134,7 +134,7 @@ def test_compare_and_compare_fail(project, tmp_path, workers):
         saved.write_text(json.dumps(baseline))
         result = project.run(storage, "--benchmark-compare", "--benchmark-compare-fail=median:5%", *workers)
         assert result.ret == status
-        result.stdout.fnmatch_lines(["*test_scored*(0001_*", "*GPU scores*"])
+        result.stdout.fnmatch_lines(["*test_scored*(0001_*", "*checked scores*"])
 
 
 @pytest.mark.parametrize("dist", ["load", "loadgroup"])

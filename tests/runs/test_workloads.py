@@ -71,12 +71,13 @@ def test_a_formal_run_autosaves_and_a_quick_one_does_not(project, best, short_co
     assert {"driver_version", "host", "shaders"} < row["extra_info"].keys()
 
 
-@pytest.mark.parametrize("change", [("--gpu-set", "n=128"), ("--gpu-time", "0.2"), ("--gpu-frames", "1001")], ids=str)
+@pytest.mark.parametrize("change", [("--gpu-set", "n=127"), ("--gpu-time", "0.2"), ("--gpu-frames", "1001")], ids=str)
 def test_any_change_to_the_contract_makes_a_preview(project, best, short_contract, change):
-    result = project.run("-m", "formal", "-k", "128", *change, "--benchmark-json=scores.json")
+    size = "127" if change[0] == "--gpu-set" else "128"
+    result = project.run("-m", "formal", "-k", size, *change, "--benchmark-json=scores.json")
     result.stdout.fnmatch_lines([f"*preview ({change[0]})*"])
     (row,) = project.scores().values()
-    assert row["fullname"] == f"axpy_v1/preview/n=128/{best}"
+    assert row["fullname"] == f"axpy_v1/preview/n={size}/{best}"
     assert (row["extra_info"]["frames"] == 1001) == (change[0] == "--gpu-frames")
 
 

@@ -23,6 +23,7 @@ from ..planting import faults, five_frames, judge, planted
 def test_stream(gpu, tmp_path, monkeypatch, edit):
     monkeypatch.setattr(stream, "SHADER", planted(tmp_path, "compute/stream.slang", edit) / "compute/stream.slang")
     judge(edit, lambda: stream.test_stream(gpu, five_frames, particles=4096))
+    judge(edit, lambda: stream.test_stream_from_host(gpu, five_frames, particles=4096, host_memory=True))
 
 
 @pytest.mark.parametrize(

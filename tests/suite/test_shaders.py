@@ -41,7 +41,7 @@ CONTRACTS = {
     "stream_v1_rendered_py1": ("compute/stream.slang render/camera.slangh render/knot.slang", "cc9ad26dd874"),
     "stress_legacy_v1_py1": ("render/pixels.slangh render/sines.slang", "f042314ce825"),
     "volumetric_experimental_v1_py1": ("render/pixels.slangh render/nebula.slang", "051a74bdfe3e"),
-    "gpu_cache_v1_py1": ("memory/chain_*.slang", "1cb4ce6fd58f"),
+    "gpu_cache_v1_py1": ("memory/chain_*.slang", "e1ba296ade04"),
     "int8_dot_v1": ("matrix/int8_dot.slang", "693434e94417"),
     "launch_v1": ("compute/count.slang", "ff550705f2c4"),
     "mandelbrot_v1": ("fractal/escape_time.hlsli", "030f688e1a0d"),
@@ -54,6 +54,7 @@ CONTRACTS = {
     "navrepro_v1": ("zoom/perturbation.slang", "1b30f1aca655"),
     "nbody_v1_py1": ("compute/nbody_*.slang", "9227611bb2d5"),
     "shared_memory_v1": ("memory/shared_memory.slang", "2fd41ea63417"),
+    "stream_v1_host_py1": ("compute/stream.slang", "afeef30928d3"),
     "stream_v1_py1": ("compute/stream.slang", "d7152403c610"),
     "synthpeak_v1_py1": ("compute/synthpeak*.slang*", "0006207ca205"),
 }

@@ -75,7 +75,7 @@ def test_mangekyo_runs_the_suite_whatever_project_the_folder_belongs_to(run, ins
     selection = "not pturb and not focusprobe and (not inference or kernel:dot or gpu_rmsnorm)"
     assert re.search(r"\d+ passed", run("mangekyo", "-Werror", "-k", selection))
     assert list(installed.parents[2].glob("cache/numba/*/kernels.dot*.nbc")) or sys.platform != "linux"
-    assert [line.split()[1] for line in run("mangekyo", "--list-gpus").splitlines()] == [each.id for each in devices]
+    assert re.findall(r"^\d+ +(\S+)", run("mangekyo", "--list-gpus"), re.M) == [each.id for each in devices]
     assert "--list-gpus" in run("mangekyo", "--help")
 
 

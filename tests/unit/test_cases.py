@@ -29,6 +29,12 @@ def test_overrides_merge_cases_that_become_equal():
     assert [(case.id, case.overridden) for case in found] == [("w_v1-quick-n:7", True), ("w_v1-formal-n:7", True)]
 
 
+def test_overrides_that_spell_out_a_case_pick_it():
+    sets = dict(quick=dict(n=1, m=5), formal=[dict(n=2, m=5), dict(n=3, m=5)])
+    assert cases({"n": "3", "m": "5"}, "w_v1", **sets)[1:] == cases({}, "w_v1", **sets)[2:]
+    assert all(case.overridden for case in cases({"n": "3", "m": "6"}, "w_v1", **sets))
+
+
 @pytest.mark.parametrize(
     ("override", "problem"),
     [({"n": "0"}, "n must be from 1 to 9"), ({"n": "1.5"}, "a whole number"), ({"kind": "c"}, "one of a, b")],
