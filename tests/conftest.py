@@ -1,6 +1,7 @@
 import itertools
 import os
 import signal
+import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -47,6 +48,14 @@ def usual_results(tmp_path_factory, monkeypatch):
     root = tmp_path_factory.mktemp("data")
     monkeypatch.setenv("GPU_BENCH_DATA_DIR", str(root))
     return root / "results/results.json"
+
+
+@pytest.fixture(autouse=True)
+def own_locks(tmp_path_factory, monkeypatch):
+    """The programs that a test starts never wait for a device that another worker of this run holds."""
+    # This process keeps the usual folder, which is remembered from its first use.
+    tempfile.gettempdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("temporary")))
 
 
 @pytest.fixture(scope="session")

@@ -26,8 +26,8 @@ FAULTS = {
     "last duplicate wins": ("TestOddValues", reader._record, "tokens[PLACES[name]] is None", "True"),
     "trailing text unnoticed": ("TestDamage", reader._read_array, "< len(text)", "< 0"),
     "backup incomplete": ("TestOnDisk", store._back_up, "backup, chunks", "backup, [each[:-1] for each in chunks]"),
-    "quotes not doubled": ("TestCsv", export._text_cell, """'""')""", """'"')"""),
-    "formulas": ("TestCsv", export._text_cell, '''sub("'"''', 'sub(""'),
+    "quotes not doubled": ("TestCsv", export.text_cell, """'""')""", """'"')"""),
+    "formulas": ("TestCsv", export.text_cell, '''sub("'"''', 'sub(""'),
 }
 _PLANTER = """
 import importlib, json, os

@@ -68,13 +68,11 @@ class Project:
 
 
 @pytest.fixture
-def project(pytester, compiler, write, devices, monkeypatch, tmp_path_factory):
+def project(pytester, compiler, write, devices, monkeypatch):
     monkeypatch.delenv("MANGEKYO_GPU", raising=False)
     # An inner run must not take itself for a worker of the outer one.
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     monkeypatch.setenv("COLUMNS", "200")
-    # Device locks of its own, so that it never waits for the outer run's other workers.
-    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("temporary")))
     (pytester.path / "saxpy.spv").write_bytes(compiler.spirv(write(SAXPY)))
     made = Project(pytester)
     yield made
