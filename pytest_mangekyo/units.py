@@ -1,4 +1,17 @@
-"""Quantities as people read them."""
+"""Quantities as people read and write them."""
+
+import argparse
+import math
+
+
+def seconds_argument(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, not {text!r}")
+    return seconds
 
 
 def size_text(nbytes: int) -> str:

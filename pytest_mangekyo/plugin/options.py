@@ -12,6 +12,7 @@ import pytest
 
 from ..device.link import Settings
 from ..history.location import captures_folder
+from ..units import seconds_argument
 
 _LONG, _SHORT = "--mangekyo-gpu", "--gpu"
 _ENVIRONMENT = "MANGEKYO_GPU"
@@ -41,16 +42,6 @@ class Options:
     features: str
 
 
-def _seconds(text: str) -> float:
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, not {text!r}")
-    return seconds
-
-
 def _count(text: str) -> int:
     if not text.strip().isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
@@ -58,7 +49,7 @@ def _count(text: str) -> int:
 
 
 def _duration(text: str) -> float:
-    return math.inf if text.strip().lower() in ("inf", "infinity") else _seconds(text)
+    return math.inf if text.strip().lower() in ("inf", "infinity") else seconds_argument(text)
 
 
 def _flights(text: str) -> int:
@@ -75,7 +66,7 @@ def _moment(text: str) -> float | str:
 
 
 def _pause(text: str) -> float:
-    return 0.0 if re.fullmatch(r"\s*0+(\.0*)?\s*", text) else _seconds(text)
+    return 0.0 if re.fullmatch(r"\s*0+(\.0*)?\s*", text) else seconds_argument(text)
 
 
 def _share(text: str) -> float:
@@ -142,7 +133,7 @@ def add(parser: pytest.Parser) -> None:
         "--gpu-timeout",
         dest="mangekyo_timeout",
         metavar="SECONDS",
-        type=_seconds,
+        type=seconds_argument,
         default=Settings.timeout,
         help=f"Fail a case whose dispatch takes longer than this. Default: {Settings.timeout:g}.",
     )

@@ -15,6 +15,7 @@ from ..history import atomic
 from ..history.commands import show, warn
 from ..measure.schedule import Progress
 from ..text import counted, printable, table
+from ..units import seconds_argument
 from . import cards, outputs, spec
 from .cards import CudaDevice
 from .finding import Check, Finding, Status
@@ -29,12 +30,6 @@ def _path(text: str) -> Path:
     if not text.strip():
         raise argparse.ArgumentTypeError("the file's name is empty")
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for an unknown user)
-
-
-def _seconds(text: str) -> float:
-    if not (text.replace(".", "", 1).isdecimal() and float(text) > 0):
-        raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, not {text!r}")
-    return float(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -54,7 +49,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--only", metavar="A,B", default="", help="classes, and mnemonics or their starts")
     parser.add_argument("--gpu", metavar="WHICH", help="an index, an id or part of a name (default: the best device)")
     longest = "the longest that one variant may take (default: %(default)g)"
-    parser.add_argument("--gpu-timeout", metavar="SECONDS", type=_seconds, default=Settings.timeout, help=longest)
+    parser.add_argument(
+        "--gpu-timeout", metavar="SECONDS", type=seconds_argument, default=Settings.timeout, help=longest
+    )
     return parser
 
 
