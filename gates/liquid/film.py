@@ -6,7 +6,7 @@ import numpy as np
 
 from pytest_mangekyo import Gpu, Job, Result
 
-from .. import SHADERS
+from ..render.checks import clock, unpacked
 from .device import Liquid, chain, shader
 from .scenes import Scene, Tank
 
@@ -39,19 +39,16 @@ def texels(tank: Tank) -> tuple[int, int]:
 
 
 def image_of(result: Result) -> np.ndarray:
-    return result.picture.astype("<u4")[..., None].view(np.uint8)[..., :3]
+    return unpacked(result.picture)[..., :3]
 
 
 class Film:
     def __init__(self, gpu: Gpu, scene: Scene, size: tuple[int, int]) -> None:
         self.scene = scene
         self.liquid = liquid = Liquid(gpu, scene.tank, scene.start)
-        frames = gpu.buffer(1, np.uint32)
+        frames, tick = clock(gpu)
         #: A frame without its picture.
-        self.motion = liquid.restart(scene.start, frames, scene.period).then(
-            liquid.substeps,
-            gpu.job(SHADERS / "compute/count.spv", threads=1, count=frames),
-        )
+        self.motion = liquid.restart(scene.start, frames, scene.period).then(liquid.substeps, tick)
         self.picture = self._picture(gpu, size)
         self.frame = self.motion.then(self.picture)
 

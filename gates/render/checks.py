@@ -45,6 +45,11 @@ def layers(gpu: Gpu, name: str, count: int, size: tuple[int, int], steps: int, *
     return first.then(*others)
 
 
+def unpacked(words: np.ndarray) -> np.ndarray:
+    """The RGBA bytes of a picture that a compute pass wrote, a word to a pixel."""
+    return words.astype("<u4")[..., None].view(np.uint8)
+
+
 def check_picture(actual: np.ndarray, expected: np.ndarray, levels: float | np.ndarray, outliers: float = 0) -> None:
     """Every pixel's alpha is exact, and all but `outliers` of the pixels are within `levels` in every colour."""
     assert len(np.unique(expected[..., :3])) > 30, "the mirror's picture is too plain to prove anything"

@@ -10,7 +10,7 @@ import pytest
 from pytest_mangekyo import Gpu, GpuPair, Job, Result, Score
 
 from . import gems, screens
-from .checks import FORMAL, MOST_CHECKED, QUICK, SIDES, check_picture, clock, keep, layers, shader
+from .checks import FORMAL, MOST_CHECKED, QUICK, SIDES, check_picture, clock, keep, layers, shader, unpacked
 from .scene import Pixels, Shade, layered
 
 DRAWS = 2
@@ -47,7 +47,7 @@ def bloom(gpu: Gpu, size: tuple[int, int], steps: int, first: int, is_still: boo
 
 
 def image_of(result: Result, is_drawn: bool) -> np.ndarray:
-    return result.image if is_drawn else result.picture.astype("<u4")[..., None].view(np.uint8)
+    return result.image if is_drawn else unpacked(result.picture)
 
 
 def skip_if_too_slow(gpu: Gpu | GpuPair, steps: int) -> None:
