@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from .errors import MangekyoError
 from .history import commands
 
+#: A script's wrapper may add these to every call, and they mean nothing to one that only works on saved results.
+_STANDING = ("--yes", "--renderdoc", "--no-renderdoc", "--allow-translated-api")
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = list(sys.argv[1:] if arguments is None else arguments)
@@ -38,15 +41,21 @@ def _dispatch(given: list[str]) -> int:
     if "--version" in given:
         from importlib.metadata import version
 
-        print(f"mangekyo {version('pytest-mangekyo')}")
+        commands.show([f"mangekyo {version('pytest-mangekyo')}"])
         return 0
     if {"--list-gpus", "--list"} & set(given):
         return _list_gpus()
-    if any(argument.startswith("--cpu-membw-reread") for argument in given):
+    query = [argument for argument in given if argument not in _STANDING]
+    if any(argument.startswith("--cpu-membw-reread") for argument in query):
         from .cpu import reread
 
-        return reread.run(given)
-    return commands.run(given) if commands.is_asked_for(given) else _run(given)
+        return reread.run(query)
+    if commands.is_asked_for(query):
+        return commands.run(query)
+    from .command import pipes
+
+    with pipes.tolerated():
+        return _run(given)
 
 
 def _list_gpus() -> int:
@@ -64,7 +73,7 @@ def _list_gpus() -> int:
 
 
 def _run(given: list[str]) -> int:
-    from .command import launch, request, translate
+    from .command import launch, pipes, request, translate
     from .command.machine import Machine
     from .command.suites import Suite
 
@@ -76,6 +85,8 @@ def _run(given: list[str]) -> int:
             return Suite(asked, Machine()).run()
         plan = translate.translate(asked, Machine())
         status = launch.follow(plan, asked.rest)
+    except BrokenPipeError:
+        return pipes.NO_READER
     except MangekyoError as problem:
         for line in str(problem).splitlines():
             commands.warn(line)

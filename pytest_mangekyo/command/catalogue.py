@@ -46,8 +46,8 @@ class Workload:
         return {parameter: value for parameter, value in found.items() if value is not None}
 
 
-def _rounded(parameter: str, default: int | None = None, multiple: int = 256) -> Setting:
-    return Setting(parameter, default, lambda count: count + -count % multiple)
+def _rounded(parameter: str, default: int | None = None, multiple: int = 256, most: int = 0) -> Setting:
+    return Setting(parameter, default, lambda count: count + -count % multiple, range(1, most + 1) if most else None)
 
 
 def _steps(default: int) -> dict[str, Setting]:
@@ -145,7 +145,7 @@ WORKLOADS = (
         {
             "--precision": Setting("precision", "fp32"),
             "--iter": Setting("iterations"),
-            "--particles": _rounded("threads"),
+            "--particles": _rounded("threads", most=1 << 22),
         },
         ("peak",),
         "computes",
@@ -154,7 +154,7 @@ WORKLOADS = (
         "render3d",
         "render3d_legacy_v1_py1",
         "render/test_particles.py::test_render3d",
-        {"--particles": _rounded("instances")},
+        {"--particles": _rounded("instances", most=1 << 23)},
         ("3d",),
     ),
     Workload(

@@ -22,7 +22,7 @@ _FRAME_SECONDS = 18
 _SECONDS = {"cinematic_liquid": (30, 70), "membw": (40, 70), "gpu_cache": (15, 15)}
 _CPU_TURN_SECONDS, _CPU_MEMBW_SECONDS = 16, 50
 #: Any other reason for a preview lies in the device, and would come up again.
-_ASKED_PREVIEWS = ("--gpu-", "quick tier")
+_AVOIDABLE_PREVIEWS = ("--gpu-", "quick tier", "the window was")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Part:
         return (
             config.get("contract", entry["workloadVersion"]).startswith(self.workload.contract)
             and {f"{key}={value}" for key, value in self.values.items()} <= set(config.get("case", "").split(","))
-            and not config.get("previewReason", "").startswith(_ASKED_PREVIEWS)
+            and not config.get("previewReason", "").startswith(_AVOIDABLE_PREVIEWS)
             and entry["score"] > 0
         )
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 
@@ -14,7 +14,7 @@ from ..measure.record import Record
 from ..plugin.outcomes import reason_of
 from ..plugin.results import COMMAND
 from ..plugin.suite import GATES
-from . import cpu_records, records
+from . import cpu_records, pipes, records
 from .request import BadRequest, suggestions
 from .runs import Plan, Run
 
@@ -34,7 +34,7 @@ def run_pytest(arguments: Sequence[str], tests: Sequence[str] = ("",), plugins: 
         # Other hosts get these arguments too, and have neither our paths nor suite.ini.
         own = [f"--config-file={os.devnull}", "--rootdir=.", "--noconftest", "-ra", "-oxfail_strict=true"]
         own += ["-ppytest_mangekyo.plugin.suite"]
-    status = pytest.main([*own, *arguments], plugins=[ModuleType(COMMAND), *plugins])
+    status = pytest.main([*own, *arguments], plugins=[ModuleType(COMMAND), pipes.Watch(), *plugins])
     for hint in suggestions(arguments) if status == pytest.ExitCode.USAGE_ERROR else ():
         warn(hint)
     return status
@@ -71,17 +71,20 @@ class Ending:
 
 
 def launch(run: Run, rest: Sequence[str], *, is_gate: bool = False) -> Ending:
-    """Prints the records of its scores."""
+    """Prints the records of its scores. Raises if Ctrl-C or a closed pipe cut it short."""
     ending = Ending()
     sys.stdout.flush()
     arguments = ["-mquick" if is_gate else "-mformal", *run.arguments(rest)]
     ending.status = run_pytest(arguments, run.tests, [ending])
     if ending.status == pytest.ExitCode.USAGE_ERROR:
         raise BadRequest("pytest refused the run")
-    if run.tries_window and (lack := next((why for why in ending.skips if why.startswith(_NO_WINDOW)), None)):
+    if ending.status == pipes.NO_READER:
+        raise BrokenPipeError
+    lack = next((why for why in ending.skips if why.startswith(_NO_WINDOW)), None)
+    if run.tries_window and lack and not ending.was_interrupted:
         warn(f"no window on {lack.removeprefix(_NO_WINDOW).rstrip('.')}. Drawing offscreen instead")
-        return launch(replace(run, tries_window=False), rest)
-    errors = ending.failures if all(test.startswith("cpu/") for test in run.tests) else []
+        return launch(run.offscreen(), rest)
+    errors = (ending.failures or ([] if ending.scores else ending.skips[:1])) if run.is_of_cpu else []
     if lines := [*records.of_scores(ending.scores), *map(cpu_records.of_error, errors)]:
         show(lines)
     if ending.was_interrupted:

@@ -48,7 +48,7 @@ class Request:
 
 
 def read(arguments: Sequence[str]) -> Request:
-    request, waiting = Request(), list(arguments)
+    request, waiting, blank = Request(), list(arguments), None
     while waiting:
         argument = waiting.pop(0)
         name, equals, attached = argument.partition("=")
@@ -64,7 +64,7 @@ def read(arguments: Sequence[str]) -> Request:
             request.rest.append(f"{name}={given}")
             continue
         if flag.is_shared and flag.takes and not (given or "").strip():
-            # pytest says what is wrong with it.
+            blank = name
             request.rest.append(name if given is None else f"{name}={given}")
             continue
         name, value = flag.same_as or name, _value(flag, given)
@@ -73,6 +73,9 @@ def read(arguments: Sequence[str]) -> Request:
         request.values[name] = value
         if flag.is_shared:
             request.rest += request.repeated(name)
+    # Among pytest's arguments alone, pytest says what is wrong with it.
+    if blank and request.own:
+        raise BadRequest(f"{blank} needs a value")
     return request
 
 

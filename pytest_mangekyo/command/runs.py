@@ -1,8 +1,10 @@
 """A pytest run of some shipped tests, as data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+_FOR_A_WINDOW = ("--gpu-vsync", "--gpu-capture=F12")
 
 
 @dataclass(frozen=True)
@@ -15,9 +17,19 @@ class Run:
     #: Opens a window where the device can, and draws offscreen where it cannot.
     tries_window: bool = False
 
+    @property
+    def is_of_cpu(self) -> bool:
+        return all(test.startswith("cpu/") for test in self.tests)
+
+    def offscreen(self) -> "Run":
+        options = tuple(option for option in self.options if option not in _FOR_A_WINDOW)
+        return replace(self, options=options, tries_window=False)
+
     def arguments(self, users: Sequence[str] = ()) -> list[str]:
         """The user's own --gpu-set wins over `values`, but a --gpu yields to the one device that this run is for."""
         settings = [f"--gpu-set={parameter}={value}" for parameter, value in self.values.items()]
+        # With a --gpu the plugin would look for that device, and the CPU's cases need no Vulkan.
+        users = [argument for argument in users if not (self.is_of_cpu and argument.startswith("--gpu="))]
         return [*settings, *users, *self.options, *["--gpu-window"] * self.tries_window]
 
 

@@ -24,6 +24,8 @@ class StatusFile:
         """Each key's status and reason."""
         found, garbled = {}, []
         for number, line in enumerate(self._text()[0].splitlines(), 1):
+            if line.lstrip().startswith("#"):
+                continue
             _, key, status, reason, *_ = [*(cell.strip().strip('"') for cell in line.split("\t")), "", "", ""]
             if key and status:
                 found[key.casefold()] = (status.lower(), reason)

@@ -38,7 +38,8 @@ def translate(request: Request, machine: Machine) -> Plan:
     request.take("--backend")
     if request.has_any(flags.GATES):
         return _gates(request)
-    is_cpu = request.values.keys() & _CPU_RUNS or all(flag.startswith("--cpu-") for flag in request.own)
+    are_cpus = {flag.startswith("--cpu-") for flag in request.own if flag not in ("--backend", "--no-renderdoc")}
+    is_cpu = request.values.keys() & _CPU_RUNS or are_cpus == {True}
     return _cpu(request) if is_cpu else _gpu(request, machine)
 
 
@@ -87,7 +88,7 @@ def _gpu(request: Request, machine: Machine) -> Plan:
         options += [] if is_paired else _capture(request, machine, has_window, plan)
         if has_window and request.take("--vsync"):
             options.append("--gpu-vsync")
-        needs_window = bool({"--gpu-vsync", "--gpu-time=inf", "--gpu-capture=F12"} & set(options))
+        needs_window = "--gpu-time=inf" in options
         options += ["--gpu-window"] * needs_window
         tries_window = has_window and not needs_window
     for devices in groups:

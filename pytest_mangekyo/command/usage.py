@@ -48,7 +48,7 @@ The plugin's options work in any run, and `pytest --help` lists them all:
   --gpu-artifacts DIR         where pictures and captures go
 
 Exit status with gpu_benchmark's flags: 1 a failure or no score, 2 bad arguments, 3 a thread could not be
-pinned, 4 --fill-missing needs --yes. With pytest's arguments alone it is pytest's."""
+pinned, 4 --fill-missing needs --yes, 130 Ctrl-C. With pytest's arguments alone it is pytest's."""
 
 
 def _spelling(flag: Flag) -> str:

@@ -1,5 +1,6 @@
 """Every flag of gpu_benchmark and of the gates is followed or clearly refused. Nothing runs here."""
 
+import contextlib
 import re
 import shlex
 
@@ -90,6 +91,7 @@ FOLLOWED = {
     "--cpu-benchmark per-core --cpu-time 0.09 --cpu-warmup 0 --cpu-no-save": (
         f"*{MIXED}each-seconds:0.09-warmup:0.0 --gpu-no-results"
     ),
+    "--cpu-time 15 --cpu-warmup 0.2 --no-renderdoc": f"{MIXED}all {MIXED}each",
     "--cpu-membw": f"{DRIVE} {SWEEP}",
     "--cpu-membw --cpu-membw-max-mib 1024 --cpu-membw-vector auto --cpu-membw-no-storage": SWEEP,
     "--cpu-membw --cpu-membw-vector 256 --cpu-membw-no-save": f"{DRIVE} *{SWEEP}-vector:256 --gpu-no-results",
@@ -124,6 +126,10 @@ REFUSED = {
     "--headless=1": "takes no value",
     "--workload gpu_burn --iter 15": "from 16 to 2,048",
     "--workload gpu_burn --iter 2049 --gpu software": "from 16 to 2,048",
+    "--workload render3d --particles 16M": "--particles for render3d is from 1 to 8,388,608",
+    "--gpu '' --headless": "--gpu needs a value",
+    "--cpu-suite --suite-list --gpu-results=": "--gpu-results needs a value",
+    "--gpu-suite -k membw": "a suite runs all of its jobs",
     "--workload nbody --host-memory": "The nearest is --workload stream",
     "--workload stream --afr": "gpu_burn only",
     "--no-time-limit --headless": "Give --time",
@@ -140,6 +146,8 @@ ANSWERED = {
     "--results": (0, "No results in"),
     "--results-delete 1": (1, "no record has the id 1"),
     "--results-clear": (0, "No results in"),
+    "--no-renderdoc --results-clear --yes": (0, "No results in"),
+    "--results-clear --workload stream": (2, "unrecognized arguments"),
     "--results-export out.csv": (1, "has no results"),
     "--compare": (0, "A comparison needs two results"),
     "--cpu-membw-reread absent.json": (1, "absent.json"),
@@ -223,6 +231,21 @@ def test_a_departure_from_the_request_is_said(line, lacking, runs, note):
     plan = planned(line, machine(**lacking))
     assert described(plan) == runs
     assert [note in said for said in plan.notes] == [True]
+
+
+def test_only_a_run_without_an_end_needs_its_window():
+    (run,) = planned("--vsync --renderdoc --time 3").runs
+    assert run.tries_window
+    assert run.offscreen().arguments() == planned("--offscreen --time 3").runs[0].arguments()
+    assert not planned("--no-time-limit").runs[0].tries_window
+
+
+@pytest.mark.parametrize("workload", catalogue.WORKLOADS, ids=lambda workload: workload.name)
+def test_a_number_is_refused_by_its_flag_and_never_by_the_case(workload):
+    for flag in (flag for flag in workload.settings if FLAGS[flag].takes in ("N", "MIB")):
+        for number in ("0", *(str(1 << power) for power in range(30))):
+            with contextlib.suppress(request.BadRequest):
+                assert formal_cases(planned(f"--workload {workload.name} {flag} {number}").runs[0])
 
 
 def test_a_pair_needs_two_devices():

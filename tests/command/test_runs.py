@@ -1,7 +1,10 @@
 """Real runs: the example lines of gpu_benchmark's reference, cut short, their records, and the exit statuses."""
 
+import os
 import re
 import statistics
+import subprocess
+import sys
 from importlib.util import find_spec
 
 import pytest
@@ -13,7 +16,7 @@ from pytest_mangekyo.command.lines import line
 from pytest_mangekyo.command.runs import Plan, Run
 from pytest_mangekyo.cpu import detect
 
-from .support import mangekyo, tagged
+from .support import COMMAND, mangekyo, tagged
 
 needs_kernels = pytest.mark.skipif(not find_spec("llvmlite"), reason='pip install "pytest-mangekyo[cpu]"')
 #: gpu_benchmark's, in its order.
@@ -82,7 +85,7 @@ def test_gpu_cache_takes_its_loads_and_rounds(gpu):
 @needs_kernels
 def test_cpu_benchmark(tmp_path, monkeypatch):
     monkeypatch.setenv("VK_DRIVER_FILES", str(tmp_path / "none.json"))
-    done = mangekyo("--cpu-benchmark all --cpu-time 0.03 --cpu-warmup 0.01 --gpu-set lap=4096", tmp_path)
+    done = mangekyo("--gpu 0 --cpu-benchmark all --cpu-time 0.03 --cpu-warmup 0.01 --gpu-set lap=4096", tmp_path)
     found, processors = records(done.stdout, "CPU_"), detect.topology().processors
     multi, *cores, summary = found["RESULT"]
     assert [row["kind"] for row in found["RESULT"]] == ["multi", *["core"] * len(processors), "summary"]
@@ -122,9 +125,40 @@ def test_cpu_membw_as_on_another_cpu(tmp_path, usual_results):
     assert (found["STORAGE"], usual_results.exists()) == ([{"measured": "0"}], False)
 
 
+@needs_kernels
+def test_a_reader_that_leaves_costs_no_score(tmp_path):
+    arguments = ["--cpu-benchmark=multi", "--cpu-time=0.03", "--cpu-warmup=0", "--gpu-set=lap=4096"]
+    command = [sys.executable, "-c", COMMAND, *arguments]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as run:
+        said = b""
+        while b"test_mixed[" not in said:
+            more = run.stdout.read1()
+            assert more, said
+            said += more
+        run.stdout.close()
+    assert (run.returncode, len(ResultsFile().read().records)) == (0, 1)
+
+
+def test_without_a_reader_a_suite_stops_and_blames_no_job(tmp_path, usual_results):
+    theirs, ours = os.pipe()
+    os.close(theirs)
+    command = [sys.executable, "-c", COMMAND, "--cpu-suite"]
+    done = subprocess.run(command, cwd=tmp_path, stdout=ours, stderr=subprocess.PIPE, text=True)
+    os.close(ours)
+    assert done.stderr == "mangekyo: interrupted. To go on: mangekyo --cpu-suite --fill-missing --yes\n"
+    assert (done.returncode, usual_results.parent.exists()) == (141, False)
+
+
+def test_a_cpu_run_that_skips_says_why_in_a_record(monkeypatch, capsys):
+    monkeypatch.setattr(launch, "run_pytest", lambda arguments, tests, plugins: plugins[0].skips.append("no llvmlite"))
+    launch.launch(Run(("cpu/some",)), [])
+    assert capsys.readouterr().out == "CPU_ERROR\tmessage=no llvmlite\n"
+
+
 def test_a_display_that_cannot_be_opened_leaves_the_run_offscreen(devices, tmp_path, monkeypatch):
     monkeypatch.setenv("DISPLAY", "nonsense")
-    done = mangekyo("--particles 1000 --benchmark 3 --gpu-set width=64 --gpu-set height=64 -mquick", tmp_path)
+    small = "--gpu-set width=64 --gpu-set height=64 -mquick"
+    done = mangekyo(f"--particles 1000 --benchmark 3 --vsync {small}", tmp_path)
     assert re.search("offscreen", done.stderr)
     (saved,) = ResultsFile().read().records
     assert (saved["particleCount"], saved["measuredFrames"], saved["headless"]) == (1024, 3, False)

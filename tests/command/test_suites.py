@@ -15,7 +15,7 @@ from pytest_mangekyo.command.launch import Ending
 from pytest_mangekyo.command.machine import Machine
 from pytest_mangekyo.command.runs import Run
 from pytest_mangekyo.command.status import StatusFile
-from pytest_mangekyo.errors import ResultsError
+from pytest_mangekyo.errors import MangekyoError, ResultsError
 
 from .support import CARD, COMMAND, SOFT, formal_cases, machine, mangekyo, tagged
 
@@ -75,8 +75,10 @@ def suite(monkeypatch, capsys):
             ending = (endings or {}).get(run.tests[-1].rpartition("::")[2], {})
             if ending is KeyboardInterrupt:
                 raise ending
-            score = {"extra_info": {"contract": formal_cases(run)[-1].contract, "review": ending.get("review", [])}}
-            return Ending(**ending) if ending and "review" not in ending else Ending(scores=[score])
+            if ending and not ending.keys() & {"review", "entry"}:
+                return Ending(**ending)
+            extra = {"contract": formal_cases(run)[-1].contract, "review": ending.get("review", [])}
+            return Ending(scores=[{"extra_info": extra, "results_entry": ending.get("entry")}])
 
         monkeypatch.setattr(suites, "launch", launch)
         status = suites.Suite(request.read(line.split()), on or machine(CARD)).run()
@@ -108,6 +110,7 @@ def test_every_job_is_one_formal_case():
         (dict(config=dict(previewReason="no memory plateau")), True),
         (dict(config=dict(previewReason="--gpu-time")), False),
         (dict(config=dict(previewReason="quick tier")), False),
+        (dict(config=dict(previewReason="the window was minimised")), False),
         (dict(config=dict(case="steps=640")), False),
         (dict(workloadVersion="gpu_burn_v3_fixed_steps_64_kaleidoscope"), False),
         (dict(deviceName=f"{CARD.name} #2"), False),
@@ -142,6 +145,35 @@ def test_later_jobs_go_on_and_only_a_final_status_is_not_tried_again(suite, usua
     assert [row["status"] for row in tagged(said, "SUITE_SKIP")] == ["failed"] * 3 + ["unsupported"]
 
 
+@pytest.mark.parametrize("trial", ["--gpu-time 1", "--gpu-set=lap=1", "--gpu-validate", "-m quick"])
+def test_a_trial_run_says_nothing_of_the_formal_jobs(suite, usual_results, trial):
+    status, ran, said = suite(f"--cpu-suite {trial}", {"test_mixed": dict(status=1, failures=["assert False"])})
+    assert (status, len(ran), StatusFile(usual_results).read()) == (1, 3, {})
+    assert "this is a trial" in said
+
+
+@pytest.mark.parametrize(
+    ("ending", "problem"), [(dict(status=0), "does not score cpu_all"), (dict(entry=burn()), "could not be saved in")]
+)
+def test_a_job_that_was_not_run_or_not_saved_stops_the_suite(suite, usual_results, ending, problem):
+    with pytest.raises(MangekyoError, match=problem):
+        suite("--cpu-suite", {"test_mixed": ending})
+    assert not StatusFile(usual_results).read()
+
+
+def test_jobs_that_lacked_an_extra_are_tried_again(suite):
+    lack = dict(skips=['the CPU kernels need llvmlite: pip install "pytest-mangekyo[cpu]"'])
+    assert suite("--cpu-suite", {"test_mixed": lack, "test_membw": lack})[0] == 1
+    assert len(suite("--cpu-suite --fill-missing --yes")[1]) == 3
+
+
+def test_a_status_file_that_cannot_be_written_stops_no_job(suite, usual_results):
+    StatusFile(usual_results).path.mkdir(parents=True)
+    status, _, said = suite("--cpu-suite")
+    assert (status, len(tagged(said, "SUITE_RESULT"))) == (0, 2)
+    assert "it is a folder" in said
+
+
 def test_a_capture_that_leaves_no_file_is_tried_once_more(suite):
     def burn_64(line):
         said = suite(line)[2]
@@ -163,9 +195,9 @@ def test_without_renderdoc_the_jobs_ask_for_no_capture(suite):
 
 @pytest.mark.parametrize("ending", [KeyboardInterrupt, dict(skips=["the window was closed before the score was"])])
 def test_an_interruption_leaves_no_status_and_says_how_to_go_on(suite, usual_results, ending):
-    status, ran, said = suite("--gpu-suite --gpu 0", {"test_gpu_burn": ending})
+    status, ran, said = suite("--gpu-suite --gpu 0 --gpu-timeout 90", {"test_gpu_burn": ending})
     assert (status, len(ran), len(StatusFile(usual_results).read())) == (130, 9, 8)
-    assert "mangekyo --gpu=0 --gpu-suite --fill-missing --yes" in said
+    assert "mangekyo --gpu=0 --gpu-timeout 90 --gpu-suite --fill-missing --yes" in said
 
 
 @pytest.mark.parametrize(("answer", "count"), [("y", 3), ("", 0)])
@@ -178,7 +210,8 @@ def test_in_a_terminal_it_asks(suite, monkeypatch, answer, count):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_status_file_as_people_save_it(tmp_path, capsys, encoding):
     file = StatusFile(tmp_path / "results.json")
-    file.path.write_bytes(f"t\t{KEY}\tsuccess\r\n\r\nt\t {KEY} \tFailed \r\nt\tcut sh".encode(encoding))
+    lines = [f"t\t{KEY}\tsuccess", "", f"t\t {KEY} \tFailed ", "# t\tcommented out\tfailed", "t\tcut sh"]
+    file.path.write_bytes("\r\n".join(lines).encode(encoding))
     file.append("next", "unsupported", "why")
     assert file.read() == {KEY.casefold(): ("failed", ""), "next": ("unsupported", "why")}
     assert "passed over 1 line" in capsys.readouterr().err
