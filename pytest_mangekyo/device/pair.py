@@ -187,7 +187,9 @@ def _drawn_image(job: Job) -> Buffer:
             images.append(image)
     if not images:
         raise ValueError(f"share() divides a job's draws, and {job._name} has none")
-    return images[-1]
+    if (count := len(set(images))) > 1:
+        raise ValueError(f"share(): {job._name} draws into {count} images, and only one can be composed and checked")
+    return images[0]
 
 
 def _composing(drawn: Buffer, name: str, composed: Buffer) -> Pass:

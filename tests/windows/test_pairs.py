@@ -130,6 +130,7 @@ def test_what_cannot_be_shared_is_refused(gpu_pair, scenes, score, write):
         ("afr", scenes.computed, "has none"),
         ("afr", writes, "writes a buffer"),
         ("afr", lambda gpu: scenes.drawn(gpu, clear=None), "draws over the last frame"),
+        ("sfr", lambda gpu: scenes.drawn(gpu).then(scenes.drawn(gpu)), "draws into 2 images"),
         ("sfr", lambda gpu: scenes.drawn(gpu, size=(8, 1)), "one row cannot be split"),
         ("sfr", lambda gpu: scenes.drawn(gpu, size=(8, 8 + gpu_pair.info.members.index(gpu.info))), "one kind of"),
     ]:
