@@ -25,10 +25,13 @@ class Captures:
         assert folder
         try:
             folder.mkdir(parents=True, exist_ok=True)
+            # Permissions do not tell: root has them all, and Windows ignores them on folders.
+            (probe := folder / f".probe-{os.getpid()}").touch()
+            probe.unlink(missing_ok=True)
         except OSError as error:
-            raise pytest.UsageError(f"cannot make {folder} for the captures: {error.strerror}") from None
-        if not os.access(folder, os.W_OK):
-            raise pytest.UsageError(f"cannot write captures to {folder}; name another folder with --gpu-artifacts")
+            raise pytest.UsageError(
+                f"cannot write captures to {folder} ({error.strerror}); name another folder with --gpu-artifacts"
+            ) from None
 
     # Outermost, so that an expected failure is known for one by now.
     @pytest.hookimpl(wrapper=True, tryfirst=True)

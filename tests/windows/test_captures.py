@@ -141,6 +141,13 @@ def test_a_long_run_is_not_replayed_and_a_second_failure_is_told(renderdoc, vari
     assert "also failed under RenderDoc" in what
 
 
+@pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs a folder in which not even root can make a file")
+def test_a_folder_that_takes_no_files_is_refused_before_any_test(renderdoc, project):
+    run = project.pytester.runpytest_inprocess("--gpu-capture-failed", "--gpu-artifacts=/proc")
+    assert run.ret == pytest.ExitCode.USAGE_ERROR
+    run.stderr.fnmatch_lines(["*cannot write captures to /proc (*); name another folder with --gpu-artifacts"])
+
+
 def test_without_renderdoc_the_way_to_install_it_is_given(project, monkeypatch, tmp_path):
     # Layers and drivers are looked for in the same folders, so the drivers are brought along.
     (tmp_path / "vulkan").mkdir()
