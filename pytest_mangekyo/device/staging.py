@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -9,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ..errors import explains_itself
+from ..errors import GpuError, explains_itself
+from ..info import DeviceInfo
 from ..job.buffer import Buffer
 from ..job.job import Job
 from ..job.plan import IMAGE_DTYPES
@@ -24,6 +26,7 @@ __tracebackhide__ = explains_itself
 WINDOW_FLIGHTS = 2
 _PICTURE_NAMES = ("image", "picture")
 _LONGEST_NAME = 120
+_NVIDIA_MODESET = Path("/dev/nvidia-modeset")
 
 
 def picture_of(job: Job) -> Picture | None:
@@ -59,6 +62,16 @@ def capture_time(asked: float, schedule: Schedule) -> float:
     return asked if schedule.frames else max(0.0, min(asked, schedule.warmup_seconds + schedule.seconds - 1))
 
 
+def likely_lack(device: DeviceInfo) -> str:
+    """Why a driver that claims to support a display may yet fail to open a window on it."""
+    if device.driver == "NVIDIA" and sys.platform == "linux" and not _NVIDIA_MODESET.exists():
+        return (
+            f"NVIDIA's driver probably needs {_NVIDIA_MODESET}, which is missing: add `display` to a container's "
+            "NVIDIA_DRIVER_CAPABILITIES, or run nvidia-modprobe -m on a host"
+        )
+    return "vkcube shows whether the driver can present on this display at all"
+
+
 class Staging:
     """Opens the window, if there is to be one. Measure by `schedule`, then call `finish`."""
 
@@ -89,7 +102,13 @@ class Staging:
             due = None if settings.capture_seconds is None else capture_time(settings.capture_seconds, schedule)
             self._capturing = Capturing(capture_stem(settings.captures_folder, test), due)
         self._is_set = bool(showing or self._capturing)
-        if self._is_set and (lack := link.call("set_stage", showing, self._capturing)):
+        try:
+            lack = self._is_set and link.call("set_stage", showing, self._capturing)
+        except GpuError as failure:
+            if not showing:
+                raise
+            raise GpuError(f"--gpu-window could not open a window. {likely_lack(link.info)}.\n{failure}") from None
+        if lack:
             pytest.skip(f"--gpu-window on {link.info.id}: {lack}")
 
     def finish(self, captures: list[str]) -> Conditions:

@@ -12,6 +12,8 @@ from .api import check, ffi
 
 #: Asking the window system costs a round trip, which would slow down frames that take microseconds.
 _POLL_SECONDS = 0.01
+#: No display that is showing a window keeps it waiting this long.
+HELD_SECONDS = 1.0
 
 
 class Display:
@@ -71,7 +73,7 @@ class Pane:
             raise Unsupported(f"the window cannot be opened: {display.last_error()}")
         glfw.set_key_callback(self._handle, self._on_key)
         self.size = size
-        self.is_hidden = self.is_closed = self.wants_capture = False
+        self.is_hidden = self.is_closed = self.wants_capture = self.was_held = False
         self._next_poll = 0.0
         self.poll()
 
@@ -83,8 +85,10 @@ class Pane:
     def poll(self, *, at_once: bool = False) -> None:
         if self.is_closed or (time.perf_counter() < self._next_poll and not at_once):
             return
-        glfw, handle = self._glfw, self._handle
+        glfw, handle, began = self._glfw, self._handle, time.perf_counter()
         glfw.poll_events()
+        # On Windows that call lasts for as long as the window is being dragged.
+        self.was_held |= time.perf_counter() - began > HELD_SECONDS
         refusals = self._display.refusals
         size = glfw.get_framebuffer_size(handle)
         is_hidden = glfw.get_window_attrib(handle, glfw.ICONIFIED) or not glfw.get_window_attrib(handle, glfw.VISIBLE)

@@ -5,19 +5,23 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from ..errors import GpuError
 from ..job.staging import Showing
 from ..measure.conditions import Shown
 from .api import CallFailed, call, vk
 from .commands import FULL_BARRIER
-from .display import Display, Pane
+from .display import HELD_SECONDS, Display, Pane
 from .images import Image
 from .logical import Device
 from .memory import Memory
 from .swapchain import Surface, Swapchain
 
 _IDLE_SECONDS, _TITLE_SECONDS = 0.03, 1.0
-#: What drivers answer when asked for a swapchain of a window that has just been destroyed.
-_WINDOW_GONE = (vk.VK_ERROR_SURFACE_LOST_KHR, vk.VK_ERROR_INITIALIZATION_FAILED)
+#: What a driver may answer, besides "out of date", when a window changes or is destroyed during the call.
+_WINDOW_ERRORS = (vk.VK_ERROR_SURFACE_LOST_KHR, vk.VK_ERROR_INITIALIZATION_FAILED, vk.VK_ERROR_UNKNOWN)
+_MOST_FUTILE_SWAPCHAINS = 100
+#: Presenting may wait for the frames in flight, so a wait is long only beside this many more.
+_HELD_FRAMES = 10
 
 
 class Screen:
@@ -30,7 +34,10 @@ class Screen:
         #: The frames that have been shown, and what has happened to the window, since `restart`.
         self._frames = 0
         self._disturbances: dict[str, None] = {}
-        self._titled = (time.perf_counter(), 0)
+        self._restarted = time.perf_counter()
+        self._titled = (self._restarted, 0)
+        #: Those in a row that showed no frame, though the window stayed as it was.
+        self._futile_swapchains = 0
         self.hint = ""
         with ExitStack() as owner:
             self.pane = Pane(display, picture.size, showing.title)
@@ -45,10 +52,14 @@ class Screen:
             self._source.clear()
         else:
             self._source = memory.image(picture.buffer)
+        # A driver that cannot make one says so now, as a failure to open the window.
+        self._make_swapchain()
 
     def restart(self) -> None:
-        self._frames, self._titled = 0, (time.perf_counter(), 0)
+        self._restarted = time.perf_counter()
+        self._frames, self._titled = 0, (self._restarted, 0)
         self._disturbances.clear()
+        self.pane.was_held = False
 
     @property
     def needs_care(self) -> bool:
@@ -59,6 +70,10 @@ class Screen:
 
     def recover(self, while_hidden: Callable[[], None]) -> None:
         """Returns once the window can be drawn into, or is closed."""
+        is_unchanged = self._swapchain and self._swapchain.window_size == self.pane.size and not self.pane.is_hidden
+        self._futile_swapchains = self._futile_swapchains + 1 if is_unchanged else 0
+        if self._futile_swapchains == _MOST_FUTILE_SWAPCHAINS:
+            raise GpuError(f"the window shows nothing: {_MOST_FUTILE_SWAPCHAINS} swapchains in a row were out of date")
         self._drop_swapchain()
         deadline = time.perf_counter() + self._device.timeout
         while True:
@@ -81,7 +96,7 @@ class Screen:
         with self._changing_window():
             while swapchain and self._made_for and not (self.pane.is_closed or self.pane.is_hidden):
                 if swapchain.present():
-                    self._count(swapchain.size)
+                    self._count(swapchain.size, began)
                     return
                 if time.perf_counter() - began > self._device.timeout:
                     raise self._device.overdue("waiting for the display")
@@ -95,11 +110,15 @@ class Screen:
     def close(self) -> Shown:
         self._drop_swapchain()
         self._owner.close()
-        size, disturbances = self._showing.picture.size, tuple(self._disturbances)
+        size, disturbances = self._showing.picture.size, (*self._disturbances, *["held up"] * self.pane.was_held)
         return Shown(size, self._surface.mode, self._frames, disturbances, self.pane.is_closed)
 
-    def _count(self, size: tuple[int, int]) -> None:
-        self._frames += 1
+    def _count(self, size: tuple[int, int], offered: float) -> None:
+        # Wayland does not tell a window that it is hidden, but stops taking its frames.
+        if self._frames > 2 * self._showing.flights:
+            usual = (offered - self._restarted) / self._frames
+            self.pane.was_held |= time.perf_counter() - offered > max(HELD_SECONDS, _HELD_FRAMES * usual)
+        self._frames, self._futile_swapchains = self._frames + 1, 0
         if size != self._source.size:
             self._disturbances["resized"] = None
         if (seconds := time.perf_counter() - self._titled[0]) > _TITLE_SECONDS:
@@ -128,11 +147,12 @@ class Screen:
 
     @contextmanager
     def _changing_window(self) -> Iterator[None]:
+        pane, size = self.pane, self.pane.size
         try:
             yield
         except CallFailed as error:
-            self.pane.poll(at_once=True)
-            if error.result == vk.VK_ERROR_OUT_OF_DATE_KHR:
-                self._made_for = None
-            elif not (error.result in _WINDOW_GONE and self.pane.is_closed):
-                raise
+            pane.poll(at_once=True)
+            has_changed = pane.is_closed or pane.is_hidden or pane.size != size
+            if not (error.result == vk.VK_ERROR_OUT_OF_DATE_KHR or (error.result in _WINDOW_ERRORS and has_changed)):
+                raise GpuError(f"the window cannot be drawn into: {error}") from None
+            self._made_for = None

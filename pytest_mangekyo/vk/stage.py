@@ -38,11 +38,13 @@ class Stage:
     def start(self, play: Callable[[], None] = lambda: None) -> None:
         """`play` runs one frame outside the clock, for a capture."""
         self._play = play
-        if self._screen:
-            # A driver may compile a shader for the first copy.
-            self._recover(self._screen)
-            self._screen.present()
-            self._screen.settle()
+        if screen := self._screen:
+            # One picture must get through before the clock starts: a driver may compile a shader for the first copy.
+            screen.present()
+            while screen.needs_care:
+                self._recover(screen)
+                screen.present()
+            screen.settle()
         if self._capturing and self._capturing.at_seconds is not None:
             self._due = time.perf_counter() + self._capturing.at_seconds
 

@@ -68,13 +68,14 @@ class Swapchain:
     """Its calls raise CallFailed when it is out of date or its window is gone."""
 
     def __init__(self, device: Device, surface: Surface, window_size: tuple[int, int], flights: int) -> None:
-        self._device = device
-        self._owner = ExitStack()
+        self._device, self.window_size = device, window_size
+        self._owner, self._parts = ExitStack(), ExitStack()
         self._copies: list[_Copy] = []
         self._pending: set[_Copy] = set()
         offer = surface.capabilities()
-        current = offer.currentExtent
-        self.size = window_size if current.width == _SIZE_IS_OURS else (current.width, current.height)
+        current, most = offer.currentExtent, offer.maxImageExtent
+        width, height = window_size if current.width == _SIZE_IS_OURS else (current.width, current.height)
+        self.size = (min(width, most.width), min(height, most.height))
         self._handle = ffi.new("VkSwapchainKHR*")
         if not all(self.size):
             return
@@ -96,7 +97,7 @@ class Swapchain:
 
     def record(self, source: Image, fill: Callable[[Any], None]) -> None:
         """`fill` records whatever brings `source` up to date."""
-        device, owner = self._device, self._owner
+        device, owner = self._device, self._parts
         semaphore = partial(device.make, owner, "Semaphore", vk.VkSemaphoreCreateInfo())
         for image in listed("vkGetSwapchainImagesKHR", "VkImage", device.handle, self._handle[0]):
             self._copies.append(_Copy(device, owner, "presenting", partial(self._draw, source, fill, image)))
@@ -132,7 +133,9 @@ class Swapchain:
     def close(self) -> None:
         self.settle()
         call("vkQueueWaitIdle", self._device.queues["general"])
+        # First, because an idle queue does not prove that the display is done with the semaphores.
         self._owner.close()
+        self._parts.close()
 
     def _draw(self, source: Image, fill: Callable[[Any], None], image: Any, commands: Any) -> None:
         fill(commands)

@@ -1,0 +1,62 @@
+"""What real drivers and displays do to a swapchain, and software drivers under Xvfb never."""
+
+import sys
+from dataclasses import replace
+
+import pytest
+
+from pytest_mangekyo import GpuError, near
+from pytest_mangekyo.device import staging
+from pytest_mangekyo.measure.schedule import Schedule
+
+from ..support import described_device
+from .support import Watched, picture
+
+
+@pytest.fixture
+def job(gpu, compiler, desktop, fault, scenes, edit):
+    """In a window, under a driver with the fault `edit`. A parameter of that name keeps a test to one device."""
+    fault.write_text(edit)
+    watched = Watched(gpu, compiler, window=True)
+    yield scenes.drawn(watched.gpu)
+    watched.executor.close()
+
+
+@pytest.mark.parametrize(
+    ("edit", "review"),
+    [
+        ("fickle display", []),
+        ("resized meanwhile", ["the window was resized"]),
+        ("display stalls", ["the window was held up"]),
+    ],
+)
+def test_a_score_outlasts_the_display_and_says_what_disturbed_it(job, scored, review):
+    timed, record = scored(Schedule(frames=40), job)
+    assert timed.image == near(picture(timed.frames), atol=0)
+    extra = record["extra_info"]
+    assert (extra["frames"], extra["review"]) == (40, review)
+    assert extra["conditions"] == ["windowed", *["disturbed"] * len(review)]
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        ("no swapchain", r"could not open a window\. .*\n.*vkCreateSwapchainKHR returned VK_ERROR_UNKNOWN"),
+        ("surface lost", "the window cannot be drawn into: .* VK_ERROR_SURFACE_LOST_KHR"),
+        ("always out of date", "the window shows nothing: 100 swapchains in a row were out of date"),
+    ],
+    ids=["no swapchain", "surface lost", "always out of date"],
+)
+def test_a_window_that_cannot_work_fails_the_case(job, scored, message):
+    with pytest.raises(GpuError, match=message):
+        scored(Schedule(frames=2), job)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the device file")
+def test_the_file_that_nvidias_driver_presents_through_is_named_if_it_is_missing(monkeypatch, tmp_path):
+    card, modeset = described_device(), tmp_path / "nvidia-modeset"
+    monkeypatch.setattr(staging, "_NVIDIA_MODESET", modeset)
+    assert f"{modeset}, which is missing" in staging.likely_lack(card)
+    assert "missing" not in staging.likely_lack(replace(card, driver="radv"))
+    modeset.touch()
+    assert "missing" not in staging.likely_lack(card)
