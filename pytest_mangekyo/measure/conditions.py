@@ -19,7 +19,7 @@ class Shown:
     present_mode: str
     #: How many of the timed frames reached the window.
     frames: int
-    #: "resized" and "minimised", if that happened to the window while frames were timed.
+    #: "resized", "minimised" and "held up", if that happened to the window while frames were timed.
     disturbances: tuple[str, ...]
     was_closed: bool
 

@@ -7,12 +7,15 @@ import ctypes
 import os
 import signal
 import sys
+import time
+from collections import Counter
 from pathlib import Path
 
 FILE = Path(os.environ.get("DRIVER_FAULT_FILE", "no fault"))
 DEVICE_LOST, OUT_OF_DEVICE_MEMORY, MOLTENVK = -4, -2, 14
 #: Video decoding, transfer and compute, each with transfer and sparse binding. All lead to the one real queue.
 EXTRA_QUEUE_FLAGS = (44, 12, 14)
+NOT_READY, SUBOPTIMAL, UNKNOWN, SURFACE_LOST, OUT_OF_DATE = 1, 1000001003, -13, -1000000000, -1000001004
 
 
 def wanted():
@@ -31,6 +34,7 @@ class FaultyLibrary:
         self._real, self._ffi = real, ffi
         self._given_queues, self._has_extra_queues = set(), False
         self._first_device = None
+        self._calls = Counter()
 
     def __getattr__(self, name):
         return getattr(self._real, name)
@@ -71,6 +75,46 @@ class FaultyLibrary:
             # Of an image with an odd number of rows, the lower half has one more.
             region.imageOffset.y = 0 if region.imageOffset.y else region.imageExtent.height + 1
         self._real.vkCmdCopyBufferToImage(commands, buffer, image, layout, count, region)
+
+    def _is_fickle(self, call, period):
+        """Now and then, a window's calls answer as real drivers' do and software drivers' never."""
+        self._calls[call] += 1
+        return wanted() == "fickle display" and self._calls[call] % period == 0
+
+    def vkGetPhysicalDeviceSurfaceCapabilitiesKHR(self, device, surface, offer):
+        result = self._real.vkGetPhysicalDeviceSurfaceCapabilitiesKHR(device, surface, offer)
+        if self._is_fickle("no extent", 3):
+            offer.currentExtent = offer.minImageExtent = offer.maxImageExtent = (0, 0)
+        elif self._is_fickle("any extent", 2):
+            offer.currentExtent = (0xFFFFFFFF, 0xFFFFFFFF)
+        return result
+
+    def vkCreateSwapchainKHR(self, *args):
+        if strikes("resized meanwhile"):
+            from Xlib.display import Display
+
+            server = Display()
+            for window in server.screen().root.query_tree().children:
+                window.configure(width=99)
+            server.sync()
+            return UNKNOWN
+        return UNKNOWN if strikes("no swapchain") else self._real.vkCreateSwapchainKHR(*args)
+
+    def vkAcquireNextImageKHR(self, *args):
+        self._calls["acquire"] += 1
+        if self._calls["acquire"] > 20 and strikes("display stalls"):
+            time.sleep(1.2)
+        if strikes("surface lost"):
+            return SURFACE_LOST
+        if self._is_fickle("busy", 5):
+            return NOT_READY
+        if self._is_fickle("stale", 11):
+            return OUT_OF_DATE
+        return self._real.vkAcquireNextImageKHR(*args) or SUBOPTIMAL * self._is_fickle("suboptimal", 2)
+
+    def vkQueuePresentKHR(self, *args):
+        result = self._real.vkQueuePresentKHR(*args)
+        return OUT_OF_DATE if self._is_fickle("refused", 17) or wanted() == "always out of date" else result
 
     def vkGetPhysicalDeviceProperties(self, device, properties):
         self._real.vkGetPhysicalDeviceProperties(device, properties)
