@@ -54,16 +54,16 @@ class DeviceInfo:
     queues: tuple[str, ...] = QUEUES[:1]
     matrices: tuple[MatrixShape, ...] = ()
     #: Tells apart devices that report the same identity, by their order of enumeration.
-    occurrence: int = 0
+    _occurrence: int = 0
     id: str = ""
     #: Numbers the devices that share a name, from 1; 0 for one that does not.
-    twin: int = 0
+    _twin: int = 0
 
     @property
     def software(self) -> bool:
         return self.kind == "software"
 
     @property
-    def identity(self) -> tuple[str, str, str, str, str | None]:
+    def _identity(self) -> tuple[str, str, str, str, str | None]:
         """No one field is enough: MoltenVK repeats UUIDs, and one card may have two drivers."""
         return (self.name, self.driver, self.driver_version, self.uuid, self.pci)

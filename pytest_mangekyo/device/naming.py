@@ -29,7 +29,7 @@ def model(device: DeviceInfo) -> str:
 def named(devices: Iterable[DeviceInfo]) -> list[DeviceInfo]:
     """The best device comes first."""
     # A second manifest for one driver lists a device twice. Without an address, twins may be real cards.
-    distinct = [device for device in devices if not (device.occurrence and (device.software or device.pci))]
+    distinct = [device for device in devices if not (device._occurrence and (device.software or device.pci))]
     distinct.sort(key=_rank)
     ids = [model(device) for device in distinct]
     marks: tuple[Callable[[DeviceInfo], str], ...] = (
@@ -44,7 +44,7 @@ def named(devices: Iterable[DeviceInfo]) -> list[DeviceInfo]:
         ids = [f"{name}-{suffix}" if suffix and variants[name] > 1 else name for name, suffix in pairs]
     twins = _numbered([device.name for device in distinct])
     return [
-        replace(device, id=f"{name}-{number}" if number else name, twin=twin)
+        replace(device, id=f"{name}-{number}" if number else name, _twin=twin)
         for device, name, number, twin in zip(distinct, ids, _numbered(ids), twins, strict=True)
     ]
 

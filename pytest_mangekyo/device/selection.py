@@ -36,8 +36,8 @@ def _pair(first: DeviceInfo, second: DeviceInfo) -> PairInfo:
     }
     both: dict[str, Any] = {
         "id": f"{first.id}+{second.id}",
-        "name": " + ".join(f"{one.name} #{one.twin}" if one.twin else one.name for one in (first, second)),
-        "twin": 0,
+        "name": " + ".join(f"{one.name} #{one._twin}" if one._twin else one.name for one in (first, second)),
+        "_twin": 0,
         "kind": second.kind if second.software else first.kind,
         "translated": first.translated or second.translated,
         "features": first.features & second.features,

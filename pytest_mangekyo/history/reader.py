@@ -43,7 +43,7 @@ class Contents:
     #: Why not all of the file could be read; None if it is intact.
     damage: str | None = None
     #: None if the file has no line ends to go by.
-    newline: str | None = None
+    _newline: str | None = None
 
 
 class _Damage(Exception):

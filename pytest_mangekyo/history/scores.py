@@ -17,7 +17,7 @@ _TELEMETRY = {"core_mhz": "coreMHz", "memory_mhz": "memoryMHz", "celsius": "cels
 
 
 def listed_name(device: DeviceInfo) -> str:
-    return f"{device.name} #{device.twin}" if device.twin else device.name
+    return f"{device.name} #{device._twin}" if device._twin else device.name
 
 
 def members(

@@ -125,7 +125,7 @@ class ResultsFile:
                 if len(kept) > reader.MOST_RECORDS:
                     raise ResultsError(f"it would have over {reader.MOST_RECORDS:,} records, which is the limit")
                 backup = _back_up(target, "unreadable", [data]) if old.damage else None
-                chunks = _within_size(writer.chunks(kept, old.newline or os.linesep))
+                chunks = _within_size(writer.chunks(kept, old._newline or os.linesep))
                 if atomic.replace(target, chunks, partial(self._is_still, version)):
                     return Change(changed, backup, old.damage)
             raise ResultsError("another program keeps rewriting it")

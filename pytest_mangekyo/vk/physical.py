@@ -97,8 +97,8 @@ def physical_devices(instance: Instance) -> list["PhysicalDevice"]:
             general = min(computing, key=lambda n: not families[n].timestampValidBits)
             queues = {"general": general, **_narrow_queues(families, general)}
             device = PhysicalDevice(instance, handle, properties, queues, families[general])
-            twins = sum(other.info.identity == device.info.identity for other in found)
-            device.info = replace(device.info, occurrence=twins)
+            twins = sum(other.info._identity == device.info._identity for other in found)
+            device.info = replace(device.info, _occurrence=twins)
             found.append(device)
     return found
 

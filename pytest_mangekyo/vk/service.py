@@ -63,7 +63,7 @@ class DeviceService:
         surfaces = self._display.extensions if isinstance(self._display, Display) else []
         self._instance = instance = Instance(validate, captures, surfaces)
         for physical in physical_devices(self._instance):
-            if (physical.info.identity, physical.info.occurrence) == (wanted.identity, wanted.occurrence):
+            if (physical.info._identity, physical.info._occurrence) == (wanted._identity, wanted._occurrence):
                 break
         else:
             raise GpuError("the driver no longer lists this device")

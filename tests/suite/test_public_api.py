@@ -1,16 +1,41 @@
 """The public API is kept for good, so nothing joins or changes it by accident, and all of it is in the manual."""
 
-import dataclasses
 import inspect
 import re
 from pathlib import Path
 
 import pytest_mangekyo
 from pytest_mangekyo import plugin
+from pytest_mangekyo.cpu.call import Called
+from pytest_mangekyo.cpu.timed import Timed
+from pytest_mangekyo.device.pair import SharedJob
+from pytest_mangekyo.device.selection import PairInfo
+from pytest_mangekyo.history.entry import Entry
+from pytest_mangekyo.history.reader import Contents
+from pytest_mangekyo.history.store import Change
+from pytest_mangekyo.info import DeviceInfo, Limits, MatrixShape
+from pytest_mangekyo.ptx.rows import Row
+from pytest_mangekyo.ptx.table import Part, Table
 
 from ..support import ROOT
 
 PINNED = Path(__file__).with_name("public_api.txt")
+#: What public calls return. Their members are public, though their own names are not.
+RETURNED = (
+    DeviceInfo,
+    Limits,
+    MatrixShape,
+    PairInfo,
+    SharedJob,
+    Called,
+    Timed,
+    Table,
+    Row,
+    Part,
+    Contents,
+    Entry,
+    Change,
+)
 
 
 def call_of(function):
@@ -19,23 +44,29 @@ def call_of(function):
     return str(inspect.Signature(bare))
 
 
-def members(name, thing):
+def members(owner):
+    assigned = re.findall(r"\bself\.([a-z]\w*)(?=.* = )", inspect.getsource(owner))
+    for member in sorted({*vars(owner), *inspect.get_annotations(owner), *assigned}):
+        if member == "__call__" or not member.startswith("_"):
+            found = getattr(owner, member, None)
+            yield f"{owner.__name__}.{member}{call_of(found) if inspect.isfunction(found) else ''}"
+
+
+def exported(name):
+    thing = getattr(pytest_mangekyo, name)
     if not inspect.isclass(thing) or name in ("near", "ResultsFile"):
         yield name + call_of(thing)
     else:
         yield name
     if inspect.isclass(thing) and not issubclass(thing, Exception):
-        fields = [field.name for field in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
-        assigned = re.findall(r"\bself\.([a-z]\w*)(?=.* = )", inspect.getsource(thing))
-        for member in sorted({*vars(thing), *fields, *assigned}):
-            if member == "__call__" or not member.startswith("_"):
-                found = getattr(thing, member, None)
-                yield f"{name}.{member}{call_of(found) if inspect.isfunction(found) else ''}"
+        yield from members(thing)
 
 
 def public_api(config):
     for name in pytest_mangekyo.__all__:
-        yield from members(name, getattr(pytest_mangekyo, name))
+        yield from exported(name)
+    for owner in RETURNED:
+        yield from members(owner)
     yield from (f"fixture {name}" for name in sorted(plugin.__all__) if not name.startswith("_"))
     source = "".join(path.read_text() for path in ROOT.glob("pytest_mangekyo/plugin/*.py"))
     markers = (re.match(r"\w+", line)[0] for line in config.getini("markers"))
@@ -50,7 +81,8 @@ def test_the_public_api_is_as_pinned(pytestconfig):
 
 def test_the_manual_teaches_every_name_and_argument():
     manual = "".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-    words = set(re.findall(r"[\w-]+", manual))
+    code = re.findall(r"(?s)```.*?```|`[^`]+`", manual)
+    words = set(re.findall(r"[\w-]+", " ".join(code)))
     # Arguments that are not given by name have neither a default nor a place after the star.
     names = re.findall(r"(?m)^(?:\w+[ .])?([\w-]+)|(\w+)=", PINNED.read_text())
     assert {"".join(name) for name in names} - words == {"__call__"}

@@ -48,7 +48,7 @@ def test_an_id_survives_a_driver_upgrade(before, after):
         ([NEW_LAVAPIPE, OLD_LAVAPIPE], ["llvmpipe-1", "llvmpipe-2"]),
         ([device(pci="0000:01:00.0", driver="NVK"), device(pci="0000:01:00.0")], ["4090-nvidia", "4090-nvk"]),
         ([device(uuid="1" * 32), device(uuid="2" * 32)], ["4090-11111111", "4090-22222222"]),
-        ([device(), device(occurrence=1)], ["4090-1", "4090-2"]),
+        ([device(), device(_occurrence=1)], ["4090-1", "4090-2"]),
     ],
 )
 def test_twins_are_told_apart(devices, suffixes):
@@ -56,7 +56,7 @@ def test_twins_are_told_apart(devices, suffixes):
 
 
 def test_a_driver_that_is_listed_twice_gives_one_device():
-    twice = [device(pci="0000:01:00.0"), device(pci="0000:01:00.0", occurrence=1)]
+    twice = [device(pci="0000:01:00.0"), device(pci="0000:01:00.0", _occurrence=1)]
     assert ids(named(twice)) == ["nvidia-geforce-rtx-4090"]
 
 

@@ -185,7 +185,7 @@ def test_the_cpus_lock_is_taken_last(monkeypatch, tmp_path):
 
 
 def test_a_pair_is_described_as_one_device():
-    one, two = (described_device(id=f"card-{number}", twin=number) for number in (1, 2))
+    one, two = (described_device(id=f"card-{number}", _twin=number) for number in (1, 2))
     soft = described_device(id="llvmpipe", name="llvmpipe", kind="software", driver="llvmpipe")
     found = pairs([one, two, soft])
     assert [(pair.id, pair.software) for pair in found] == [
