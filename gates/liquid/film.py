@@ -6,7 +6,8 @@ import numpy as np
 
 from pytest_mangekyo import Gpu, Job, Result
 
-from ..render.checks import clock, unpacked
+from ..counter import clock
+from ..render.checks import unpacked
 from .device import Liquid, chain, shader
 from .scenes import Scene, Tank
 

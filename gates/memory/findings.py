@@ -38,5 +38,5 @@ def headlines(found: Mapping[str, float]) -> dict[str, str]:
     shown = {}
     if found["readCacheGBps"]:
         shown["cache"] = f"{found['readCacheGBps']:,.1f} GB/s to {found['readCacheKneeMiB']:g} MiB"
-    capacity = f" to {found['l1CapacityLowKiB']:g} KiB" if found["l1CapacityLowKiB"] else ""
+    capacity = f" and holds {found['l1CapacityLowKiB']:g} KiB" if found["l1CapacityLowKiB"] else ""
     return shown | {"L1": f"{found['l1FullLoadGBps']:,.1f} GB/s{capacity}"}

@@ -8,12 +8,12 @@ import pytest
 from pytest_mangekyo import Gpu, Result, Score, near
 
 from .. import SHADERS
+from ..counter import clock
 from . import pattern
 from .pattern import CHUNK_BYTES, ELEMENT_BYTES, MIB
 from .traffic import counters
 
 SHADER = SHADERS / "memory/memtest.spv"
-COUNT = SHADERS / "compute/count.spv"
 FAULT = np.dtype([(name, np.uint32) for name in ("chunk", "word", "expected", "found")])
 PHASES, EACH, MOST_LOGGED, MOST_COUNTED = 3, 16, 16, 1 << 20
 #: Each round writes every byte twice and reads it twice.
@@ -63,7 +63,7 @@ def test_memtest(gpu: Gpu, score: Score, percent: int, max_mib: int) -> None:
     mib -= 1 - mib % 2
     sizes = parts(gpu, mib)
     buffers = [gpu.buffer((size // ELEMENT_BYTES, 4), np.uint32, scratch=n > 0) for n, size in enumerate(sizes)]
-    rounds, sound = gpu.buffer(1, np.uint32), counters(gpu)
+    (rounds, tick), sound = clock(gpu), counters(gpu)
     totals, faults = gpu.buffer(2, np.uint32), gpu.buffer(MOST_LOGGED, FAULT)
     # Each phase covers all buffers before the next begins, so no cache stands in and two that alias are caught.
     passes = [
@@ -81,8 +81,7 @@ def test_memtest(gpu: Gpu, score: Score, percent: int, max_mib: int) -> None:
         for phase in range(PHASES)
         for cells, start in zip(buffers, itertools.accumulate(sizes, initial=0), strict=False)
     ]
-    job = gpu.job(COUNT, threads=1, count=rounds).then(*passes)
-    timed = score(job, bytes=1e9, scale=VISITS * mib * MIB / 1e9, info={"tested": f"{mib:,} MiB"})
+    timed = score(tick.then(*passes), bytes=1e9, scale=VISITS * mib * MIB / 1e9, info={"tested": f"{mib:,} MiB"})
 
     assert not timed.totals[0], report(timed)
     checked = 2 * mib * MIB // ELEMENT_BYTES * timed.frames

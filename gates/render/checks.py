@@ -20,12 +20,6 @@ def shader(name: str) -> Path:
     return FOLDER / f"{name}.spv"
 
 
-def clock(gpu: Gpu, first: int = 0) -> tuple[Buffer, Job]:
-    """The number of the frame, and the job that moves it on."""
-    frames = gpu.buffer([first], np.uint32)
-    return frames, gpu.job(SHADERS / "compute/count.spv", threads=1, count=frames)
-
-
 def layers(gpu: Gpu, name: str, count: int, size: tuple[int, int], steps: int, **buffers: Buffer) -> Job:
     """`count` draws that add up in one image."""
     image = gpu.image(size)

@@ -9,8 +9,9 @@ import pytest
 
 from pytest_mangekyo import Gpu, GpuPair, Job, Result, Score
 
+from ..counter import clock
 from . import gems, screens
-from .checks import FORMAL, MOST_CHECKED, QUICK, SIDES, check_picture, clock, keep, layers, shader, unpacked
+from .checks import FORMAL, MOST_CHECKED, QUICK, SIDES, check_picture, keep, layers, shader, unpacked
 from .scene import Pixels, Shade, layered
 
 DRAWS = 2

@@ -8,8 +8,9 @@ import pytest
 from pytest_mangekyo import Gpu, Score, near
 
 from ..compute import test_stream as stream
+from ..counter import clock
 from . import particles as mirror
-from .checks import FORMAL, QUICK, SIDES, check_picture, clock, keep, shader
+from .checks import FORMAL, QUICK, SIDES, check_picture, keep, shader
 from .scene import Pixels
 
 #: A particle covers few pixels, so many must be looked at.

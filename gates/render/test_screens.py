@@ -9,8 +9,9 @@ import pytest
 
 from pytest_mangekyo import Gpu, Score
 
+from ..counter import clock
 from . import screens
-from .checks import FORMAL, MOST_CHECKED, QUICK, SIDES, check_picture, clock, keep, layers
+from .checks import FORMAL, MOST_CHECKED, QUICK, SIDES, check_picture, keep, layers
 from .scene import Pixels, layered
 
 STRESS_DRAWS = 4

@@ -1,6 +1,7 @@
 """Recentring at depth, on the device and on the CPU mirror. A patch without detail is a skip, never a pass."""
 
 import math
+import os
 import warnings
 from pathlib import Path
 
@@ -65,8 +66,9 @@ def test_focusprobe(gpu: Gpu, zoom: str) -> None:
 @pytest.mark.workload("navrepro_v1", quick=dict(view="example"), formal=dict(view="example"))
 def test_navrepro(gpu: Gpu, gpu_artifacts: Path, view: str) -> None:
     """The same experiment on a view from a file: --gpu-set view=FILE."""
+    path = EXAMPLE if view == "example" else Path(os.path.expanduser(view))  # noqa: PTH111 (Path's raises for ~nobody)
     try:
-        experiment = viewfile.read(EXAMPLE if view == "example" else Path(view).expanduser())
+        experiment = viewfile.read(path)
     except viewfile.ViewFileError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     for note in experiment.notes:
