@@ -13,6 +13,7 @@ import psutil
 
 from ..errors import Unsupported
 from ..history.location import usual_path
+from ..terminal import expanded
 from ..units import size_text
 from .errors import CpuError
 
@@ -26,7 +27,7 @@ def folder_for(given: str) -> Path:
     """By default that of results.json or, until it exists, the nearest above it."""
     if not given:
         return next(folder for folder in usual_path().absolute().parents if os.path.isdir(folder))  # noqa: PTH112
-    if not os.path.isdir(folder := Path(given).expanduser().absolute()):  # noqa: PTH112 (is_dir raises if closed)
+    if not os.path.isdir(folder := expanded(given).absolute()):  # noqa: PTH112 (is_dir raises if closed)
         raise CpuError(f"the storage test needs a folder, and {folder} is not one")
     if not os.access(folder, os.W_OK):
         raise CpuError(f"the storage test cannot write in {folder}")

@@ -1,16 +1,16 @@
 """`mangekyo --cpu-membw-reread FILE`: the levels of saved sweeps, derived again from their curves."""
 
 import argparse
-import contextlib
-import io
 import math
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..errors import ResultsError
+from ..history.commands import records_of
 from ..history.entry import Entry
 from ..history.store import ResultsFile
+from ..history.values import positive
+from ..terminal import path_argument, show, warn
 from ..text import printable, table
 from ..units import size_text
 from . import levels
@@ -20,21 +20,14 @@ FLAG = "--cpu-membw-reread"
 _FIGURES = ("read", "write", "copy", "latency")
 
 
-def _number(settings: Mapping[str, str], key: str) -> float | None:
-    with contextlib.suppress(KeyError, ValueError):
-        if 0 < (value := float(settings[key])) < math.inf:
-            return value
-    return None
-
-
 def _capacities(settings: Mapping[str, str], mode: str) -> dict[int, float]:
     """Early records have no classes, only the first one's keys."""
     rank = mode.partition("_")[2] or "0"
     prefix = f"class{rank}Cache" if rank != "0" or "class0Name" in settings else "cache"
     found = {}
     for level in range(1, 10):
-        if size := _number(settings, f"{prefix}L{level}KiB"):
-            sharing = _number(settings, f"{prefix}L{level}SharedCores") if mode == "all" else None
+        if size := positive(settings.get(f"{prefix}L{level}KiB")):
+            sharing = positive(settings.get(f"{prefix}L{level}SharedCores")) if mode == "all" else None
             found[level] = size / (sharing or 1)
     return found
 
@@ -47,8 +40,8 @@ def readings(entry: Entry) -> dict[tuple[str, str], list[Level]]:
         if not (named := re.fullmatch(r"(single(?:_\d+)?|all)_read", name)):
             continue
         mode = named[1]
-        threads = math.ceil(_number(settings, "allCoreThreads") or 1) if mode == "all" else 1
-        is_mixed = mode == "all" and (_number(settings, "coreClasses") or 1) > 1
+        threads = math.ceil(positive(settings.get("allCoreThreads")) or 1) if mode == "all" else 1
+        is_mixed = mode == "all" and (positive(settings.get("coreClasses")) or 1) > 1
         sizes = _capacities(settings, mode)
         for basis in ("sizes", "curve") if sizes else ("curve",):
             derived = levels.find(read, sizes if basis == "sizes" else {}, threads, is_arm)
@@ -82,21 +75,15 @@ def _lines(entry: Entry) -> Iterator[str]:
 def run(arguments: Sequence[str]) -> int:
     """The exit status: 1 if the file has no sweep, 2 for bad arguments."""
     parser = argparse.ArgumentParser("mangekyo", allow_abbrev=False, add_help=False)
-    parser.add_argument(FLAG, dest="file", metavar="FILE", required=True)
+    parser.add_argument(FLAG, dest="file", metavar="FILE", type=path_argument, required=True)
     try:
         file = ResultsFile(parser.parse_args(arguments).file)
-        contents = file.read()
-        if contents.damage:
-            print(printable(f"mangekyo: warning: {file.path} is damaged: {contents.damage}"), file=sys.stderr)
-        if not (sweeps := [entry for entry in contents.records if entry["workload"].strip().lower() == "cpu_membw"]):
+        if not (sweeps := [entry for entry in records_of(file) if entry["workload"].strip().lower() == "cpu_membw"]):
             raise ResultsError(f"{file.path} {'has no cpu_membw record' if file.path.exists() else 'does not exist'}")
     except SystemExit:
         return 2
     except OSError as problem:
-        print(printable(f"mangekyo: {problem}"), file=sys.stderr)
+        warn(str(problem))
         return 1
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    with contextlib.suppress(BrokenPipeError):
-        print("\n\n".join("\n".join(_lines(entry)) for entry in sweeps), flush=True)
+    show(["\n\n".join("\n".join(_lines(entry)) for entry in sweeps)])
     return 0

@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from ..errors import MangekyoError
+
 #: Windows refuses to replace a file while a reader or a virus scanner has it open.
 _TRIES, _PAUSE_SECONDS = 40 if os.name == "nt" else 1, 0.025
 
@@ -48,6 +50,16 @@ def replace(
             draft.unlink()
     _sync_folder(path.parent)
     return True
+
+
+def write(path: Path, chunks: Iterable[bytes]) -> None:
+    """A file that the user asked for: through a link, and into folders that are made on the way."""
+    try:
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        replace(target, chunks)
+    except OSError as problem:
+        raise MangekyoError(f"cannot write {path}: {problem.strerror or problem}") from None
 
 
 def _inherit(draft: Path, old: os.stat_result) -> None:

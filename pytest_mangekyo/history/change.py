@@ -72,7 +72,7 @@ def error_within(times: Times, statistic: str) -> float:
 
 def _log_ratio(before: Row, after: Row) -> float:
     """For the same declared work. A record's times are rounded and declare none, so there the score counts."""
-    if before.is_record and after.is_record and before.unit == after.unit:
+    if (before.is_record or after.is_record) and before.unit == after.unit:
         return math.log(after.score / before.score) * (1 if is_latency(after.unit) else -1)
     work = before.work / after.work if before.work and after.work and before.unit == after.unit else 1
     return math.log(work * _centre(after, after.statistic) / _centre(before, after.statistic))

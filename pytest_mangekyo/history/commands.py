@@ -2,13 +2,10 @@
 
 import argparse
 import difflib
-import io
-import os
-import sys
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 
 from ..errors import ResultsError
+from ..terminal import path_argument, show, warn
 from ..text import counted, printable
 from . import runs, views
 from .entry import Entry
@@ -18,21 +15,8 @@ from .store import ResultsFile
 Command = Callable[[ResultsFile, argparse.Namespace], Iterable[str]]
 
 
-def warn(text: str) -> None:
-    print(f"mangekyo: {printable(text)}", file=sys.stderr)
-
-
-def show(lines: Iterable[str]) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        print("\n".join(lines), flush=True)
-    except BrokenPipeError:
-        # As under `| head`. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _records(file: ResultsFile, contents: Contents | None = None) -> list[Entry]:
+def records_of(file: ResultsFile, contents: Contents | None = None) -> list[Entry]:
+    """With a warning if the file is damaged."""
     contents = contents or file.read()
     if contents.damage:
         read = counted(len(contents.records), "record")
@@ -45,7 +29,7 @@ def _nothing_saved(file: ResultsFile) -> str:
 
 
 def _list(file: ResultsFile, _: argparse.Namespace) -> Iterable[str]:
-    if not (records := _records(file)):
+    if not (records := records_of(file)):
         return [_nothing_saved(file)]
     return [*views.listing(records), "", printable(f"{counted(len(records), 'record')} in {file.path}")]
 
@@ -61,7 +45,7 @@ def _with_id(records: list[Entry], wanted: str) -> Entry:
 
 
 def _compare(file: ResultsFile, given: argparse.Namespace) -> Iterable[str]:
-    records = _records(file)
+    records = records_of(file)
     if given.compare:
         return views.pair(*(_with_id(records, wanted) for wanted in given.compare))
     if len(records) < 2:
@@ -82,16 +66,16 @@ def _clear(file: ResultsFile, _: argparse.Namespace) -> Iterable[str]:
 
 
 def _export(file: ResultsFile, given: argparse.Namespace) -> Iterable[str]:
-    if not (records := _records(file, file.export(given.results_export))):
+    if not (records := records_of(file, file.export(given.results_export))):
         raise ResultsError(f"{file.path} has no results, so nothing was written")
     return [printable(f"Wrote {counted(len(records), 'record')} to {given.results_export}")]
 
 
 def _import(_: ResultsFile, given: argparse.Namespace) -> Iterable[str]:
     source = ResultsFile(given.results_import)
-    if not (records := _records(source)):
+    if not (records := records_of(source)):
         raise ResultsError(f"{source.path} {'has no results' if source.path.exists() else 'does not exist'}")
-    storage = Path(given.benchmark_storage.removeprefix("file://")).expanduser()
+    storage = given.benchmark_storage
     done = runs.save(records, storage)
     yield printable(f"Imported {counted(done.records, 'record')} as {counted(len(done.runs), 'run')} in {storage}")
     for count, why in ((done.already_there, "imported before"), (done.without_figures, "with neither time nor score")):
@@ -127,16 +111,19 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     one = parser.add_mutually_exclusive_group(required=True)
     for flag, (_, takes, metavar) in _COMMANDS.items():
         if takes:
-            one.add_argument(flag, nargs=None if takes == 1 else takes, metavar=metavar, type=_filled)
+            one.add_argument(
+                flag,
+                nargs=None if takes == 1 else takes,
+                metavar=metavar,
+                type=_filled if metavar == "ID" else path_argument,
+            )
         else:
             one.add_argument(flag, action="store_const", const=True)
-    parser.add_argument("--gpu-results", metavar="FILE", type=_filled)
-    parser.add_argument("--benchmark-storage", metavar="DIR", type=_filled, default=".benchmarks")
+    parser.add_argument("--gpu-results", metavar="FILE", type=path_argument)
+    parser.add_argument("--benchmark-storage", metavar="DIR", type=path_argument, default=".benchmarks")
     given = parser.parse_args(arguments)
     if given.compare and len(given.compare) != 2:
         parser.error("--compare takes two ids, or none")
-    if "://" in given.benchmark_storage.removeprefix("file://"):
-        parser.error("--benchmark-storage must be a folder")
     return given
 
 

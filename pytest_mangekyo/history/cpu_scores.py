@@ -1,17 +1,15 @@
-"""A score of the CPU as the members of a record, in the shape that Mangekyo gives its own."""
+"""A score of the CPU as the members of a record, in the shape that Mangekyo gives its own. `scores` adds the rest."""
 
 from typing import Any
 
 from ..info import DeviceInfo
 from ..measure.record import Record
-from . import config, machine, review
-from .contracts import workload_of
+from . import config, review
 
 
-def members(record: Record, device: DeviceInfo) -> dict[str, Any]:
+def members(name: str, record: Record, device: DeviceInfo) -> dict[str, Any]:
     extra = record["extra_info"]
     details = extra["details"]
-    name = extra["contract"] or record["title"]
     ours = {
         "scoreContract": extra["kind"],
         "contract": extra["contract"],
@@ -22,8 +20,6 @@ def members(record: Record, device: DeviceInfo) -> dict[str, Any]:
     curves = {f"curve_{curve}": points for curve, points in extra["curves"].items()}
     is_managed = details.get("affinity") == "scheduler_managed"
     common = {
-        **machine.identity(),
-        "workload": workload_of(name) if extra["contract"] else name.rpartition("::")[2],
         "workloadVersion": name + "_scheduler_managed" * is_managed + "_preview" * (extra["kind"] != "formal"),
         "workloadConfig": config.compose(details | {key: value for key, value in ours.items() if value} | curves),
         "graphicsApi": "CPU",
@@ -31,10 +27,6 @@ def members(record: Record, device: DeviceInfo) -> dict[str, Any]:
         "difficulty": extra["kind"].capitalize(),
         "headless": True,
         "framesInFlight": 0,
-        "durationSec": extra["wall_seconds"],
-        "timingSamples": len(record["rounds"]),
-        "score": extra["score"],
-        "scoreUnit": extra["unit"],
         "stableVariancePct": -1,
     }
     if "affinityCapability" in details and name.startswith(f"{details.get('kernel')}_"):

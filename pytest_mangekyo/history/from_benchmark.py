@@ -120,6 +120,7 @@ def _ours(key: str, times: Times, extra: Mapping[str, Any], moment: datetime, so
         window_seconds=positive(extra.get("wall_seconds")) or 0,
         device=device,
         device_name=text(extra.get("device_name")) or device,
+        device_kind=text(extra.get("device_kind")),
         shares_cpu=extra.get("device_kind") in ("software", "cpu") or extra.get("clock") == "wall",
         others_cpu=min(1, positive(extra.get("others_cpu")) or 0),
         host=host,
@@ -133,6 +134,7 @@ def _ours(key: str, times: Times, extra: Mapping[str, Any], moment: datetime, so
         limit=Share(text(limit.get("name")), share) if share else None,
         review=[text(reason) for reason in items(extra.get("review")) if text(reason)],
         curves={text(name): _curve(points) for name, points in mapping(extra.get("curves")).items()},
+        info=text(", ".join(f"{name} {value}" for name, value in mapping(extra.get("info")).items())),
         facts={**mapping(extra.get("info")), **mapping(extra.get("details"))},
         regression=text(extra.get("regression")),
     )

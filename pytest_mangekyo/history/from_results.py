@@ -56,6 +56,7 @@ def row_of_entry(entry: Entry, source: str) -> Row | None:
         is_record=True,
         device=text(device),
         device_name=text(device),
+        device_kind="cpu" if api == "CPU" else "software" if entry["isSoftware"] else "",
         shares_cpu=entry["isSoftware"] or api == "CPU",
         host=text(settings.get(STAMPS["host"]) or entry["deviceModel"]),
         in_fleet=bool(settings.get(STAMPS["host"])),

@@ -61,6 +61,8 @@ class Row:
     window_seconds: float = 0
     device: str = ""
     device_name: str = ""
+    #: As `DeviceInfo.kind`. A record tells only "cpu" and "software" from the rest.
+    device_kind: str = ""
     #: Whether every other process on the host competes with it, or with the clock that timed it.
     shares_cpu: bool = True
     #: The share of the host's processors that other programs took meanwhile.
@@ -76,6 +78,8 @@ class Row:
     limit: Share | None = None
     review: Sequence[str] = ()
     curves: Mapping[str, Curve] = field(default_factory=dict)
+    #: What the test gave as `info`, as the summary words it.
+    info: str = ""
     #: `info` and `details`, or a record's `workloadConfig`.
     facts: Mapping[str, object] = field(default_factory=dict)
     #: How it failed --gpu-regression, if it did.

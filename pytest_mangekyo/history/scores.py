@@ -24,10 +24,25 @@ def members(
     record: Record, parameters: Mapping[str, Any], device: DeviceInfo, schedule: Schedule, validated: bool
 ) -> dict[str, Any]:
     """All but the id and the time, which it gets when saved. Call it on the machine that has the device."""
-    if device.kind == "cpu":
-        return cpu_scores.members(record, device)
     extra = record["extra_info"]
     name = extra["contract"] or record["title"]
+    common = {
+        **machine.identity(),
+        "workload": workload_of(name) if extra["contract"] else name.rpartition("::")[2],
+        "durationSec": extra["wall_seconds"],
+        "timingSamples": len(record["rounds"]),
+        "score": extra["score"],
+        "scoreUnit": extra["unit"],
+    }
+    if device.kind == "cpu":
+        return common | cpu_scores.members(name, record, device)
+    return common | _of_a_gpu(name, record, parameters, device, schedule, validated)
+
+
+def _of_a_gpu(
+    name: str, record: Record, parameters: Mapping[str, Any], device: DeviceInfo, schedule: Schedule, validated: bool
+) -> dict[str, Any]:
+    extra = record["extra_info"]
     window = extra.get("window") or {}
     suffixes = {
         **{f"_{condition}": True for condition in extra.get("conditions", ())},
@@ -41,8 +56,6 @@ def members(
     sizes = {**extra["details"], **parameters}
     count = next((sizes[key] for key in _COUNTS if type(sizes.get(key)) is int), 0)
     return {
-        **machine.identity(),
-        "workload": workload_of(name) if extra["contract"] else name.rpartition("::")[2],
         "workloadVersion": name + "".join(suffix for suffix, applies in suffixes.items() if applies),
         "workloadConfig": config.compose(_settings(record, parameters, device)),
         "graphicsApi": "Vulkan",
@@ -59,16 +72,12 @@ def members(
         # To Mangekyo this means that nothing is drawn.
         "headless": not (extra["image"] or window),
         "framesInFlight": schedule.in_flight,
-        "durationSec": extra["wall_seconds"],
         "warmupSec": schedule.warmup_seconds,
         "measuredFrames": extra["frames"],
-        "timingSamples": len(record["rounds"]),
         **_milliseconds(record),
         "avgFps": extra["frames"] / extra["wall_seconds"],
         "avgFrameTimeMs": 1e3 * extra["wall_seconds"] / extra["frames"],
         "gpuUtilisation": utilisation,
-        "score": extra["score"],
-        "scoreUnit": extra["unit"],
         "precision": str(parameters.get("precision", "")).upper(),
         "bottleneck": _bottleneck(device, extra),
         "stableScore": extra["stable_score"] or 0,

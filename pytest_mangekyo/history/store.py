@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ResultsError
+from ..terminal import expanded
 from ..units import size_text
 from . import atomic, export, location, machine, reader, writer
 from .entry import Entry
@@ -35,7 +36,7 @@ class ResultsFile:
     """A results.json; without a path, the one that Mangekyo uses. What goes wrong raises an OSError that says why."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self.path = (location.usual_path() if path is None else Path(path).expanduser()).absolute()
+        self.path = (location.usual_path() if path is None else expanded(path)).absolute()
         self._forerunner = location.RESULTS.absolute() if path is None else self.path
 
     def read(self) -> Contents:
@@ -67,10 +68,10 @@ class ResultsFile:
     def clear(self) -> Path | None:
         """Empties the file, even one past the limits, and returns where its backup is."""
         with self._locked() as target:
-            backup = None
-            if atomic.status(source := self._source):
-                with source.open("rb") as file:
-                    backup = _back_up(target, "cleared", iter(partial(file.read, 1 << 20), b""))
+            if not atomic.status(source := self._source):
+                return None
+            with source.open("rb") as file:
+                backup = _back_up(target, "cleared", iter(partial(file.read, 1 << 20), b""))
             atomic.replace(target, writer.chunks([], os.linesep))
             return backup
 
@@ -78,7 +79,7 @@ class ResultsFile:
         """Writes the records as CSV, unless there are none, and returns what was read."""
         contents = self.read()
         with _explained(f"cannot export to {path}"):
-            target = Path(os.path.realpath(Path(path).expanduser()))
+            target = Path(os.path.realpath(expanded(path)))
             if target.suffix.lower() == ".json" or target == self._source.resolve():
                 raise ResultsError("that could overwrite results; give a name that ends in .csv")
             if contents.records:

@@ -13,6 +13,7 @@ from ..errors import MangekyoError
 from ..units import size_text
 
 _CONVERT_SECONDS = 120
+_LEAST_FREE_BYTES = 1 << 20
 #: Some 500,000 calls. Parsing takes several times a file's size in memory.
 MOST_TRACE_BYTES = 64 << 20
 #: What comes before this only makes the objects that the frame uses.
@@ -45,7 +46,16 @@ def convert(capture: Path, trace: Path) -> None:
         raise MangekyoError(f"renderdoccmd did not finish: {problem}") from None
     if done.returncode or not trace.exists():
         last_words = (done.stderr.strip() or done.stdout.strip()).rpartition("\n")[2]
-        raise MangekyoError(f"renderdoccmd could not convert it: {last_words or f'exit status {done.returncode}'}")
+        # RenderDoc cuts a capture off without a word when the disk fills up.
+        cause = "its disk is full; " * _is_full(capture.parent) + (last_words or f"exit status {done.returncode}")
+        raise MangekyoError(f"renderdoccmd could not convert it: {cause}")
+
+
+def _is_full(folder: Path) -> bool:
+    try:
+        return shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
+    except OSError:
+        return False
 
 
 def read(path: Path) -> Trace:

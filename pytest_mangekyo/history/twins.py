@@ -1,6 +1,5 @@
 """Finds the cards that are slower than others of their model in the same run."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -27,9 +26,9 @@ class Straggler(NamedTuple):
         return "; ".join([f"takes {self.change.estimate:.1%} longer than its twins: {scores}", *apart])
 
 
-def _model(row: Row) -> str:
-    """A software driver puts its compiler's version in brackets; a card's brackets may name its chip."""
-    return re.sub(r" \(LLVM .*\)$", "", row.device_name)
+def _model(row: Row) -> tuple[str, str]:
+    """A software device is nothing but its driver, so two versions of that are two models."""
+    return row.device_name, row.driver if row.device_kind == "software" else ""
 
 
 def stragglers(rows: Iterable[Row]) -> Iterator[Straggler]:

@@ -60,7 +60,8 @@ def differences(before: Row, after: Row) -> dict[str, str]:
 
 
 def _circumstances(before: Row, after: Row) -> Iterator[tuple[str, str, str]]:
-    for name in ("driver", "shader", "host", "commit"):
+    # A record names its host by the model, and a saved run by the name.
+    for name in ("driver", "shader", *["host"] * (before.is_record == after.is_record), "commit"):
         if (one := getattr(before, name)) and (other := getattr(after, name)):
             yield name, one, other
     if before.device and after.device:

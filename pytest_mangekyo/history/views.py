@@ -17,11 +17,18 @@ def _review(entry: Entry) -> str:
     return "; ".join(entry.review)
 
 
+def _name(group: Group) -> str:
+    if group.workload in ("cpu_single_core", "cpu_multi_core"):
+        # Their versions spell out a whole schedule, which would widen every row.
+        return group.workload + "_preview" * ("preview" in group.version)
+    return f"{group.workload} (legacy)" if group.version == "legacy" else group.version
+
+
 def listing(entries: Sequence[Entry]) -> Iterator[str]:
     def row(entry: Entry) -> tuple[str, ...]:
         group, score = group_of(entry), entry["score"]
         shown, unit = (f"{score:,.3f}", entry["scoreUnit"]) if score > 0 else (f"{entry['avgFps']:,.1f}", "FPS")
-        name = f"{group.workload} (legacy)" if group.version == "legacy" else group.version
+        name = _name(group)
         return entry["id"], name, group.size, entry["graphicsApi"], entry["deviceName"], shown, unit, _review(entry)
 
     heads = ("id", "workload", "size", "API", "device", "score", "unit", "review")

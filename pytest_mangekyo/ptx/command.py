@@ -12,8 +12,8 @@ from ..device.link import Settings
 from ..device.lock import DeviceLock
 from ..errors import MangekyoError, Unsupported
 from ..history import atomic
-from ..history.commands import show, warn
 from ..measure.schedule import Progress
+from ..terminal import path_argument, show, warn
 from ..text import counted, printable, table
 from ..units import seconds_argument
 from . import cards, outputs, spec
@@ -26,12 +26,6 @@ _OPTIONS = {"xml": ".xml", "csharp": ".cs", "csv": ".csv", "json": ".json"}
 _HEADS = ("id", "class", "instruction", "tickets", "cycles", "per cycle", "check", "notes")
 
 
-def _path(text: str) -> Path:
-    if not text.strip():
-        raise argparse.ArgumentTypeError("the file's name is empty")
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for an unknown user)
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "mangekyo ptx",
@@ -40,10 +34,12 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument(
-        "spec", metavar="SPEC", nargs="?", type=_path, default=spec.OWN, help="default: the built-in one"
+        "spec", metavar="SPEC", nargs="?", type=path_argument, default=spec.OWN, help="default: the built-in one"
     )
     for option in _OPTIONS:
-        parser.add_argument(f"--{option}", metavar="FILE", type=_path, help="write this, in place of showing every row")
+        parser.add_argument(
+            f"--{option}", metavar="FILE", type=path_argument, help="write this, in place of showing every row"
+        )
     parser.add_argument("--no-timing", action="store_true", help="only expand the spec, which needs no GPU")
     parser.add_argument("--legacy-popularity", action="store_true", help="give every class an equal share")
     parser.add_argument("--only", metavar="A,B", default="", help="classes, and mnemonics or their starts")

@@ -9,7 +9,6 @@ from string import Template
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
-from ..errors import MangekyoError
 from ..history import atomic
 from ..history.export import text_cell
 from .rows import Row
@@ -144,9 +143,4 @@ FORMATS: dict[str, Callable[[Listing], str]] = {".xml": _xml, ".cs": _csharp, ".
 
 def save(path: Path, suffix: str, listing: Listing) -> None:
     """In the format that `suffix` names. The old file stays whole if this fails."""
-    try:
-        target = Path(os.path.realpath(path))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        atomic.replace(target, [FORMATS[suffix](listing).encode()])
-    except OSError as problem:
-        raise MangekyoError(f"cannot write {path}: {problem.strerror or problem}") from None
+    atomic.write(path, [FORMATS[suffix](listing).encode()])

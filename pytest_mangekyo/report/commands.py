@@ -5,14 +5,16 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import MangekyoError
 from ..history import atomic, export, location
-from ..history.commands import show, warn
 from ..history.comparison import Comparison
+from ..history.merging import Names
 from ..history.saved import HOW_TO_MAKE_ONE, History, files_in, load
 from ..history.verdicts import USUAL_THRESHOLD, Baselines, parse_threshold
+from ..terminal import path_argument, show, warn
 from ..text import counted, printable
 from ..units import size_text
 
@@ -20,18 +22,10 @@ _USUAL_PAGE = "gpu-report.html"
 _USUAL_ARTIFACTS = Path(".pytest_cache/d/gpu-artifacts")
 
 
-def _path(text: str) -> Path:
-    if not text.strip():
-        raise argparse.ArgumentTypeError("it is empty")
-    if "://" in text.removeprefix("file://"):
-        raise argparse.ArgumentTypeError(f"{text} is not a file or a folder")
-    return Path(os.path.expanduser(text.removeprefix("file://")))  # noqa: PTH111 (Path's raises for an unknown user)
-
-
 def _parser(command: str, description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(f"mangekyo {command}", description=description, allow_abbrev=False)
     where = "where runs are saved (default: %(default)s)"
-    parser.add_argument("--benchmark-storage", metavar="DIR", type=_path, default=".benchmarks", help=where)
+    parser.add_argument("--benchmark-storage", metavar="DIR", type=path_argument, default=".benchmarks", help=where)
     return parser
 
 
@@ -46,14 +40,9 @@ def _loaded(paths: Sequence[Path]) -> History:
 
 
 def _write(path: Path, chunks: Iterable[bytes]) -> str:
-    try:
-        if path.suffix.lower() == ".json":
-            raise OSError("that could overwrite results")
-        target = Path(os.path.realpath(path))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        atomic.replace(target, chunks)
-    except OSError as problem:
-        raise MangekyoError(f"cannot write {path}: {problem.strerror or problem}") from None
+    if path.suffix.lower() == ".json":
+        raise MangekyoError(f"cannot write {path}: that could overwrite results")
+    atomic.write(path, chunks)
     return printable(f"Wrote {path} ({size_text(path.stat().st_size)})")
 
 
@@ -70,22 +59,33 @@ def _runs_named(given: Path, storage: Path) -> list[Path]:
     return found
 
 
+def _named_alike(sides: Sequence[History]) -> Iterator[History]:
+    names = Names(row for side in sides for run in side.runs for row in run.rows)
+    for side in sides:
+        yield History([replace(run, rows=list(map(names.given_to, run.rows))) for run in side.runs])
+
+
 def _verdict(arguments: Sequence[str]) -> int:
     parser = _parser(
         "verdict", "Compares B with A. Exit status: 1 if a score is slower or none compares, 2 for bad input."
     )
     kinds = "a file, a folder of runs, or a saved run's number or name"
-    parser.add_argument("before", metavar="A", type=_path, help=f"the baseline: {kinds}")
-    parser.add_argument("after", metavar="B", type=_path, help="the scores to judge, likewise")
+    parser.add_argument("before", metavar="A", type=path_argument, help=f"the baseline: {kinds}")
+    parser.add_argument("after", metavar="B", type=path_argument, help="the scores to judge, likewise")
     parser.add_argument(
         "--gpu-regression", metavar="PERCENT", type=parse_threshold, default=USUAL_THRESHOLD, help="the threshold (3%%)"
     )
     parser.add_argument(
-        "--md", metavar="FILE", nargs="?", const=Path("-"), type=_path, help="write Markdown, or without FILE print it"
+        "--md",
+        metavar="FILE",
+        nargs="?",
+        const=Path("-"),
+        type=path_argument,
+        help="write Markdown, or without FILE print it",
     )
     given = parser.parse_intermixed_args(arguments)
     named = [_runs_named(side, given.benchmark_storage) for side in (given.before, given.after)]
-    before, after = map(_loaded, named)
+    before, after = _named_alike([_loaded(paths) for paths in named])
     judged = {os.path.realpath(source) for source in {run.source for run in after.runs}}
 
     def others(history: History) -> History:
@@ -122,17 +122,24 @@ def _report(arguments: Sequence[str]) -> int:
         "report", f"Shows saved runs and results.json files. With no output named, it writes {_USUAL_PAGE}."
     )
     sources = "files and folders (default: the storage, and the usual results.json)"
-    parser.add_argument("sources", metavar="SOURCE", nargs="*", type=_path, help=sources)
-    parser.add_argument("--html", metavar="FILE", type=_path, help="one self-contained page")
-    parser.add_argument("--md", metavar="FILE", type=_path, help="Markdown, with PNG charts in a folder beside it")
-    parser.add_argument("--csv", metavar="FILE", type=_path, help="every score, as a time series")
-    parser.add_argument("--gpu-results", metavar="FILE", type=_path, help="a results.json, in place of the usual one")
+    parser.add_argument("sources", metavar="SOURCE", nargs="*", type=path_argument, help=sources)
+    parser.add_argument("--html", metavar="FILE", type=path_argument, help="one self-contained page")
     parser.add_argument(
-        "--gpu-artifacts", metavar="DIR", type=_path, help="where the workloads left pictures and captures"
+        "--md", metavar="FILE", type=path_argument, help="Markdown, with PNG charts in a folder beside it"
+    )
+    parser.add_argument("--csv", metavar="FILE", type=path_argument, help="every score, as a time series")
+    parser.add_argument(
+        "--gpu-results", metavar="FILE", type=path_argument, help="a results.json, in place of the usual one"
+    )
+    parser.add_argument(
+        "--gpu-artifacts", metavar="DIR", type=path_argument, help="where the workloads left pictures and captures"
     )
     given = parser.parse_intermixed_args(arguments)
     if given.gpu_artifacts and not given.gpu_artifacts.is_dir():
         raise MangekyoError(f"--gpu-artifacts {given.gpu_artifacts}: there is no such folder")
+    outputs = [os.path.realpath(path) for path in (given.html, given.md, given.csv) if path]
+    if len(set(outputs)) < len(outputs):
+        raise MangekyoError("--html, --md and --csv each need a file of their own")
     show(list(_written(_loaded(_sources(given)), given)))
     return 0
 

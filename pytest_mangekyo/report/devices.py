@@ -1,49 +1,16 @@
 """Gives each device one label and one colour, whichever kinds of file it appears in."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ..history.rows import Row
 from .palette import LIGHT
 
-#: results.json rounds a score to this.
-_STORED_STEP = 0.001
-
 
 class Device(NamedTuple):
     label: str
     colour: int
-
-
-def _likeness(row: Row, steps_off: int = 0) -> tuple[object, ...]:
-    """What the two kinds of file spell alike, which a CPU workload's name is not."""
-    name = re.sub(r" #\d+$", "", row.device_name)
-    return name, row.tier == "formal", row.unit, round(row.score / _STORED_STEP) + steps_off
-
-
-def merged(rows: Sequence[Row]) -> Iterator[Row]:
-    """A formal score is in a saved run and in results.json alike, and files get copied. Each counts once."""
-    ids: dict[str, set[str]] = {}
-    saved: dict[tuple[object, ...], list[Row]] = {}
-    for row in rows:
-        if not row.is_record:
-            ids.setdefault(row.device_name, set()).add(row.device)
-            saved.setdefault(_likeness(row), []).append(row)
-    seen = set()
-    for row in rows:
-        if row.is_record:
-            alike = (each for near in (-1, 0, 1) for each in saved.get(_likeness(row, near), ()))
-            # A record has local time, which may not be ours.
-            if any(abs((each.moment - row.moment).total_seconds()) < 86_400 for each in alike):
-                continue
-            if len(known := ids.get(row.device_name, ())) == 1:
-                row = replace(row, device=next(iter(known)))
-        if (identity := (row.measure, row.place, row.host, row.moment, row.score)) not in seen:
-            seen.add(identity)
-            yield row
 
 
 def told_apart(devices: Iterable[Device]) -> Iterator[Device]:

@@ -1,16 +1,27 @@
 """The report as Markdown, with its charts and pictures as files beside it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import quote
 
 from ..history.markdown import escaped, table
 from . import captures
+from .cards import Card, Case
 from .charts import Bars, Chart
-from .contents import Card, Contents
+from .contents import Contents
+from .gates import Cell
 from .png import bars_png, chart_png
 
 #: Only files with such names are ever removed from the folder.
 FILE_PATTERN = r"chart-\d+\.png|picture-\d+\.jpg"
+
+
+def _folded(title: str, blocks: Sequence[str]) -> Sequence[str]:
+    return [f"<details><summary>{title}</summary>", *blocks, "</details>"] if any(blocks) else []
+
+
+def _gates_table(devices: Sequence[str], tests: Mapping[str, Sequence[Cell | None]]) -> str:
+    rows = [(test, *(cell.text if cell else "" for cell in cells)) for test, cells in tests.items()]
+    return "\n".join(table(("test", *devices), rows))
 
 
 class Document:
@@ -32,12 +43,21 @@ class Document:
             yield "\n".join(f"- {escaped(note)}" for note in figure.notes)
 
     def _card(self, card: Card) -> Iterator[str]:
-        yield f"### {escaped(f'{card.workload} {card.case}')}"
-        yield escaped(card.contract)
-        head = card.best.title.lower()
-        yield "\n".join(table(("device", head, "notes"), [(b.label, b.value, b.note) for b in card.best.bars], {head}))
-        for figure in [card.best] * (len(card.best.bars) > 1) + card.figures:
-            yield from self._figure(figure)
+        yield f"### {escaped(card.workload)}"
+        yield escaped(card.subtitle)
+        rows = [(case.label, bar.label, bar.value, bar.note) for case in card.cases for bar in case.best]
+        yield "\n".join(table(("case", "device", "best score", "notes"), rows, {"best score"}))
+        yield from self._charts([case for case in card.cases if not case.is_folded], len(card.cases) > 1)
+        folded = list(self._charts([case for case in card.cases if case.is_folded], len(card.cases) > 1))
+        yield from _folded("Charts", folded)
+
+    def _charts(self, cases: Sequence[Case], are_named: bool) -> Iterator[str]:
+        for case in cases:
+            figures = [Bars("Best score", case.best)] * (len(case.best) > 1) + case.figures
+            if figures and are_named:
+                yield f"#### {escaped(case.label)}"
+            for figure in figures:
+                yield from self._figure(figure)
 
     def _blocks(self, contents: Contents) -> Iterator[str]:
         yield f"# GPU report\n\n{escaped(contents.summary)}"
@@ -51,8 +71,9 @@ class Document:
                     yield from self._card(card)
         if gates := contents.gates:
             yield f"## Gates\n\nHow each case last ended: {escaped(gates.totals)}."
-            rows = [(test, *(cell.text if cell else "" for cell in cells)) for test, cells in gates.tests.items()]
-            yield "\n".join(table(("test", *gates.devices), rows))
+            yield _gates_table(gates.devices, gates.tests)
+            passed = _gates_table(gates.devices, gates.folded)
+            yield from _folded(f"{len(gates.folded):,} tests passed everywhere", [passed])
         if contents.pictures:
             yield "## Pictures"
         for picture in contents.pictures:

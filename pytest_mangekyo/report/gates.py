@@ -1,6 +1,6 @@
 """How each test last ended on each device."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from .devices import Device
 
 _WORST_FIRST = ("failed", NOT_RUN, "xfailed", "passed", "skipped")
 _MOST_REASONS = 5
+_MOST_UNFOLDED = 12
 
 
 class Cell(NamedTuple):
@@ -18,6 +19,7 @@ class Cell(NamedTuple):
     outcome: str
     text: str
     details: str
+    has_passed_wholly: bool
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Gates:
     devices: list[str]
     #: By test, a cell for each device that ran it.
     tests: dict[str, list[Cell | None]]
+    #: Likewise, those that passed everywhere, where they are so many that they would bury the others.
+    folded: dict[str, list[Cell | None]]
     totals: str
     #: The cases that failed or were not run, each with its device.
     troubles: list[tuple[str, Outcome]]
@@ -39,20 +43,29 @@ def _text(cases: Iterable[Outcome]) -> str:
     return ", ".join(f"{count:,} {outcome}" for outcome, count in _counts(cases))
 
 
-def gates_of(runs: Iterable[Run], devices: Mapping[str, Device]) -> Gates | None:
+def _last_endings(runs: Iterable[Run]) -> list[tuple[Outcome, Run]]:
     """A case counts as it last ended, so a later run of other cases does not hide its failure."""
-    newest: dict[tuple[str, str, str, str], tuple[Outcome, Run]] = {}
+    newest: dict[tuple[str, str, str, str], list[tuple[Outcome, Run]]] = {}
     for run in runs:
         # A host that was lost or had no device leaves cases under none, which no later case would replace.
-        if without_device := [key for key, (case, _) in newest.items() if case.host and not case.device]:
+        if without_device := [key for key in newest if key[3] and not key[2]]:
             hosts = {case.host for case in run.outcomes}
             for key in without_device:
-                if key[3] in hosts and newest[key][0].outcome in _WORST_FIRST[:2]:
+                if key[3] in hosts and newest[key][0][0].outcome in _WORST_FIRST[:2]:
                     del newest[key]
-        newest |= {case[:4]: (case, run) for case in run.outcomes}
+        # Files of one name in two folders give their tests one name, and a pass must not hide a failure.
+        ended = defaultdict(list)
+        for case in run.outcomes:
+            ended[case[:4]].append((case, run))
+        newest |= ended
+    return [ending for endings in newest.values() for ending in endings]
+
+
+def gates_of(runs: Iterable[Run], devices: Mapping[str, Device]) -> Gates | None:
+    endings = _last_endings(runs)
     by_test: dict[str, dict[str, list[tuple[Outcome, Run]]]] = {}
     troubles = []
-    for case, run in newest.values():
+    for case, run in endings:
         place = f"{case.device}@{case.host}" if case.host else case.device
         label = devices[place].label if case.device and place in devices else place.lstrip("@") or "the host"
         by_test.setdefault(case.test, {}).setdefault(label, []).append((case, run))
@@ -62,7 +75,9 @@ def gates_of(runs: Iterable[Run], devices: Mapping[str, Device]) -> Gates | None
         return None
     labels = list(dict.fromkeys(label for cells in by_test.values() for label in cells))
     tests = {test: [_cell(cells.get(label)) for label in labels] for test, cells in sorted(by_test.items())}
-    return Gates(labels, tests, _text(case for case, _ in newest.values()), troubles)
+    passed = [test for test, cells in tests.items() if all(cell.has_passed_wholly for cell in cells if cell)]
+    folded = {test: tests.pop(test) for test in passed} if len(passed) > _MOST_UNFOLDED else {}
+    return Gates(labels, tests, folded, _text(case for case, _ in endings), troubles)
 
 
 def _cell(found: list[tuple[Outcome, Run]] | None) -> Cell | None:
@@ -71,4 +86,5 @@ def _cell(found: list[tuple[Outcome, Run]] | None) -> Cell | None:
     cases = [case for case, _ in found]
     reasons = [": ".join(filter(None, (case.case, case.reason))) for case in cases if case.reason]
     when = moment_text(max(run.moment for _, run in found))
-    return Cell(_counts(cases)[0][0], _text(cases), "\n".join([when, *reasons[:_MOST_REASONS]]))
+    details = "\n".join([when, *reasons[:_MOST_REASONS]])
+    return Cell(_counts(cases)[0][0], _text(cases), details, all(case.outcome == "passed" for case in cases))

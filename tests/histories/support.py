@@ -29,7 +29,7 @@ def steady(seconds):
 
 def score(seconds=1e-3, *, rounds=None, contract="copy_v1", tier="formal", device="card", fleet=None, **extra):
     rounds, work = rounds or steady(seconds), extra.pop("work", 1e9)
-    row = stock(f"{contract}/{tier}/n=8/{device}" + f"@{fleet}" * bool(fleet), rounds)
+    row = stock(f"{contract}/{tier}/{extra.pop('case', 'n=8')}/{device}" + f"@{fleet}" * bool(fleet), rounds)
     statistic = extra.get("statistic", "mean")
     row["extra_info"] = {
         "mangekyo": 1,
@@ -49,6 +49,13 @@ def score(seconds=1e-3, *, rounds=None, contract="copy_v1", tier="formal", devic
         "trace": trace_of(rounds, statistic),
     } | extra
     return row
+
+
+def record(timestamp, value=1000):
+    """What results.json holds of a `score()`."""
+    names = {"workload": "copy", "workloadVersion": "copy_v1", "workloadConfig": "case=n=8"}
+    figures = {"score": value, "scoreUnit": "GB/s", "timingSamples": 60, "avgComputeMs": 1, "stableVariancePct": 0.1}
+    return names | figures | {"timestamp": timestamp, "deviceName": "Example Card", "deviceModel": "Example PC"}
 
 
 def document(day, *rows, cases=()):

@@ -1,7 +1,11 @@
 """What a report holds, and the files that `mangekyo report` writes."""
 
 import csv
+import json
 import re
+import shutil
+import sys
+from types import SimpleNamespace
 
 import pytest
 from markdown_it import MarkdownIt
@@ -9,11 +13,11 @@ from PIL import Image
 
 from pytest_mangekyo import ResultsFile
 from pytest_mangekyo.history.saved import History, load
-from pytest_mangekyo.report import contents as contents_module
+from pytest_mangekyo.report import cards as cards_module
 from pytest_mangekyo.report.contents import contents_of
 
 from ..support import ROOT
-from .support import run, save, score
+from .support import document, record, run, save, score
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -22,9 +26,13 @@ def cards(history, part=0):
     return [card for each in contents_of(history, ROOT / "absent").parts[part].cards.values() for card in each]
 
 
+def cases(history, part=0):
+    return [case for card in cards(history, part) for case in card.cases]
+
+
 def charts(row):
-    (card,) = cards(History([run(0, row)]))
-    return {figure.title.partition(":")[0]: figure for figure in card.figures}
+    (case,) = cases(History([run(0, row)]))
+    return {figure.title.partition(":")[0]: figure for figure in case.figures}
 
 
 def test_the_best_score_of_each_device_and_previews_apart():
@@ -35,32 +43,56 @@ def test_the_best_score_of_each_device_and_previews_apart():
             run(1, score(4e-3), score(1e-6, tier="preview")),
         ]
     )
-    (formal,), (preview,) = cards(history), cards(history, 1)
-    assert [(bar.label, bar.value, bar.share, bar.note) for bar in formal.best.bars] == [
+    (formal,), (preview,) = cases(history), cases(history, 1)
+    assert [(bar.label, bar.value, bar.share, bar.note) for bar in formal.best] == [
         ("Big", "1,000 GB/s", 1, ""),
         ("Example Card", "500.0 GB/s", pytest.approx(0.5), "90% of the memory limit, newest 250.0 GB/s"),
     ]
-    assert [bar.value for bar in preview.best.bars] == ["1,000,000 GB/s"]
+    assert [bar.value for bar in preview.best] == ["1,000,000 GB/s"]
     assert max(point.y for line in formal.figures[0].lines for point in line.points) == pytest.approx(1000)
+
+
+def test_a_whole_suite_has_a_line_for_each_case_and_folds_all_but_its_curves():
+    sizes = [score(case=f"n={2**power},seed=1", info={"shape": power}) for power in range(12)]
+    sweep = score(contract="sweep_v1", curves={"read": [[1, 9], [2, 3]]})
+    rows = [score(contract="add_v1", device="cpu", device_kind="cpu"), sweep, score(case="seed=1"), *sizes]
+    gpus, cpus = contents_of(History([run(0, *rows)]), ROOT / "absent").parts
+    assert (cpus.title, list(cpus.cards)) == ("Formal CPU scores", ["add"])
+    (copy,), (swept,) = gpus.cards.values()
+    assert copy.subtitle == "copy_v1; seed=1"
+    assert [case.label for case in copy.cases] == [*(f"n={2**power}" for power in range(12)), "main score"]
+    assert copy.cases[3].best[0].note == "shape 3"
+    assert [case.is_folded for case in (*copy.cases, *swept.cases)] == [True] * 13 + [False]
+
+
+def test_passed_gates_fold_away_and_a_namesake_hides_no_failure(mangekyo, tmp_path):
+    passed = [{"test": f"test_it.py::test_{number}", "outcome": "passed"} for number in range(14)]
+    save(tmp_path, 1, cases=[passed[0] | {"outcome": "failed"}, *passed])
+    gates = contents_of(load([tmp_path / ".benchmarks"]), tmp_path).gates
+    assert {test: cell.text for test, (cell,) in gates.tests.items()} == {"test_it.py::test_0": "1 failed, 1 passed"}
+    assert mangekyo("report", "--html=all.html", "--md=all.md").status == 0
+    for name in ("all.html", "all.md"):
+        shown, folded = (tmp_path / name).read_text("utf-8").split("<summary>13 tests passed everywhere")
+        assert ("test_0" in shown, "test_13" in shown, "test_13" in folded) == (True, False, True)
 
 
 def test_the_best_latency_is_the_lowest():
     (card,) = cards(History([run(day, score(score=value, unit="ns/load")) for day, value in enumerate((30, 20, 40))]))
-    assert (card.best.title, card.best.bars[0].value) == ("Best score, lower is better", "20.00 ns/load")
+    assert (card.subtitle, card.cases[0].best[0].value) == ("copy_v1; lower is better", "20.00 ns/load")
 
 
 def test_changes_are_marked_where_they_happened():
     stamps = [{"commit": "a"}, {"commit": "b"}, {"commit": "b", "driver_version": "2"}]
     stamps.append(stamps[-1] | {"features": "x+y"})
-    chart = cards(History([run(day, score(**each)) for day, each in enumerate(stamps)]))[0].figures[0]
+    chart = cases(History([run(day, score(**each)) for day, each in enumerate(stamps)]))[0].figures[0]
     assert (chart.title, chart.marks, chart.commits) == ("Score over time, GB/s [x+y]", [(2, "D"), (3, "F")], [1])
     assert "changed: driver Example 1.0 → Example 2" in chart.lines[0].points[2].note
 
 
 def test_a_long_history_is_thinned_without_losing_its_dip(monkeypatch):
-    monkeypatch.setattr(contents_module, "_MOST_POINTS", 30)
-    (card,) = cards(History([run(day, score(2e-3 if day == 77 else 1e-3)) for day in range(200)]))
-    points = card.figures[0].lines[0].points
+    monkeypatch.setattr(cards_module, "_MOST_POINTS", 30)
+    (case,) = cases(History([run(day, score(2e-3 if day == 77 else 1e-3)) for day in range(200)]))
+    points = case.figures[0].lines[0].points
     assert len(points) <= 32
     assert (points[0].x, min(points, key=lambda point: point.y).x, points[-1].x) == (0, 77, 199)
 
@@ -130,13 +162,37 @@ def test_a_record_and_its_import_count_once(mangekyo, usual_results):
     assert "1 score on 1 device, from 2 files" in mangekyo("report").out
 
 
+def test_a_run_that_was_saved_twice_counts_once(mangekyo, tmp_path):
+    for day in (1, 2):
+        save(tmp_path, day, score())
+    (tmp_path / "out.json").write_text(json.dumps(document(1 + 1e-6, score())))
+    assert "2 scores on 1 device, from 3 files" in mangekyo("report", ".benchmarks", "out.json").out
+
+
+def test_a_saved_score_stands_for_one_record_only(mangekyo, tmp_path, usual_results):
+    save(tmp_path, 1, score())
+    ResultsFile(usual_results).append(*(record(f"2026-03-02 12:0{minute}:00") for minute in range(3)))
+    assert "3 scores on 1 device" in mangekyo("report").out
+
+
+def test_a_capture_on_a_full_disk_says_so(monkeypatch, tmp_path):
+    monkeypatch.setattr(shutil, "which", lambda _: sys.executable)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    (tmp_path / "cut.rdc").touch()
+    (problem,) = contents_of(History(), tmp_path, tmp_path).problems
+    assert "could not convert it: its disk is full" in problem
+
+
 def test_mangekyos_own_files():
     if not (folder := ROOT.parent / "shared/outside/results").is_dir():
         pytest.skip("the reference results are not beside this checkout")
-    formal, previews = contents_of(load([folder]), folder).parts
-    assert all("preview" not in card.contract for each in formal.cards.values() for card in each)
-    assert all("preview" in card.contract for each in previews.cards.values() for card in each)
-    assert [band.label for band in formal.cards["cpu_membw"][0].figures[0].bands] == ["L1", "L2", "L3", "memory"]
+    parts = {part.title: part.cards for part in contents_of(load([folder]), folder).parts}
+    for title, by_workload in parts.items():
+        assert all(
+            ("preview" in card.subtitle) != ("Formal" in title) for each in by_workload.values() for card in each
+        )
+    sweep = parts["Formal CPU scores"]["cpu_membw"][0].cases[0]
+    assert [band.label for band in sweep.figures[0].bands] == ["L1", "L2", "L3", "memory"]
 
 
 def test_markdown_links_to_real_pictures_and_replaces_only_its_own(mangekyo, tmp_path):
@@ -197,6 +253,7 @@ def test_an_empty_history_says_how_to_make_one(mangekyo, tmp_path):
         ((".benchmarks", "typo.json"), 0, "typo.json is left out: it does not exist"),
         (("--html", ".benchmarks/Machine/0001_day1.json"), 2, "could overwrite results"),
         (("--html", ".benchmarks"), 2, "it is a folder"),
+        (("--html", "out", "--md", "./out"), 2, "a file of their own"),
         (("--gpu-artifacts", "absent"), 2, "no such folder"),
         (("--benchmark-storage", "elasticsearch+http://localhost/x"), 2, "not a file or a folder"),
     ],

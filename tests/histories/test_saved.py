@@ -146,9 +146,8 @@ def test_any_value_anywhere_leaves_a_usable_history(tmp_path_factory, place, val
     assert "nan" not in "".join(verdict.interval_text for verdict in comparison.verdicts)
     assert b"".join(export.series_chunks(rows_of(history))).count(b"\n") >= 4
     contents = contents_of(history, tmp_path_factory.getbasetemp() / "no pictures")
-    charts = [
-        each for part in contents.parts for cards in part.cards.values() for card in cards for each in card.figures
-    ]
+    cases = [case for part in contents.parts for cards in part.cards.values() for card in cards for case in card.cases]
+    charts = [each for case in cases for each in case.figures]
     lines = [(chart, line) for chart in charts for line in getattr(chart, "lines", ())]
     assert all(0 <= chart.x.share(x) <= 1 >= chart.y.share(y) >= 0 for chart, line in lines for x, y, *_ in line.points)
 

@@ -12,7 +12,7 @@ from pytest_mangekyo import ResultsFile
 from pytest_mangekyo.history import markdown
 from pytest_mangekyo.text import printable
 
-from .support import save, score, steady, stock
+from .support import record, save, score, steady, stock
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -67,6 +67,14 @@ def test_two_results_files(mangekyo, tmp_path, unit, worse):
         ResultsFile(tmp_path / name).append(record | {"timingSamples": 900, "avgComputeMs": 0.001})
     done = mangekyo("verdict", "old.json", "new.json")
     assert (done.status, "+25.0%" in done.out) == (1, True)
+
+
+def test_a_saved_run_and_a_results_file_compare_either_way(mangekyo, tmp_path):
+    sides = save(tmp_path, 1, score()), ResultsFile(tmp_path / "new.json").path
+    ResultsFile(sides[1]).append(record("2026-03-09 12:00:00", 800))
+    there, back = mangekyo("verdict", *sides), mangekyo("verdict", *reversed(sides))
+    assert (there.status, "+25.0%" in there.out, "host" in there.out) == (1, True, False)
+    assert (back.status, "1 faster" in back.out) == (0, True)
 
 
 @pytest.mark.parametrize(

@@ -166,6 +166,12 @@ def test_a_card_is_flagged_when_slower_than_half_of_its_twins(factors, flagged):
     assert "".join(sorted(found.row.host for found in stragglers(run(0, *rows, other_model).rows))) == flagged
 
 
+@pytest.mark.parametrize(("kind", "flagged"), [("software", []), ("discrete", ["old"])])
+def test_another_driver_makes_another_software_device_but_not_another_card(kind, flagged):
+    old = score(2e-3, device="old", device_kind=kind, driver_version="0.9")
+    assert [found.row.device for found in stragglers(run(0, score(device_kind=kind), old).rows)] == flagged
+
+
 any_rounds = st.lists(st.floats(1e-9, 1e3), min_size=2, max_size=70)
 any_kind = st.sampled_from(["discrete", "software"])
 

@@ -92,6 +92,7 @@ def test_clearing_and_exporting_another_file(file, mangekyo):
     assert len(Path("out.csv").read_text().splitlines()) == 2
     assert Path(mangekyo("--gpu-results=mine.json", "--results-clear").out.split()[-1]).read_text() == OLDEST
     assert "nothing was written" in mangekyo("--results-export=none.csv", "--gpu-results=mine.json", status=1).err
+    assert "No results in" in mangekyo("--results-clear").out
     assert not file.path.exists()
 
 
@@ -108,6 +109,8 @@ def test_clearing_and_exporting_another_file(file, mangekyo):
         ("--results-export absent/out.csv", 1, "cannot export to absent/out.csv: No such file"),
         ("--results-export results.json", 1, "could overwrite results"),
         ("--results-import absent.json", 1, "does not exist"),
+        ("--results-import ~no-such-user/old.json", 1, "does not exist"),
+        ("--cpu-membw-reread ~no-such-user/old.json", 1, "does not exist"),
         ("--results --gpu-results .", 1, "it is a folder"),
     ],
 )

@@ -1,0 +1,141 @@
+"""A card for each contract: a line for each of its cases, with every device's best score and the charts behind it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ..history.rows import Row
+from ..history.twins import Straggler
+from ..history.values import positive
+from ..measure.rates import is_latency, rate_text
+from ..text import counted, printable
+from .charts import Bar, Bars, Chart
+from .curves import curve_charts
+from .devices import Device, told_apart
+from .timelines import circumstances, exact, frame_times, over_time
+
+#: In all the charts over time together, which keeps a page under 10 MB.
+_MOST_POINTS = 60_000
+_LEAST_POINTS_A_LINE = 20
+#: With more cases than this, the charts would bury the scores.
+_MOST_UNFOLDED = 6
+
+#: The scores of one case, the oldest first.
+Histories = Mapping[Device, Sequence[Row]]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One thing that was measured, on every device."""
+
+    #: What sets it apart from the card's other cases.
+    label: str
+    newest: list[Row]
+    best: list[Bar]
+    figures: list[Bars | Chart]
+    is_folded: bool
+
+
+@dataclass(frozen=True)
+class Card:
+    workload: str
+    #: The contract, the parameters that all its cases share, and how to read them.
+    subtitle: str
+    is_formal: bool
+    is_of_cpu: bool
+    cases: list[Case]
+
+
+def cards_of(measures: Sequence[Histories], slow: Mapping[Row, Straggler]) -> Iterator[Card]:
+    most_points = max(_LEAST_POINTS_A_LINE, _MOST_POINTS // max(1, sum(map(len, measures))))
+    by_card: dict[tuple[object, ...], list[Histories]] = defaultdict(list)
+    for histories in sorted(measures, key=lambda each: _naturally(_sample(each))):
+        row = _sample(histories)
+        by_card[row.workload, row.title, row.tier, row.device_kind == "cpu", is_latency(row.unit)].append(histories)
+    for cases in by_card.values():
+        row = _sample(cases[0])
+        shared, labels = _labels([_sample(each).case for each in cases])
+        remarks = (
+            row.title * (row.title != row.workload),
+            "quick tier" * (row.tier == "quick"),
+            shared,
+            "lower is better" * is_latency(row.unit),
+        )
+        made = [
+            _case(label, histories, slow, most_points, is_crowded=len(measures) > _MOST_UNFOLDED)
+            for label, histories in zip(labels, cases, strict=True)
+        ]
+        yield Card(row.workload, "; ".join(filter(None, remarks)), row.tier == "formal", row.device_kind == "cpu", made)
+
+
+def _sample(histories: Histories) -> Row:
+    return next(iter(histories.values()))[-1]
+
+
+def _naturally(row: Row) -> list[str]:
+    """So that 65536 comes before 1048576."""
+    key = row.workload, row.title, row.tier, row.case, row.unit
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in key]
+
+
+def _labels(cases: Sequence[str]) -> tuple[str, list[str]]:
+    """The parameters that all the cases share, and what is left of each. A lone case keeps its own."""
+    each = [re.split(", ?", case) if case else [] for case in cases]
+    if len(each) == 1:
+        return "", [", ".join(each[0])]
+    shared = [part for part in each[0] if all(part in other for other in each)]
+    return ", ".join(shared), [", ".join(part for part in own if part not in shared) or "main score" for own in each]
+
+
+def _case(
+    label: str, histories: Histories, slow: Mapping[Row, Straggler], most_points: int, *, is_crowded: bool
+) -> Case:
+    histories = dict(zip(told_apart(histories), histories.values(), strict=True))
+    newest = {device: rows[-1] for device, rows in histories.items()}
+    figures: list[Bars | Chart] = [*filter(None, (over_time(histories, most_points), frame_times(newest)))]
+    for device, row in newest.items():
+        figures += [*curve_charts(row, device.label), *_per_core(row, device)]
+    # A sweep's result is its curves.
+    is_folded = is_crowded and not any(row.curves for row in newest.values())
+    return Case(label, list(newest.values()), list(_best(histories, slow)), figures, is_folded)
+
+
+def _best(histories: Histories, slow: Mapping[Row, Straggler]) -> Iterator[Bar]:
+    def worth(row: Row) -> float:
+        return -row.score if is_latency(row.unit) else row.score
+
+    best = {device: max(rows, key=worth) for device, rows in histories.items()}
+    longest = max(row.score for row in best.values())
+    for device, row in sorted(best.items(), key=lambda pair: -worth(pair[1])):
+        rows = histories[device]
+        newest = rows[-1]
+        notes = [
+            row.limit and " ".join(filter(None, (f"{row.limit.share:.0%} of the", row.limit.of, "limit"))),
+            row.review and "needs review",
+            newest.score_text != row.score_text and f"newest {newest.score_text}" + " (review)" * bool(newest.review),
+            newest in slow and "slower than its twins",
+        ]
+        details = "\n".join([exact(row), f"the best of {counted(len(rows), 'run')}", circumstances(row), *row.review])
+        note = "; ".join(filter(None, (", ".join(str(note) for note in notes if note), row.info)))
+        is_flagged = bool(row.review) or newest in slow
+        yield Bar(device.label, device.colour, row.score / longest, row.score_text, note, details, is_flagged)
+
+
+def _per_core(row: Row, device: Device) -> Iterator[Bars]:
+    for key, title, noun in (("perCore", "Each processor", "CPU"), ("workerScores", "Each thread", "thread")):
+        cells = (cell.rpartition(":") for cell in str(row.facts.get(key, "")).split(","))
+        scores = {
+            printable(f"{noun} {name.strip() or number}"): score
+            for number, (name, _, value) in enumerate(cells)
+            if (score := positive(value))
+        }
+        if scores:
+            longest = max(scores.values())
+            bars = [
+                Bar(
+                    name, device.colour, score / longest, rate_text("", score, row.unit), "", f"{score:,.9g} {row.unit}"
+                )
+                for name, score in scores.items()
+            ]
+            yield Bars(f"{title}: {device.label}", bars)
