@@ -6,6 +6,7 @@ from collections.abc import Sequence
 # The rest is imported where it is used: pytest alone would double the time that a listing takes.
 from .errors import MangekyoError
 from .history import commands
+from .terminal import show, warn
 
 #: A script's wrapper may add these to every call, and they mean nothing to one that only works on saved results.
 _STANDING = ("--yes", "--renderdoc", "--no-renderdoc", "--allow-translated-api")
@@ -36,12 +37,12 @@ def _dispatch(given: list[str]) -> int:
     if not given or {"-h", "--help"} & set(given):
         from .command.usage import usage
 
-        commands.show(usage())
+        show(usage())
         return 0
     if "--version" in given:
         from importlib.metadata import version
 
-        commands.show([f"mangekyo {version('pytest-mangekyo')}"])
+        show([f"mangekyo {version('pytest-mangekyo')}"])
         return 0
     if {"--list-gpus", "--list"} & set(given):
         return _list_gpus()
@@ -66,9 +67,9 @@ def _list_gpus() -> int:
     try:
         devices = discover()
     except MangekyoError as problem:
-        commands.warn(str(problem))
+        warn(str(problem))
         return 1
-    commands.show([*listing(devices), *(() if sys.stdout.isatty() else of_devices(devices))])
+    show([*listing(devices), *(() if sys.stdout.isatty() else of_devices(devices))])
     return 0
 
 
@@ -89,6 +90,6 @@ def _run(given: list[str]) -> int:
         return pipes.NO_READER
     except MangekyoError as problem:
         for line in str(problem).splitlines():
-            commands.warn(line)
+            warn(line)
         return launch.BAD_REQUEST if isinstance(problem, request.BadRequest) else launch.FAILED
     return max([status, *(launch.FAILED for then in plan.afterwards if main(then))])

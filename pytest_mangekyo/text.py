@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 #: One freak cell must not widen every row.
-_WIDEST_COLUMN = 100
+_WIDEST_COLUMN = 150
 
 
 def printable(text: str) -> str:

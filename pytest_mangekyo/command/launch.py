@@ -9,11 +9,11 @@ from types import ModuleType
 
 import pytest
 
-from ..history.commands import show, warn
 from ..measure.record import Record
 from ..plugin.outcomes import reason_of
 from ..plugin.results import COMMAND
 from ..plugin.suite import GATES
+from ..terminal import show, warn
 from . import cpu_records, pipes, records
 from .request import BadRequest, suggestions
 from .runs import Plan, Run

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..device.selection import listing
 from ..errors import MangekyoError
-from ..history.commands import show, warn
+from ..terminal import show, warn
 from . import catalogue
 from .flags import FLAGS
 from .machine import Machine

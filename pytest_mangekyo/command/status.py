@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import ResultsError
 from ..history import atomic
-from ..history.commands import warn
+from ..terminal import warn
 from ..text import counted
 from ..units import size_text
 from .lines import field

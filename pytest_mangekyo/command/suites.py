@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from ..errors import ResultsError
-from ..history.commands import show, warn
 from ..history.location import captures_folder
 from ..history.store import ResultsFile
+from ..terminal import show, warn
 from ..text import counted, printable
 from . import jobs
 from .jobs import Job, Part
