@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 
 #: Submissions queued at once, so that the device never waits for Python.
 IN_FLIGHT = 3
+#: The most that a test or --gpu-flights may ask for.
+MOST_FLIGHTS = 16
 
 
 @dataclass(frozen=True)
@@ -80,3 +82,5 @@ class Progress:
     phase: str
     #: The share done, where it is known.
     share: float | None = None
+    #: It waits for something outside this run, perhaps for ever.
+    is_blocked: bool = False

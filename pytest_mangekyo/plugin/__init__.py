@@ -4,7 +4,8 @@ from collections.abc import Generator
 
 import pytest
 
-from . import artifacts, options
+from . import command_line, options
+from .artifacts import Artifacts
 from .benchmark import BenchmarkBridge
 from .captures import Captures
 from .cpu import CpuCases, _mangekyo_cpu, cpu
@@ -24,22 +25,22 @@ from .scoreboard import Scoreboard
 from .stamps import Stamps
 from .workloads import Workloads
 
-__all__ = ["_mangekyo_cpu", "_mangekyo_device", "_mangekyo_scores", "cpu", "gpu", "gpu_artifacts", "score"]
-__all__ += ["_mangekyo_cuda", "_mangekyo_pair", "gpu_pair", "ptx"]
+# pytest finds the fixtures here: the public ones, then those that they rest on.
+__all__ = ["cpu", "gpu", "gpu_artifacts", "gpu_pair", "ptx", "score"]
+__all__ += ["_mangekyo_cpu", "_mangekyo_cuda", "_mangekyo_device", "_mangekyo_pair", "_mangekyo_scores"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    options.add(parser)
-    artifacts.add_options(parser)
+    command_line.add(parser)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_load_initial_conftests(
     early_config: pytest.Config, parser: pytest.Parser, args: list[str]
 ) -> Generator[None, None, None]:
-    options.forget_values_taken_for_paths(early_config, args)
+    command_line.forget_values_taken_for_paths(early_config, args)
     yield
-    options.claim_short_spelling(parser, args)
+    command_line.claim_short_spelling(parser, args)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -67,7 +68,7 @@ def pytest_configure(config: pytest.Config) -> None:
         Reviews(chosen),
         CpuCases(),
         Goldens(),
-        artifacts.Artifacts(),
+        Artifacts(),
     ]
     if chosen.settings.captures_folder:
         parts.append(Captures(runtime))

@@ -11,16 +11,6 @@ import pytest
 _LONGEST_NAME = 150
 
 
-def add_options(parser: pytest.Parser) -> None:
-    parser.getgroup("mangekyo").addoption(
-        "--gpu-artifacts",
-        dest="mangekyo_artifacts",
-        metavar="DIR",
-        help="Where pictures go, such as those of a failed image comparison, and captures. "
-        "Default: pytest's cache for pictures, and Mangekyo's captures folder.",
-    )
-
-
 def folder(config: pytest.Config) -> Path:
     if given := config.option.mangekyo_artifacts:
         path = config.invocation_params.dir / Path(given).expanduser()
