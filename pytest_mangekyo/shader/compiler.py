@@ -38,6 +38,8 @@ class Compiler:
     ) -> bytes:
         """`entry` names a function of Slang or HLSL that is not marked as an entry point of `stage`."""
         path = path.resolve()
+        if not isinstance(defines, Mapping | None):
+            raise TypeError(f"defines= takes a dict of macros and their values, not {defines!r}")
         macros = {name: _macro_text(name, value) for name, value in (defines or {}).items()}
         match path.suffix.lower():
             case ".spv" if macros:
@@ -73,8 +75,7 @@ class Compiler:
 
         def build() -> tuple[bytes, list[Path]]:
             code, files = self._call(path, "slang", arguments)
-            if (COOPERATIVE_MATRIX,) in Module(code).every(Op.Capability):
-                # Below 1.4 Slang gives buffers a storage class from which a matrix may not be loaded.
+            if _needs_newer_spirv(Module(code)):
                 code, files = self._call(path, "slang", [word.replace("spirv_1_3", "spirv_1_5") for word in arguments])
             return tidied_slang_output(code), files
 
@@ -104,9 +105,22 @@ class Compiler:
             raise ShaderError(f"{path.name} does not compile:\n{error}") from None
 
 
+def _needs_newer_spirv(module: Module) -> bool:
+    """Whether Slang has written what is invalid below SPIR-V 1.4, without raising the version."""
+    # It gives buffers a storage class from which a matrix may not be loaded.
+    if (COOPERATIVE_MATRIX,) in module.every(Op.Capability):
+        return True
+    # It lets one bool select among whole vectors or structs.
+    bools = {words[0] for words in module.every(Op.TypeBool)}
+    composites = {words[0] for words in module.every(Op.TypeVector, Op.TypeMatrix, Op.TypeArray, Op.TypeStruct)}
+    conditions = {words[2] for words in module.every(Op.Select) if words[0] in composites}
+    is_old = module.version < (1, 4)
+    return is_old and any(len(w) > 1 and w[0] in bools and w[1] in conditions for _, w in module.instructions)
+
+
 def _macro_text(name: str, value: object) -> str:
     text = str(int(value) if isinstance(value, bool) else value)
-    if not (name.isascii() and name.isidentifier()) or re.search(r"[\r\n]|\\$", text):
+    if not (isinstance(name, str) and name.isascii() and name.isidentifier()) or re.search(r"[\r\n]|\\$", text):
         raise ShaderError(f"defines= takes identifiers with one-line values, not {name!r}: {value!r}")
     return text
 

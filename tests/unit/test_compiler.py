@@ -103,6 +103,14 @@ def test_hlsl_registers_map_to_0_100_and_200(write, compiler):
     assert {block.names[0]: block.binding for block in blocks} == {"C": 1, "x": 102, "y": 203}
 
 
+@pytest.mark.parametrize(("condition", "is_raised"), [("i > 1", True), ("y[i] > 1", False)])
+def test_one_bool_selects_among_vectors_only_from_spirv_1_4(write, compiler, condition, is_raised):
+    source = f"""RWStructuredBuffer<float4> y;
+        [shader("compute")] [numthreads(1, 1, 1)]
+        void main(uint i: SV_DispatchThreadID) {{ y[i] = select({condition}, y[i], -y[i]); }}"""
+    assert (Module(compiler.spirv(write(source, ".slang"))).version >= (1, 4)) == is_raised
+
+
 def test_a_slang_import_is_followed(tmp_path, compiler):
     main = tmp_path / "main.slang"
     main.write_text('import sizes;\n[shader("compute")] [numthreads(SIZE, 1, 1)] void main() {}')
