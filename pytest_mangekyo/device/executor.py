@@ -58,8 +58,9 @@ class Executor:
         self._results: weakref.WeakSet[Result] = weakref.WeakSet()
         #: Changes whenever the device's buffers are gone, which tells an old Result so.
         self._generation = 0
-        #: Ids of the passes that something which a test has read depends on.
+        #: Ids of the passes that something which this test has read depends on.
         self._seen: set[int] = set()
+        self.is_closed = False
 
     def run(self, job: Job, frames: int) -> Result:
         steps = self.prepare(job)
@@ -140,7 +141,7 @@ class Executor:
         return int(self.link.call("memory", "free_bytes", on_host))
 
     def lock(self) -> None:
-        self._lock.acquire(lambda: self._on_progress(Progress("waiting for the device")))
+        self._lock.acquire(self._on_progress)
 
     def end_test(self) -> None:
         try:
@@ -159,6 +160,7 @@ class Executor:
                 self.link.call("release")
         finally:
             self._forget_buffers()
+            self._seen.clear()
 
     def abandon(self) -> None:
         """Stops at once, whatever the device is doing."""
@@ -166,10 +168,14 @@ class Executor:
         self.end_test()
 
     def close(self) -> None:
+        self.is_closed = True
         self.end_test()
         self.link.close()
 
     def _open(self) -> None:
+        # It would wait for ever for a lock that this very test holds, or score one device in another's name.
+        if self.is_closed:
+            raise GpuError(f"this job was made for {self.info.id}, whose tests are over: keep jobs in fixtures")
         self.lock()
         if not self.link.is_open:
             self._forget_buffers()
@@ -196,9 +202,7 @@ class Executor:
         return [dispatch for step in job._passes for dispatch in step.dispatches]
 
     def result(self, job: Job, frames: int, measurement: Measurement | None, play: Play) -> Result:
-        # In a second frame, the first passes see what the last ones wrote.
-        for step in job._passes * min(frames, 2):
-            step.note_run()
+        job._note_run(frames)
         made_by = {buffer: buffer._made_by for buffer in job._buffers}
         untouched = {buffer: buffer._initial for buffer in job._buffers if buffer._id not in self._changed}
 

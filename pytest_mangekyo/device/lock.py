@@ -1,6 +1,7 @@
 """Keeps two tests off one device, across workers, pytest processes and users."""
 
 import contextlib
+import os
 import re
 import tempfile
 from collections.abc import Callable
@@ -10,8 +11,11 @@ from filelock import FileLock, Timeout
 
 from ..errors import GpuError
 from ..info import DeviceInfo
+from ..measure.schedule import Progress
+from ..text import printable
 
 _NOTICE_SECONDS = 0.25
+_LONGEST_NOTE = 200
 
 
 def lock_name(device: DeviceInfo) -> str:
@@ -33,7 +37,7 @@ class DeviceLock:
         names = sorted({lock_name(device) for device in devices}, reverse=True)
         self._locks = [FileLock(self._folder / f"{name}.lock", mode=0o666, thread_local=False) for name in names]
 
-    def acquire(self, while_waiting: Callable[[], None]) -> None:
+    def acquire(self, on_progress: Callable[[Progress], None]) -> None:
         with contextlib.suppress(OSError):
             self._folder.mkdir()
             self._folder.chmod(0o777)
@@ -42,10 +46,33 @@ class DeviceLock:
                 try:
                     lock.acquire(timeout=_NOTICE_SECONDS, poll_interval=0.02)
                 except Timeout:
-                    while_waiting()
+                    on_progress(_waiting_for(Path(lock.lock_file)))
                 except OSError as error:
                     raise GpuError(f"cannot lock the device through {lock.lock_file}: {error}") from None
+                else:
+                    _sign(Path(lock.lock_file))
 
     def release(self) -> None:
         for lock in self._locks:
             lock.release(force=True)
+
+
+def _sign(lock_file: Path) -> None:
+    """Leaves word of the holder beside the lock, whose own file may be neither read nor written while it is held."""
+    note, test = lock_file.with_suffix(".holder"), os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
+    with contextlib.suppress(OSError):
+        # The last one may be another user's, and every user can put a link in this folder.
+        note.unlink(missing_ok=True)
+        with note.open("x", encoding="utf-8", errors="replace") as file:
+            file.write(f"process {os.getpid()}" + f" in {test}" * bool(test))
+
+
+def _waiting_for(lock_file: Path) -> Progress:
+    holder = ""
+    with (
+        contextlib.suppress(OSError),
+        lock_file.with_suffix(".holder").open(encoding="utf-8", errors="replace") as file,
+    ):
+        holder = printable(file.read(_LONGEST_NOTE))
+    what = "CPU" if lock_file.stem == "cpu" else "device"
+    return Progress(f"waiting for the {what}, held by {holder or 'another process'}", is_blocked=True)

@@ -105,6 +105,8 @@ class PairExecutor:
         self.end_test()
 
     def close(self) -> None:
+        for member in self.members:
+            member.is_closed = True
         try:
             self.end_test()
             for member in self.members:

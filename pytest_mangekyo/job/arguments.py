@@ -30,6 +30,15 @@ class Arguments:
     #: The caller's own arrays, by the buffer that copies each.
     arrays: dict[Buffer, np.ndarray] = field(default_factory=dict)
 
+    @property
+    def written(self) -> frozenset[Buffer]:
+        return frozenset(buffer for block, buffer in self.buffers.items() if block.writable)
+
+    @property
+    def unread(self) -> frozenset[Buffer]:
+        """Those that are only stored into."""
+        return self.written - {buffer for block, buffer in self.buffers.items() if block.is_read}
+
 
 def describe(blocks: Sequence[Block], constants: Sequence[Constant]) -> str:
     rows = [(str(block.kind), " or ".join(block.names), declared(_contents(block))) for block in blocks]

@@ -100,8 +100,8 @@ def draw_pass(
     )
     arguments.outputs["image"] = (image, None)
     buffers = (*arguments.buffers.values(), image, *filter(None, [indices]))
-    written = frozenset({image, *(buffer for block, buffer in bound.items() if block.writable)})
-    return Pass(name, vertex.hash[:8] + fragment.hash[8:], arguments, (draw,), buffers, written)
+    both_hashes, cleared = vertex.hash[:8] + fragment.hash[8:], None if options.clear is None else image
+    return Pass(name, both_hashes, arguments, (draw,), buffers, arguments.written | {image}, arguments.unread, cleared)
 
 
 def _check_choices(options: Options) -> None:
@@ -170,7 +170,7 @@ def _merged(blocks: Sequence[Block]) -> list[Block]:
     """What both stages declare alike is one block, and so are their push constants, whatever each holds."""
     merged: dict[object, Block] = {}
     for block in blocks:
-        key = "push" if block.kind == "push" else replace(block, variable=0, writable=False)
+        key = "push" if block.kind == "push" else replace(block, variable=0, writable=False, is_read=False)
         if first := merged.get(key):
             fields = tuple(dict.fromkeys(first.fields + block.fields))
             if len({field.path for field in fields}) < len(fields):
@@ -182,7 +182,8 @@ def _merged(blocks: Sequence[Block]) -> list[Block]:
                         "so declare it alike or give the members offsets"
                     )
             names = tuple(dict.fromkeys(first.names + block.names))
-            block = replace(first, names=names, fields=fields, writable=first.writable or block.writable)
+            writable, is_read = first.writable or block.writable, first.is_read or block.is_read
+            block = replace(first, names=names, fields=fields, writable=writable, is_read=is_read)
         merged[key] = block
     return list(merged.values())
 

@@ -77,6 +77,15 @@ class Job:
         if self._written & set(other._buffers) or other._written & set(self._buffers):
             raise ValueError(f"{both} may share only buffers that neither writes")
 
+    def _note_run(self, frames: int) -> None:
+        """Brings up to date which passes each buffer's contents depend on."""
+        # Passes of one job may each fill a part, but another job's output is taken to be overwritten.
+        for buffer in self._written.difference(*(step.read for step in self._passes)):
+            buffer._made_by = frozenset()
+        # In a second frame, the first passes see what the last ones wrote.
+        for step in self._passes * min(frames, 2):
+            step.note_run()
+
     @property
     def _name(self) -> str:
         return " + ".join(dict.fromkeys(step.name for step in self._passes))

@@ -35,13 +35,20 @@ class Pass:
     dispatches: tuple[Step, ...]
     buffers: tuple[Buffer, ...]
     written: frozenset[Buffer]
+    #: Of those, the ones whose earlier contents it never reads, and the one of which it leaves nothing as it was.
+    unread: frozenset[Buffer] = frozenset()
+    replaced: Buffer | None = None
     id: int = field(default_factory=itertools.count().__next__)
 
+    @property
+    def read(self) -> set[Buffer]:
+        return set(self.buffers) - self.unread - {self.replaced}
+
     def note_run(self) -> None:
-        """What it writes now depends on it, and on all that went into its other buffers."""
-        sources = frozenset({self.id}).union(*(buffer._made_by for buffer in self.buffers))
+        """What it writes now depends on it, and on all that went into what it reads."""
+        sources = frozenset({self.id}).union(*(buffer._made_by for buffer in self.read))
         for buffer in self.written:
-            buffer._made_by = sources
+            buffer._made_by = sources if buffer is self.replaced else sources | buffer._made_by
 
 
 @dataclass(frozen=True)
@@ -102,8 +109,8 @@ def make_pass(
         is_cooperative = COOPERATIVE_MATRIX in interface.capabilities and "computeFullSubgroups" in device.features
         program = replace(stage.program, full_subgroups=is_cooperative)
         pieces = tuple(dispatches(name, stage.module, program, interface, arguments, grid, device))
-    written = frozenset(buffer for block, buffer in arguments.buffers.items() if block.writable)
-    return Pass(name, stage.hash, arguments, pieces, tuple(arguments.buffers.values()), written)
+    buffers = tuple(arguments.buffers.values())
+    return Pass(name, stage.hash, arguments, pieces, buffers, arguments.written, arguments.unread)
 
 
 def copy_pass(source: Buffer, target: Buffer, queue: str, device: DeviceInfo) -> Pass:
@@ -113,6 +120,8 @@ def copy_pass(source: Buffer, target: Buffer, queue: str, device: DeviceInfo) ->
         raise TypeError("copy() takes buffers, not images")
     if (source.shape, source.dtype) != (target.shape, target.dtype):
         raise ValueError(f"copy() takes buffers of one shape and dtype, not {source} and {target}")
+    if not source.nbytes or source.dtype.hasobject:
+        raise ValueError(f"copy() takes buffers that hold numbers, not {source}")
     if queue not in QUEUES:
         raise ValueError(f"queue= is one of {', '.join(QUEUES)}, not {queue!r}")
     if queue not in device.queues:
@@ -128,6 +137,7 @@ def copy_pass(source: Buffer, target: Buffer, queue: str, device: DeviceInfo) ->
         (copy,),
         (source, target),
         frozenset({target}),
+        replaced=target,
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import explains_itself
 from ..measure.measurement import Measurement
+from ..text import counted
 from .arguments import Output
 from .buffer import Buffer
 
@@ -60,7 +61,7 @@ class Result:
             raise AttributeError(untimed if name in ("seconds", "clock") else error.args[0]) from None
 
     def __repr__(self) -> str:
-        return f"<Result of {self.frames} frame{'s' * (self.frames != 1)}>"
+        return f"<Result of {counted(self.frames, 'frame')}>"
 
     def _fetch(self, buffer: Buffer) -> np.ndarray:
         array = self._arrays[buffer]

@@ -8,7 +8,6 @@ import pytest
 
 from ..errors import explains_itself
 from ..info import DeviceInfo
-from ..measure.schedule import Progress
 from .items import CPU, DEVICE, parameters, uses
 from .progress import ProgressDisplay
 from .runtime import RUNTIME
@@ -33,7 +32,7 @@ def _mangekyo_cpu(request: pytest.FixtureRequest) -> "Cpu":
         lock = DeviceLock(device)
         # A test on a software device has this very lock already, and would wait for itself.
         if not (isinstance(beside, DeviceInfo) and beside.software):
-            lock.acquire(lambda: progress.show(Progress("waiting for the CPU")))
+            lock.acquire(progress.show)
         try:
             yield
         finally:

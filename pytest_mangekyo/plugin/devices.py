@@ -24,17 +24,20 @@ class Devices:
         self._selects_cuda = selects_cuda
         self._listed = False
         self._header: list[str] = []
+        self._could_select_more = False
 
     @cached_property
     def _chosen(self) -> list[DeviceInfo] | MangekyoError:
         if handed_down := getattr(self._config, "workerinput", {}).get("mangekyo_devices"):
-            return list(pickle.loads(handed_down))
+            chosen, self._could_select_more = pickle.loads(handed_down)
+            return list(chosen)
         try:
             settings = self._options.settings
             found = discover(settings.validate, settings.renderdoc, settings.capture_failed)
             chosen = select(found, self._options.devices, self._options.translated)
         except MangekyoError as problem:
             return problem
+        self._could_select_more = len(select(found, "all", self._options.translated)) > len(chosen)
         lines = zip(found, listing(found), strict=True)
         self._header = [f"gpu {line}{'' if device in chosen else ' (not selected)'}" for device, line in lines]
         return chosen
@@ -59,7 +62,7 @@ class Devices:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         if self._options.devices and not self._runs_elsewhere and isinstance(self._chosen, list):
-            node.workerinput["mangekyo_devices"] = pickle.dumps(self._chosen)
+            node.workerinput["mangekyo_devices"] = pickle.dumps((self._chosen, self._could_select_more))
 
     def pytest_report_header(self) -> list[str]:
         return self._header_once()
@@ -81,7 +84,8 @@ class Devices:
             return
         chosen = self._chosen
         if isinstance(chosen, list) and uses(metafunc, PAIR) and len(chosen) < 2:
-            reason = f"needs two devices, and only {chosen[0].id} is selected; --gpu all selects every one"
+            lack = "is selected; --gpu all selects every one" if self._could_select_more else "is available"
+            reason = f"needs two devices, and only {chosen[0].id} {lack}"
             cases = [pytest.param(None, id="no-pair", marks=pytest.mark.skip(reason=reason))]
         elif isinstance(chosen, list):
             each = pairs(chosen) if uses(metafunc, PAIR) else chosen

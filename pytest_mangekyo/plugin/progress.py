@@ -38,7 +38,7 @@ class ProgressDisplay:
             self._drawn = True
             # -v has already printed the name.
             self._draw(f" {text}" + f": {self._name}" * (self._config.get_verbosity() < 1))
-        elif now - self._last_line >= _LINE_SECONDS and self._config.get_verbosity() >= 0:
+        elif now - self._last_line >= _LINE_SECONDS and (progress.is_blocked or self._config.get_verbosity() >= 0):
             self._last_line = now
             with self._uncaptured():
                 if is_worker(self._config):

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import pytest
 
 from ..errors import GpuError, MangekyoError, Unsupported, explains_itself
-from ..measure.schedule import Progress
 from .items import CUDA, DEVICE, parameters, uses
 from .options import Options
 from .progress import ProgressDisplay
@@ -41,7 +40,7 @@ def _mangekyo_cuda(request: pytest.FixtureRequest) -> Iterator["Ptx"]:
     try:
         # `gpu` takes this very lock.
         if not uses(request.node, DEVICE):
-            lock.acquire(lambda: progress.show(Progress("waiting for the device")))
+            lock.acquire(progress.show)
         timeout = request.config.stash[RUNTIME].options.settings.timeout
         yield Ptx(device, request.path.parent, timeout, progress.show)
     finally:

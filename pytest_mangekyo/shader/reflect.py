@@ -33,6 +33,8 @@ class Block:
     binding: int
     writable: bool
     fields: tuple[Field, ...]
+    #: False only if the shader does nothing but store into it.
+    is_read: bool = True
 
     @property
     def members(self) -> tuple[str, ...]:
@@ -163,17 +165,17 @@ def _shared_bytes(module: Module, types: Types, variables: Mapping[int, int]) ->
     return total
 
 
-def _possibly_written(module: Module) -> set[int]:
-    """Variables that any instruction mentions, other than to load from them or to find a place in them."""
-    reads = (*ACCESS_CHAINS, Op.Load, Op.ArrayLength, Op.CompositeExtract, Op.VectorShuffle, Op.Line)
+def _used_but_by(module: Module, excepted: Op) -> set[int]:
+    """Variables that any other instruction mentions, for more than to find a place in them."""
+    ignored = (*ACCESS_CHAINS, excepted, Op.ArrayLength, Op.CompositeExtract, Op.VectorShuffle, Op.Line)
     code = itertools.dropwhile(lambda instruction: instruction.op != Op.Function, module.instructions)
     # ExtInst's fourth word is a literal, which could equal an id.
-    mentioned = {word for op, words in code if op not in reads for word in words[4 if op == Op.ExtInst else 0 :]}
+    mentioned = {word for op, words in code if op not in ignored for word in words[4 if op == Op.ExtInst else 0 :]}
     return {module.path(word)[0] for word in mentioned}
 
 
 def _blocks(module: Module, types: Types, variables: Mapping[int, int]) -> Iterator[Block]:
-    possibly_written = _possibly_written(module)
+    possibly_written, possibly_read = _used_but_by(module, Op.Load), _used_but_by(module, Op.Store)
     for variable, storage in variables.items():
         if storage not in (
             Storage.Uniform,
@@ -214,4 +216,5 @@ def _blocks(module: Module, types: Types, variables: Mapping[int, int]) -> Itera
             binding=binding,
             writable=is_storage and not read_only and variable in possibly_written,
             fields=fields,
+            is_read=variable in possibly_read,
         )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 
 from ..errors import GpuError
 from ..job.plan import TRANSFER_BYTES
+from ..text import counted
 from .memory import Memory
 
 _PERIOD_SECONDS = 3.0
@@ -39,7 +40,7 @@ class Canary:
             bits, elapsed = sum(count for _, count in wrong), round(time.perf_counter() - self._began)
             raise GpuError(
                 f"after {datetime.timedelta(seconds=elapsed)}, at {time.strftime('%Y-%m-%d %H:%M:%S')}, "
-                f"{self._name} differs from its first run in {bits:,} bit{'s' * (bits > 1)}, "
+                f"{self._name} differs from its first run in {counted(bits, 'bit')}, "
                 f"from byte {wrong[0][0]:,} on; it had been the same {self.checks:,} times"
             )
         self.checks += 1

@@ -92,6 +92,14 @@ def test_instances_indices_depth_and_blending(gpu, stages, options, overlap):
     assert np.array_equal(image[..., 3] > 0, [[1, 1, 0, 0], [1, 1, 1, 0], [0, 1, 1, 0], [0, 0, 0, 0]])
 
 
+@pytest.mark.parametrize("clear", [None, (0, 0, 0, 0)])
+def test_a_draw_is_not_proved_by_an_image_that_was_cleared_since(gpu, stages, clear):
+    image = gpu.image((4, 4))
+    first, second = squares(gpu, stages, image=image), squares(gpu, stages, image=image, clear=clear)
+    assert first.then(second).run().image[1, 1] == near(BLUE, atol=0)
+    assert gpu._executor.output_was_read(first) == (clear is None)
+
+
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
 def test_draws_share_an_image_and_its_depth(gpu, stages, dtype):
     image = gpu.image((4, 4), dtype)

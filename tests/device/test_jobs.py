@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from pytest_mangekyo import ShaderError, near
+from pytest_mangekyo import GpuError, ShaderError, near
 from pytest_mangekyo.job.plan import TRANSFER_BYTES
 
 from ..support import SAXPY
@@ -107,6 +107,37 @@ def test_proof_follows_the_data(gpu, saxpy, glsl):
     assert not is_proven(job)
 
 
+def test_what_an_earlier_test_read_is_no_proof(gpu, saxpy):
+    job = saxpy(X, X)
+    assert job.run().y == near(2 * X, ulp=0)
+    gpu._executor.end_test()
+    assert not gpu._executor.output_was_read(job)
+
+
+def test_what_was_overwritten_before_it_was_read_is_not_proved(gpu, saxpy, glsl):
+    is_proven, out = gpu._executor.output_was_read, gpu.buffer(X)
+    shader = glsl(
+        "layout(binding = 0) buffer Out { float y[]; }; layout(push_constant) uniform P { uint first; };",
+        "if (i < 50) y[first + i] = first + i;",
+    )
+    earlier, low, high = (gpu.job(shader, threads=50, y=out, first=first) for first in (0, 0, 50))
+    earlier.run()
+    assert low.then(high).run().y == near(X, ulp=0)
+    assert (is_proven(earlier), is_proven(low.then(high))) == (False, True)
+
+    undone, again = saxpy(X, out), saxpy(X, out)
+    assert undone.then(gpu.copy(gpu.buffer(X), out), again).run().y == near(2 * X, ulp=0)
+    assert (is_proven(undone), is_proven(again)) == (False, True)
+
+
+def test_a_job_kept_past_its_devices_tests_is_refused(variant, write):
+    device = variant()
+    job = device.job(write(SAXPY), threads=100, x=X, y=X, a=1)
+    device._executor.close()
+    with pytest.raises(GpuError, match="whose tests are over"):
+        job.run()
+
+
 @settings(max_examples=30)
 @given(arrays(np.float32, st.integers(1, 300), elements=st.integers(-1000, 1000)))
 def test_under_hypothesis_buffers_are_freed_and_the_pipeline_is_kept(gpu, saxpy, x):
@@ -130,6 +161,8 @@ def test_an_unknown_output_lists_the_known(saxpy):
         (lambda gpu, job, score: gpu.buffer(10), r"gpu.buffer\(shape, dtype\)"),
         (lambda gpu, job, score: gpu.buffer(0, np.float32), "at least 1"),
         (lambda gpu, job, score: job.run(frames=0), "at least 1"),
+        (lambda gpu, job, score: gpu.copy(gpu.buffer([]), gpu.buffer([])), "buffers that hold numbers"),
+        (lambda gpu, job, score: gpu.job("any.comp", threads=1, defines=["FAST"]), "defines= takes a dict"),
         (lambda gpu, job, score: job.then("x"), "jobs made by the same gpu"),
         (lambda gpu, job, score: score(job.run()), "takes a job"),
         (lambda gpu, job, score: score(job, frames=1000), "--gpu-frames"),

@@ -28,6 +28,13 @@ def test_the_command_line_beats_the_environment_which_beats_the_ini(project, two
     assert collected("--gpu", two_devices[0]) == [first]
 
 
+def test_a_pair_on_the_only_device_is_not_told_to_select_more(project, devices, monkeypatch):
+    monkeypatch.setattr("pytest_mangekyo.plugin.devices.discover", lambda *_: devices[:1])
+    project.pytester.makepyfile(test_it="def test_pair(gpu_pair): pass")
+    result = project.pytester.runpytest_inprocess("-rs", "--gpu=all")
+    result.stdout.fnmatch_lines([f"*needs two devices, and only {devices[0].id} is available"])
+
+
 def test_a_selection_that_matches_nothing_lists_the_devices(project, best):
     result = project.run("--gpu", "voodoo")
     assert result.ret == USAGE_ERROR
