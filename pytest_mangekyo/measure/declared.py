@@ -10,9 +10,10 @@ from typing import Any
 from ..errors import GpuError
 from ..telemetry.limits import UNITS
 from .measurement import Measurement
-from .rates import rate
+from .rates import is_ambiguous, rate
 
 _NOT_WORK = {"frames", "rounds", "seconds", "time", "warmup"}
+_JSON_KEYS = (str, int, float, type(None))
 
 
 @dataclass(frozen=True)
@@ -50,19 +51,28 @@ def declare(
         raise ValueError(f"score(): by= is compute or render, not {by!r}")
     if unit is not None and not (isinstance(unit, str) and unit.endswith("/s") and not limit):
         raise ValueError(f"score(): unit= names a rate such as 'GRay/s' for a score with no limit=, not {unit!r}")
+    if unit and is_ambiguous(unit, next(iter(counts))):
+        raise ValueError(
+            f"score(): it is unclear whether unit={unit!r} starts with a prefix. Put a capital or a space after "
+            "k, M, G or T, as in 'MRay/s'; for a plain word, give the count that name"
+        )
+    for name, given in (("info", info), ("details", details), ("curves", curves)):
+        if given and not isinstance(given, Mapping):
+            raise TypeError(f"score(): {name}= takes a dict, not a {type(given).__name__}")
+    if review and not isinstance(review, Iterable):
+        raise TypeError(f"score(): review= takes a reason or a list of them, not {review!r}")
     if limit is not None and limit not in UNITS:
         raise ValueError(f"score(): limit= is one of {', '.join(UNITS)}, not {limit!r}")
     if limit and not any(rate(name, 1, 1)[1] == UNITS[limit] for name in counts):
         raise ValueError(f"score(): the {limit} limit is in {UNITS[limit]}, and no declared work gives that")
     notes = {
         "info": plain(info or {}),
-        "details": plain(details or {}),
+        "details": plain(details or {}, whole_arrays=True),
         "curves": {str(name): _points(name, points) for name, points in (curves or {}).items()},
     }
     reasons = [str(reason) for reason in ([review] if isinstance(review, str) else review or ()) if reason]
-    return Declared(
-        counts, _positive("scale", scale), by, unit, limit, notes, reasons, str(preview) if preview else None
-    )
+    texts = plain({"by": by, "unit": unit, "limit": limit, "preview": str(preview) if preview else None})
+    return Declared(counts, _positive("scale", scale), notes=notes, review=reasons, **texts)
 
 
 def check_part(by: str | None, measurement: Measurement) -> None:
@@ -73,13 +83,20 @@ def check_part(by: str | None, measurement: Measurement) -> None:
         raise GpuError(f"{measurement.device.id}: its timestamps are too coarse for the {by} passes of this job")
 
 
-def plain(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Built-in types only: anything else on a report takes an xdist run down."""
+def plain(values: Mapping[Any, Any], *, whole_arrays: bool = False) -> dict[str, Any]:
+    """What strict JSON holds: other types on a report take an xdist run down, and NaN stops a saved run's readers.
 
-    def fallback(value: Any) -> Any:
-        return value.item() if getattr(value, "ndim", None) == 0 else str(value)
+    Unless `whole_arrays`, an array becomes numpy's short text of it, since a test's parameter may be huge.
+    """
 
-    return dict(json.loads(json.dumps(dict(values), default=fallback, skipkeys=True)))
+    def simplified(value: Any) -> Any:
+        if isinstance(ndim := getattr(value, "ndim", None), int) and (whole_arrays or not ndim):
+            value = value.tolist() if hasattr(value, "tolist") else value
+        if isinstance(value, Mapping):
+            return {key if isinstance(key, _JSON_KEYS) else str(key): simplified(part) for key, part in value.items()}
+        return list(map(simplified, value)) if isinstance(value, list | tuple) else value
+
+    return dict(json.loads(json.dumps(simplified(values), default=str), parse_constant=str))
 
 
 def _positive(name: str, count: object) -> float:

@@ -59,6 +59,11 @@ class near:
         if actual.size == 0:
             return ["there are no values to compare"]
         shape = actual.shape
+        for name, bound in self._bounds.items():
+            try:
+                np.broadcast_to(bound, shape or 1)
+            except ValueError:
+                raise ValueError(f"near(): {name} has shape {bound.shape}, which does not fit {shape}") from None
         actual, expected = np.atleast_1d(actual, np.broadcast_to(self._expected, shape))
 
         def pair(at: int) -> str:

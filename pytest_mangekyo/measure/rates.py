@@ -9,6 +9,8 @@ _TIME_UNITS = {"ns": 1e9, "us": 1e6, "ms": 1e3}
 _FACTORS = {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 #: The G of GRay/s, G-iter/s and Gpix/s, but not the M of Meshes/s.
 _PREFIX = re.compile(f"(?:{'|'.join(_FACTORS)})(?=[A-Z -]|pix)")
+#: Mrays/s and KB/s may be meant to scale, and Meshes/s not.
+_DOUBTFUL_PREFIX = re.compile("[kMGT][a-z]|K[A-Z -]")
 
 
 def rate(count_name: str, count: float, seconds: float, own_unit: str | None = None) -> tuple[float, str]:
@@ -22,6 +24,12 @@ def rate(count_name: str, count: float, seconds: float, own_unit: str | None = N
     if unit := _GIGA_UNITS.get(count_name.rpartition("_")[2]):
         return count / seconds / 1e9, unit
     return count / seconds, f"{count_name}/s"
+
+
+def is_ambiguous(unit: str, count_name: str) -> bool:
+    """Whether it may start with a prefix that would not scale it. A word of the count's own name has none."""
+    words = tuple(word.removesuffix("s") for word in count_name.lower().split("_") if len(word) > 2)
+    return bool(_DOUBTFUL_PREFIX.match(unit)) and not _PREFIX.match(unit) and not unit.lower().startswith(words)
 
 
 def is_latency(unit: str) -> bool:

@@ -25,6 +25,7 @@ class Ledger:
         self._benchmark = benchmark
         self._case: Case | None = parameters(item).get(CASE)
         self._measurements: list[Measurement] = []
+        self._is_closed = False
         self.records: dict[str | None, Record] = {}
 
     def unused_name(self, name: object, cold: bool) -> str | None:
@@ -38,6 +39,8 @@ class Ledger:
         from ..history.entry import Entry
         from ..history.scores import members
 
+        if self._is_closed:
+            pytest.fail("score() was called after the test's body had ended, too late to be recorded", pytrace=False)
         device, schedule, conditions = measurement.device, measurement.schedule, measurement.conditions
         check_part(declared.by, measurement)
         rounds, extra_info = measured(measurement.timing, declared, statistic, device, schedule.per_pass)
@@ -68,18 +71,21 @@ class Ledger:
 
     def proven(self) -> list[Record]:
         """The records, once the test's body has passed."""
+        self._is_closed = True
         # Let go of, or their jobs' buffers would be fetched to be kept for a later test.
         measurements, self._measurements = self._measurements, []
         for measurement in measurements:
             if not measurement.was_read():
                 pytest.fail(
-                    f"no score without proof: the test never looked at what {measurement.what} wrote. "
+                    f"no score without proof: the test never looked at what {measurement.what} wrote, "
+                    "or only after it was overwritten. "
                     "Check a buffer of job.run(), or of the result that score() returns.",
                     pytrace=False,
                 )
         for record in self.records.values():
-            record["extra_info"] = plain(self._benchmark.extra_info) | record["extra_info"]
-            record["group"] = self._benchmark.group or record["group"]
+            given = plain({"extra_info": self._benchmark.extra_info, "group": self._benchmark.group})
+            record["extra_info"] = given["extra_info"] | record["extra_info"]
+            record["group"] = given["group"] or record["group"]
             if record["key"] == self._item.nodeid and has_own_row(self._benchmark):
                 record["key"] += "/score"
                 record["name"] += "/score"

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..errors import explains_itself
-from ..measure.declared import declare
-from ..measure.schedule import Schedule
+from ..measure.declared import check_part, declare
+from ..measure.schedule import MOST_FLIGHTS, Schedule
 from ..measure.versus import LEAST_ROUNDS, speed_ratio
 from .benchmark import is_disabled, settings
 from .cases import Case
@@ -32,7 +32,6 @@ FORMAL_SECONDS, FORMAL_WARMUP_SECONDS = 15.0, 2.0
 _PRECISION = 0.005
 _QUICK = Schedule(seconds=0.1, precision=_PRECISION, warmup_seconds=0.02, round_seconds=0.002)
 _USER_WARMUP_SECONDS = 0.1
-_FLIGHTS = range(1, 17)
 
 
 def _window(total_seconds: float) -> Schedule:
@@ -90,6 +89,7 @@ class Score:
         `name` tells several scores of one test apart. `info` is shown beside the score, and is stored with
         `details` and `curves`. `review` gives reasons for a second look, and `preview` one why it is not formal.
         """
+        given: Any = job
         is_timed = getattr(job, "_measurement", None) is not None
         if not is_timed and not hasattr(job, "_measure"):
             raise TypeError(
@@ -101,8 +101,11 @@ class Score:
         extras = [extra for extra, value in dict(canary=canary, period=period, per_pass=per_pass).items() if value]
         if is_timed and (ways or extras):
             raise TypeError(f"score(): {[*ways, *extras][0]}= takes a job that is yet to be timed")
-        if flights is not None and flights not in _FLIGHTS:
-            raise ValueError(f"score(): flights= must be from {_FLIGHTS[0]} to {_FLIGHTS[-1]}, not {flights!r}")
+        # How it was timed, such as cold, would be missing from its key.
+        if is_timed and given._measurement.schedule.is_scored:
+            raise TypeError("score(): this result has been scored already; give the job, or the result of its time()")
+        if flights is not None and flights not in range(1, MOST_FLIGHTS + 1):
+            raise ValueError(f"score(): flights= must be from 1 to {MOST_FLIGHTS}, not {flights!r}")
         if period is not None and not (isinstance(period, numbers.Integral) and period >= 1):
             raise ValueError(f"score(): period= is a number of frames, at least 1, not {period!r}")
         if per_pass and by:
@@ -111,7 +114,6 @@ class Score:
             raise TypeError("score(): give cold= or period=, not both")
         name = self._ledger.unused_name(name, cold)
         declared = declare(work, scale, by, unit, limit, info, details, curves, review, preview)
-        given: Any = job
         if is_disabled(self._item.config):
             return given if is_timed else given.run()
         schedule = replace(self._schedule(), alone=alone, cold=cold, flights=flights and int(flights))
@@ -142,10 +144,10 @@ class Score:
 
         if not hasattr(first, "_measure_against"):
             raise TypeError("the two jobs of versus() must be jobs made by the same gpu, or by cpu.job()")
-        if isinstance(names, str) or len(names) != 2 or str(names[0]) == str(names[1]):
+        if not isinstance(names, tuple | list) or len(names) != 2 or str(names[0]) == str(names[1]):
             raise ValueError(f"versus(): names= takes two different names, not {names!r}")
         labels = [self._ledger.unused_name(name, cold) for name in names]
-        if options := work.keys() & inspect.signature(self.__call__).parameters.keys():
+        if options := work.keys() & inspect.signature(self.__call__).parameters.keys() - {"job", "work"}:
             raise TypeError(f"versus() has no {min(options)}=, which would be taken for work done in each frame")
         declared = declare(work, scale, by, unit, info=info, details=details)
         if is_disabled(self._item.config):
@@ -155,6 +157,8 @@ class Score:
         schedule = replace(usual, cold=cold, precision=None, least_rounds=rounds, is_scored=True)
         results = first._measure_against(second, schedule)
         one, other = (result._measurement for result in results if result._measurement)
+        for each in (one, other):
+            check_part(by, each)
         ratio, low, high = speed_ratio(*(each.timing.part(by).rounds for each in (one, other)))
         statistic = "median" if usual.precision else "mean"
         self._ledger.keep(labels[0], one, statistic, declared)
@@ -184,6 +188,6 @@ class Score:
                 precision=float(given.get("precision") or _PRECISION),
                 warmup_seconds=_USER_WARMUP_SECONDS,
                 round_seconds=max(_QUICK.round_seconds, float(given["min_time"])),
-                least_rounds=int(given["min_rounds"]),
+                least_rounds=max(1, int(given["min_rounds"])),
             )
         return replace(schedule, frames=options.frames, precision=None) if options.frames else schedule

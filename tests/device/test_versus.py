@@ -75,6 +75,7 @@ def test_versus_and_cold_scores_are_recorded_apart(gpu, score, signing, monkeypa
         (lambda: score.versus(signing(1), signing(2, apart=True), flights=2), "has no flights="),
         (lambda: score(gpu.copy(gpu.buffer(1, "u4"), gpu.buffer(1, "u4")), cold=True), "too coarse for a single copy"),
         (lambda: score(cold, name="again", cold=True), "yet to be timed"),
+        (lambda: score(cold, name="warm"), "scored already"),
     ):
         with pytest.raises((TypeError, ValueError), match=error):
             mistake()

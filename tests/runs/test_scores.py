@@ -50,7 +50,15 @@ def test_only_a_test_that_checks_its_output_and_passes_whole_leaves_a_score(proj
             yield
             raise RuntimeError("late")
 
+        @pytest.fixture
+        def scores_late(gpu, score):
+            yield
+            scored(gpu, score)
+
         def test_good(gpu, score): scored(gpu, score)
+        def test_too_late(scores_late): pass
+        @pytest.mark.benchmark(min_rounds=0, max_time=0, group=np.str_("least"))
+        def test_least(gpu, score): scored(gpu, score)
         def test_checked_by_a_run(gpu, score):
             job = saxpy(gpu)
             score(job)
@@ -74,7 +82,8 @@ def test_only_a_test_that_checks_its_output_and_passes_whole_leaves_a_score(proj
     )
     result = project.run(JSON, "--benchmark-max-time=0.02", *workers)
     names = {row["name"].partition("[")[0] for row in project.scores().values()}
-    assert names == {"test_good", "test_checked_by_a_run"}
+    assert names == {"test_good", "test_least", "test_checked_by_a_run"}
+    result.stdout.fnmatch_lines(["ERROR test_it.py::test_too_late* - *after the test's body had ended*"])
     result.stdout.fnmatch_lines(["E *256 of 256 values differ*", "E *the worst is at [[]0]: got *, expected 0*"])
     for name in ("unchecked", "input_checked", "other_job_checked"):
         result.stdout.fnmatch_lines([f"FAILED test_it.py::test_{name}[[]* - *no score without proof*"])

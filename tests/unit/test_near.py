@@ -76,6 +76,12 @@ def test_shapes_must_match_and_hold_something():
     assert np.zeros(0) != near(np.zeros(0), atol=1)
 
 
+@pytest.mark.parametrize("shape", [(0,), (3,), (1, 1)])
+def test_a_tolerance_must_fit_the_values(shape):
+    with pytest.raises(ValueError, match="atol has shape"):
+        assert np.ones(1) == near(2, atol=np.ones(shape))
+
+
 def test_either_side_lists_and_scalars():
     assert near([1, 2], atol=0) == np.array([1, 2])
     assert [1.0, 2.0] == near([1, 2], atol=0)  # noqa: SIM300
