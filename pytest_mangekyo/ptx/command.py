@@ -91,7 +91,7 @@ def _progress(progress: Progress | None) -> None:
 def _timed(device: CudaDevice, entries: list[spec.Entry], timeout: float) -> list[Finding]:
     lock = DeviceLock(device.info)
     try:
-        lock.acquire(lambda: _progress(Progress(f"waiting for {device.id}")))
+        lock.acquire(_progress)
         return sweep(device, [entry.variant for entry in entries], timeout, _progress)
     finally:
         lock.release()

@@ -91,7 +91,7 @@ def test_a_case_waits_for_the_lock_and_for_a_crash_only_it_fails(pytester):
 
         def test_lock(cpu):
             held, seen = DeviceLock(cpu._device), []
-            held.acquire(lambda: None)
+            held.acquire(lambda _: None)
             threading.Timer(0.3, lambda: (seen.append(psutil.Process().children()), held.release())).start()
             assert brief(cpu).checksums
             assert seen == [[]]

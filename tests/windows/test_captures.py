@@ -35,9 +35,14 @@ def test_renderdoc_is_not_loaded_unless_it_is_asked_for(renderdoc, variant, scen
     assert "renderDoc=disabled" in record["results_entry"]["workloadConfig"]
 
 
-def test_a_capture_is_one_named_frame_and_f12_takes_more(renderdoc, gpu, compiler, desktop, scenes, scored, tmp_path):
-    watched = Watched(gpu, compiler, window=True, renderdoc=True, validate=False, captures_folder=tmp_path)
+@pytest.fixture
+def watched(renderdoc, gpu, compiler, tmp_path):
+    made = Watched(gpu, compiler, window=True, renderdoc=True, validate=False, captures_folder=tmp_path)
+    yield made
+    made.executor.close()
 
+
+def test_a_capture_is_one_named_frame_and_f12_takes_more(desktop, watched, scenes, scored, tmp_path):
     def script():
         for count in (1, 2):
             yield from until("measuring")
@@ -45,24 +50,21 @@ def test_a_capture_is_one_named_frame_and_f12_takes_more(renderdoc, gpu, compile
             yield from until("measuring", lambda count=count: len(list(tmp_path.glob("*.rdc"))) == count)
         desktop.close()
 
-    try:
-        watched.prepare(script())
-        timed, record = scored(ENDLESS, scenes.drawn(watched.gpu))
-        assert timed.image == near(picture(timed.frames), atol=0)
-        assert has_renderdoc(watched.gpu)
-        by_key = record["extra_info"]["renderdoc"]["captures"]
-        assert sorted(map(Path, by_key)) == sorted(tmp_path.glob("*.rdc"))
-        assert len(by_key) == 2
+    watched.prepare(script())
+    timed, record = scored(ENDLESS, scenes.drawn(watched.gpu))
+    assert timed.image == near(picture(timed.frames), atol=0)
+    assert has_renderdoc(watched.gpu)
+    by_key = record["extra_info"]["renderdoc"]["captures"]
+    assert sorted(map(Path, by_key)) == sorted(tmp_path.glob("*.rdc"))
+    assert len(by_key) == 2
 
-        # The first is due at once, and the second only after the last frame.
-        for seconds in (0, 3600):
-            watched.prepare(window=False, capture_seconds=seconds)
-            timed, record = scored(Schedule(frames=7), scenes.drawn(watched.gpu))
-            assert timed.image == near(picture(timed.frames), atol=0)
-            assert (record["extra_info"]["frames"], record["extra_info"]["conditions"]) == (7, ["renderdoc"])
-            (by_timer,) = record["extra_info"]["renderdoc"]["captures"]
-    finally:
-        watched.executor.close()
+    # The first is due at once, and the second only after the last frame.
+    for seconds in (0, 3600):
+        watched.prepare(window=False, capture_seconds=seconds)
+        timed, record = scored(Schedule(frames=7), scenes.drawn(watched.gpu))
+        assert timed.image == near(picture(timed.frames), atol=0)
+        assert (record["extra_info"]["frames"], record["extra_info"]["conditions"]) == (7, ["renderdoc"])
+        (by_timer,) = record["extra_info"]["renderdoc"]["captures"]
 
     for path, presents in ((by_key[0], 1), (by_timer, 0)):
         trace = traces.read(converted(Path(path), "chrome.json"))

@@ -149,7 +149,7 @@ def test_pairs_hold_both_locks_and_never_wait_for_each_other(monkeypatch, tmp_pa
     def work(*two):
         lock = DeviceLock(*two)
         for _ in range(10):
-            lock.acquire(lambda: None)
+            lock.acquire(lambda _: None)
             holders.add(two)
             for card in two:
                 with pytest.raises(Timeout):
@@ -174,9 +174,9 @@ def test_the_cpus_lock_is_taken_last(monkeypatch, tmp_path):
     busy, pair = DeviceLock(card), DeviceLock(soft, card)
     busy.acquire(pytest.fail)
 
-    def while_waiting():
+    def while_waiting(_):
         cpu = DeviceLock(soft)
-        cpu.acquire(lambda: pytest.fail("the pair holds the CPU while it waits for the card"))
+        cpu.acquire(lambda _: pytest.fail("the pair holds the CPU while it waits for the card"))
         cpu.release()
         busy.release()
 
