@@ -5,14 +5,13 @@ import shlex
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
 from ..errors import ResultsError
 from ..history.location import captures_folder
 from ..history.store import ResultsFile
-from ..terminal import show, warn
+from ..terminal import expanded, show, warn
 from ..text import counted, printable
 from . import jobs
 from .jobs import Job, Part
@@ -54,7 +53,7 @@ class Suite:
         self._machine = machine
         self._results = ResultsFile(request.take("--gpu-results"))
         self._statuses = StatusFile(self._results.path)
-        self._captures = Path(request.take("--gpu-artifacts") or captures_folder()).expanduser()
+        self._captures = expanded(request.take("--gpu-artifacts") or captures_folder())
         self._notes: list[str] = []
         self._has_window = False
         self._trial = next((found[0] for found in map(_TRIAL.match, request.rest) if found), None)

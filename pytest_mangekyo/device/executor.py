@@ -28,7 +28,12 @@ __tracebackhide__ = explains_itself
 
 
 def programs_of(job: Job) -> dict[str, str]:
-    return {step.name: step.shader_hash for step in job._passes if step.shader_hash}
+    """The hashes by file name. A file that was compiled in several ways has one for each, joined by +."""
+    found: dict[str, set[str]] = {}
+    for step in job._passes:
+        if step.shader_hash:
+            found.setdefault(step.name, set()).add(step.shader_hash)
+    return {name: "+".join(sorted(hashes)) for name, hashes in found.items()}
 
 
 class Executor:

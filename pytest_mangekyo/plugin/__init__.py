@@ -22,6 +22,7 @@ from .results import ResultsLog
 from .reviews import Reviews
 from .runtime import RUNTIME, Runtime
 from .scoreboard import Scoreboard
+from .skips import Skips
 from .stamps import Stamps
 from .workloads import Workloads
 
@@ -73,7 +74,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if chosen.settings.captures_folder:
         parts.append(Captures(runtime))
     if not is_worker(config):
-        parts.append(regressions)
+        parts += [regressions, Skips()]
         if config.getoption("dist", "no") == "each":
             parts.append(Fleet(config, chosen))
     for part in parts:

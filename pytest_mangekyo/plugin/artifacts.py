@@ -8,12 +8,14 @@ from typing import Any
 
 import pytest
 
+from ..terminal import expanded
+
 _LONGEST_NAME = 150
 
 
 def folder(config: pytest.Config) -> Path:
     if given := config.option.mangekyo_artifacts:
-        path = config.invocation_params.dir / Path(given).expanduser()
+        path = config.invocation_params.dir / expanded(given)
     elif hasattr(config, "cache"):
         return config.cache.mkdir("gpu-artifacts")
     else:

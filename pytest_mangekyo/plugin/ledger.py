@@ -10,6 +10,7 @@ from ..measure.declared import Declared, check_part, plain
 from ..measure.health import health
 from ..measure.measurement import Measurement
 from ..measure.record import Record, measured
+from ..text import printable
 from .benchmark import has_own_row, settings
 from .cases import Case
 from .items import CASE, CUDA, DEVICE, id_without, parameters
@@ -30,7 +31,7 @@ class Ledger:
 
     def unused_name(self, name: object, cold: bool) -> str | None:
         """A cold score has a name of its own, and so never shares a history with a warm one."""
-        label = ",".join([*([] if name is None else [str(name)]), *["cold"] * bool(cold)]) or None
+        label = ",".join([*([] if name is None else [printable(str(name))]), *["cold"] * bool(cold)]) or None
         if label in self.records:
             raise ValueError("give each score of one test its own name=")
         return label

@@ -10,6 +10,7 @@ import pytest
 
 from ..device.link import Settings
 from ..history.location import captures_folder
+from ..terminal import expanded
 from .command_line import CAPTURE_KEY, ENVIRONMENT, SHORT
 
 
@@ -39,7 +40,7 @@ def _results_path(config: pytest.Config) -> Path | None:
     given = config.option.mangekyo_results
     if given is None or config.option.mangekyo_no_results:
         return None
-    path = config.invocation_params.dir / Path(given).expanduser()
+    path = config.invocation_params.dir / expanded(given)
     # Said now, and not after minutes of measuring.
     if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (Path.exists raises in a closed folder)
         raise pytest.UsageError(f"--gpu-results takes the name of a file, and {path} is not one")
@@ -63,7 +64,7 @@ def _settings(config: pytest.Config) -> Settings:
         )
     folder = None
     if capture is not None or option.mangekyo_capture_failed:
-        folder = config.invocation_params.dir / Path(option.mangekyo_artifacts or captures_folder()).expanduser()
+        folder = config.invocation_params.dir / expanded(option.mangekyo_artifacts or captures_folder())
     return Settings(
         option.mangekyo_timeout,
         option.mangekyo_validate,

@@ -12,13 +12,13 @@ from .options import Options
 _LONGEST_REASON = 300
 
 
-def reason_of(report: pytest.TestReport) -> str:
+def reason_of(report: pytest.TestReport, longest: int | None = _LONGEST_REASON) -> str:
     explanation: Any = report.longrepr
     if isinstance(explanation, tuple):
         text = explanation[2].removeprefix("Skipped: ")
     else:
         text = getattr(report, "wasxfail", "") or getattr(getattr(explanation, "reprcrash", None), "message", "")
-    return str(text or explanation or "").strip().partition("\n")[0][:_LONGEST_REASON]
+    return str(text or explanation or "").strip().partition("\n")[0][:longest]
 
 
 class Outcomes:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pytest_mangekyo import GpuError, ShaderError, near
+from pytest_mangekyo.device.executor import programs_of
 from pytest_mangekyo.job.plan import TRANSFER_BYTES
 
 from ..support import SAXPY
@@ -148,6 +149,17 @@ def test_under_hypothesis_buffers_are_freed_and_the_pipeline_is_kept(gpu, saxpy,
 def test_a_score_returns_the_state_after_exactly_its_frames(saxpy, score):
     timed = score(saxpy(np.ones(100, np.float32), X), bytes=1200)
     assert timed.y == near(X + timed.frames, ulp=0)
+
+
+def test_each_variant_of_a_shader_counts_in_its_hash(gpu, glsl):
+    shader, total = (
+        glsl("layout(binding = 0) buffer T { uint total[]; };", "total[i] += BY;"),
+        gpu.buffer(64, np.uint32),
+    )
+    one, two = (gpu.job(shader, threads=64, total=total, defines={"BY": by}) for by in (1, 2))
+    hashes = [programs_of(job)[shader.name] for job in (one, two, one.then(two), two.then(one, two))]
+    assert len(set(hashes)) == 3
+    assert hashes[2] == hashes[3]
 
 
 def test_an_unknown_output_lists_the_known(saxpy):

@@ -70,9 +70,13 @@ def test_a_projects_own_fixtures_and_markers_are_left_alone(project):
 
         @pytest.mark.parametrize("gpu", [0, 1])
         def test_parameter(gpu): assert gpu in (0, 1)
+
+        def test_skipped(gpu): pytest.skip("of its own accord")
         """
     )
-    project.run().assert_outcomes(passed=3)
+    result = project.run()
+    result.assert_outcomes(passed=3, skipped=1)
+    result.stdout.no_fnmatch_line("*of its own accord*")
 
 
 def test_gpu_tests_run_without_the_other_plugins(project):

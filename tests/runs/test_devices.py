@@ -48,9 +48,9 @@ def test_without_vulkan_a_selection_is_an_error_and_no_selection_is_a_skip(proje
     asked = project.run("--gpu", "all")
     assert asked.ret == USAGE_ERROR
     asked.stderr.fnmatch_lines([advice])
-    unasked = project.run("-rs")
+    unasked = project.run()
     unasked.assert_outcomes(skipped=1)
-    unasked.stdout.fnmatch_lines([advice])
+    unasked.stdout.fnmatch_lines([f"1 case skipped: {advice}"])
 
 
 def test_a_driver_that_crashes_in_discovery_is_a_failure_not_a_skip(project, fault):

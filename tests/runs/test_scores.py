@@ -58,7 +58,7 @@ def test_only_a_test_that_checks_its_output_and_passes_whole_leaves_a_score(proj
         def test_good(gpu, score): scored(gpu, score)
         def test_too_late(scores_late): pass
         @pytest.mark.benchmark(min_rounds=0, max_time=0, group=np.str_("least"))
-        def test_least(gpu, score): scored(gpu, score)
+        def test_least(gpu, score): scored(gpu, score, name=os.fsdecode(b"caf\\xe9"))
         def test_checked_by_a_run(gpu, score):
             job = saxpy(gpu)
             score(job)
