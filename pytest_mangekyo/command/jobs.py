@@ -19,8 +19,8 @@ _STEPS = (16, 64, 256)
 #: A formal window, with starting the device and checking its output.
 _FRAME_SECONDS = 18
 #: The others, on a card and on a software device.
-_SECONDS = {"cinematic_liquid": (30, 70), "membw": (40, 70), "gpu_cache": (15, 15)}
-_CPU_TURN_SECONDS, _CPU_MEMBW_SECONDS = 16, 50
+_SECONDS = {"cinematic_liquid": (50, 70), "membw": (25, 70), "gpu_cache": (12, 15)}
+_CPU_TURN_SECONDS, _CPU_MEMBW_SECONDS = 16, 40
 #: Any other reason for a preview lies in the device, and would come up again.
 _AVOIDABLE_PREVIEWS = ("--gpu-", "quick tier", "the window was")
 

@@ -46,7 +46,7 @@ def run_of(saved: Mapping[str, Any], source: str) -> tuple[Run, int]:
     commit = commit_text(mapping(saved.get("commit_info")))
     rows = [row_of(mapping(row), moment, source, host, commit) for row in saved["benchmarks"]]
     cases = map(mapping, items(mapping(saved.get("mangekyo")).get("cases")))
-    outcomes = [Outcome(*(text(case.get(name)) for name in Outcome._fields)) for case in cases]
+    outcomes = [Outcome._make(map(text, map(case.get, Outcome._fields))) for case in cases]
     return Run(source, moment, [row for row in rows if row], [each for each in outcomes if each.test]), rows.count(None)
 
 

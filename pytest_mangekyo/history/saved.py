@@ -38,7 +38,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Parsed JSON has no cycles, and searching it for some would double the time."""
     was_on = gc.isenabled()
     gc.disable()
@@ -49,7 +49,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_paused()
+@collector_paused()
 def load(paths: Iterable[Path]) -> History:
     """`paths` are files and folders. A file that is named twice is read once."""
     history = History()

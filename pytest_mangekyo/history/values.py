@@ -1,5 +1,6 @@
 """Values from a file that anything may have written: each comes back in the expected type, or blank."""
 
+import functools
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -12,7 +13,13 @@ UNDATED = datetime(1980, 1, 1, tzinfo=UTC)
 
 
 def text(value: object) -> str:
-    return printable(value.replace("\xa0", " ").strip()) if isinstance(value, str) else ""
+    return _tidied(value) if isinstance(value, str) else ""
+
+
+# Every run repeats the same few names, so a long history shares them too.
+@functools.lru_cache(maxsize=1 << 13)
+def _tidied(value: str) -> str:
+    return printable(value.replace("\xa0", " ").strip())
 
 
 def positive(value: object) -> float | None:

@@ -12,7 +12,7 @@ from ..errors import MangekyoError
 from ..history import atomic, export, location
 from ..history.comparison import Comparison
 from ..history.merging import Names
-from ..history.saved import HOW_TO_MAKE_ONE, History, files_in, load
+from ..history.saved import HOW_TO_MAKE_ONE, History, collector_paused, files_in, load
 from ..history.verdicts import USUAL_THRESHOLD, Baselines, parse_threshold
 from ..terminal import path_argument, show, warn
 from ..text import counted, printable
@@ -117,6 +117,7 @@ def _told(comparison: Comparison, markdown: Path | None) -> list[str]:
     return [*comparison.lines(), comparison.headline, *written]
 
 
+@collector_paused()
 def _report(arguments: Sequence[str]) -> int:
     parser = _parser(
         "report", f"Shows saved runs and results.json files. With no output named, it writes {_USUAL_PAGE}."
