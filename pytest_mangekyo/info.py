@@ -67,3 +67,7 @@ class DeviceInfo:
     def _identity(self) -> tuple[str, str, str, str, str | None]:
         """No one field is enough: MoltenVK repeats UUIDs, and one card may have two drivers."""
         return (self.name, self.driver, self.driver_version, self.uuid, self.pci)
+
+
+def listed_name(device: DeviceInfo) -> str:
+    return f"{device.name} #{device._twin}" if device._twin else device.name

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ..measure.schedule import MOST_FLIGHTS
 from .values import Reader, choice, seconds, text, whole
 
 _YEAR = 365 * 24 * 3600
@@ -53,7 +54,7 @@ FRAMES = (
     Flag("--headless", "opens no window, and stream only computes"),
     Flag("--offscreen", "opens no window, and stream still draws"),
     Flag("--vsync", "lets the display pace the window"),
-    Flag("--flights", "frames in flight, 1 to 16", "N", whole(1, 16)),
+    Flag("--flights", f"frames in flight, 1 to {MOST_FLIGHTS}", "N", whole(1, MOST_FLIGHTS)),
     Flag("--capture", "captures a frame with RenderDoc at that time (5)", "SECONDS", seconds(0, _YEAR), alone=5.0),
     Flag("--renderdoc", "lets F12 in the window take captures"),
     Flag("--no-renderdoc", "takes no capture, whatever else is given"),

@@ -9,8 +9,7 @@ from typing import Any
 from ..cpu import detect
 from ..device.staging import capture_name
 from ..history.entry import Entry
-from ..history.scores import listed_name
-from ..info import DeviceInfo
+from ..info import DeviceInfo, listed_name
 from . import catalogue
 from .catalogue import MOST_SOFTWARE_STEPS, Workload
 

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..history.scores import listed_name
-from ..info import DeviceInfo
+from ..info import DeviceInfo, listed_name
 from ..text import printable
 
 KIB, MIB = 1 << 10, 1 << 20

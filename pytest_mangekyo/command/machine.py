@@ -9,6 +9,7 @@ from ..device.discovery import discover
 from ..device.selection import NoMatch, select
 from ..errors import MangekyoError
 from ..info import DeviceInfo
+from ..plugin.command_line import ENVIRONMENT
 from .request import BadRequest, Request
 
 
@@ -33,7 +34,7 @@ class Machine:
 
     def chosen(self, request: Request, unnamed: str | None = None) -> list[DeviceInfo]:
         """Those that --gpu names. Failing that, `unnamed`, $MANGEKYO_GPU, or the best."""
-        wanted = request.take("--gpu") or unnamed or os.environ.get("MANGEKYO_GPU", "").strip() or None
+        wanted = request.take("--gpu") or unnamed or os.environ.get(ENVIRONMENT, "").strip() or None
         try:
             return select(self.devices, wanted, bool(request.take("--gpu-translated")))
         except NoMatch as problem:

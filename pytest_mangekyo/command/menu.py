@@ -9,6 +9,7 @@ from typing import Any
 
 from ..device.selection import listing
 from ..errors import MangekyoError
+from ..measure.schedule import MOST_FLIGHTS
 from ..terminal import show, warn
 from . import catalogue
 from .flags import FLAGS
@@ -97,7 +98,7 @@ class Menu:
         return ["--gpu", str(_ask("Device", whole(0, len(devices) - 1), "0"))]
 
     def _flights(self) -> Line:
-        return ["--flights", str(_ask("Frames in flight, 1 to 16", FLAGS["--flights"].read, "2"))]
+        return ["--flights", str(_ask(f"Frames in flight, 1 to {MOST_FLIGHTS}", FLAGS["--flights"].read, "2"))]
 
     def _particles(self) -> Line:
         sizes = ", ".join(f"{name} ({count:,})" for name, count in _SIZES.items())

@@ -2,16 +2,16 @@
 
 from ..errors import Unsupported
 from ..info import DeviceInfo
+from ..job.staging import LEAST_FLIGHTS
+from ..plugin.score import FORMAL_SECONDS
 from . import catalogue, flags
 from .catalogue import CPU_MEMBW, CPU_MIXED, CPU_STORAGE, MOST_SOFTWARE_STEPS, Workload
 from .machine import Machine
 from .request import BadRequest, Request
 from .runs import Plan, Run
 
-_FORMAL_SECONDS = 15
 CAPTURE_SECONDS = 5
 _FOCUSPROBE_SIDE = 96
-_LEAST_AFR_FLIGHTS = 4
 _SUITES = ("--complete-suite", "--gpu-suite", "--cpu-suite", "--suite-list", "--fill-missing")
 _CPU_RUNS = ("--cpu-benchmark", "--cpu-membw")
 #: A command line may have the flags of only one of these kinds of run.
@@ -157,15 +157,15 @@ def _length(request: Request, has_window: bool) -> list[str]:
         if not has_window:
             raise BadRequest("--no-time-limit runs until the window is closed, and this run has none. Give --time")
         return ["--gpu-time=inf"]
-    seconds = request.take("--time", _FORMAL_SECONDS)
-    return [f"--gpu-time={seconds:.10g}"] * (seconds != _FORMAL_SECONDS)
+    seconds = request.take("--time", FORMAL_SECONDS)
+    return [f"--gpu-time={seconds:.10g}"] * (seconds != FORMAL_SECONDS)
 
 
 def _flights(workload: Workload, request: Request, plan: Plan) -> list[str]:
     if (flights := request.take("--flights")) is None:
         return []
-    if workload is catalogue.PAIRED["afr"] and flights < _LEAST_AFR_FLIGHTS:
-        flights = _LEAST_AFR_FLIGHTS
+    if workload is catalogue.PAIRED["afr"] and flights < LEAST_FLIGHTS["afr"]:
+        flights = LEAST_FLIGHTS["afr"]
         plan.notes.append(f"afr keeps at least {flights} frames in flight")
     return [f"--gpu-flights={flights}"]
 
@@ -175,7 +175,7 @@ def _capture(request: Request, machine: Machine, has_window: bool, plan: Plan) -
         return []
     seconds = request.take("--capture", CAPTURE_SECONDS if request.take("--full-analysis") else None)
     is_timed = not {"--benchmark", "--no-time-limit"} & request.values.keys()
-    if seconds is not None and is_timed and request.values.get("--time", _FORMAL_SECONDS) <= 1:
+    if seconds is not None and is_timed and request.values.get("--time", FORMAL_SECONDS) <= 1:
         seconds = None
         plan.notes.append("a run of 1 s or less takes no timed capture")
     by_key = (has_window or seconds is not None) and request.take("--renderdoc")

@@ -13,7 +13,7 @@ from ..job.job import Job
 from ..job.passes import Pass
 from ..job.plan import Draw
 from ..job.result import Result
-from ..job.staging import SHARING_MODES, Picture, Sharing
+from ..job.staging import LEAST_FLIGHTS, SHARING_MODES, Picture, Sharing
 from ..measure.conditions import Shared
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
@@ -27,9 +27,6 @@ from .selection import PairInfo
 from .staging import Staging
 
 __tracebackhide__ = explains_itself
-
-#: In AFR each device then has a frame queued behind the one that it draws.
-_LEAST_FLIGHTS = {"afr": 4, "sfr": 1}
 
 
 class _Seat(Link):
@@ -73,7 +70,7 @@ class PairExecutor:
         members, link = self.members, self.members[0].link
         steps = [member.prepare(job) for member, job in zip(members, jobs, strict=True)]
         shown = sharing.composed if sharing.composed.dtype != "uint32" else None
-        staging = Staging(link, self._test(), schedule, shown, _LEAST_FLIGHTS[sharing.mode])
+        staging = Staging(link, self._test(), schedule, shown, LEAST_FLIGHTS[sharing.mode])
         plays = [member.journal.began(job, own) for member, job, own in zip(members, jobs, steps, strict=True)]
         frames, timing, alone = link.call("share", steps, sharing, staging.schedule)
         for play in plays:

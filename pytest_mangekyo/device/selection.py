@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import MangekyoError
-from ..info import DeviceInfo
+from ..info import DeviceInfo, listed_name
 from ..units import size_text
 
 _TRANSLATED_HINT = "add --gpu-translated to use a driver that translates Vulkan to another API"
@@ -36,7 +36,7 @@ def _pair(first: DeviceInfo, second: DeviceInfo) -> PairInfo:
     }
     both: dict[str, Any] = {
         "id": f"{first.id}+{second.id}",
-        "name": " + ".join(f"{one.name} #{one._twin}" if one._twin else one.name for one in (first, second)),
+        "name": " + ".join(map(listed_name, (first, second))),
         "_twin": 0,
         "kind": second.kind if second.software else first.kind,
         "translated": first.translated or second.translated,

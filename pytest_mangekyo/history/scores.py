@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..info import DeviceInfo
+from ..info import DeviceInfo, listed_name
 from ..measure.record import Record
 from ..measure.schedule import Schedule
 from . import config, cpu_scores, machine, review
@@ -14,10 +14,6 @@ _COUNTS = ("particles", "bodies", "threads", "instances")
 _MEMORY = {"software": "System-RAM", "integrated": "Unified-memory"}
 _PARTS = {"compute": "Compute", "render": "Render", "frame": "TotalGpu"}
 _TELEMETRY = {"core_mhz": "coreMHz", "memory_mhz": "memoryMHz", "celsius": "celsius", "watts": "watts"}
-
-
-def listed_name(device: DeviceInfo) -> str:
-    return f"{device.name} #{device._twin}" if device._twin else device.name
 
 
 def members(

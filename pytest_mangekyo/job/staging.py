@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-SHARING_MODES = ("afr", "sfr")
+#: In AFR each device then has a frame queued behind the one that it draws.
+LEAST_FLIGHTS = {"afr": 4, "sfr": 1}
+SHARING_MODES = tuple(LEAST_FLIGHTS)
 
 
 @dataclass(frozen=True)

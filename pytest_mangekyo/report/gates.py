@@ -48,11 +48,12 @@ def _last_endings(runs: Iterable[Run]) -> list[tuple[Outcome, Run]]:
     newest: dict[tuple[str, str, str, str], list[tuple[Outcome, Run]]] = {}
     for run in runs:
         # A host that was lost or had no device leaves cases under none, which no later case would replace.
-        if without_device := [key for key in newest if key[3] and not key[2]]:
+        firsts = (endings[0][0] for endings in newest.values())
+        if without_device := [case for case in firsts if case.host and not case.device]:
             hosts = {case.host for case in run.outcomes}
-            for key in without_device:
-                if key[3] in hosts and newest[key][0][0].outcome in _WORST_FIRST[:2]:
-                    del newest[key]
+            for case in without_device:
+                if case.host in hosts and case.outcome in _WORST_FIRST[:2]:
+                    del newest[case[:4]]
         # Files of one name in two folders give their tests one name, and a pass must not hide a failure.
         ended = defaultdict(list)
         for case in run.outcomes:
