@@ -87,7 +87,16 @@ class FaultyLibrary:
             offer.currentExtent = offer.minImageExtent = offer.maxImageExtent = (0, 0)
         elif self._is_fickle("any extent", 2):
             offer.currentExtent = (0xFFFFFFFF, 0xFFFFFFFF)
+        self._calls["offer"] += 1
+        if self._has_no_room:
+            offer.currentExtent = (0xFFFFFFFF, 0xFFFFFFFF)
+            offer.minImageExtent = offer.maxImageExtent = (0, 0)
         return result
+
+    @property
+    def _has_no_room(self):
+        """At first the size is the program's to choose, but none is allowed."""
+        return wanted() == "no room yet" and self._calls["offer"] <= 2
 
     def vkCreateSwapchainKHR(self, *args):
         if strikes("resized meanwhile"):
@@ -98,7 +107,7 @@ class FaultyLibrary:
                 window.configure(width=99)
             server.sync()
             return UNKNOWN
-        return UNKNOWN if strikes("no swapchain") else self._real.vkCreateSwapchainKHR(*args)
+        return UNKNOWN if self._has_no_room or strikes("no swapchain") else self._real.vkCreateSwapchainKHR(*args)
 
     def vkAcquireNextImageKHR(self, *args):
         self._calls["acquire"] += 1

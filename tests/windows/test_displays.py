@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -26,6 +27,7 @@ def job(gpu, compiler, desktop, fault, scenes, edit):
     ("edit", "review"),
     [
         ("fickle display", []),
+        ("no room yet", []),
         ("resized meanwhile", ["the window was resized"]),
         ("display stalls", ["the window was held up"]),
     ],
@@ -50,6 +52,16 @@ def test_a_score_outlasts_the_display_and_says_what_disturbed_it(job, scored, re
 def test_a_window_that_cannot_work_fails_the_case(job, scored, message):
     with pytest.raises(GpuError, match=message):
         scored(Schedule(frames=2), job)
+
+
+@pytest.mark.parametrize(("seconds", "is_held"), [(0.5, False), (1.5, True)])
+def test_a_window_whose_events_keep_it_waiting_was_held_up(devices, monkeypatch, seconds, is_held):
+    from pytest_mangekyo.vk import display
+
+    now, glfw = [0.0], Mock(**{"get_framebuffer_size.return_value": (8, 8), "window_should_close.return_value": False})
+    glfw.poll_events = lambda: now.append(now[-1] + seconds)
+    monkeypatch.setattr(display, "time", Mock(perf_counter=lambda: now[-1]))
+    assert display.Pane(Mock(glfw=glfw, refusals=0), (8, 8), "dragged").was_held == is_held
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the device file")
