@@ -15,14 +15,14 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from pytest_mangekyo.cpu import detect, drive, target
-from pytest_mangekyo.cpu.bandwidth import Block, Walk
-from pytest_mangekyo.cpu.crew import Crew
-from pytest_mangekyo.cpu.native import Program
-from pytest_mangekyo.cpu.service import CpuService
-from pytest_mangekyo.cpu.storage import StampedFile
-from pytest_mangekyo.cpu.topology import Topology
 from pytest_mangekyo.errors import MangekyoError
+from pytest_mangekyo.instruments.cpu import detect, drive, target
+from pytest_mangekyo.instruments.cpu.bandwidth import DataBlock, Walk
+from pytest_mangekyo.instruments.cpu.native import NativeProgram
+from pytest_mangekyo.instruments.cpu.service import CpuService
+from pytest_mangekyo.instruments.cpu.storage import StampedFile
+from pytest_mangekyo.instruments.cpu.threads import PinnedThreads
+from pytest_mangekyo.instruments.cpu.topology import Topology
 from pytest_mangekyo.units import number_text, size_text
 
 LIKWID_KERNELS = {"read": "load", "write": "store", "copy": "copy"}
@@ -57,17 +57,17 @@ def bandwidth(topology: Topology, given: argparse.Namespace) -> Iterator[Row]:
     if not shutil.which("likwid-bench"):
         yield "bandwidth", "", "", "", "not measured: likwid-bench is not on PATH"
         return
-    program = Program(target.host().at(given.vector), "memory")
+    program = NativeProgram(target.host().at(given.vector), "memory")
     caches = topology.cores[0].caches
     sizes = {f"L{cache.level}": cache.bytes // (2 if cache.level < 3 else 4) >> 12 << 12 for cache in caches}
     sizes["memory"] = min(1 << 30, max([256 << 20, *(8 * cache.bytes >> 22 << 22 for cache in caches)]))
     # likwid-bench takes the first processor.
-    with Crew(program, topology.processors[:1], topology.pins) as crew:
-        (block,) = crew.each(Block, [sizes["memory"]])
+    with PinnedThreads(program, topology.processors[:1], topology.pins) as team:
+        (block,) = team.each(DataBlock, [sizes["memory"]])
 
         def ours(walk: Walk) -> float:
             """One sample as long as the peer's run, without the sweep's median and retries."""
-            samples = crew.run(walk.entry, [task := block.task(walk)], [0.02, RUN_SECONDS])
+            samples = team.run(walk.entry, [task := block.task(walk)], [0.02, RUN_SECONDS])
             block.prove(walk, task)
             return samples.steps[0, 1] / samples.seconds[0, 1] * walk.step_bytes / 1e9
 
@@ -89,9 +89,9 @@ def storage(topology: Topology, given: argparse.Namespace) -> Iterator[Row]:
         yield "storage", "", "", "", "not measured: fio is not on PATH"
         return
     folder = drive.folder_for(given.storage_dir)
-    crew = Crew(Program(target.host().at(None), "requests"), topology.processors[:1], False)
-    with crew, drive.direct_file(folder, FILE_BYTES) as descriptor:
-        file = StampedFile(crew, descriptor, FILE_BYTES, lambda progress: None)
+    team = PinnedThreads(NativeProgram(target.host().at(None), "requests"), topology.processors[:1], False)
+    with team, drive.direct_file(folder, FILE_BYTES) as descriptor:
+        file = StampedFile(team, descriptor, FILE_BYTES, lambda progress: None)
         file.write()
 
         def theirs(pattern: str, tunables: str) -> float:

@@ -10,8 +10,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["pytest_mangekyo"]):
-    from pytest_mangekyo.history import export, reader, runs, views, writer
-    from pytest_mangekyo.history.members import PLACES
+    from pytest_mangekyo.legacy.results import export, importing, reader, views, writer
+    from pytest_mangekyo.legacy.results.members import PLACES
 
 SEEDS = (
     '[{"id": "a", "score": 1.5, "vramMB": 3, "vsync": true, "scoreUnit": "GB/s", "new": {"a": [1, "}"]}}, {}]',
@@ -34,7 +34,7 @@ def check(data: bytes) -> None:
     assert all(line.strip("\n").isprintable() for line in shown)
     b"".join(export.chunks(records))
     for entry in records:
-        runs._row(entry, str(entry.curves))
+        importing._row(entry, str(entry.curves))
 
 
 if __name__ == "__main__":

@@ -24,9 +24,9 @@ from gates.inference.weights import CONTEXT, VOCABULARY, Weights, prompts, weigh
 from gates.memory.sweep import SHAPES
 from gates.memory.traffic import DataSet, Traffic
 from pytest_mangekyo import Cpu, Gpu, Job, Result
+from pytest_mangekyo.device.connection import Settings
 from pytest_mangekyo.device.discovery import discover
 from pytest_mangekyo.device.executor import Executor
-from pytest_mangekyo.device.link import Settings
 from pytest_mangekyo.device.selection import select
 from pytest_mangekyo.errors import MangekyoError
 from pytest_mangekyo.measure.schedule import Schedule

@@ -7,18 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .cpu.cpu import Cpu
-    from .device.gpu import Gpu
     from .device.pair import GpuPair
     from .errors import GpuError, ShaderError
-    from .history.store import ResultsFile
-    from .job.buffer import Buffer
+    from .instruments.ptx.ptx import Ptx
     from .job.job import Job
+    from .job.resources import Buffer
     from .job.result import Result, Versus
+    from .legacy.results.store import ResultsFile
     from .measure.digest import digest
     from .measure.near import near
+    from .plugin.api.cpu import Cpu
+    from .plugin.api.gpu import Gpu
     from .plugin.score import Score
-    from .ptx.ptx import Ptx
 
 __all__ = [
     "Buffer",
@@ -39,15 +39,15 @@ __all__ = [
 
 # The plugin loads into every pytest run, so numpy must wait until a name is asked for.
 _HOMES = {
-    "Buffer": ".job.buffer",
-    "Cpu": ".cpu.cpu",
-    "Gpu": ".device.gpu",
+    "Buffer": ".job.resources",
+    "Cpu": ".plugin.api.cpu",
+    "Gpu": ".plugin.api.gpu",
     "GpuError": ".errors",
     "GpuPair": ".device.pair",
     "Job": ".job.job",
-    "Ptx": ".ptx.ptx",
+    "Ptx": ".instruments.ptx.ptx",
     "Result": ".job.result",
-    "ResultsFile": ".history.store",
+    "ResultsFile": ".legacy.results.store",
     "Score": ".plugin.score",
     "ShaderError": ".errors",
     "Versus": ".job.result",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 # The rest is imported where it is used: pytest alone would double the time that a listing takes.
 from .errors import MangekyoError
-from .history import commands
+from .legacy.results import commands
 from .terminal import show, warn
 
 #: A script's wrapper may add these to every call, and they mean nothing to one that only works on saved results.
@@ -26,16 +26,16 @@ def _dispatch(given: list[str]) -> int:
 
         return run(given[0], given[1:])
     if given[:1] == ["ptx"]:
-        from .ptx import command
+        from .instruments.ptx import command
 
         return command.run(given[1:])
     if not given and sys.stdin.isatty() and sys.stdout.isatty():
-        from .command.machine import Machine
-        from .command.menu import Menu
+        from .legacy.command.machine import Probe
+        from .legacy.command.menu import Menu
 
-        return Menu(main, Machine()).offer()
+        return Menu(main, Probe()).offer()
     if not given or {"-h", "--help"} & set(given):
-        from .command.usage import usage
+        from .legacy.command.usage import usage
 
         show(usage())
         return 0
@@ -48,21 +48,21 @@ def _dispatch(given: list[str]) -> int:
         return _list_gpus()
     query = [argument for argument in given if argument not in _STANDING]
     if any(argument.startswith("--cpu-membw-reread") for argument in query):
-        from .cpu import reread
+        from .legacy import reread
 
         return reread.run(query)
     if commands.is_asked_for(query):
         return commands.run(query)
-    from .command import pipes
+    from .legacy.command import pipes
 
     with pipes.tolerated():
         return _run(given)
 
 
 def _list_gpus() -> int:
-    from .command.lines import of_devices
     from .device.discovery import discover
     from .device.selection import listing
+    from .legacy.command.lines import of_devices
 
     try:
         devices = discover()
@@ -74,17 +74,17 @@ def _list_gpus() -> int:
 
 
 def _run(given: list[str]) -> int:
-    from .command import launch, pipes, request, translate
-    from .command.machine import Machine
-    from .command.suites import Suite
+    from .legacy.command import launch, pipes, request, translate
+    from .legacy.command.machine import Probe
+    from .legacy.command.suites import Suite
 
     try:
         asked = request.read(given)
         if not asked.own:
             return launch.run_pytest(asked.rest)
         if translate.is_suite(asked):
-            return Suite(asked, Machine()).run()
-        plan = translate.translate(asked, Machine())
+            return Suite(asked, Probe()).run()
+        plan = translate.translate(asked, Probe())
         status = launch.follow(plan, asked.rest)
     except BrokenPipeError:
         return pipes.NO_READER

@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, settings
 
 from pytest_mangekyo.device.discovery import discover
 from pytest_mangekyo.device.executor import Executor
-from pytest_mangekyo.device.gpu import Gpu
 from pytest_mangekyo.errors import Unsupported
 from pytest_mangekyo.info import DeviceInfo
+from pytest_mangekyo.plugin.api.gpu import Gpu
 from pytest_mangekyo.plugin.items import DEVICE, parameters
 from pytest_mangekyo.plugin.runtime import RUNTIME
 from pytest_mangekyo.shader.compiler import Compiler

@@ -22,7 +22,7 @@ _HOW_TO_GET_A_DRIVER = {
 
 def discover(validate: bool = False, renderdoc: bool = False, renderdoc_later: bool = False) -> list[DeviceInfo]:
     """Raises Unsupported if there is no device, and GpuError if a driver is broken or a layer is missing."""
-    child = Child("pytest_mangekyo.vk.service:Discovery")
+    child = Child("pytest_mangekyo.play.session:Discovery")
     try:
         devices = named(child.call("devices", validate, renderdoc, renderdoc_later, patience=_PATIENCE_SECONDS))
         if not devices:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..job.buffer import zeroed_buffer
-from ..job.job import Executor, Job
+from ..job.job import Job, JobRunner
 from ..job.passes import make_pass
+from ..job.resources import zeroed_buffer
 
 _SHADER = Path(__file__).with_suffix(".spv")
 #: Vulkan does not give cache sizes. This is twice the largest that a graphics card has.
@@ -14,7 +14,7 @@ BALLAST_BYTES = 256 << 20
 _BYTES_A_THREAD, _BYTES_A_GROUP = 1 << 10, 1 << 18
 
 
-def eviction(executor: Executor) -> Job:
+def eviction(executor: JobRunner) -> Job:
     nbytes = min(BALLAST_BYTES, executor.info.limits.storage_bytes) // _BYTES_A_GROUP * _BYTES_A_GROUP
     buffers = {"ballast": zeroed_buffer(nbytes // 4, np.uint32), "sink": zeroed_buffer(1, np.uint32)}
     step = make_pass("cache eviction", _SHADER.read_bytes(), None, nbytes // _BYTES_A_THREAD, buffers, executor.info)

@@ -9,20 +9,20 @@ import numpy as np
 
 from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
-from ..job.buffer import Buffer
 from ..job.job import Job
 from ..job.plan import TRANSFER_BYTES, Draw, Step
+from ..job.resources import Buffer
 from ..job.result import Result
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
 from ..telemetry.recorder import Recorder, sensors_of
 from ..telemetry.sample import Sensors
+from .connection import Connection, Settings
 from .evict import eviction
-from .journal import Journal, Play, captured_again
-from .link import Link, Settings
 from .lock import DeviceLock
 from .placing import Placement
-from .staging import Staging, capture_stem, picture_of
+from .replay import Play, ReplayLog, captured_again
+from .viewing import Viewing, capture_stem, picture_of
 
 __tracebackhide__ = explains_itself
 
@@ -45,16 +45,16 @@ class Executor:
         settings: Settings,
         on_progress: Callable[[Progress], None],
         test: Callable[[], str] = lambda: "job",
-        link: Link | None = None,
+        link: Connection | None = None,
         lock: DeviceLock | None = None,
     ) -> None:
         """`test` gives a name for windows and captures. A device of a pair is handed its `link` and `lock`."""
         self.info = info
-        self.link = link or Link(info, settings, on_progress)
+        self.link = link or Connection(info, settings, on_progress)
         self._on_progress = on_progress
         self._test = test
         self._lock = lock or DeviceLock(info)
-        self.journal = Journal(settings.capture_failed)
+        self.journal = ReplayLog(settings.capture_failed)
         #: Files that scores have made, for the plugin to take.
         self.captures: list[str] = []
         #: Ids of the buffers on the device, with the objects that keep them there.
@@ -89,7 +89,7 @@ class Executor:
             raise ValueError("the canary writes nothing that could be compared")
         watch = (self.prepare(canary), compared) if canary else None
         # Presenting one of two rivals would burden the other.
-        staging = Staging(self.link, self._test(), schedule, picture_of(jobs[0]) if len(jobs) == 1 else None)
+        staging = Viewing(self.link, self._test(), schedule, picture_of(jobs[0]) if len(jobs) == 1 else None)
         schedule = staging.schedule
         plays = [self.journal.began(job, own_steps) for job, own_steps in zip(jobs, steps, strict=False)]
         with Recorder(self.sensors) as recorder:
@@ -124,7 +124,7 @@ class Executor:
         if not (play and settings.captures_folder):
             return []
         self.lock()
-        link = Link(self.info, replace(settings, renderdoc=True, validate=False, window=False), self._on_progress)
+        link = Connection(self.info, replace(settings, renderdoc=True, validate=False, window=False), self._on_progress)
         try:
             link.open()
             return [captured_again(play, link, capture_stem(settings.captures_folder, f"failed-{self._test()}"))]

@@ -8,28 +8,28 @@ from typing import Any, NoReturn
 
 from ..errors import explains_itself
 from ..job.arguments import Arguments
-from ..job.buffer import Buffer, blank_image
 from ..job.job import Job
 from ..job.passes import Pass
 from ..job.plan import Draw
+from ..job.resources import Buffer, blank_image
 from ..job.result import Result
-from ..job.staging import LEAST_FLIGHTS, SHARING_MODES, Picture, Sharing
+from ..job.viewing import LEAST_FLIGHTS, SHARING_MODES, Picture, Sharing
 from ..measure.conditions import Shared
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
+from ..plugin.api.gpu import Gpu
 from ..process.child import Child
 from ..shader.compiler import Compiler
+from .connection import Connection, Settings
 from .executor import Executor, programs_of
-from .gpu import Gpu
-from .link import Link, Settings
 from .lock import DeviceLock
 from .selection import PairInfo
-from .staging import Staging
+from .viewing import Viewing
 
 __tracebackhide__ = explains_itself
 
 
-class _Seat(Link):
+class _Seat(Connection):
     """One device of the process that it shares with `other`."""
 
     number = 0
@@ -39,7 +39,7 @@ class _Seat(Link):
         return (
             self.other.child
             if self.other.child and self.other.is_open
-            else Child("pytest_mangekyo.vk.pair:PairService")
+            else Child("pytest_mangekyo.play.pair_session:PairService")
         )
 
     def _request(self, method: str, args: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -70,7 +70,7 @@ class PairExecutor:
         members, link = self.members, self.members[0].link
         steps = [member.prepare(job) for member, job in zip(members, jobs, strict=True)]
         shown = sharing.composed if sharing.composed.dtype != "uint32" else None
-        staging = Staging(link, self._test(), schedule, shown, LEAST_FLIGHTS[sharing.mode])
+        staging = Viewing(link, self._test(), schedule, shown, LEAST_FLIGHTS[sharing.mode])
         plays = [member.journal.began(job, own) for member, job, own in zip(members, jobs, steps, strict=True)]
         frames, timing, alone = link.call("share", steps, sharing, staging.schedule)
         for play in plays:

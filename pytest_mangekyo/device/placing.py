@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import explains_itself
-from ..job.buffer import Buffer
 from ..job.job import Job
 from ..job.packing import Packing
 from ..job.plan import TRANSFER_BYTES
-from .link import Link
+from ..job.resources import Buffer
+from .connection import Connection
 
 __tracebackhide__ = explains_itself
 
@@ -32,14 +32,14 @@ class Placement:
         image = (buffer.shape[1], buffer.shape[0], buffer.dtype.name) if buffer._is_image else None
         return cls(buffer._id, _name(buffer, job), buffer._layout, buffer._on_host, image, buffer._initial)
 
-    def allocate(self, link: Link) -> None:
+    def allocate(self, link: Connection) -> None:
         link.call("memory", "allocate", self.id, self.layout.nbytes, self.on_host)
         if self.image:
             link.call("memory", "add_image", self.id, *self.image)
         if link.settings.renderdoc:
             link.call("memory", "name", self.id, self.name)
 
-    def fill(self, link: Link) -> None:
+    def fill(self, link: Connection) -> None:
         if self.initial is None:
             link.call("memory", "clear", self.id)
             return

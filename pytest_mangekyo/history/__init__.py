@@ -1,1 +1,1 @@
-"""The results.json that is shared with Mangekyo: its format, its safe keeping, and questions put to it."""
+"""Saved runs: writing them so that none is lost, reading them, and verdicts on their scores."""

@@ -31,7 +31,7 @@ _UNLIKE_LOADS = 2
 _CENTRES: dict[str, Callable[[Sequence[float]], float]] = {"mean": statistics.fmean, "median": statistics.median_low}
 
 
-class Change(NamedTuple):
+class TimeChange(NamedTuple):
     """Shares of the earlier time: 0.05 is 5% longer."""
 
     estimate: float
@@ -115,7 +115,7 @@ def _clock_effects(before: Row, after: Row) -> list[float]:
 
 def change(
     before: Row, after: Row, neighbours: Sequence[tuple[Row, Row]] = (), *, excuse_clocks: bool = True
-) -> Change:
+) -> TimeChange:
     """`neighbours` are earlier pairs of runs in a row, between which nothing is known to have changed."""
     estimate = _log_ratio(before, after)
     between = _spread_between(neighbours, math.sqrt(2) * _guessed_spread(before, after))
@@ -127,4 +127,4 @@ def change(
     # The interval also covers the change in cycles.
     clocks = [0.0, *_clock_effects(before, after)] if excuse_clocks else [0.0]
     bounds = (estimate, estimate - below - max(clocks), estimate + above - min(clocks))
-    return Change(*(math.expm1(min(bound, 200)) for bound in bounds))
+    return TimeChange(*(math.expm1(min(bound, 200)) for bound in bounds))

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from ..legacy.results.config import Curve
+from ..legacy.results.decoding import row_of_entry
+from ..legacy.results.entry import Entry
 from ..measure.rates import rate
 from . import values
 from .change import trace_of
-from .config import Curve
 from .contracts import workload_of
-from .entry import Entry
-from .from_results import row_of_entry
-from .rows import Outcome, Row, Run, Share, Times
+from .rows import CaseOutcome, Row, Run, Share, Times
 from .values import items, mapping, positive, text
 
 _COMMIT_DIGITS = 7
@@ -46,7 +46,7 @@ def run_of(saved: Mapping[str, Any], source: str) -> tuple[Run, int]:
     commit = commit_text(mapping(saved.get("commit_info")))
     rows = [row_of(mapping(row), moment, source, host, commit) for row in saved["benchmarks"]]
     cases = map(mapping, items(mapping(saved.get("mangekyo")).get("cases")))
-    outcomes = [Outcome._make(map(text, map(case.get, Outcome._fields))) for case in cases]
+    outcomes = [CaseOutcome._make(map(text, map(case.get, CaseOutcome._fields))) for case in cases]
     return Run(source, moment, [row for row in rows if row], [each for each in outcomes if each.test]), rows.count(None)
 
 

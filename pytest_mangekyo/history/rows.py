@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from ..legacy.results.config import Curve
 from ..measure.rates import rate_text
-from .config import Curve
 
 #: A case that a lost worker never reached.
 NOT_RUN = "not run"
@@ -99,7 +99,7 @@ class Row:
         return rate_text("", self.score, self.unit)
 
 
-class Outcome(NamedTuple):
+class CaseOutcome(NamedTuple):
     """Of one case, scored or not."""
 
     test: str
@@ -118,4 +118,4 @@ class Run:
     source: str
     moment: datetime
     rows: list[Row]
-    outcomes: Sequence[Outcome] = ()
+    outcomes: Sequence[CaseOutcome] = ()

@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .. import atomic
+from ..legacy.results import reader
+from ..legacy.results.decoding import row_of_entry
 from ..text import counted, printable
 from ..units import size_text
-from . import atomic, reader
 from .from_benchmark import run_of
-from .from_results import row_of_entry
 from .rows import Run
 from .values import UNDATED
 

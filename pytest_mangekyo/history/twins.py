@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..measure.rates import is_latency
-from .change import Change, change
+from .change import TimeChange, change
 from .rows import Row
 from .verdicts import SLOWER, differences, word_for
 
@@ -17,7 +17,7 @@ class Straggler(NamedTuple):
     row: Row
     #: The middle one of its twins.
     twin: Row
-    change: Change
+    change: TimeChange
 
     def __str__(self) -> str:
         row, twin = self.row, self.twin

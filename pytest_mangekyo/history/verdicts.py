@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from .change import Change, change
+from .change import TimeChange, change
 from .rows import Row, Run
 
 USUAL_THRESHOLD = 0.03
@@ -27,7 +27,7 @@ def parse_threshold(text: str) -> float:
     return float(given[1].replace(",", ".")) / 100
 
 
-def word_for(found: Change, threshold: float) -> str:
+def word_for(found: TimeChange, threshold: float) -> str:
     """A change counts if it is beyond the threshold, and its interval leaves no doubt of its direction."""
     if found.estimate > threshold and found.low > 0:
         return SLOWER
@@ -43,7 +43,7 @@ class Verdict:
     before: Row
     after: Row
     word: str
-    change: Change
+    change: TimeChange
 
     @property
     def interval_text(self) -> str:

@@ -14,8 +14,8 @@ from ..errors import ShaderError
 from ..shader.layout import Field
 from ..shader.reflect import Block, Constant
 from ..units import size_text
-from .buffer import Buffer, buffer_of
 from .packing import as_array, converted, declared, inside, packing_for
+from .resources import Buffer, buffer_of
 
 _LARGEST_CONSTANTS = 16 << 20
 #: A buffer, or one member of a block that has several.

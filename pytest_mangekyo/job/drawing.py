@@ -14,9 +14,9 @@ from ..shader.layout import OPEN, Field
 from ..shader.reflect import Block, Interface
 from ..shader.varyings import Varying
 from .arguments import Arguments, bind
-from .buffer import Buffer, buffer_of
-from .passes import Pass, Stage, explained, loaded
+from .passes import Pass, ShaderStage, explained, loaded
 from .plan import BLENDS, TOPOLOGIES, Attribute, Binding, Draw
+from .resources import Buffer, buffer_of
 from .support import check_support
 
 __tracebackhide__ = explains_itself
@@ -28,7 +28,7 @@ _ATTRIBUTE_SET = -1
 
 
 @dataclass(frozen=True)
-class Options:
+class DrawOptions:
     image: Buffer
     vertices: int | None
     instances: int
@@ -44,7 +44,7 @@ def draw_pass(
     name: str,
     codes: Sequence[bytes],
     entries: Sequence[str | None],
-    options: Options,
+    options: DrawOptions,
     given: Mapping[str, Any],
     device: DeviceInfo,
 ) -> Pass:
@@ -104,7 +104,7 @@ def draw_pass(
     return Pass(name, both_hashes, arguments, (draw,), buffers, arguments.written | {image}, arguments.unread, cleared)
 
 
-def _check_choices(options: Options) -> None:
+def _check_choices(options: DrawOptions) -> None:
     if options.topology not in TOPOLOGIES:
         raise ValueError(f"topology= is one of {', '.join(TOPOLOGIES)}, not {options.topology!r}")
     if options.depth not in (True, False):
@@ -125,7 +125,7 @@ def _check_choices(options: Options) -> None:
         raise TypeError(f"per_instance= takes a list of names, such as [{options.per_instance!r}]")
 
 
-def _check_match(vertex: Interface, fragment: Interface, options: Options) -> None:
+def _check_match(vertex: Interface, fragment: Interface, options: DrawOptions) -> None:
     # A block or an array covers more locations than its first.
     if all(varying.dtype is not None for varying in vertex.outputs + fragment.inputs):
         for needed in fragment.inputs:
@@ -202,7 +202,7 @@ def _index_buffer(indices: Any) -> Buffer | None:
     return indices
 
 
-def _vertex_count(fed: Mapping[Varying, Buffer], indices: Buffer | None, options: Options) -> int:
+def _vertex_count(fed: Mapping[Varying, Buffer], indices: Buffer | None, options: DrawOptions) -> int:
     """By default all the indices, or else all the vertices that there are inputs for, or else one triangle."""
     lengths = {varying.name: buffer.nbytes // (4 * varying.components) for varying, buffer in fed.items()}
     per_vertex = [length for name, length in lengths.items() if name not in options.per_instance]
@@ -220,7 +220,7 @@ def _vertex_count(fed: Mapping[Varying, Buffer], indices: Buffer | None, options
 
 
 def _check_device(
-    name: str, stages: Sequence[Stage], arguments: Arguments, options: Options, device: DeviceInfo
+    name: str, stages: Sequence[ShaderStage], arguments: Arguments, options: DrawOptions, device: DeviceInfo
 ) -> None:
     needed = ["graphicsQueue", *["blendFloat32"] * bool(options.blend and options.image.dtype == np.float32)]
     for stage, feature in zip(stages, ("vertexPipelineStoresAndAtomics", "fragmentStoresAndAtomics"), strict=True):

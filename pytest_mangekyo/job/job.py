@@ -8,14 +8,14 @@ from ..errors import ShaderError, explains_itself
 from ..info import DeviceInfo
 from ..measure.schedule import Schedule
 from .arguments import Output
-from .buffer import Buffer
 from .passes import Pass
+from .resources import Buffer
 from .result import Result
 
 __tracebackhide__ = explains_itself
 
 
-class Executor(Protocol):
+class JobRunner(Protocol):
     info: DeviceInfo
 
     def run(self, job: "Job", frames: int) -> Result: ...
@@ -26,7 +26,7 @@ class Executor(Protocol):
 class Job:
     """Made by `gpu.job`. Array arguments start every run afresh; a `gpu.buffer` carries on."""
 
-    def __init__(self, executor: Executor, passes: tuple[Pass, ...]) -> None:
+    def __init__(self, executor: JobRunner, passes: tuple[Pass, ...]) -> None:
         self._executor = executor
         self._passes = passes
 

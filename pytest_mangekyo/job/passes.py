@@ -16,10 +16,10 @@ from ..shader.capabilities import COOPERATIVE_MATRIX
 from ..shader.reflect import Block, Constant, Interface, reflect, specialization_constants
 from ..shader.spirv import Module
 from .arguments import Arguments, bind, describe, specialize
-from .buffer import Buffer
 from .packing import Packing
 from .pieces import dispatches
 from .plan import Copy, Program, Step
+from .resources import Buffer
 from .support import check_support
 
 __tracebackhide__ = explains_itself
@@ -52,7 +52,7 @@ class Pass:
 
 
 @dataclass(frozen=True)
-class Stage:
+class ShaderStage:
     """One entry point of a module, with its constants set."""
 
     module: Module
@@ -62,7 +62,7 @@ class Stage:
     hash: str
 
 
-def loaded(code: bytes, entry: str | None, kind: str, given: Mapping[str, Any]) -> Stage:
+def loaded(code: bytes, entry: str | None, kind: str, given: Mapping[str, Any]) -> ShaderStage:
     try:
         module = Module(code)
         constants = specialization_constants(module)
@@ -78,7 +78,7 @@ def loaded(code: bytes, entry: str | None, kind: str, given: Mapping[str, Any]) 
         interface.entry,
         tuple((number, value.tobytes()) for number, value in values.items()),
     )
-    return Stage(module, constants, interface, program, hashlib.sha256(code).hexdigest()[:16])
+    return ShaderStage(module, constants, interface, program, hashlib.sha256(code).hexdigest()[:16])
 
 
 @contextmanager

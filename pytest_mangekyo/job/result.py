@@ -9,7 +9,7 @@ from ..errors import explains_itself
 from ..measure.measurement import Measurement
 from ..text import counted
 from .arguments import Output
-from .buffer import Buffer
+from .resources import Buffer
 
 __tracebackhide__ = explains_itself
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import GpuError, explains_itself
 from ..telemetry import limits
-from ..telemetry.window import Telemetry
+from ..telemetry.summary import Telemetry
 
 __tracebackhide__ = explains_itself
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ..info import DeviceInfo
-from ..telemetry.window import Telemetry
+from ..telemetry.summary import Telemetry
 from .conditions import Conditions
 from .schedule import Schedule, Timing
 

@@ -4,6 +4,7 @@ from collections.abc import Generator
 
 import pytest
 
+from ..legacy.plugin import ResultsLog
 from . import command_line, options
 from .artifacts import Artifacts
 from .benchmark import BenchmarkBridge
@@ -18,7 +19,6 @@ from .outcomes import Outcomes
 from .pairs import _mangekyo_pair, gpu_pair
 from .ptx import PtxCases, _mangekyo_cuda, ptx
 from .regressions import Regressions
-from .results import ResultsLog
 from .reviews import Reviews
 from .runtime import RUNTIME, Runtime
 from .scoreboard import Scoreboard

@@ -13,15 +13,15 @@ from .progress import ProgressDisplay
 from .runtime import RUNTIME
 
 if TYPE_CHECKING:
-    from ..cpu.cpu import Cpu
+    from .api.cpu import Cpu
 
 __tracebackhide__ = explains_itself
 
 
 @pytest.fixture
 def _mangekyo_cpu(request: pytest.FixtureRequest) -> "Cpu":
-    from ..cpu.cpu import Cpu
     from ..device.lock import DeviceLock
+    from .api.cpu import Cpu
 
     progress = ProgressDisplay(request.config)
     progress.start(request.node.name)

@@ -15,7 +15,7 @@ from .score import Score
 from .scoreboard import SCORE
 
 if TYPE_CHECKING:
-    from ..device.gpu import Gpu
+    from .api.gpu import Gpu
 
 __tracebackhide__ = explains_itself
 

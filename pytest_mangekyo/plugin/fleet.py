@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import pytest
 
+from ..legacy.plugin import COMMAND
 from ..text import counted, printable
 from .options import Options
 from .reporting import report_extra_case
-from .results import COMMAND
 
 _ASK_FOR_NAME = "import platform; channel.send(platform.node())"
 _NEVER_STARTED = "fleet::worker_started"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from ..device.link import Settings
-from ..history.location import captures_folder
+from ..device.connection import Settings
+from ..folders import captures_folder
 from ..terminal import expanded
 from .command_line import CAPTURE_KEY, ENVIRONMENT, SHORT
 

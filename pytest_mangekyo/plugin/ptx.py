@@ -13,8 +13,8 @@ from .progress import ProgressDisplay
 from .runtime import RUNTIME
 
 if TYPE_CHECKING:
-    from ..ptx.cards import CudaDevice
-    from ..ptx.ptx import Ptx
+    from ..instruments.ptx.cards import CudaDevice
+    from ..instruments.ptx.ptx import Ptx
 
 __tracebackhide__ = explains_itself
 
@@ -22,7 +22,7 @@ __tracebackhide__ = explains_itself
 @pytest.fixture
 def _mangekyo_cuda(request: pytest.FixtureRequest) -> Iterator["Ptx"]:
     from ..device.lock import DeviceLock, lock_name
-    from ..ptx.ptx import Ptx
+    from ..instruments.ptx.ptx import Ptx
 
     device = getattr(request, "param", None)
     if device is None:
@@ -62,7 +62,7 @@ class PtxCases:
 
     @cached_property
     def _chosen(self) -> "list[CudaDevice] | MangekyoError":
-        from ..ptx.cards import choose
+        from ..instruments.ptx.cards import choose
 
         try:
             return choose(self._options.devices)

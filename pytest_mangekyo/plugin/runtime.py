@@ -19,9 +19,9 @@ from .progress import ProgressDisplay
 
 if TYPE_CHECKING:
     from ..device.executor import Executor
-    from ..device.gpu import Gpu
     from ..device.pair import GpuPair, PairExecutor
     from ..shader.compiler import Compiler
+    from .api.gpu import Gpu
 
 __tracebackhide__ = explains_itself
 
@@ -41,7 +41,7 @@ class Runtime:
     @contextmanager
     def lend(self, device: DeviceInfo) -> Iterator["Gpu"]:
         from ..device.executor import Executor
-        from ..device.gpu import Gpu
+        from .api.gpu import Gpu
 
         if isinstance(device, PairInfo):
             raise GpuError("a test takes `gpu` or `gpu_pair`, not both")

@@ -16,15 +16,15 @@ from ..measure.versus import LEAST_ROUNDS, speed_ratio
 from .benchmark import is_disabled, settings
 from .cases import Case
 from .items import CASE, parameters
-from .ledger import Ledger
 from .options import Options
+from .pending import PendingScores
 
 if TYPE_CHECKING:
-    from ..cpu.timed import Timed
     from ..device.pair import SharedJob
+    from ..instruments.cpu.timed import Timed
+    from ..instruments.ptx.table import Part
     from ..job.job import Job
     from ..job.result import Result, Versus
-    from ..ptx.table import Part
 
 __tracebackhide__ = explains_itself
 
@@ -45,7 +45,7 @@ class Score:
         self._item = item
         self._options = options
         self._case: Case | None = parameters(item).get(CASE)
-        self._ledger = Ledger(item, options, benchmark)
+        self._ledger = PendingScores(item, options, benchmark)
 
     def __call__(
         self,

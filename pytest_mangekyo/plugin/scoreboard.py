@@ -4,11 +4,11 @@ from typing import Any
 
 import pytest
 
+from ..legacy.plugin import ResultsLog
 from ..measure.record import Record
 from .benchmark import BenchmarkBridge
 from .items import is_worker
 from .regressions import Regressions
-from .results import ResultsLog
 from .score import Score
 from .stamps import Stamps
 from .summary import slow_twins, tables

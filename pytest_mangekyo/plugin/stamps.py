@@ -19,9 +19,9 @@ class Stamps:
         return commit_text(self._bridge.commit_info())
 
     def apply(self, record: Record, fleet_host: str | None) -> None:
-        from ..history import config
         from ..history.change import trace_of
-        from ..history.from_results import STAMPS
+        from ..legacy.results import config
+        from ..legacy.results.decoding import STAMPS
 
         extra = record["extra_info"]
         stamps = {"features": self._features, "commit": self._commit} | ({"host": fleet_host} if fleet_host else {})

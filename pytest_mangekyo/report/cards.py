@@ -12,7 +12,7 @@ from ..measure.rates import is_latency, rate_text
 from ..text import counted, printable
 from .charts import Bar, Bars, Chart
 from .curves import curve_charts
-from .devices import Device, told_apart
+from .devices import DeviceLabel, told_apart
 from .timelines import circumstances, exact, frame_times, over_time
 
 #: In all the charts over time together, which keeps a page under 10 MB.
@@ -22,11 +22,11 @@ _LEAST_POINTS_A_LINE = 20
 _MOST_UNFOLDED = 6
 
 #: The scores of one case, the oldest first.
-Histories = Mapping[Device, Sequence[Row]]
+Histories = Mapping[DeviceLabel, Sequence[Row]]
 
 
 @dataclass(frozen=True)
-class Case:
+class CardLine:
     """One thing that was measured, on every device."""
 
     #: What sets it apart from the card's other cases.
@@ -44,7 +44,7 @@ class Card:
     subtitle: str
     is_formal: bool
     is_of_cpu: bool
-    cases: list[Case]
+    cases: list[CardLine]
 
 
 def cards_of(measures: Sequence[Histories], slow: Mapping[Row, Straggler]) -> Iterator[Card]:
@@ -90,7 +90,7 @@ def _labels(cases: Sequence[str]) -> tuple[str, list[str]]:
 
 def _case(
     label: str, histories: Histories, slow: Mapping[Row, Straggler], most_points: int, *, is_crowded: bool
-) -> Case:
+) -> CardLine:
     histories = dict(zip(told_apart(histories), histories.values(), strict=True))
     newest = {device: rows[-1] for device, rows in histories.items()}
     figures: list[Bars | Chart] = [*filter(None, (over_time(histories, most_points), frame_times(newest)))]
@@ -98,7 +98,7 @@ def _case(
         figures += [*curve_charts(row, device.label), *_per_core(row, device)]
     # A sweep's result is its curves.
     is_folded = is_crowded and not any(row.curves for row in newest.values())
-    return Case(label, list(newest.values()), list(_best(histories, slow)), figures, is_folded)
+    return CardLine(label, list(newest.values()), list(_best(histories, slow)), figures, is_folded)
 
 
 def _best(histories: Histories, slow: Mapping[Row, Straggler]) -> Iterator[Bar]:
@@ -122,7 +122,7 @@ def _best(histories: Histories, slow: Mapping[Row, Straggler]) -> Iterator[Bar]:
         yield Bar(device.label, device.colour, row.score / longest, row.score_text, note, details, is_flagged)
 
 
-def _per_core(row: Row, device: Device) -> Iterator[Bars]:
+def _per_core(row: Row, device: DeviceLabel) -> Iterator[Bars]:
     for key, title, noun in (("perCore", "Each processor", "CPU"), ("workerScores", "Each thread", "thread")):
         cells = (cell.rpartition(":") for cell in str(row.facts.get(key, "")).split(","))
         scores = {

@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from .. import atomic, folders
 from ..errors import MangekyoError
-from ..history import atomic, export, location
 from ..history.comparison import Comparison
 from ..history.merging import Names
 from ..history.saved import HOW_TO_MAKE_ONE, History, collector_paused, files_in, load
 from ..history.verdicts import USUAL_THRESHOLD, Baselines, parse_threshold
+from ..legacy.results import export
 from ..terminal import path_argument, show, warn
 from ..text import counted, printable
 from ..units import size_text
@@ -152,7 +153,7 @@ def _sources(given: argparse.Namespace) -> list[Path]:
         named += [source] if source.exists() else [*map(Path, sorted(glob.glob(str(source))))] or [source]  # noqa: PTH207
     if given.sources:
         return named
-    usual = [given.benchmark_storage, *([] if named else [location.usual_path()])]
+    usual = [given.benchmark_storage, *([] if named else [folders.usual_path()])]
     if not (found := [path for path in usual if path.exists()] + named):
         raise MangekyoError(f"there is no saved run in {' or '.join(map(str, usual))}. {HOW_TO_MAKE_ONE}")
     return found
@@ -166,7 +167,7 @@ def _written(history: History, given: argparse.Namespace) -> Iterator[str]:
         if not (given.html or given.md):
             return
     # This machine's captures have nothing to do with files that were named.
-    captures = given.gpu_artifacts or (None if given.sources else location.captures_folder())
+    captures = given.gpu_artifacts or (None if given.sources else folders.captures_folder())
     contents = contents_of(history, given.gpu_artifacts or _USUAL_ARTIFACTS, captures)
     for problem in contents.problems[len(history.problems) :]:
         warn(f"warning: {problem}")

@@ -14,9 +14,9 @@ from ..history.values import UNDATED, moment_text
 from ..text import counted
 from .captures import Capture, captures_in
 from .cards import Card, cards_of
-from .devices import Device, devices_of
+from .devices import DeviceLabel, devices_of
 from .gates import Gates, gates_of
-from .pictures import Picture, pictures_in
+from .pictures import Thumbnail, pictures_in
 
 _FORMAL = "The best of each device, measured to a versioned contract. Only the scores of one case compare."
 _PREVIEW = "Short, overridden or without a contract. They never rank with formal scores."
@@ -29,7 +29,7 @@ _PARTS = {
 }
 
 
-class Finding(NamedTuple):
+class Notice(NamedTuple):
     kind: str
     what: str
     device: str
@@ -37,7 +37,7 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Part:
+class Section:
     title: str
     remark: str
     #: By workload.
@@ -45,13 +45,13 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Contents:
+class Report:
     summary: str
-    findings: list[Finding]
+    findings: list[Notice]
     #: A part without scores is left out.
-    parts: list[Part]
+    parts: list[Section]
     gates: Gates | None
-    pictures: list[Picture]
+    pictures: list[Thumbnail]
     captures: list[Capture]
     problems: list[str]
 
@@ -60,10 +60,10 @@ def rows_of(history: History) -> list[Row]:
     return merged(row for run in history.runs for row in run.rows)
 
 
-def contents_of(history: History, artifacts: Path, captures: Path | None = None) -> Contents:
+def contents_of(history: History, artifacts: Path, captures: Path | None = None) -> Report:
     rows = rows_of(history)
     devices = devices_of(rows)
-    measures: dict[tuple[str, ...], dict[Device, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    measures: dict[tuple[str, ...], dict[DeviceLabel, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         measures[row.workload, row.title, row.tier, row.case, row.unit][devices[row.place]].append(row)
     newest = [each[-1] for histories in measures.values() for each in histories.values()]
@@ -75,7 +75,7 @@ def contents_of(history: History, artifacts: Path, captures: Path | None = None)
     labels = {case.device: case.device for run in history.runs for case in run.outcomes if case.device}
     labels |= {row.device: row.device if row.in_fleet else devices[row.place].label for row in newest if row.device}
     problems = list(history.problems)
-    return Contents(
+    return Report(
         summary=_summary(history, rows, len(devices)),
         findings=[*_troubles(gates), *_doubts(cards, slow, devices)],
         parts=_parts(cards),
@@ -86,8 +86,8 @@ def contents_of(history: History, artifacts: Path, captures: Path | None = None)
     )
 
 
-def _parts(cards: Sequence[Card]) -> list[Part]:
-    parts = {key: Part(title, remark, {}) for key, (title, remark) in _PARTS.items()}
+def _parts(cards: Sequence[Card]) -> list[Section]:
+    parts = {key: Section(title, remark, {}) for key, (title, remark) in _PARTS.items()}
     for card in cards:
         parts[card.is_formal, card.is_of_cpu].cards.setdefault(card.workload, []).append(card)
     return [part for part in parts.values() if part.cards]
@@ -100,20 +100,22 @@ def _summary(history: History, rows: Sequence[Row], devices: int) -> str:
     return f"{counted(len(rows), 'score')} on {counted(devices, 'device')}, from {files}{span}"
 
 
-def _troubles(gates: Gates | None) -> Iterator[Finding]:
+def _troubles(gates: Gates | None) -> Iterator[Notice]:
     not_run: dict[tuple[str, str], int] = defaultdict(int)
     for device, case in gates.troubles if gates else ():
         if case.outcome == NOT_RUN:
             not_run[device, case.reason] += 1
         else:
-            yield Finding("failed", case.test + f"[{case.case}]" * bool(case.case), device, case.reason)
+            yield Notice("failed", case.test + f"[{case.case}]" * bool(case.case), device, case.reason)
     for (device, reason), count in not_run.items():
-        yield Finding(NOT_RUN, counted(count, "case"), device, reason)
+        yield Notice(NOT_RUN, counted(count, "case"), device, reason)
 
 
-def _doubts(cards: Sequence[Card], slow: Mapping[Row, Straggler], devices: Mapping[str, Device]) -> Iterator[Finding]:
+def _doubts(
+    cards: Sequence[Card], slow: Mapping[Row, Straggler], devices: Mapping[str, DeviceLabel]
+) -> Iterator[Notice]:
     for row, found in slow.items():
-        yield Finding("slow card", row.measure, devices[row.place].label, str(found))
+        yield Notice("slow card", row.measure, devices[row.place].label, str(found))
     # One line for a reason that many of a workload's scores share.
     reviews: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
     for card in cards:
@@ -123,4 +125,4 @@ def _doubts(cards: Sequence[Card], slow: Mapping[Row, Straggler], devices: Mappi
                 reviews[workload, reason].append((label, devices[row.place].label))
     for (workload, reason), scores in reviews.items():
         what = f"{workload} {scores[0][0]}" if len(scores) == 1 else f"{workload}, {len(scores):,} scores"
-        yield Finding("review", what.strip(), "; ".join(dict.fromkeys(device for _, device in scores)), reason)
+        yield Notice("review", what.strip(), "; ".join(dict.fromkeys(device for _, device in scores)), reason)

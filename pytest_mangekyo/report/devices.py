@@ -8,21 +8,21 @@ from ..history.rows import Row
 from .palette import LIGHT
 
 
-class Device(NamedTuple):
+class DeviceLabel(NamedTuple):
     label: str
     colour: int
 
 
-def told_apart(devices: Iterable[Device]) -> Iterator[Device]:
+def told_apart(devices: Iterable[DeviceLabel]) -> Iterator[DeviceLabel]:
     """For one chart: a device gives up its colour if another there has it, while any is free."""
     free = list(range(len(LIGHT)))
     for device in devices:
         colour = device.colour if device.colour in free or not free else free[0]
         free = [each for each in free if each != colour]
-        yield Device(device.label, colour)
+        yield DeviceLabel(device.label, colour)
 
 
-def devices_of(rows: Sequence[Row]) -> dict[str, Device]:
+def devices_of(rows: Sequence[Row]) -> dict[str, DeviceLabel]:
     """By place. An id stands in where one name is several cards'."""
     newest = {row.place: row for row in rows}
     names = Counter(name for name, _ in {(row.device_name, row.device) for row in newest.values()})
@@ -33,4 +33,4 @@ def devices_of(rows: Sequence[Row]) -> dict[str, Device]:
 
     # Those with the longest histories share the most charts, and get the colours that differ the most.
     counts = Counter(row.place for row in rows)
-    return {place: Device(label(newest[place]), colour) for colour, (place, _) in enumerate(counts.most_common())}
+    return {place: DeviceLabel(label(newest[place]), colour) for colour, (place, _) in enumerate(counts.most_common())}

@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 from ..history.markdown import escaped, table
 from . import captures
-from .cards import Card, Case
+from .cards import Card, CardLine
 from .charts import Bars, Chart
-from .contents import Contents
+from .contents import Report
 from .gates import Cell
 from .png import bars_png, chart_png
 
@@ -25,7 +25,7 @@ def _gates_table(devices: Sequence[str], tests: Mapping[str, Sequence[Cell | Non
 
 
 class Document:
-    def __init__(self, contents: Contents, folder_name: str) -> None:
+    def __init__(self, contents: Report, folder_name: str) -> None:
         self._folder = quote(folder_name, errors="surrogateescape")
         #: By name.
         self.files: dict[str, bytes] = {}
@@ -51,7 +51,7 @@ class Document:
         folded = list(self._charts([case for case in card.cases if case.is_folded], len(card.cases) > 1))
         yield from _folded("Charts", folded)
 
-    def _charts(self, cases: Sequence[Case], are_named: bool) -> Iterator[str]:
+    def _charts(self, cases: Sequence[CardLine], are_named: bool) -> Iterator[str]:
         for case in cases:
             figures = [Bars("Best score", case.best)] * (len(case.best) > 1) + case.figures
             if figures and are_named:
@@ -59,7 +59,7 @@ class Document:
             for figure in figures:
                 yield from self._figure(figure)
 
-    def _blocks(self, contents: Contents) -> Iterator[str]:
+    def _blocks(self, contents: Report) -> Iterator[str]:
         yield f"# GPU report\n\n{escaped(contents.summary)}"
         if contents.findings:
             yield "## Needs attention"

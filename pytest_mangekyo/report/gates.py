@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..history.rows import NOT_RUN, Outcome, Run
+from ..history.rows import NOT_RUN, CaseOutcome, Run
 from ..history.values import moment_text
-from .devices import Device
+from .devices import DeviceLabel
 
 _WORST_FIRST = ("failed", NOT_RUN, "xfailed", "passed", "skipped")
 _MOST_REASONS = 5
@@ -31,21 +31,21 @@ class Gates:
     folded: dict[str, list[Cell | None]]
     totals: str
     #: The cases that failed or were not run, each with its device.
-    troubles: list[tuple[str, Outcome]]
+    troubles: list[tuple[str, CaseOutcome]]
 
 
-def _counts(cases: Iterable[Outcome]) -> list[tuple[str, int]]:
+def _counts(cases: Iterable[CaseOutcome]) -> list[tuple[str, int]]:
     counts = Counter(case.outcome for case in cases)
     return sorted(counts.items(), key=lambda pair: _WORST_FIRST.index(pair[0]) if pair[0] in _WORST_FIRST else 2)
 
 
-def _text(cases: Iterable[Outcome]) -> str:
+def _text(cases: Iterable[CaseOutcome]) -> str:
     return ", ".join(f"{count:,} {outcome}" for outcome, count in _counts(cases))
 
 
-def _last_endings(runs: Iterable[Run]) -> list[tuple[Outcome, Run]]:
+def _last_endings(runs: Iterable[Run]) -> list[tuple[CaseOutcome, Run]]:
     """A case counts as it last ended, so a later run of other cases does not hide its failure."""
-    newest: dict[tuple[str, str, str, str], list[tuple[Outcome, Run]]] = {}
+    newest: dict[tuple[str, str, str, str], list[tuple[CaseOutcome, Run]]] = {}
     for run in runs:
         # A host that was lost or had no device leaves cases under none, which no later case would replace.
         firsts = (endings[0][0] for endings in newest.values())
@@ -62,9 +62,9 @@ def _last_endings(runs: Iterable[Run]) -> list[tuple[Outcome, Run]]:
     return [ending for endings in newest.values() for ending in endings]
 
 
-def gates_of(runs: Iterable[Run], devices: Mapping[str, Device]) -> Gates | None:
+def gates_of(runs: Iterable[Run], devices: Mapping[str, DeviceLabel]) -> Gates | None:
     endings = _last_endings(runs)
-    by_test: dict[str, dict[str, list[tuple[Outcome, Run]]]] = {}
+    by_test: dict[str, dict[str, list[tuple[CaseOutcome, Run]]]] = {}
     troubles = []
     for case, run in endings:
         place = f"{case.device}@{case.host}" if case.host else case.device
@@ -81,7 +81,7 @@ def gates_of(runs: Iterable[Run], devices: Mapping[str, Device]) -> Gates | None
     return Gates(labels, tests, folded, _text(case for case, _ in endings), troubles)
 
 
-def _cell(found: list[tuple[Outcome, Run]] | None) -> Cell | None:
+def _cell(found: list[tuple[CaseOutcome, Run]] | None) -> Cell | None:
     if not found:
         return None
     cases = [case for case, _ in found]

@@ -8,7 +8,7 @@ import jinja2
 
 from . import captures
 from .charts import Bars, Chart, Line
-from .contents import Contents
+from .contents import Report
 from .palette import DARK, LIGHT
 
 _HERE = Path(__file__).parent
@@ -20,7 +20,7 @@ def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
-def page(contents: Contents) -> str:
+def page(contents: Report) -> str:
     #: Each text that hovering shows, numbered. Most are the same for every score of a run.
     notes: dict[str, int] = {}
     hovers: list[list[object]] = []

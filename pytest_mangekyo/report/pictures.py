@@ -14,7 +14,7 @@ _LONGEST_SIDE = 640
 _MOST_BYTES = 3 << 20
 
 
-class Picture(NamedTuple):
+class Thumbnail(NamedTuple):
     workload: str
     device: str
     jpeg: bytes
@@ -30,7 +30,7 @@ def _shrunk(path: Path) -> bytes:
     return out.getvalue()
 
 
-def pictures_in(folder: Path, labels: Mapping[str, str], problems: list[str]) -> Iterator[Picture]:
+def pictures_in(folder: Path, labels: Mapping[str, str], problems: list[str]) -> Iterator[Thumbnail]:
     """Those named `<workload>-<device>.png` for a device of the report. `labels` are by id."""
     room = _MOST_BYTES
     for path in sorted(folder.glob("*.[pP][nN][gG]")):
@@ -45,4 +45,4 @@ def pictures_in(folder: Path, labels: Mapping[str, str], problems: list[str]) ->
             problems.append(printable(f"{path} and those after it are left out: a report holds 3 MiB of pictures"))
             return
         room -= len(jpeg)
-        yield Picture(printable(path.stem.removesuffix(f"-{device}")), labels[device], jpeg)
+        yield Thumbnail(printable(path.stem.removesuffix(f"-{device}")), labels[device], jpeg)

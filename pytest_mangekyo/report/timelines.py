@@ -10,7 +10,7 @@ from ..history.rows import Row
 from ..history.values import moment_text
 from ..units import number_text
 from .charts import Axis, Chart, Line, Mark, Point, linear_axis, thinned, value_axis
-from .devices import Device
+from .devices import DeviceLabel
 
 #: The changes that get a line, and a letter on it. Commits are too many for that.
 LETTERS = {"driver": "D", "features": "F", "shader": "S"}
@@ -70,7 +70,7 @@ def _marks(changes: Sequence[tuple[int, str]], runs: int) -> list[Mark]:
     return [Mark(at, "".join(sorted(found))) for at, found in letters.items()]
 
 
-def over_time(histories: Mapping[Device, Sequence[Row]], most_points: int) -> Chart | None:
+def over_time(histories: Mapping[DeviceLabel, Sequence[Row]], most_points: int) -> Chart | None:
     if all(len(rows) < 2 for rows in histories.values()):
         return None
     moments = sorted({row.moment for rows in histories.values() for row in rows})
@@ -105,7 +105,7 @@ def over_time(histories: Mapping[Device, Sequence[Row]], most_points: int) -> Ch
     )
 
 
-def frame_times(newest: Mapping[Device, Row]) -> Chart | None:
+def frame_times(newest: Mapping[DeviceLabel, Row]) -> Chart | None:
     """A sweep's rounds are those of one size, and say as little as three rounds do."""
     traced = {device: row for device, row in newest.items() if len(row.times.trace) > 3 and not row.curves}
     if not traced:

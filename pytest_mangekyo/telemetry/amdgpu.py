@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ..info import DeviceInfo
-from .sample import LANE_RATES, Link, Ratings, Sample
+from .sample import LANE_RATES, PcieLink, Ratings, Sample
 
 PCI_DEVICES = Path("/sys/bus/pci/devices")
 #: These files name no throttle reasons, so a figure this near its cap is taken for one.
@@ -62,9 +62,9 @@ class Amdgpu:
     def _top_level(self, name: str) -> float | None:
         return max(map(float, _LEVEL.findall(_text(self._card / name))), default=None)
 
-    def _link(self) -> Link | None:
+    def _link(self) -> PcieLink | None:
         # Not current_link_speed, which on these cards is the link to their own internal bridge.
         found = _CURRENT_LINK.search(_text(self._card / "pp_dpm_pcie"))
         if not found or float(found[1]) not in LANE_RATES or not int(found[2]):
             return None
-        return Link(LANE_RATES.index(float(found[1])) + 1, int(found[2]))
+        return PcieLink(LANE_RATES.index(float(found[1])) + 1, int(found[2]))

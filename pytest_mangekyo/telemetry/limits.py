@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..units import number_text
 from .sample import LANE_RATES
-from .window import Telemetry
+from .summary import Telemetry
 
 #: What `score(limit=)` may name, with the unit of each.
 UNITS = {"fp32": "GFLOP/s", "memory": "GB/s", "link": "GB/s"}

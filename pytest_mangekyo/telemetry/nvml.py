@@ -5,7 +5,7 @@ import uuid
 from typing import Any
 
 from ..info import DeviceInfo
-from .sample import LANE_RATES, Link, Ratings, Sample
+from .sample import LANE_RATES, PcieLink, Ratings, Sample
 
 _CORE_CLOCK, _MEMORY_CLOCK, _CORE_TEMPERATURE = 1, 2, 0
 #: nvmlClocksEventReasons. Idling and the display's needs are left out, since neither holds work back.
@@ -59,7 +59,7 @@ class Nvml:
             celsius=self._get("Temperature", _CORE_TEMPERATURE),
             watts=milliwatts and milliwatts / 1e3,
             joules=millijoules and millijoules / 1e3,
-            link=Link(generation, lanes) if has_link else None,
+            link=PcieLink(generation, lanes) if has_link else None,
             throttles=frozenset(cause for bit, cause in _THROTTLES.items() if reasons & bit),
         )
 

@@ -8,7 +8,7 @@ from typing import Self
 from ..info import DeviceInfo
 from . import amdgpu, nvml
 from .sample import Sample, Sensors
-from .window import Telemetry, summed_up
+from .summary import Telemetry, summed_up
 
 _FIRST_SECONDS, _PERIOD_SECONDS = 0.02, 0.1
 _MOST_SAMPLES = 2000

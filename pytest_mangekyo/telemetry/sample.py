@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 LANE_RATES = (2.5, 5.0, 8.0, 16.0, 32.0, 64.0)
 
 
-class Link(NamedTuple):
+class PcieLink(NamedTuple):
     generation: int
     lanes: int
 
@@ -23,7 +23,7 @@ class Sample:
     watts: float | None = None
     #: A counter that only rises.
     joules: float | None = None
-    link: Link | None = None
+    link: PcieLink | None = None
     #: What holds the clocks down at this moment.
     throttles: frozenset[str] = frozenset()
 

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from pytest_mangekyo import plugin
-from pytest_mangekyo.command import request, translate
-from pytest_mangekyo.command.machine import Machine
+from pytest_mangekyo.legacy.command import request, translate
+from pytest_mangekyo.legacy.command.machine import Probe
 from pytest_mangekyo.plugin.cases import cases
 
 from ..support import described_device
@@ -21,7 +21,7 @@ COMMAND = "import sys, pytest_mangekyo.cli as cli; sys.exit(cli.main())"
 
 
 def machine(*devices, no_window=None, no_capture=None):
-    made = Machine()
+    made = Probe()
     made.devices = list(devices or (CARD, SOFT, MOLTEN))
     made.why_no_window, made.why_no_capture = no_window, no_capture
     return made

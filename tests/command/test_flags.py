@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_mangekyo import cli
-from pytest_mangekyo.command import catalogue, request, translate
-from pytest_mangekyo.command.flags import FLAGS
 from pytest_mangekyo.errors import MangekyoError, Unsupported
+from pytest_mangekyo.legacy.command import catalogue, request, translate
+from pytest_mangekyo.legacy.command.flags import FLAGS
 
 from ..support import ROOT
 from .support import CARD, SOFT, formal_cases, machine, planned
@@ -162,8 +162,8 @@ ANSWERED = {
 @pytest.fixture
 def command(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("pytest_mangekyo.command.machine.Machine", machine)
-    monkeypatch.setattr("pytest_mangekyo.command.machine.discover", None)
+    monkeypatch.setattr("pytest_mangekyo.legacy.command.machine.Machine", machine)
+    monkeypatch.setattr("pytest_mangekyo.legacy.command.machine.discover", None)
     monkeypatch.setattr("pytest_mangekyo.device.discovery.discover", lambda: [CARD, SOFT])
     return lambda line: (cli.main(shlex.split(line)), "".join(capsys.readouterr()))
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from pytest_mangekyo.command.menu import Menu
+from pytest_mangekyo.legacy.command.menu import Menu
 
 from .support import CARD, COMMAND, machine, planned
 

@@ -11,10 +11,10 @@ import pytest
 
 from gates.memory import test_gpu_cache as gpu_cache
 from pytest_mangekyo import ResultsFile
-from pytest_mangekyo.command import launch
-from pytest_mangekyo.command.lines import line
-from pytest_mangekyo.command.runs import Plan, Run
-from pytest_mangekyo.cpu import detect
+from pytest_mangekyo.instruments.cpu import detect
+from pytest_mangekyo.legacy.command import launch
+from pytest_mangekyo.legacy.command.lines import line
+from pytest_mangekyo.legacy.command.runs import Plan, PytestRun
 
 from .support import COMMAND, mangekyo, tagged
 
@@ -151,7 +151,7 @@ def test_without_a_reader_a_suite_stops_and_blames_no_job(tmp_path, usual_result
 
 def test_a_cpu_run_that_skips_says_why_in_a_record(monkeypatch, capsys):
     monkeypatch.setattr(launch, "run_pytest", lambda arguments, tests, plugins: plugins[0].skips.append("no llvmlite"))
-    launch.launch(Run(("cpu/some",)), [])
+    launch.launch(PytestRun(("cpu/some",)), [])
     assert capsys.readouterr().out == "CPU_ERROR\tmessage=no llvmlite\n"
 
 
@@ -185,7 +185,7 @@ def test_a_gates_exit_status(devices, tmp_path, monkeypatch):
 )
 def test_how_a_run_ends_gives_the_exit_status(monkeypatch, is_gate, ending, status):
     monkeypatch.setattr(launch, "launch", lambda *_, **__: launch.Ending(**ending))
-    assert launch.follow(Plan([Run(("some",))], is_gate=is_gate), []) == status
+    assert launch.follow(Plan([PytestRun(("some",))], is_gate=is_gate), []) == status
 
 
 def test_text_forges_neither_a_field_nor_a_record():

@@ -10,18 +10,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_mangekyo import ResultsFile
-from pytest_mangekyo.command import jobs, request, suites
-from pytest_mangekyo.command.launch import Ending
-from pytest_mangekyo.command.machine import Machine
-from pytest_mangekyo.command.runs import Run
-from pytest_mangekyo.command.status import StatusFile
 from pytest_mangekyo.errors import MangekyoError, ResultsError
+from pytest_mangekyo.legacy.command import jobs, request, suites
+from pytest_mangekyo.legacy.command.launch import Ending
+from pytest_mangekyo.legacy.command.machine import Probe
+from pytest_mangekyo.legacy.command.runs import PytestRun
+from pytest_mangekyo.legacy.command.status import StatusFile
 
 from .support import CARD, COMMAND, SOFT, formal_cases, machine, mangekyo, tagged
 
 #: Three of the real jobs, with a formal window of 0.3 s.
 SHORT_SUITE = f"""
-import pytest_mangekyo.command.jobs as jobs, pytest_mangekyo.command.suites as suites, sys
+import pytest_mangekyo.legacy.command.jobs as jobs, pytest_mangekyo.legacy.command.suites as suites, sys
 sys.modules["pytest_mangekyo.plugin.score"].FORMAL_SECONDS = 0.3
 suites._CAPTURE_ONLY = ("--gpu-time=0.1", *suites._CAPTURE_ONLY[1:])
 every = jobs.of_gpu
@@ -33,7 +33,7 @@ KEY = "suite_v2|NVIDIA GeForce RTX 4090|vulkan|gpu_burn|particles=0|steps=64|hea
 
 
 def test_a_killed_suite_is_completed_and_nothing_is_repeated(devices, tmp_path, usual_results):
-    if lack := Machine().why_no_capture:
+    if lack := Probe().why_no_capture:
         pytest.skip(lack)
     command = [sys.executable, "-c", SHORT_SUITE, "--complete-suite", "--gpu=0"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, start_new_session=True) as suite:
@@ -97,7 +97,7 @@ def test_every_job_is_one_formal_case():
     every = [*jobs.of_gpu(CARD, True), *jobs.of_cpu()]
     assert len({job.key for job in every}) == len(every) == 16
     for part in (part for job in every for part in job.parts):
-        found = formal_cases(Run((part.workload.test,), part.values))
+        found = formal_cases(PytestRun((part.workload.test,), part.values))
         assert [(case.contract, case.overridden) for case in found] == [(part.workload.contract, False)]
     assert [job.fields["steps"] for job in jobs.of_gpu(SOFT, False) if job.fields["steps"]] == [16, 64]
 

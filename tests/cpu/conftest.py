@@ -4,8 +4,8 @@ import pytest
 
 pytest.importorskip("llvmlite", reason='the CPU kernels need llvmlite: pip install "pytest-mangekyo[cpu]"')
 
-from pytest_mangekyo.cpu import detect, source, target
-from pytest_mangekyo.cpu.native import Program
+from pytest_mangekyo.instruments.cpu import detect, source, target
+from pytest_mangekyo.instruments.cpu.native import NativeProgram
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +30,6 @@ def planted(host, monkeypatch):
         sound = source.template
         assert old in sound(file), "the kernel has changed; plant this fault again"
         monkeypatch.setattr(source, "template", lambda name: sound(name).replace(old, new, int(name == file)))
-        return Program(host, *parts)
+        return NativeProgram(host, *parts)
 
     return build

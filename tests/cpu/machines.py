@@ -1,6 +1,6 @@
 """Writes the sysfs trees of machines that are not here."""
 
-from pytest_mangekyo.cpu import sysfs
+from pytest_mangekyo.instruments.cpu import sysfs
 
 CPUS = "sys/devices/system/cpu"
 

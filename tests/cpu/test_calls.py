@@ -11,9 +11,9 @@ from filelock import Timeout
 
 from pytest_mangekyo import near
 from pytest_mangekyo.cli import main
-from pytest_mangekyo.cpu import caller
-from pytest_mangekyo.cpu.errors import CpuError
 from pytest_mangekyo.device.lock import DeviceLock
+from pytest_mangekyo.instruments.cpu import caller
+from pytest_mangekyo.instruments.cpu.errors import CpuError
 from pytest_mangekyo.measure.schedule import Schedule
 
 from .test_runs import LEAN

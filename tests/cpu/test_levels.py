@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from pytest_mangekyo import ResultsFile
 from pytest_mangekyo.cli import main
-from pytest_mangekyo.cpu import reread
-from pytest_mangekyo.cpu.levels import Level, find
+from pytest_mangekyo.instruments.cpu.levels import Level, find
+from pytest_mangekyo.legacy import reread
 
 from ..support import ROOT
 

@@ -6,9 +6,9 @@ import re
 import pytest
 
 from gates.cpu import test_compute, test_memory
-from pytest_mangekyo.cpu import bandwidth, latency, mixed, native, paging, source, storage, sweep
-from pytest_mangekyo.cpu.target import Target
 from pytest_mangekyo.errors import Unsupported
+from pytest_mangekyo.instruments.cpu import bandwidth, latency, mixed, native, paging, source, storage, sweep
+from pytest_mangekyo.instruments.cpu.target import Target
 from pytest_mangekyo.plugin.cases import cases
 
 X86 = Target("x86_64-unknown-linux-gnu", "generic", frozenset({"sse2", "avx", "avx2", "fma", "avx512f", "clzero"}))

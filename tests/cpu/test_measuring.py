@@ -13,21 +13,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_mangekyo.cpu import crew, drive, latency, membw, paging, storage
-from pytest_mangekyo.cpu.errors import CpuError
-from pytest_mangekyo.cpu.mixed import Mixed
-from pytest_mangekyo.cpu.native import Program
-from pytest_mangekyo.cpu.outcome import pooled
-from pytest_mangekyo.cpu.sweep import undisturbed
-from pytest_mangekyo.cpu.topology import Cache
 from pytest_mangekyo.errors import Unsupported
+from pytest_mangekyo.instruments.cpu import drive, latency, membw, paging, storage, threads
+from pytest_mangekyo.instruments.cpu.errors import CpuError
+from pytest_mangekyo.instruments.cpu.mixed import Mixed
+from pytest_mangekyo.instruments.cpu.native import NativeProgram
+from pytest_mangekyo.instruments.cpu.outcome import pooled
+from pytest_mangekyo.instruments.cpu.sweep import undisturbed
+from pytest_mangekyo.instruments.cpu.topology import Cache
 
 from .test_planted_faults import KIB, MIB, quietly
 
 
 @pytest.fixture(scope="module")
 def program(host):
-    return Program(host, "mixed", "memory", "chase", "touch", "requests")
+    return NativeProgram(host, "mixed", "memory", "chase", "touch", "requests")
 
 
 def mixed(program, topology):
@@ -46,7 +46,7 @@ def refuse(*_):
 
 def test_threads_are_pinned_and_the_caller_is_not(program, topology):
     before = os.sched_getaffinity(0)
-    with crew.Crew(program, topology.processors, True) as team:
+    with threads.PinnedThreads(program, topology.processors, True) as team:
         assert team.each(lambda _: os.sched_getaffinity(0), topology.processors) == [{n} for n in topology.processors]
     assert (team.unpinned, os.sched_getaffinity(0)) == ({}, before)
 
@@ -67,7 +67,7 @@ def test_a_failed_pin_costs_the_per_core_score_and_not_the_all_core_one(
 
 
 def test_a_thread_that_was_moved_during_the_run_is_noticed(program, topology, monkeypatch):
-    with crew.Crew(program, topology.processors[:1], True) as team:
+    with threads.PinnedThreads(program, topology.processors[:1], True) as team:
         monkeypatch.setattr(os, "sched_getaffinity", lambda _: {7, 9})
     assert list(team.unpinned.values()) == ["it was moved to [7, 9]"]
 
@@ -171,7 +171,7 @@ def test_a_failed_request_names_its_cause(program):
     full = os.open("/dev/full", os.O_WRONLY)
     try:
         with pytest.raises(CpuError, match="No space left"):
-            storage.StampedFile(crew.Crew(program, [0], False), full, MIB, quietly).write()
+            storage.StampedFile(threads.PinnedThreads(program, [0], False), full, MIB, quietly).write()
     finally:
         os.close(full)
 

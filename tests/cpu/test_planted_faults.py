@@ -5,13 +5,13 @@ import contextlib
 import pytest
 
 from gates.cpu import test_compute
-from pytest_mangekyo.cpu import drive, paging, source, storage
-from pytest_mangekyo.cpu.crew import Crew
-from pytest_mangekyo.cpu.mixed import Mixed
-from pytest_mangekyo.cpu.native import Program
-from pytest_mangekyo.cpu.sweep import Bench
-from pytest_mangekyo.cpu.timed import Timed
 from pytest_mangekyo.errors import Unsupported
+from pytest_mangekyo.instruments.cpu import drive, paging, source, storage
+from pytest_mangekyo.instruments.cpu.mixed import Mixed
+from pytest_mangekyo.instruments.cpu.native import NativeProgram
+from pytest_mangekyo.instruments.cpu.sweep import Sweeper
+from pytest_mangekyo.instruments.cpu.threads import PinnedThreads
+from pytest_mangekyo.instruments.cpu.timed import Timed
 
 from ..planting import faults, judge
 
@@ -30,7 +30,7 @@ def quietly(progress):
 
 
 def bench(program, topology, size):
-    return Bench(Crew(program, topology.processors[:1], False), size, 1e-4)
+    return Sweeper(PinnedThreads(program, topology.processors[:1], False), size, 1e-4)
 
 
 @faults(
@@ -93,7 +93,7 @@ def test_every_kernel_is_sound_at_every_width(host, topology, bits):
         narrower = host.at(bits)
     except Unsupported as lack:
         pytest.skip(str(lack))
-    run = bench(Program(narrower, "memory"), topology, 5 * MIB)
+    run = bench(NativeProgram(narrower, "memory"), topology, 5 * MIB)
     for kernel in ("read", "write", "copy", *source.streaming_kernels(host)):
         for size in (4 * KIB, 1280 * KIB, 5 * MIB):
             assert min(run.bandwidth(kernel, size)[0]) > 0
@@ -114,7 +114,7 @@ def test_latency(edit, planted, topology):
     wrong_index=("touch", "mul i64 %number, %page.bytes", "mul i64 %number, 64"),
 )
 def test_page_mapping(edit, planted):
-    judge(edit, lambda: paging.measure(Crew(planted(edit, "touch"), [0], False), MIB))
+    judge(edit, lambda: paging.measure(PinnedThreads(planted(edit, "touch"), [0], False), MIB))
 
 
 @faults(

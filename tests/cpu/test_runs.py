@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from pytest_mangekyo import ResultsFile
-from pytest_mangekyo.cpu import detect, drive
-from pytest_mangekyo.cpu.errors import CpuError
 from pytest_mangekyo.device.lock import lock_name
 from pytest_mangekyo.errors import Unsupported
+from pytest_mangekyo.instruments.cpu import detect, drive
+from pytest_mangekyo.instruments.cpu.errors import CpuError
 
 from ..support import ROOT, described_device
 from .test_levels import REAL
@@ -120,7 +120,7 @@ def test_a_projects_own_cpu_is_left_alone_and_a_missing_extra_skips(pytester):
 
         def test_fixture(cpu, request):
             assert (cpu, request.node.own_markers) == ("theirs", [])
-            assert not {"llvmlite", "numpy", "pytest_mangekyo.cpu"} & set(sys.modules)
+            assert not {"llvmlite", "numpy", "pytest_mangekyo.instruments.cpu"} & set(sys.modules)
 
         @pytest.mark.cpu(4)
         @pytest.mark.formal
@@ -143,7 +143,7 @@ def test_the_test_file_is_gone_after_a_kill(tmp_path):
     except Unsupported as lack:
         pytest.skip(str(lack))
     holding = f"with direct_file(Path({str(tmp_path)!r}), 1) as file: print(file, flush=True); input()"
-    program = f"from pathlib import Path\nfrom pytest_mangekyo.cpu.drive import direct_file\n{holding}"
+    program = f"from pathlib import Path\nfrom pytest_mangekyo.instruments.cpu.drive import direct_file\n{holding}"
     with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         descriptor = int(process.stdout.readline())
         assert Path(f"/proc/{process.pid}/fd/{descriptor}").readlink().parent == tmp_path.resolve()

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_mangekyo.cpu import detect, plan, sysfs
-from pytest_mangekyo.cpu.topology import Core, Topology
 from pytest_mangekyo.errors import Unsupported
+from pytest_mangekyo.instruments.cpu import detect, plan, sysfs
+from pytest_mangekyo.instruments.cpu.topology import Core, Topology
 
 from .machines import CPUS, HYBRID, NO_CACHES, SMT, read
 

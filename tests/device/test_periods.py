@@ -5,7 +5,7 @@ import pytest
 
 from pytest_mangekyo.measure.clock import Clock
 from pytest_mangekyo.measure.schedule import Schedule
-from pytest_mangekyo.measure.window import Window
+from pytest_mangekyo.measure.timed_run import TimedRun
 from pytest_mangekyo.plugin.summary import tables
 
 
@@ -28,7 +28,7 @@ def test_a_window_becomes_whole_periods_if_one_fits(frame_seconds, frames):
 
 @pytest.mark.parametrize(("period", "round_frames"), [(1, 50), (7, 49), (60, 30), (59, 1)])
 def test_a_round_holds_whole_periods_or_divides_one(period, round_frames):
-    window = Window(Schedule(frames=901 * period, period=period), Clock(1e-9, 64), 50, 1e-4)
+    window = TimedRun(Schedule(frames=901 * period, period=period), Clock(1e-9, 64), 50, 1e-4)
     rounds = list(iter(window.start_round, 0))
     assert (rounds[0], sum(rounds)) == (round_frames, 901 * period)
     assert rounds[-1] in (round_frames, window.last_frames)

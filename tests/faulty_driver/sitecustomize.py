@@ -172,7 +172,7 @@ class FaultyLibrary:
             driver.driverID = MOLTENVK
 
 
-if any("pytest_mangekyo.vk." in argument for argument in sys.orig_argv):
+if any("pytest_mangekyo.play." in argument for argument in sys.orig_argv):
     if wanted() == "no loader":
         import _cffi_backend
 
@@ -186,6 +186,6 @@ if any("pytest_mangekyo.vk." in argument for argument in sys.orig_argv):
 
         vulkan.lib = FaultyLibrary(vulkan.lib, vulkan.ffi)
         if wanted() == "eager canary":
-            from pytest_mangekyo.vk import canary
+            from pytest_mangekyo.play import canary
 
             canary._PERIOD_SECONDS = 0.03

@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_mangekyo.history import export, saved
+from pytest_mangekyo.history import saved
 from pytest_mangekyo.history.comparison import Comparison
 from pytest_mangekyo.history.from_benchmark import run_of, without_device
 from pytest_mangekyo.history.saved import History, load
 from pytest_mangekyo.history.verdicts import Baselines
+from pytest_mangekyo.legacy.results import export
 from pytest_mangekyo.report.contents import contents_of, rows_of
 from pytest_mangekyo.report.document import Document
 

@@ -1,4 +1,4 @@
-from pytest_mangekyo.ptx import spec
+from pytest_mangekyo.instruments.ptx import spec
 
 
 def variant(text):

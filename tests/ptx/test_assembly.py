@@ -5,14 +5,14 @@ import subprocess
 
 import pytest
 
-from pytest_mangekyo.ptx import assembly, inputs, kernel, spec
-from pytest_mangekyo.ptx.assembly import Rejected
-from pytest_mangekyo.ptx.chain import CONSTANTS, Chain, Form, carried
-from pytest_mangekyo.ptx.cubin import instruction_counts
+from pytest_mangekyo.instruments.ptx import assembly, inputs, kernel, spec
+from pytest_mangekyo.instruments.ptx.assembly import Rejected
+from pytest_mangekyo.instruments.ptx.chain import CONSTANTS, Chain, Form, carried
+from pytest_mangekyo.instruments.ptx.cubin import instruction_counts
 
 from .support import variant
 
-HOPPER = kernel.Target(90, (8, 5))
+HOPPER = kernel.PtxTarget(90, (8, 5))
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def test_every_variant_of_the_original_spec_assembles_into_a_whole_chain(build_a
 
 @pytest.mark.parametrize("architecture", [75, 120])
 def test_links_are_counted_in_other_architectures_code(assembler, architecture):
-    target = kernel.Target(architecture, (8, 7))
+    target = kernel.PtxTarget(architecture, (8, 7))
     sizes = [
         assembly.build(variant(text), target, lambda ptx: assembler(ptx, architecture))[0].size
         for text in ("fma.rn.f32 _df32, _sf32, _sf32, _sf32", "mov.b32 _db32, _sb32")

@@ -1,6 +1,6 @@
 """Planted faults that need a real CUDA device."""
 
-from pytest_mangekyo.ptx import kernel
+from pytest_mangekyo.instruments.ptx import kernel
 
 from .support import variant
 
@@ -12,9 +12,9 @@ def test_a_foldable_chain_is_reported_as_folded(ptx, tmp_path):
 
 
 def test_a_wrong_opcode_fails_the_check(ptx, monkeypatch):
-    from pytest_mangekyo.ptx.bench import Bench
+    from pytest_mangekyo.instruments.ptx.bench import ChainTimer
 
-    bench, sound = Bench(ptx._device.card), kernel.timed
+    bench, sound = ChainTimer(ptx._device.card), kernel.timed
     for right, wrong in (("add.rn", "sub.rn"), ("add.rn", "add.rz"), ("min", "max"), ("div.rn", "div.full")):
         planted = variant(f"{right}.f32 _df32, _sf32, _sf32")
         monkeypatch.setattr(kernel, "timed", sound)

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 import pytest
 
 from pytest_mangekyo.cli import main
-from pytest_mangekyo.ptx import outputs, spec
-from pytest_mangekyo.ptx.finding import Check, Finding, Status
-from pytest_mangekyo.ptx.rows import rows_of
+from pytest_mangekyo.instruments.ptx import outputs, spec
+from pytest_mangekyo.instruments.ptx.finding import Check, Finding, Status
+from pytest_mangekyo.instruments.ptx.rows import rows_of
 
 NAME = '@1+"<b>&\\ $types \xe9'
 AWKWARD = f"""\

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_mangekyo.ptx import inputs, spec
-from pytest_mangekyo.ptx.chain import carried
-from pytest_mangekyo.ptx.reference.formats import FORMATS
-from pytest_mangekyo.ptx.reference.lookup import reference_for
-from pytest_mangekyo.ptx.reference.rules import Span
+from pytest_mangekyo.instruments.ptx import inputs, spec
+from pytest_mangekyo.instruments.ptx.chain import carried
+from pytest_mangekyo.instruments.ptx.reference.formats import FORMATS
+from pytest_mangekyo.instruments.ptx.reference.lookup import reference_for
+from pytest_mangekyo.instruments.ptx.reference.rules import Span
 
 from .support import variant
 

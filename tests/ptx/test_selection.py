@@ -8,13 +8,13 @@ from pytest_mangekyo.device.lock import lock_name
 from pytest_mangekyo.device.naming import named
 from pytest_mangekyo.device.selection import NoMatch
 from pytest_mangekyo.errors import Unsupported
-from pytest_mangekyo.ptx import cards
-from pytest_mangekyo.ptx.card import Card
+from pytest_mangekyo.instruments.ptx import cards
+from pytest_mangekyo.instruments.ptx.card import CudaCard
 
 from ..support import ROOT, described_device
 
-GEFORCE = Card(0, "NVIDIA GeForce RTX 4090", "ab" * 16, "0000:01:00.0", 24 << 30, False, 89, 10**9, (13, 0))
-HOPPER = Card(1, "NVIDIA H100", "cd" * 16, "0000:02:00.0", 80 << 30, False, 90, 10**9, (13, 0))
+GEFORCE = CudaCard(0, "NVIDIA GeForce RTX 4090", "ab" * 16, "0000:01:00.0", 24 << 30, False, 89, 10**9, (13, 0))
+HOPPER = CudaCard(1, "NVIDIA H100", "cd" * 16, "0000:02:00.0", 80 << 30, False, 90, 10**9, (13, 0))
 #: Vulkan lists the GeForce, without its address, and not the H100.
 VULKAN = named([described_device(name="llvmpipe", kind="software", uuid="00" * 16), described_device()])
 
@@ -50,7 +50,7 @@ def test_the_real_bindings_have_every_name_that_we_use():
     program = "import sys; from cuda.bindings import driver as cu; [eval(name) for name in sys.argv[1:]]"
     if not cards._has_bindings():
         pytest.skip('cuda-bindings is not installed: pip install "pytest-mangekyo[cuda]"')
-    source = (ROOT / "pytest_mangekyo/ptx/driver.py").read_text()
+    source = (ROOT / "pytest_mangekyo/instruments/ptx/driver.py").read_text()
     spelled = {
         r"\b(cu[A-Z]\w+)": "cu.{}",
         r"\b(CUDA_\w+)": "cu.CUresult.{}",

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_mangekyo.ptx import spec
-from pytest_mangekyo.ptx.spec import SpecError
+from pytest_mangekyo.instruments.ptx import spec
+from pytest_mangekyo.instruments.ptx.spec import SpecError
 
 SAMPLE = """\
 // Both /* forms */ of comment; /* opens nothing here

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from pytest_mangekyo.cli import main
-from pytest_mangekyo.ptx import sweep
-from pytest_mangekyo.ptx.finding import Finding, Status
+from pytest_mangekyo.instruments.ptx import sweep
+from pytest_mangekyo.instruments.ptx.finding import Finding, Status
 
 from ..support import ROOT
 

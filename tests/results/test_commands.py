@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from gates.results.samples import NEWEST, OLDEST
-from pytest_mangekyo.history.entry import Entry
-from pytest_mangekyo.history.groups import rankings
+from pytest_mangekyo.legacy.results.entry import Entry
+from pytest_mangekyo.legacy.results.groups import rankings
 
 
 def record(name, **changes):

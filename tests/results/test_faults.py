@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from gates.results.samples import NEWEST
-from pytest_mangekyo.history import store, writer
+from pytest_mangekyo.legacy.results import store, writer
 
 _PRELUDE = """\
 import os, sys

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pytest_mangekyo.history.reader import parse
+from pytest_mangekyo.legacy.results.reader import parse
 
 from ..support import ROOT
 

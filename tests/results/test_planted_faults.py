@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from pytest_mangekyo.history import export, reader, store, tokens, writer
+from pytest_mangekyo.legacy.results import export, reader, store, tokens, writer
 
 from ..support import ROOT
 

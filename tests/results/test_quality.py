@@ -4,15 +4,15 @@ from hypothesis import strategies as st
 
 from gates.results.samples import NEWEST
 from pytest_mangekyo.device.naming import named
-from pytest_mangekyo.history.entry import Entry
-from pytest_mangekyo.history.scores import members
+from pytest_mangekyo.legacy.results.encoding import members
+from pytest_mangekyo.legacy.results.entry import Entry
 from pytest_mangekyo.measure.clock import Clock, Reading
 from pytest_mangekyo.measure.declared import declare
 from pytest_mangekyo.measure.record import measured
 from pytest_mangekyo.measure.rounds import MOST_ROUNDS
 from pytest_mangekyo.measure.schedule import Schedule
 from pytest_mangekyo.measure.stability import Intervals, Stability, stability
-from pytest_mangekyo.measure.window import Window
+from pytest_mangekyo.measure.timed_run import TimedRun
 
 from ..support import described_device
 
@@ -52,7 +52,7 @@ def test_an_interval_weighs_its_rounds_by_their_frames():
 
 def slowing_run(unusable_clock=None):
     """Rounds of two frames, which take 1 ms for 6 s and 2 ms for the next 7 s. The device is busy for 3/4 of it."""
-    window, now = Window(Schedule(seconds=13), Clock(1e-9, 64, unusable_clock), 2, 1e-3), 0.0
+    window, now = TimedRun(Schedule(seconds=13), Clock(1e-9, 64, unusable_clock), 2, 1e-3), 0.0
     while now < 13.05:
         took = 1 / 1024 if now < 6 else 1 / 512
         window.add(Reading(now, None, now + took, (round(now * 1e9), round((now + 0.75 * took) * 1e9))), 2)

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gates.results.samples import NEWER, NEWEST, OLDEST
-from pytest_mangekyo import ResultsFile
-from pytest_mangekyo.history import config, machine, reader, writer
-from pytest_mangekyo.history.entry import Entry
-from pytest_mangekyo.history.location import usual_path
-from pytest_mangekyo.history.members import MEMBERS, PLACES
-from pytest_mangekyo.history.tokens import respelled, well_spelled
+from pytest_mangekyo import ResultsFile, host
+from pytest_mangekyo.folders import usual_path
+from pytest_mangekyo.legacy.results import config, reader, writer
+from pytest_mangekyo.legacy.results.entry import Entry
+from pytest_mangekyo.legacy.results.members import MEMBERS, PLACES
+from pytest_mangekyo.legacy.results.tokens import respelled, well_spelled
 
 
 def written(records):
@@ -203,13 +203,13 @@ def test_a_linux_machine_is_named_by_its_firmware(tmp_path, firmware, model):
     for name, text in (files | {"proc/cpuinfo": "model\t: 1\nmodel name\t: Example CPU "}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
-    described = machine.linux(tmp_path)
+    described = host.linux(tmp_path)
     assert (described["deviceModel"], described["cpuName"]) == (model, "Example CPU")
 
 
 def test_architectures_have_mangekyos_names():
     names = ("AMD64", "x86_64", "i686", "aarch64", "armv7l", "riscv64")
-    assert list(map(machine.architecture, names)) == ["x64", "x64", "x86", "ARM64", "ARM32", "Unknown"]
+    assert list(map(host.architecture, names)) == ["x64", "x64", "x86", "ARM64", "ARM32", "Unknown"]
 
 
 @given(st.dictionaries(st.text("ab_", min_size=1), st.text("a=;, ")))

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pytest_mangekyo
 from pytest_mangekyo import plugin
-from pytest_mangekyo.cpu.call import Called
-from pytest_mangekyo.cpu.timed import Timed
 from pytest_mangekyo.device.pair import SharedJob
 from pytest_mangekyo.device.selection import PairInfo
-from pytest_mangekyo.history.entry import Entry
-from pytest_mangekyo.history.reader import Contents
-from pytest_mangekyo.history.store import Change
 from pytest_mangekyo.info import DeviceInfo, Limits, MatrixShape
-from pytest_mangekyo.ptx.rows import Row
-from pytest_mangekyo.ptx.table import Part, Table
+from pytest_mangekyo.instruments.cpu.call import Called
+from pytest_mangekyo.instruments.cpu.timed import Timed
+from pytest_mangekyo.instruments.ptx.rows import Row
+from pytest_mangekyo.instruments.ptx.table import Part, Table
+from pytest_mangekyo.legacy.results.entry import Entry
+from pytest_mangekyo.legacy.results.reader import Contents
+from pytest_mangekyo.legacy.results.store import Change
 
 from ..support import ROOT
 

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_mangekyo.job.slices import Slice, batched, boxes
+from pytest_mangekyo.play.slices import Slice, batched, boxes
 
 
 @given(st.tuples(*[st.integers(1, 6)] * 3), st.data())

@@ -10,7 +10,7 @@ from pytest_mangekyo.measure.clock import Clock, Reading
 from pytest_mangekyo.measure.rates import rate, rate_text
 from pytest_mangekyo.measure.rounds import MOST_ROUNDS, Rounds, median_uncertainty, noise
 from pytest_mangekyo.measure.schedule import Schedule
-from pytest_mangekyo.measure.window import Window
+from pytest_mangekyo.measure.timed_run import TimedRun
 
 
 @given(st.integers(1, 5 * MOST_ROUNDS))
@@ -89,7 +89,7 @@ def test_a_wrong_clock_is_caught(rate, fault):
 
 
 def played(schedule, round_frames, frame_seconds):
-    window, now = Window(schedule, Clock(1e-9, 64), round_frames, 0.001), 0.0
+    window, now = TimedRun(schedule, Clock(1e-9, 64), round_frames, 0.001), 0.0
     while frames := window.start_round():
         began, now = now, now + frames * frame_seconds()
         window.add(Reading(began, began, now, (round(began * 1e9), round(now * 1e9))), frames)

@@ -14,8 +14,8 @@ from pytest_mangekyo.measure.health import health
 from pytest_mangekyo.telemetry import amdgpu, recorder
 from pytest_mangekyo.telemetry.limits import limit_of
 from pytest_mangekyo.telemetry.recorder import Recorder, sensors_of
-from pytest_mangekyo.telemetry.sample import Link, Ratings, Sample
-from pytest_mangekyo.telemetry.window import summed_up
+from pytest_mangekyo.telemetry.sample import PcieLink, Ratings, Sample
+from pytest_mangekyo.telemetry.summary import summed_up
 
 from ..support import described_device
 
@@ -60,7 +60,7 @@ def nvml(monkeypatch):
 def test_nvml_is_read_in_plain_units(nvml):
     sensors = sensors_of(described_device())
     assert sensors.ratings == H100
-    assert sensors.read() == Sample(1980, 2619, 47, 344.768, 3219.015, Link(5, 16), frozenset())
+    assert sensors.read() == Sample(1980, 2619, 47, 344.768, 3219.015, PcieLink(5, 16), frozenset())
     nvml["CurrentClocksEventReasons"] = 0x1 | 0x4 | 0x40 | 0x100
     assert sensors.read().throttles == {"the power cap", "heat"}
 
@@ -119,7 +119,7 @@ def amd_card(folder, files):
 def test_amdgpu_is_read_from_sysfs(tmp_path):
     sensors = amd_card(tmp_path, AMD_FILES)
     assert sensors.ratings == Ratings(core_mhz=2526, memory_mhz=1249)
-    assert sensors.read() == Sample(2100, 1249, 84, 302, None, Link(4, 8), frozenset({"the power cap"}))
+    assert sensors.read() == Sample(2100, 1249, 84, 302, None, PcieLink(4, 8), frozenset({"the power cap"}))
 
 
 def test_another_drivers_monitor_is_not_taken_for_amdgpu(tmp_path):
@@ -130,7 +130,7 @@ def test_another_drivers_monitor_is_not_taken_for_amdgpu(tmp_path):
 def test_a_garbled_sysfs_file_costs_only_its_own_figure(tmp_path_factory, name, text):
     sample = amd_card(tmp_path_factory.getbasetemp() / "sysfs", AMD_FILES | {name: text}).read()
     assert sample.core_mhz == 2100 or name.endswith("freq1_input")
-    assert sample.link == Link(4, 8) or name == "pp_dpm_pcie"
+    assert sample.link == PcieLink(4, 8) or name == "pp_dpm_pcie"
 
 
 def seen(*samples, ratings=H100):
@@ -139,10 +139,10 @@ def seen(*samples, ratings=H100):
 
 def test_a_window_has_mean_clocks_the_peak_temperature_and_power_from_energy():
     window = seen(
-        Sample(1900, 2619, 50, watts=1, joules=1000, link=Link(1, 16)),
-        Sample(2100, 2619, 55, watts=1, joules=1300, link=Link(4, 16), throttles=frozenset({"heat"})),
+        Sample(1900, 2619, 50, watts=1, joules=1000, link=PcieLink(1, 16)),
+        Sample(2100, 2619, 55, watts=1, joules=1300, link=PcieLink(4, 16), throttles=frozenset({"heat"})),
     )
-    assert (window.core_mhz, window.celsius, window.watts, window.link) == (2000, 55, 300, Link(4, 16))
+    assert (window.core_mhz, window.celsius, window.watts, window.link) == (2000, 55, 300, PcieLink(4, 16))
     assert (window.ratings.core_mhz, window.throttled) == (2100, {"heat": 0.5})
     assert seen(Sample(watts=100), Sample(watts=200)).watts == 150
     assert seen(Sample(watts=100)).watts is None
@@ -154,9 +154,9 @@ def test_a_window_has_mean_clocks_the_peak_temperature_and_power_from_energy():
         ("fp32", H100, None, 66_908),
         ("memory", H100, None, 3_352),
         ("memory", Ratings(bus_bits=6016, memory_mhz=3201), None, 4_814),
-        ("link", H100, Link(5, 16), 63.0),
-        ("link", H100, Link(3, 4), 3.94),
-        ("link", H100, Link(2, 1), 0.5),
+        ("link", H100, PcieLink(5, 16), 63.0),
+        ("link", H100, PcieLink(3, 4), 3.94),
+        ("link", H100, PcieLink(2, 1), 0.5),
     ],
 )
 def test_the_limits_are_the_known_ones(name, ratings, link, data_sheet):
@@ -187,7 +187,7 @@ def test_a_score_above_the_limit_fails():
         ("memory", 900, Sample(1980, 810), 1, "the memory clock ran at 810 of 2,619 MHz"),
         ("fp32", 30_000, Sample(1980, 2619), 0.5, "the device waited for work 50% of the time"),
         ("fp32", 30_000, Sample(1980, 2619), 1, "another program on the device"),
-        ("link", 12, Sample(1980, link=Link(5, 16)), None, "a slower link on the way"),
+        ("link", 12, Sample(1980, link=PcieLink(5, 16)), None, "a slower link on the way"),
     ],
 )
 def test_a_score_far_below_the_limit_names_the_likely_cause(limit, value, sample, busy, cause):

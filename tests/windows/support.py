@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from pytest_mangekyo.device.executor import Executor
-from pytest_mangekyo.device.gpu import Gpu
 from pytest_mangekyo.measure.schedule import Schedule
+from pytest_mangekyo.plugin.api.gpu import Gpu
 
 SIZE = WIDTH, HEIGHT = 48, 27
 ENDLESS = Schedule(seconds=math.inf)

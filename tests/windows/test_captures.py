@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from pytest_mangekyo import ResultsFile, cli, near
-from pytest_mangekyo.device import journal
+from pytest_mangekyo.device import replay
 from pytest_mangekyo.history import traces
 from pytest_mangekyo.measure.schedule import Schedule
 
@@ -133,7 +133,7 @@ def test_the_job_of_a_failing_test_is_captured_as_it_ran(renderdoc, project):
 def test_a_long_run_is_not_replayed_and_a_second_failure_is_told(renderdoc, variant, scenes, fault, monkeypatch):
     gpu = variant(capture_failed=True, captures_folder=fault.parent)
     scenes.computed(gpu).run(frames=3)
-    monkeypatch.setattr(journal, "_LONGEST_REPLAY_SECONDS", 0)
+    monkeypatch.setattr(replay, "_LONGEST_REPLAY_SECONDS", 0)
     ((path, what),) = gpu._executor.capture_failure()
     assert Path(path).exists()
     assert re.fullmatch(r"frame 1 of .* was cut to one frame, so the buffers may differ", what)

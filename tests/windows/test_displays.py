@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from pytest_mangekyo import GpuError, near
-from pytest_mangekyo.device import staging
+from pytest_mangekyo.device import viewing
 from pytest_mangekyo.measure.schedule import Schedule
 
 from ..support import described_device
@@ -56,19 +56,19 @@ def test_a_window_that_cannot_work_fails_the_case(job, scored, message):
 
 @pytest.mark.parametrize(("seconds", "is_held"), [(0.5, False), (1.5, True)])
 def test_a_window_whose_events_keep_it_waiting_was_held_up(devices, monkeypatch, seconds, is_held):
-    from pytest_mangekyo.vk import display
+    from pytest_mangekyo.backend.vulkan import display
 
     now, glfw = [0.0], Mock(**{"get_framebuffer_size.return_value": (8, 8), "window_should_close.return_value": False})
     glfw.poll_events = lambda: now.append(now[-1] + seconds)
     monkeypatch.setattr(display, "time", Mock(perf_counter=lambda: now[-1]))
-    assert display.Pane(Mock(glfw=glfw, refusals=0), (8, 8), "dragged").was_held == is_held
+    assert display.Window(Mock(glfw=glfw, refusals=0), (8, 8), "dragged").was_held == is_held
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the device file")
 def test_the_file_that_nvidias_driver_presents_through_is_named_if_it_is_missing(monkeypatch, tmp_path):
     card, modeset = described_device(), tmp_path / "nvidia-modeset"
-    monkeypatch.setattr(staging, "_NVIDIA_MODESET", modeset)
-    assert f"{modeset}, which is missing" in staging.likely_lack(card)
-    assert "missing" not in staging.likely_lack(replace(card, driver="radv"))
+    monkeypatch.setattr(viewing, "_NVIDIA_MODESET", modeset)
+    assert f"{modeset}, which is missing" in viewing.likely_lack(card)
+    assert "missing" not in viewing.likely_lack(replace(card, driver="radv"))
     modeset.touch()
-    assert "missing" not in staging.likely_lack(card)
+    assert "missing" not in viewing.likely_lack(card)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from pytest_mangekyo import near
-from pytest_mangekyo.history.entry import Entry
-from pytest_mangekyo.history.groups import group_of
+from pytest_mangekyo.legacy.results.entry import Entry
+from pytest_mangekyo.legacy.results.groups import group_of
 from pytest_mangekyo.measure.schedule import Schedule
 
 from .support import ENDLESS, HEIGHT, WIDTH, Watched, picture, until

@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gates.results.samples import NEWEST
-from pytest_mangekyo.device.staging import capture_stem, capture_time
+from pytest_mangekyo.device.viewing import capture_stem, capture_time
 from pytest_mangekyo.errors import MangekyoError
 from pytest_mangekyo.history import traces
-from pytest_mangekyo.history.entry import Entry
-from pytest_mangekyo.history.from_results import row_of_entry
-from pytest_mangekyo.history.groups import group_of
+from pytest_mangekyo.legacy.results.decoding import row_of_entry
+from pytest_mangekyo.legacy.results.entry import Entry
+from pytest_mangekyo.legacy.results.groups import group_of
 from pytest_mangekyo.measure.clock import Clock, Reading
 from pytest_mangekyo.measure.conditions import Conditions, Shared, Shown
 from pytest_mangekyo.measure.schedule import Schedule

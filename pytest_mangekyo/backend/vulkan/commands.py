@@ -1,0 +1,139 @@
+"""Command buffers that are recorded once and submitted often, with their barriers and timestamps."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from ...measure.clock import Reading
+from .api import call, check, create, ffi, lib, vk
+from .logical import LogicalDevice
+
+_WAIT_SLICE_NS = 50_000_000
+_SHADERS = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
+_TRANSFERS = vk.VK_PIPELINE_STAGE_TRANSFER_BIT
+_EVERYTHING = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
+
+
+class Barrier:
+    def __init__(self, after: int, written: int, before: int, accessed: int) -> None:
+        self._memory = vk.VkMemoryBarrier(srcAccessMask=written, dstAccessMask=accessed)
+        self._arguments = (after, before, 0, 1, ffi.addressof(self._memory), 0, ffi.NULL, 0, ffi.NULL)
+
+    def record(self, commands: Any) -> None:
+        lib.vkCmdPipelineBarrier(commands, *self._arguments)
+
+
+_SHADER_ACCESS = vk.VK_ACCESS_SHADER_READ_BIT | vk.VK_ACCESS_SHADER_WRITE_BIT | vk.VK_ACCESS_UNIFORM_READ_BIT
+BETWEEN_DISPATCHES = Barrier(_SHADERS, vk.VK_ACCESS_SHADER_WRITE_BIT, _SHADERS, _SHADER_ACCESS)
+BEFORE_HOST_READ = Barrier(
+    _TRANSFERS, vk.VK_ACCESS_TRANSFER_WRITE_BIT, vk.VK_PIPELINE_STAGE_HOST_BIT, vk.VK_ACCESS_HOST_READ_BIT
+)
+#: Valid on every kind of queue.
+FULL_BARRIER = Barrier(
+    _EVERYTHING,
+    vk.VK_ACCESS_MEMORY_WRITE_BIT,
+    _EVERYTHING,
+    vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT,
+)
+
+
+class Stopwatch:
+    """Timestamps, copied to mapped memory because lavapipe drains its queue in vkGetQueryPoolResults."""
+
+    def __init__(self, device: LogicalDevice, owner: ExitStack, laps: Sequence[str]) -> None:
+        """`laps` names the stretches between the timestamps. With none, there is only a first and a last."""
+        self.laps = laps
+        self._count, self._written = max(1, len(laps)) + 1, 0
+        queries = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=self._count)
+        self._queries = device.make(owner, "QueryPool", queries)
+        self._buffer, address = device.mapped_buffer(owner, 8 * self._count)
+        self._ticks = ffi.cast("uint64_t*", address)
+
+    def start(self, commands: Any) -> None:
+        lib.vkCmdResetQueryPool(commands, self._queries, 0, self._count)
+        self.mark(commands)
+
+    def mark(self, commands: Any) -> None:
+        # At the bottom of the pipe, so that it is taken only once all earlier work has drained.
+        lib.vkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, self._queries, self._written)
+        self._written += 1
+
+    def stop(self, commands: Any) -> None:
+        self.mark(commands)
+        flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
+        lib.vkCmdCopyQueryPoolResults(commands, self._queries, 0, self._count, self._buffer, 0, 8, flags)
+        BEFORE_HOST_READ.record(commands)
+
+    def read(self) -> list[int]:
+        return ffi.unpack(self._ticks, self._count)
+
+
+class Submission:
+    """A command buffer that runs after all earlier ones on its queue."""
+
+    def __init__(
+        self,
+        device: LogicalDevice,
+        owner: ExitStack,
+        what: str,
+        record: Callable[[Any], None],
+        stopwatch: Stopwatch | None = None,
+        queue: str = "general",
+    ) -> None:
+        self._device = device
+        self._queue = device.queues[queue]
+        self._what = what
+        self._stopwatch = stopwatch
+        self._submitted = 0.0
+        self._fences = ffi.new("VkFence[]", [device.make(owner, "Fence", vk.VkFenceCreateInfo())])
+        family = device.physical.queue_families[queue]
+        pool = device.make(owner, "CommandPool", vk.VkCommandPoolCreateInfo(queueFamilyIndex=family))
+        allocation = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
+        commands = create("vkAllocateCommandBuffers", "VkCommandBuffer", device.handle, allocation)
+        call("vkBeginCommandBuffer", commands, vk.VkCommandBufferBeginInfo())
+        if stopwatch:
+            stopwatch.start(commands)
+        FULL_BARRIER.record(commands)
+        record(commands)
+        if stopwatch:
+            stopwatch.stop(commands)
+        call("vkEndCommandBuffer", commands)
+        self._commands = ffi.new("VkCommandBuffer[]", [commands])
+        self._info = vk.VkSubmitInfo(commandBufferCount=1, pCommandBuffers=self._commands)
+
+    def submit(self) -> None:
+        self._submitted = time.perf_counter()
+        check("vkQueueSubmit", lib.vkQueueSubmit(self._queue, 1, ffi.addressof(self._info), self._fences[0]))
+
+    def wait(self) -> Reading:
+        device = self._device
+        began = time.perf_counter()
+        last_seen_running = None
+        patience = 0
+        while True:
+            asked = time.perf_counter()
+            result = lib.vkWaitForFences(device.handle, 1, self._fences, True, patience)
+            now = time.perf_counter()
+            check("vkWaitForFences", result)
+            device.heartbeat()
+            if result == vk.VK_SUCCESS:
+                break
+            if now - began > device.timeout:
+                raise device.overdue(self._what)
+            last_seen_running = asked + patience * 1e-9
+            patience = _WAIT_SLICE_NS
+        check("vkResetFences", lib.vkResetFences(device.handle, 1, self._fences))
+        watch = self._stopwatch
+        ticks, laps = (watch.read(), watch.laps) if watch else (None, ())
+        return Reading(self._submitted, last_seen_running, now, ticks, laps)
+
+
+def execute(device: LogicalDevice, what: str, record: Callable[[Any], None], queue: str = "general") -> float:
+    """Records, submits and waits. Returns the wall seconds that the submission took."""
+    owner = ExitStack()
+    submission = Submission(device, owner, what, record, queue=queue)
+    submission.submit()
+    reading = submission.wait()
+    owner.close()
+    return reading.seen_done - reading.submitted

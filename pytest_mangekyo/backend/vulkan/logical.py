@@ -1,0 +1,96 @@
+"""A logical device with its queues."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from ...errors import GpuError
+from .api import call, create, ffi, query, vk
+from .labels import Labels
+from .physical import PhysicalDevice
+
+_TRANSFERS = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
+_MAPPABLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+_LOCAL = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+#: The property flags that memory must have and must lack, in order of preference.
+PLACES = {
+    "device": ((_LOCAL, 0),),
+    "host": ((_MAPPABLE, _LOCAL), (_MAPPABLE, 0)),
+    "staging": ((_MAPPABLE | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, 0), (_MAPPABLE, 0)),
+}
+
+
+class LogicalDevice:
+    """Whatever it makes is destroyed by the ExitStack passed in, and only after success.
+
+    After a failure work may still be running, and waiting for it could hang; the process is killed instead.
+    """
+
+    def __init__(
+        self, physical: PhysicalDevice, timeout: float, heartbeat: Callable[[], None], debugged: Any = None
+    ) -> None:
+        """`debugged` is the instance, if a frame debugger is loaded into it."""
+        self.physical = physical
+        self.timeout = timeout
+        self.heartbeat = heartbeat
+        priority = ffi.new("float[]", [1.0])
+        families = physical.queue_families
+        queues = [
+            vk.VkDeviceQueueCreateInfo(queueFamilyIndex=family, queueCount=1, pQueuePriorities=priority)
+            for family in families.values()
+        ]
+        info = vk.VkDeviceCreateInfo(
+            pNext=physical.features,
+            pQueueCreateInfos=queues,
+            ppEnabledExtensionNames=physical.extensions,
+        )
+        self.handle = create("vkCreateDevice", "VkDevice", physical.handle, info, None)
+        self.labels = Labels(self.handle, debugged)
+        self.queues = {
+            name: create("vkGetDeviceQueue", "VkQueue", self.handle, family, 0) for name, family in families.items()
+        }
+
+    def make(self, owner: ExitStack, kind: str, info: Any) -> Any:
+        handle = create(f"vkCreate{kind}", f"Vk{kind}", self.handle, info, None)
+        owner.callback(call, f"vkDestroy{kind}", self.handle, handle, None)
+        return handle
+
+    def buffer(self, owner: ExitStack, size: int, usage: int, place: str) -> tuple[Any, Any]:
+        """A buffer and its memory, in a place that PLACES names."""
+        families = list(self.physical.queue_families.values())
+        # The host waits between one queue's work and another's, so no ownership needs handing over.
+        sharing = dict(sharingMode=vk.VK_SHARING_MODE_CONCURRENT, pQueueFamilyIndices=families)
+        info = vk.VkBufferCreateInfo(size=size, usage=usage | _TRANSFERS, **(sharing if len(families) > 1 else {}))
+        buffer = self.make(owner, "Buffer", info)
+        needs = query("vkGetBufferMemoryRequirements", "VkMemoryRequirements", self.handle, buffer)
+        memory = self.allocate(owner, needs, place)
+        call("vkBindBufferMemory", self.handle, buffer, memory, 0)
+        return buffer, memory
+
+    def allocate(self, owner: ExitStack, needs: Any, place: str) -> Any:
+        memory_type = self.memory_type(place, needs.memoryTypeBits)
+        allocation = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=memory_type)
+        memory = create("vkAllocateMemory", "VkDeviceMemory", self.handle, allocation, None)
+        owner.callback(call, "vkFreeMemory", self.handle, memory, None)
+        return memory
+
+    def memory_type(self, place: str, allowed: int = -1) -> int:
+        offered = self.physical.memory
+        # Vulkan lists the plainest, then the fastest, type first, and guarantees local and mappable ones.
+        return next(
+            number
+            for wanted, unwanted in PLACES[place]
+            for number in range(offered.memoryTypeCount)
+            if allowed >> number & 1 and offered.memoryTypes[number].propertyFlags & (wanted | unwanted) == wanted
+        )
+
+    def mapped_buffer(self, owner: ExitStack, size: int) -> tuple[Any, Any]:
+        """A buffer for transfers, and its address on the host."""
+        buffer, memory = self.buffer(owner, size, 0, "staging")
+        return buffer, create("vkMapMemory", "void*", self.handle, memory, 0, size, 0)
+
+    def overdue(self, what: str) -> GpuError:
+        return GpuError(f"{what} did not finish within {self.timeout:g} s (--gpu-timeout)")
+
+    def close(self) -> None:
+        call("vkDestroyDevice", self.handle, None)

@@ -1,0 +1,1 @@
+"""Things that measure, but run no shader."""

@@ -1,0 +1,1 @@
+"""Plays jobs in the process of a device: pacing, splitting, rounds and canaries, the same for every API."""

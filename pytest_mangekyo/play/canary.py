@@ -1,0 +1,66 @@
+"""A frame that is played again now and then during a long window, and must come out the same every time."""
+
+import datetime
+import math
+import time
+from collections.abc import Callable, Mapping
+
+from ..backend.vulkan.memory import Memory
+from ..errors import GpuError
+from ..job.plan import TRANSFER_BYTES
+from ..text import counted
+
+_PERIOD_SECONDS = 3.0
+#: On a slow device it takes at most this share of the window.
+_MOST_SHARE = 0.2
+
+
+class Canary:
+    def __init__(self, name: str, play: Callable[[], None], memory: Memory, sizes: Mapping[int, int]) -> None:
+        """`sizes` has the bytes of each buffer that is to be compared."""
+        self._name, self._play, self._memory, self._sizes = name, play, memory, sizes
+        self._began = time.perf_counter()
+        self._next = math.inf
+        self.checks = 0
+        self._play_seconds = 0.0
+        #: What each buffer held, less the zeros at its end. An image starts blank.
+        self._starts = {one: b"" if memory.is_image(one) else self._read(one).rstrip(b"\0") for one in sizes}
+        self._first = self._output()
+
+    @property
+    def is_due(self) -> bool:
+        return time.perf_counter() >= self._next
+
+    def check(self) -> float:
+        """Returns the seconds for which the device was busy with it."""
+        now = self._output()
+        if now != self._first:
+            pairs = enumerate(zip(now, self._first, strict=True))
+            wrong = [(offset, (found ^ first).bit_count()) for offset, (found, first) in pairs if found != first]
+            bits, elapsed = sum(count for _, count in wrong), round(time.perf_counter() - self._began)
+            raise GpuError(
+                f"after {datetime.timedelta(seconds=elapsed)}, at {time.strftime('%Y-%m-%d %H:%M:%S')}, "
+                f"{self._name} differs from its first run in {counted(bits, 'bit')}, "
+                f"from byte {wrong[0][0]:,} on; it had been the same {self.checks:,} times"
+            )
+        self.checks += 1
+        return self._play_seconds
+
+    def _output(self) -> bytes:
+        began = time.perf_counter()
+        # Otherwise a device that stopped writing would pass on the bits of the last time.
+        for buffer, contents in self._starts.items():
+            self._memory.clear(buffer)
+            for offset in range(0, len(contents), TRANSFER_BYTES):
+                self._memory.write(buffer, offset, contents[offset : offset + TRANSFER_BYTES])
+        restored = time.perf_counter()
+        self._play()
+        self._play_seconds = time.perf_counter() - restored
+        output = b"".join(map(self._read, self._sizes))
+        self._next = began + max(_PERIOD_SECONDS, (time.perf_counter() - began) / _MOST_SHARE)
+        return output
+
+    def _read(self, buffer: int) -> bytes:
+        size = self._sizes[buffer]
+        starts = range(0, size, TRANSFER_BYTES)
+        return b"".join(self._memory.read(buffer, offset, min(TRANSFER_BYTES, size - offset)) for offset in starts)

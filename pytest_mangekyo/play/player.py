@@ -1,0 +1,134 @@
+"""Plays a frame once, a number of times, or against the clock, always in submissions of bounded length."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..backend.vulkan.commands import execute
+from ..backend.vulkan.frame import Frame
+from ..backend.vulkan.logical import LogicalDevice
+from ..measure.schedule import Progress, Schedule, Timing
+from .canary import Canary
+from .observers import Observers
+from .rounds import Pace, stream
+from .slices import Slice, batched
+
+#: Work of unknown cost starts this small and grows by at most this factor from one submission to the next.
+_FIRST_GROUPS, _GROWTH = 16, 8
+#: Bounds the time and memory that recording takes.
+_MOST_DISPATCHES = 8192
+_UNTIMED_ROUND_SECONDS = 0.02
+#: A frame that overran the limit by less than this factor may only have met an idle clock.
+_COLD_FACTOR = 10
+
+
+class Player:
+    def __init__(self, device: LogicalDevice, frame: Frame, limit: float, report: Callable[[Progress], None]) -> None:
+        """`limit` is the longest that one submission should last, in seconds."""
+        self._device = device
+        self._frame = frame
+        self.name = frame.name
+        self._limit = limit
+        self._report = report
+        self._batches: list[list[Slice]] = []
+        self._frame_seconds = 0.0
+        self.frames_played = 0
+
+    def run(self, frames: int) -> None:
+        self._feel_out()
+        repeats = 1
+        while (left := frames - self.frames_played) > 0:
+            self._report(Progress("running", self.frames_played / frames))
+            self._play(min(repeats, left))
+            repeats = min(repeats * _GROWTH, self._frames_in(_UNTIMED_ROUND_SECONDS))
+
+    def once(self) -> None:
+        if self._batches:
+            self._play(1)
+        else:
+            self._feel_out()
+
+    def measure(
+        self,
+        schedule: Schedule,
+        rivals: Sequence["Player"],
+        between: "Player | None",
+        canary: Canary | None,
+        stage: Observers,
+    ) -> list[Timing]:
+        """Its own timing, then those of the `rivals` that it takes turns with. `between` runs before every frame."""
+        self._report(Progress("warming up"))
+        warm_at = time.perf_counter() + schedule.warmup_seconds
+        players = [self, *rivals]
+        for player in [*players, *filter(None, [between])]:
+            player._find_pace(schedule)
+
+        def streamed(part: Schedule, phase: str, watch: Canary | None = None) -> list[Timing]:
+            paces = [player.pace(part) for player in players]
+            timings = stream(
+                self._device,
+                paces,
+                between.pace(part) if between else None,
+                watch,
+                stage,
+                part,
+                lambda share: self._report(Progress(phase, share)),
+            )
+            for player, timing in zip(players, timings, strict=True):
+                player.frames_played += timing.frames
+                player._frame_seconds = timing.wall_seconds / timing.frames
+            return timings
+
+        if (left := warm_at - time.perf_counter()) > self._frame_seconds:
+            streamed(replace(schedule, seconds=left, frames=None, precision=None, least_rounds=1), "warming up")
+        return streamed(schedule.in_whole_periods(self._frame_seconds), "measuring", canary)
+
+    def pace(self, schedule: Schedule) -> Pace:
+        return Pace(self._frame, self._batches, self._frame_seconds, self._frames_in(schedule.round_seconds))
+
+    def _find_pace(self, schedule: Schedule) -> None:
+        self._feel_out()
+        if len(self._batches) > 1 and self._frame_seconds < _COLD_FACTOR * self._limit:
+            self._feel_out()
+        # The first frame may include compilation, and a lone submission is mostly latency.
+        repeats = 0
+        while self._frame_seconds < 1 and (fit := self._frames_in(schedule.round_seconds)) > 2 * repeats:
+            repeats = min(fit, max(1, repeats * _GROWTH))
+            self._play(repeats)
+
+    def _feel_out(self) -> None:
+        """Plays one frame in growing slices, and learns from their times how to submit the next."""
+        timed = []
+        for number, dispatch in enumerate(self._frame.dispatches):
+            total = math.prod(dispatch.groups)
+            step = _FIRST_GROUPS if dispatch.divisible and math.isfinite(self._limit) else total
+            deadline = time.perf_counter() + self._device.timeout
+            done = 0
+            while done < total:
+                if time.perf_counter() > deadline:
+                    raise self._device.overdue(dispatch.name)
+                part = Slice(number, done, min(total, done + step))
+                seconds = self._execute(dispatch.name, [part], 1)
+                timed.append((part, seconds))
+                done = part.stop
+                # Aims at half the limit, since later groups may cost more. Few long groups run side by side
+                # in the time of one, so going below the first step would only serialise them.
+                step = max(_FIRST_GROUPS, int(step * min(_GROWTH, self._limit / 2 / seconds)))
+        self._batches = batched(timed, self._limit)
+        self._frame_seconds = sum(seconds for _, seconds in timed)
+        self.frames_played += 1
+
+    def _frames_in(self, seconds: float) -> int:
+        if len(self._batches) > 1:
+            return 1
+        fit = min(seconds, self._limit, self._device.timeout / 4) / self._frame_seconds
+        return max(1, min(int(fit), _MOST_DISPATCHES // len(self._frame.dispatches)))
+
+    def _play(self, repeats: int) -> None:
+        self._frame_seconds = sum(self._execute(self._frame.name, batch, repeats) for batch in self._batches) / repeats
+        self.frames_played += repeats
+
+    def _execute(self, what: str, batch: list[Slice], repeats: int) -> float:
+        return execute(self._device, what, partial(self._frame.record, batch, repeats), self._frame.queue)
