@@ -24,7 +24,7 @@ from gates.inference.weights import CONTEXT, VOCABULARY, Weights, prompts, weigh
 from gates.memory.sweep import SHAPES
 from gates.memory.traffic import DataSet, Traffic
 from pytest_mangekyo import Cpu, Gpu, Job, Result
-from pytest_mangekyo.device.connection import Settings
+from pytest_mangekyo.backend.settings import Settings
 from pytest_mangekyo.device.discovery import discover
 from pytest_mangekyo.device.executor import Executor
 from pytest_mangekyo.device.selection import select
@@ -108,7 +108,7 @@ def device(given: argparse.Namespace) -> Iterator[Row]:
     info = select(discover(), given.gpu, allow_translated=True)[0]
     executor = Executor(info, Settings(), lambda progress: None)
     gpu, traffic = Gpu(executor, Compiler(), Path), Traffic(0.05)
-    with contextlib.closing(executor.link):
+    with contextlib.closing(executor.connection):
         for precision in WEIGHTS:
             matrix = Matrix(gpu, precision, 8192, 1 << 30)
             size = matrix.weights.nbytes

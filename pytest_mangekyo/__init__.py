@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .device.pair import GpuPair
     from .errors import GpuError, ShaderError
     from .instruments.ptx.ptx import Ptx
     from .job.job import Job
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from .measure.near import near
     from .plugin.api.cpu import Cpu
     from .plugin.api.gpu import Gpu
+    from .plugin.api.gpu_pair import GpuPair
     from .plugin.score import Score
 
 __all__ = [
@@ -43,7 +43,7 @@ _HOMES = {
     "Cpu": ".plugin.api.cpu",
     "Gpu": ".plugin.api.gpu",
     "GpuError": ".errors",
-    "GpuPair": ".device.pair",
+    "GpuPair": ".plugin.api.gpu_pair",
     "Job": ".job.job",
     "Ptx": ".instruments.ptx.ptx",
     "Result": ".job.result",

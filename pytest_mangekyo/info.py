@@ -39,6 +39,8 @@ class MatrixShape:
 class DeviceInfo:
     """What `gpu.info` holds."""
 
+    #: "vulkan"; for the instruments, "cuda" or "cpu".
+    api: str
     name: str
     kind: str
     driver: str

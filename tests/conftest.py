@@ -115,7 +115,7 @@ def variant(gpu, compiler, request):
             device = replace(gpu.info, limits=replace(gpu.info.limits, **limits or {}), **info or {})
             usual = request.config.stash[RUNTIME].options.settings
             executor = Executor(device, replace(usual, **chosen), lambda progress: None)
-            cleanup.callback(executor.link.close)
+            cleanup.callback(executor.connection.close)
             cleanup.callback(executor.end_test)
             return Gpu(executor, compiler, lambda: request.path.parent)
 

@@ -21,7 +21,7 @@ void main() {
 
 _LIMITS = Limits((65535,) * 3, (1024, 1024, 64), 1024, 32768, 1 << 27, 16, 32, 65536, 15, 128, 8, 1 << 31)
 _CARD = DeviceInfo(
-    "NVIDIA GeForce RTX 4090", "discrete", "NVIDIA", "580.1", (1, 3, 0), "ab" * 16, None, None, 24 << 30, 32,
+    "vulkan", "NVIDIA GeForce RTX 4090", "discrete", "NVIDIA", "580.1", (1, 3, 0), "ab" * 16, None, None, 24 << 30, 32,
     frozenset(), _LIMITS,
 )  # fmt: skip
 

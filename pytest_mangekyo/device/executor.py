@@ -7,33 +7,25 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from ..backend.settings import Settings
 from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
 from ..job.job import Job
-from ..job.plan import TRANSFER_BYTES, Draw, Step
+from ..job.plan import Draw, Step
 from ..job.resources import Buffer
 from ..job.result import Result
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
 from ..telemetry.recorder import Recorder, sensors_of
 from ..telemetry.sample import Sensors
-from .connection import Connection, Settings
+from .connection import Connection
 from .evict import eviction
 from .lock import DeviceLock
-from .placing import Placement
+from .placing import Placement, fetched
 from .replay import Play, ReplayLog, captured_again
 from .viewing import Viewing, capture_stem, picture_of
 
 __tracebackhide__ = explains_itself
-
-
-def programs_of(job: Job) -> dict[str, str]:
-    """The hashes by file name. A file that was compiled in several ways has one for each, joined by +."""
-    found: dict[str, set[str]] = {}
-    for step in job._passes:
-        if step.shader_hash:
-            found.setdefault(step.name, set()).add(step.shader_hash)
-    return {name: "+".join(sorted(hashes)) for name, hashes in found.items()}
 
 
 class Executor:
@@ -45,16 +37,16 @@ class Executor:
         settings: Settings,
         on_progress: Callable[[Progress], None],
         test: Callable[[], str] = lambda: "job",
-        link: Connection | None = None,
+        connection: Connection | None = None,
         lock: DeviceLock | None = None,
     ) -> None:
-        """`test` gives a name for windows and captures. A device of a pair is handed its `link` and `lock`."""
+        """`test` gives a name for windows and captures. A device of a pair is handed its `connection` and `lock`."""
         self.info = info
-        self.link = link or Connection(info, settings, on_progress)
+        self.connection = connection or Connection(info, settings, on_progress)
         self._on_progress = on_progress
         self._test = test
         self._lock = lock or DeviceLock(info)
-        self.journal = ReplayLog(settings.capture_failed)
+        self.replay_log = ReplayLog(settings.capture_failed)
         #: Files that scores have made, for the plugin to take.
         self.captures: list[str] = []
         #: Ids of the buffers on the device, with the objects that keep them there.
@@ -63,14 +55,14 @@ class Executor:
         self._results: weakref.WeakSet[Result] = weakref.WeakSet()
         #: Changes whenever the device's buffers are gone, which tells an old Result so.
         self._generation = 0
-        #: Ids of the passes that something which this test has read depends on.
-        self._seen: set[int] = set()
+        #: The passes that something which this test has read depends on, a bit for each.
+        self._seen = 0
         self.is_closed = False
 
     def run(self, job: Job, frames: int) -> Result:
         steps = self.prepare(job)
-        play = self.journal.began(job, steps)
-        self.link.call("run", steps, frames)
+        play = self.replay_log.began(job, steps)
+        self.connection.session.run(steps, frames)
         play.ended(frames)
         return self.result(job, frames, None, play)
 
@@ -84,17 +76,17 @@ class Executor:
             steps = [[replace(step, part=step.name) for step in each] for each in steps]
         if len(queues := {each[0].queue for each in steps}) > 1:
             raise ValueError(f"work that takes turns must share a queue, and not use {' and '.join(sorted(queues))}")
-        compared = {one._id: one._layout.nbytes for one in canary._written if not one._scratch} if canary else {}
+        compared = [one._described("") for one in canary._written if not one._scratch] if canary else []
         if canary and not compared:
             raise ValueError("the canary writes nothing that could be compared")
         watch = (self.prepare(canary), compared) if canary else None
         # Presenting one of two rivals would burden the other.
-        staging = Viewing(self.link, self._test(), schedule, picture_of(jobs[0]) if len(jobs) == 1 else None)
-        schedule = staging.schedule
-        plays = [self.journal.began(job, own_steps) for job, own_steps in zip(jobs, steps, strict=False)]
+        viewing = Viewing(self.connection, self._test(), schedule, picture_of(jobs[0]) if len(jobs) == 1 else None)
+        schedule = viewing.schedule
+        plays = [self.replay_log.began(job, own_steps) for job, own_steps in zip(jobs, steps, strict=False)]
         with Recorder(self.sensors) as recorder:
-            timed = self.link.call("measure", steps, schedule, watch)
-        conditions = staging.finish(self.captures)
+            timed = self.connection.session.measure(steps, schedule, watch)
+        conditions = viewing.finish(self.captures)
         telemetry = recorder.last(sum(timing.wall_seconds for _, timing in timed))
         if telemetry and len(played) > 1:
             # The power was drawn by all of them.
@@ -109,7 +101,7 @@ class Executor:
                 self.info,
                 schedule,
                 timing,
-                programs_of(job),
+                job._programs,
                 was_read,
                 telemetry,
                 size,
@@ -120,21 +112,23 @@ class Executor:
 
     def capture_failure(self) -> list[tuple[str | None, str]]:
         """A capture of the job that the test last used, with what it holds; or None, with why there is none."""
-        settings, play = self.link.settings, self.journal.suspect
+        settings, play = self.connection.settings, self.replay_log.suspect
         if not (play and settings.captures_folder):
             return []
         self.lock()
-        link = Connection(self.info, replace(settings, renderdoc=True, validate=False, window=False), self._on_progress)
+        connection = Connection(
+            self.info, replace(settings, renderdoc=True, validate=False, window=False), self._on_progress
+        )
         try:
-            link.open()
-            return [captured_again(play, link, capture_stem(settings.captures_folder, f"failed-{self._test()}"))]
+            connection.open()
+            return [captured_again(play, connection, capture_stem(settings.captures_folder, f"failed-{self._test()}"))]
         except (GpuError, RuntimeError) as problem:
             return [(None, f"there is none, because {play.name} also failed under RenderDoc: {problem}")]
         finally:
-            link.kill()
+            connection.kill()
 
     def output_was_read(self, job: Job) -> bool:
-        return all(step.id in self._seen for step in job._passes)
+        return all(self._seen >> step.id & 1 for step in job._passes)
 
     @cached_property
     def sensors(self) -> Sensors | None:
@@ -143,7 +137,7 @@ class Executor:
     def free_bytes(self, on_host: bool) -> int:
         self._open()
         self._free_unused()
-        return int(self.link.call("memory", "free_bytes", on_host))
+        return self.connection.session.backend.memory.free_bytes(on_host)
 
     def lock(self) -> None:
         self._lock.acquire(self._on_progress)
@@ -157,41 +151,41 @@ class Executor:
     def empty(self) -> None:
         """Empties the device, after saving what a wider fixture still holds, which then also survives a crash."""
         try:
-            if self.link.is_open and self._resident:
+            if self.connection.is_open and self._resident:
                 self._keep_results(self._changed)
                 for buffer in filter(None, (self._resident[number]() for number in self._changed)):
-                    if not (buffer._restarts or buffer._scratch or buffer._is_image):
+                    if buffer._outlasts_a_test:
                         buffer._initial = self._contents(self._generation, {}, buffer)
-                self.link.call("release")
+                self.connection.session.backend.release()
         finally:
             self._forget_buffers()
-            self._seen.clear()
+            self._seen = 0
 
     def abandon(self) -> None:
         """Stops at once, whatever the device is doing."""
-        self.link.kill()
+        self.connection.kill()
         self.end_test()
 
     def close(self) -> None:
         self.is_closed = True
         self.end_test()
-        self.link.close()
+        self.connection.close()
 
     def _open(self) -> None:
         # It would wait for ever for a lock that this very test holds, or score one device in another's name.
         if self.is_closed:
             raise GpuError(f"this job was made for {self.info.id}, whose tests are over: keep jobs in fixtures")
         self.lock()
-        if not self.link.is_open:
+        if not self.connection.is_open:
             self._forget_buffers()
-            self.link.open()
+            self.connection.open()
 
     def _free_unused(self) -> None:
         for number in [number for number, buffer in self._resident.items() if buffer() is None]:
-            self.link.call("memory", "free", number)
+            self.connection.session.backend.memory.free(number)
             del self._resident[number]
             self._changed.discard(number)
-            self.journal.freed(number)
+            self.replay_log.freed(number)
 
     def prepare(self, job: Job) -> list[Step]:
         self._open()
@@ -200,11 +194,12 @@ class Executor:
         written = {buffer._id for buffer in job._written}
         self._keep_results(stale | written)
         self._free_unused()
+        labels = job._labels
         for buffer in buffers:
             if buffer._id not in self._resident or buffer._id in stale:
-                self._upload(buffer, Placement.of(buffer, job))
+                self._upload(buffer, labels.get(buffer, "buffer"))
         self._changed |= written
-        return [dispatch for step in job._passes for dispatch in step.dispatches]
+        return job._steps
 
     def result(self, job: Job, frames: int, measurement: Measurement | None, play: Play) -> Result:
         job._note_run(frames)
@@ -213,7 +208,7 @@ class Executor:
 
         def on_read(buffer: Buffer) -> None:
             self._seen |= made_by[buffer]
-            self.journal.looked_at(play)
+            self.replay_log.looked_at(play)
 
         download = partial(self._contents, self._generation, untouched)
         result = Result(frames, job._outputs, job._buffers, download, on_read, measurement)
@@ -231,26 +226,23 @@ class Executor:
         self._resident.clear()
         self._changed.clear()
         self._results.clear()
-        self.journal.clear()
+        self.replay_log.clear()
         self._generation += 1
 
-    def _upload(self, buffer: Buffer, placement: Placement) -> None:
+    def _upload(self, buffer: Buffer, label: str) -> None:
+        placement = Placement(buffer._described(label), buffer._layout, buffer._initial)
         if buffer._id not in self._resident:
-            placement.allocate(self.link)
+            self.connection.session.backend.memory.add(placement.resource)
             self._resident[buffer._id] = weakref.ref(buffer)
         if buffer._restarts:
-            buffer._made_by = frozenset()
-        placement.fill(self.link)
-        self.journal.filled(placement)
+            buffer._made_by = 0
+        placement.fill(self.connection)
+        self.replay_log.filled(placement)
 
     def _contents(self, generation: int, untouched: Mapping[Buffer, np.ndarray | None], buffer: Buffer) -> np.ndarray:
         if buffer in untouched:
             initial = untouched[buffer]
             return np.zeros(buffer.shape, buffer.dtype) if initial is None else initial.copy()
-        if generation != self._generation or not self.link.is_open:
+        if generation != self._generation or not self.connection.is_open:
             raise GpuError(f"{self.info.id}: this result was lost when the device failed")
-        memory = np.empty(buffer._layout.nbytes, np.uint8)
-        for offset in range(0, memory.size, TRANSFER_BYTES):
-            part = memory[offset : offset + TRANSFER_BYTES]
-            part[:] = np.frombuffer(self.link.call("memory", "read", buffer._id, offset, part.size), np.uint8)
-        return buffer._layout.unpack(memory, buffer.shape, buffer.dtype)
+        return fetched(self.connection, buffer)

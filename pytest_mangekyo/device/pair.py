@@ -1,52 +1,30 @@
-"""What the `gpu_pair` fixture gives a test: two devices in one process, under both their locks."""
+"""Runs jobs on two devices in one process, under both their locks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
+from ..backend.settings import Settings
 from ..errors import explains_itself
 from ..job.arguments import Arguments
 from ..job.job import Job
 from ..job.passes import Pass
 from ..job.plan import Draw
-from ..job.resources import Buffer, blank_image
+from ..job.resources import Buffer, Image
 from ..job.result import Result
-from ..job.viewing import LEAST_FLIGHTS, SHARING_MODES, Picture, Sharing
+from ..job.viewing import LEAST_FLIGHTS, Picture, Sharing
 from ..measure.conditions import Shared
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
-from ..plugin.api.gpu import Gpu
-from ..process.child import Child
-from ..shader.compiler import Compiler
-from .connection import Connection, Settings
-from .executor import Executor, programs_of
+from ..shader.access import Access
+from .connection import Connection
+from .executor import Executor
 from .lock import DeviceLock
 from .selection import PairInfo
 from .viewing import Viewing
 
 __tracebackhide__ = explains_itself
-
-
-class _Seat(Connection):
-    """One device of the process that it shares with `other`."""
-
-    number = 0
-    other: "_Seat"
-
-    def _spawn(self) -> Child:
-        return (
-            self.other.child
-            if self.other.child and self.other.is_open
-            else Child("pytest_mangekyo.play.pair_session:PairService")
-        )
-
-    def _request(self, method: str, args: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (method, *args) if method == "share" else ("on", self.number, method, *args)
-
-    def _culprit(self, method: str) -> str:
-        return f"{self.info.id}+{self.other.info.id}" if method == "share" else self.info.id
 
 
 class PairExecutor:
@@ -57,9 +35,8 @@ class PairExecutor:
         self.sensors = None
         # RenderDoc records one device at a time, and would slow both.
         settings = replace(settings, renderdoc=False)
-        first = _Seat(info.members[0], settings, on_progress)
-        second = _Seat(info.members[1], replace(settings, window=False), on_progress)
-        first.other, second.other, second.number = second, first, 1
+        first = Connection(info.members[0], settings, on_progress)
+        second = Connection(info.members[1], replace(settings, window=False), on_progress, beside=first)
         self._lock = DeviceLock(*info.members)
         self.members = [
             Executor(seat.info, seat.settings, on_progress, test, seat, self._lock) for seat in (first, second)
@@ -67,20 +44,20 @@ class PairExecutor:
         self.captures: list[str] = []
 
     def measure(self, jobs: Sequence[Job], sharing: Sharing, schedule: Schedule) -> Result:
-        members, link = self.members, self.members[0].link
+        members, connection = self.members, self.members[0].connection
         steps = [member.prepare(job) for member, job in zip(members, jobs, strict=True)]
         shown = sharing.composed if sharing.composed.dtype != "uint32" else None
-        staging = Viewing(link, self._test(), schedule, shown, LEAST_FLIGHTS[sharing.mode])
-        plays = [member.journal.began(job, own) for member, job, own in zip(members, jobs, steps, strict=True)]
-        frames, timing, alone = link.call("share", steps, sharing, staging.schedule)
+        viewing = Viewing(connection, self._test(), schedule, shown, LEAST_FLIGHTS[sharing.mode])
+        plays = [member.replay_log.began(job, own) for member, job, own in zip(members, jobs, steps, strict=True)]
+        frames, timing, alone = connection.session.share(steps, sharing, viewing.schedule)
         for play in plays:
             play.ended(frames)
         shared = Shared(sharing.mode, {member.info.id: seconds for member, seconds in zip(members, alone, strict=True)})
-        conditions = replace(staging.finish(self.captures), shared=shared)
+        conditions = replace(viewing.finish(self.captures), shared=shared)
         was_read = partial(members[0].output_was_read, jobs[0])
-        programs, size = programs_of(jobs[0]), sharing.composed.size
+        programs, size = jobs[0]._programs, sharing.composed.size
         measurement = Measurement(
-            jobs[0]._name, self.info, staging.schedule, timing, programs, was_read, None, size, conditions=conditions
+            jobs[0]._name, self.info, viewing.schedule, timing, programs, was_read, None, size, conditions=conditions
         )
         return members[0].result(jobs[0], frames, measurement, plays[0])
 
@@ -98,7 +75,7 @@ class PairExecutor:
 
     def abandon(self) -> None:
         for member in self.members:
-            member.link.kill()
+            member.connection.kill()
         self.end_test()
 
     def close(self) -> None:
@@ -107,48 +84,9 @@ class PairExecutor:
         try:
             self.end_test()
             for member in self.members:
-                if member.link.is_open:
-                    member.link.call("close")
+                member.connection.close()
         finally:
             self.abandon()
-
-
-class GpuPair:
-    """Two devices. `info` describes them as one, and `info.members` each."""
-
-    def __init__(self, executor: PairExecutor, compiler: Compiler, test_folder: Callable[[], Path]) -> None:
-        self.info = executor.info
-        self._executor = executor
-        self._gpus = [Gpu(member, compiler, test_folder) for member in executor.members]
-
-    def share(self, mode: str, make: Callable[[Gpu], Job]) -> "SharedJob":
-        """A job for `score`, whose draws the two devices divide: by frames for "afr", and by halves for "sfr".
-
-        `make(gpu)` builds the whole frame, once for each device. Both run every pass that is not a draw. The
-        result's `image` is the last composed frame. For "afr", `previous` is the other device's last.
-        """
-        if mode not in SHARING_MODES:
-            raise ValueError(f"share(): the mode is {' or '.join(SHARING_MODES)}, not {mode!r}")
-        jobs = [make(gpu) for gpu in self._gpus]
-        for job, gpu in zip(jobs, self._gpus, strict=True):
-            if not isinstance(job, Job) or job._executor is not gpu._executor:
-                raise TypeError(f"share(): the function must return a job of the gpu that it is given, not {job!r}")
-        first, second = images = [_drawn_image(job) for job in jobs]
-        if (first.shape, first.dtype) != (second.shape, second.dtype):
-            raise ValueError(f"share(): both devices must draw one kind of image, not {first} and {second}")
-        height, width, channels = first.shape
-        if mode == "sfr" and height < 2:
-            raise ValueError("share(): an image of one row cannot be split")
-        names = ("image", "previous") if mode == "afr" else ("image",)
-        composed = {name: blank_image((width, height), first.dtype) for name in names}
-        jobs[0] = Job(jobs[0]._executor, (*jobs[0]._passes, *(_composing(first, *each) for each in composed.items())))
-        picture = Picture(composed["image"]._id, (width, height), first.dtype.name)
-        previous = composed["previous"]._id if mode == "afr" else None
-        drawn = (images[0]._id, images[1]._id)
-        return SharedJob(self._executor, jobs, Sharing(mode, drawn, picture, previous, channels * first.dtype.itemsize))
-
-    def __repr__(self) -> str:
-        return f"<GpuPair {self.info.id}>"
 
 
 class SharedJob:
@@ -171,11 +109,28 @@ class SharedJob:
         raise TypeError("score(): a job that two devices share takes no canary=")
 
 
+def shared_job(executor: PairExecutor, mode: str, jobs: list[Job]) -> SharedJob:
+    """`jobs` are the whole frame, once for each device."""
+    first, second = images = [_drawn_image(job) for job in jobs]
+    if (first.shape, first.dtype) != (second.shape, second.dtype):
+        raise ValueError(f"share(): both devices must draw one kind of image, not {first} and {second}")
+    height, width, channels = first.shape
+    if mode == "sfr" and height < 2:
+        raise ValueError("share(): an image of one row cannot be split")
+    names = ("image", "previous") if mode == "afr" else ("image",)
+    composed = {name: Image((width, height), first.dtype, restarts=True) for name in names}
+    jobs[0] = Job(jobs[0]._executor, (*jobs[0]._passes, *(_composing(first, *each) for each in composed.items())))
+    picture = Picture(composed["image"]._id, (width, height), first.dtype.name)
+    previous = composed["previous"]._id if mode == "afr" else None
+    drawn = (images[0]._id, images[1]._id)
+    return SharedJob(executor, jobs, Sharing(mode, drawn, picture, previous, channels * first.dtype.itemsize))
+
+
 def _drawn_image(job: Job) -> Buffer:
     """Refuses a job whose frames would come out differently once a device leaves rows out."""
     images: list[Buffer] = []
     for step in job._passes:
-        if isinstance(draw := step.dispatches[0], Draw):
+        if isinstance(draw := step.steps[0], Draw):
             image = step.arguments.outputs["image"][0]
             if step.written != {image}:
                 raise ValueError(f"share(): {step.name} writes a buffer, of which each device would get only a part")
@@ -193,6 +148,5 @@ def _drawn_image(job: Job) -> Buffer:
 
 def _composing(drawn: Buffer, name: str, composed: Buffer) -> Pass:
     """Stands for the copies that fill it, so that the test must look at each device's work."""
-    composed._restarts = True
     arguments = Arguments(outputs={name: (composed, None)})
-    return Pass(f"the composed `{name}`", None, arguments, (), (drawn, composed), frozenset({composed}))
+    return Pass(f"the composed `{name}`", None, arguments, (), {drawn: Access.READ, composed: Access.BOTH})

@@ -57,7 +57,7 @@ class ReplayLog:
 
     def filled(self, placement: Placement) -> None:
         if self._is_kept:
-            self._sources[placement.id] = _Upload(placement, next(self._order))
+            self._sources[placement.resource.id] = _Upload(placement, next(self._order))
 
     def freed(self, buffer_id: int) -> None:
         self._sources.pop(buffer_id, None)
@@ -79,22 +79,22 @@ class ReplayLog:
         self.suspect = None
 
 
-def captured_again(play: Play, link: Connection, stem: str) -> tuple[str, str]:
+def captured_again(play: Play, connection: Connection, stem: str) -> tuple[str, str]:
     """Plays all that led up to it, then captures its last frame. Returns the file, and what is in it."""
     earlier = _ancestors(play)
     placed: set[int] = set()
     for event in earlier:
         if isinstance(event, Play):
-            link.call("run", event.steps, event.replayed_frames)
+            connection.session.run(event.steps, event.replayed_frames)
             continue
-        if event.placement.id not in placed:
-            placed.add(event.placement.id)
-            event.placement.allocate(link)
-        event.placement.fill(link)
+        if event.placement.resource.id not in placed:
+            placed.add(event.placement.resource.id)
+            connection.session.backend.memory.add(event.placement.resource)
+        event.placement.fill(connection)
     frames = play.replayed_frames
     is_brief = play.seconds is not None and play.seconds / play.frames < _BRIEF_SECONDS
-    path = link.call("capture", play.steps, frames, is_brief, stem)
-    what = f"frame {frames:,} of {play.name}, on {link.info.id}"
+    path = connection.session.capture(play.steps, frames, is_brief, stem)
+    what = f"frame {frames:,} of {play.name}, on {connection.info.id}"
     if any(isinstance(event, Play) and event.replayed_frames < event.frames for event in [*earlier, play]):
         what += f"; a run of over {_LONGEST_REPLAY_SECONDS:g} s was cut to one frame, so the buffers may differ"
     return path, what

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..backend import APIS
 from ..errors import MangekyoError
 from ..info import DeviceInfo, listed_name
 from ..units import size_text
@@ -54,7 +55,7 @@ def listing(devices: Sequence[DeviceInfo]) -> list[str]:
 
 def _description(device: DeviceInfo) -> str:
     parts = [device.name, device.kind, f"{device.driver} {device.driver_version}".removeprefix("llvmpipe ")]
-    parts.append("Vulkan {}.{}".format(*device.api_version))
+    parts.append("{} {}.{}".format(APIS.get(device.api, device.api.upper()), *device.api_version))
     if not device.software:
         parts.append(size_text(device.memory_bytes))
     if device.translated:

@@ -8,9 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-import pytest
 
-from ..errors import GpuError, explains_itself
+from ..errors import GpuError, Unsupported, explains_itself
 from ..info import DeviceInfo
 from ..job.job import Job
 from ..job.plan import IMAGE_DTYPES
@@ -34,7 +33,7 @@ def picture_of(job: Job) -> Picture | None:
     for step in reversed(job._passes):
         for name in _PICTURE_NAMES:
             buffer, member = step.arguments.outputs.get(name, (None, None))
-            if buffer in step.written and member is None and (picture := _as_picture(buffer)):
+            if buffer and buffer in step.written and member is None and (picture := _as_picture(buffer)):
                 return picture
     return None
 
@@ -76,17 +75,22 @@ class Viewing:
     """Opens the window, if there is to be one. Measure by `schedule`, then call `finish`."""
 
     def __init__(
-        self, link: Connection, test: str, schedule: Schedule, picture: Picture | None, least_flights: int | None = None
+        self,
+        connection: Connection,
+        test: str,
+        schedule: Schedule,
+        picture: Picture | None,
+        least_flights: int | None = None,
     ) -> None:
         """`least_flights` is for work whose frames are always submitted one by one."""
-        self._link = link
-        settings = link.settings
+        self._connection = connection
+        settings = connection.settings
         if not (settings.window and schedule.is_scored) or schedule.alone:
             picture = None
-        if picture and max(picture.size) > link.info.limits.image_side:
-            pytest.skip(f"{link.info.id} cannot show a picture of {picture.size[0]} x {picture.size[1]}")
+        if picture and max(picture.size) > connection.info.limits.image_side:
+            raise Unsupported(f"{connection.info.id} cannot show a picture of {picture.size[0]} x {picture.size[1]}")
         if schedule.seconds == math.inf and not picture:
-            pytest.skip("--gpu-time inf runs until the window is closed, and this score has no picture to show")
+            raise Unsupported("--gpu-time inf runs until the window is closed, and this score has no picture to show")
 
         usual = schedule.flights or (WINDOW_FLIGHTS if picture or least_flights else None)
         is_free = schedule.is_scored and not (schedule.flights or schedule.alone or schedule.cold)
@@ -96,27 +100,29 @@ class Viewing:
         self._flights = chosen if chosen != usual else None
         self.schedule = replace(schedule, flights=chosen)
 
-        showing = picture and Showing(picture, test, settings.vsync, self.schedule.in_flight)
+        showing = Showing(picture, test, settings.vsync, self.schedule.in_flight) if picture else None
         self._capturing = None
         if settings.renderdoc and schedule.is_scored and settings.captures_folder:
             due = None if settings.capture_seconds is None else capture_time(settings.capture_seconds, schedule)
             self._capturing = Capturing(capture_stem(settings.captures_folder, test), due)
         self._is_set = bool(showing or self._capturing)
         try:
-            lack = self._is_set and link.call("set_stage", showing, self._capturing)
+            lack = self._is_set and connection.session.add_observers(showing, self._capturing)
         except GpuError as failure:
             if not showing:
                 raise
-            raise GpuError(f"--gpu-window could not open a window. {likely_lack(link.info)}.\n{failure}") from None
+            raise GpuError(
+                f"--gpu-window could not open a window. {likely_lack(connection.info)}.\n{failure}"
+            ) from None
         if lack:
-            pytest.skip(f"--gpu-window on {link.info.id}: {lack}")
+            raise Unsupported(f"--gpu-window on {connection.info.id}: {lack}")
 
     def finish(self, captures: list[str]) -> Conditions:
-        """Adds the new files to `captures`. Skips the test if its window was closed too soon."""
-        shown, files = self._link.call("clear_stage") if self._is_set else (None, [])
+        """Adds the new files to `captures`. There is no score if the window was closed too soon."""
+        shown, files = self._connection.session.remove_observers() if self._is_set else (None, [])
         captures += files
         if shown and shown.was_closed and (self.schedule.seconds < math.inf or not shown.frames):
-            pytest.skip("the window was closed before the score was complete, so there is none")
+            raise Unsupported("the window was closed before the score was complete, so there is none")
         due = self._capturing.at_seconds if self._capturing else None
-        captured = Captured(due, tuple(files)) if self._link.settings.renderdoc else None
+        captured = Captured(due, tuple(files)) if self._connection.settings.renderdoc else None
         return Conditions(shown, captured, None, self._flights)

@@ -6,16 +6,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, is_dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..errors import ShaderError
+from ..shader.access import Access
 from ..shader.layout import Field
 from ..shader.reflect import Block, Constant
 from ..units import size_text
 from .packing import as_array, converted, declared, inside, packing_for
-from .resources import Buffer, buffer_of
+from .plan import Binding, BindingKind
+from .resources import Buffer, DataBuffer, as_data, buffer_of
 
 _LARGEST_CONSTANTS = 16 << 20
 #: A buffer, or one member of a block that has several.
@@ -24,20 +26,24 @@ Output = tuple[Buffer, str | None]
 
 @dataclass
 class Arguments:
-    buffers: dict[Block, Buffer] = field(default_factory=dict)
+    buffers: dict[Block, DataBuffer] = field(default_factory=dict)
     push: bytes = b""
     outputs: dict[str, Output] = field(default_factory=dict)
     #: The caller's own arrays, by the buffer that copies each.
     arrays: dict[Buffer, np.ndarray] = field(default_factory=dict)
 
     @property
-    def written(self) -> frozenset[Buffer]:
-        return frozenset(buffer for block, buffer in self.buffers.items() if block.writable)
+    def uses(self) -> dict[Buffer, Access]:
+        """A buffer that is bound and never touched counts as read."""
+        found = dict.fromkeys(self.buffers.values(), Access.NONE)
+        for block, buffer in self.buffers.items():
+            found[buffer] |= block.access
+        return {buffer: access or Access.READ for buffer, access in found.items()}
 
-    @property
-    def unread(self) -> frozenset[Buffer]:
-        """Those that are only stored into."""
-        return self.written - {buffer for block, buffer in self.buffers.items() if block.is_read}
+
+def binding_of(block: Block, buffer: Buffer, offset: int = 0, size: int | None = None) -> Binding:
+    kind = cast("BindingKind", block.kind)
+    return Binding(block.set, block.binding, kind, buffer._id, offset, size or buffer._layout.nbytes)
 
 
 def describe(blocks: Sequence[Block], constants: Sequence[Constant]) -> str:
@@ -176,10 +182,10 @@ def _constant_bytes(block: Block, value: Any) -> np.ndarray:
     return np.pad(memory, (0, -memory.size % (4 if block.kind == "push" else 16)))
 
 
-def _buffer(block: Block, value: Any, arguments: Arguments) -> Buffer:
+def _buffer(block: Block, value: Any, arguments: Arguments) -> DataBuffer:
     fields = _contents(block)
     if isinstance(value, Buffer):
-        buffer = value
+        buffer = as_data(value)
     elif block.kind == "uniform":
         buffer = buffer_of(_constant_bytes(block, value))
         fields = (Field((), buffer.dtype, 0, buffer.shape, (1,)),)

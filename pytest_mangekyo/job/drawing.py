@@ -10,13 +10,14 @@ import numpy as np
 
 from ..errors import ShaderError, Unsupported, explains_itself
 from ..info import DeviceInfo
+from ..shader.access import Access
 from ..shader.layout import OPEN, Field
 from ..shader.reflect import Block, Interface
 from ..shader.varyings import Varying
-from .arguments import Arguments, bind
+from .arguments import Arguments, bind, binding_of
 from .passes import Pass, ShaderStage, explained, loaded
-from .plan import BLENDS, TOPOLOGIES, Attribute, Binding, Draw
-from .resources import Buffer, buffer_of
+from .plan import BLENDS, TOPOLOGIES, Attribute, Draw
+from .resources import Buffer, DataBuffer, Image, as_data, buffer_of
 from .support import check_support
 
 __tracebackhide__ = explains_itself
@@ -29,7 +30,7 @@ _ATTRIBUTE_SET = -1
 
 @dataclass(frozen=True)
 class DrawOptions:
-    image: Buffer
+    image: Image
     vertices: int | None
     instances: int
     indices: Any
@@ -68,12 +69,7 @@ def draw_pass(
 
     image = options.image
     is_light = vertices * options.instances <= _MOST_VERTICES_IN_BANDS
-    bindings = {
-        (block.set, block.binding): Binding(
-            block.set, block.binding, block.kind == "uniform", buffer._id, 0, buffer._layout.nbytes
-        )
-        for block, buffer in bound.items()
-    }
+    bindings = {(block.set, block.binding): binding_of(block, buffer) for block, buffer in bound.items()}
     draw = Draw(
         name=name,
         vertex=vertex.program,
@@ -91,17 +87,22 @@ def draw_pass(
         instances=options.instances,
         topology=options.topology,
         image=image._id,
-        size=(image.shape[1], image.shape[0]),
+        size=image._size,
         dtype=image.dtype.name,
         depth=bool(options.depth),
         blend=options.blend,
         clear=None if options.clear is None else tuple(map(float, options.clear)),
-        divisible=is_light and not any(block.writable for block in vertex.interface.blocks),
+        divisible=is_light and not _writes(vertex),
     )
     arguments.outputs["image"] = (image, None)
-    buffers = (*arguments.buffers.values(), image, *filter(None, [indices]))
-    both_hashes, cleared = vertex.hash[:8] + fragment.hash[8:], None if options.clear is None else image
-    return Pass(name, both_hashes, arguments, (draw,), buffers, arguments.written | {image}, arguments.unread, cleared)
+    uses = arguments.uses | {image: Access.BOTH if options.clear is None else Access.REPLACE}
+    if indices:
+        uses[indices] = uses.get(indices, Access.NONE) | Access.READ
+    return Pass(name, vertex.hash[:8] + fragment.hash[8:], arguments, (draw,), uses)
+
+
+def _writes(stage: ShaderStage) -> bool:
+    return any(Access.WRITE in block.access for block in stage.interface.blocks)
 
 
 def _check_choices(options: DrawOptions) -> None:
@@ -163,14 +164,14 @@ def _as_block(varying: Varying) -> Block:
     )
     field = Field((varying.name,), varying.dtype, 0, shape, strides)
     names = tuple(dict.fromkeys((varying.name, f"location_{varying.location}")))
-    return Block("vertex", names, 0, _ATTRIBUTE_SET, varying.location, False, (field,))
+    return Block("vertex", names, 0, _ATTRIBUTE_SET, varying.location, Access.READ, (field,))
 
 
 def _merged(blocks: Sequence[Block]) -> list[Block]:
     """What both stages declare alike is one block, and so are their push constants, whatever each holds."""
     merged: dict[object, Block] = {}
     for block in blocks:
-        key = "push" if block.kind == "push" else replace(block, variable=0, writable=False, is_read=False)
+        key = "push" if block.kind == "push" else replace(block, variable=0, access=Access.NONE)
         if first := merged.get(key):
             fields = tuple(dict.fromkeys(first.fields + block.fields))
             if len({field.path for field in fields}) < len(fields):
@@ -182,13 +183,12 @@ def _merged(blocks: Sequence[Block]) -> list[Block]:
                         "so declare it alike or give the members offsets"
                     )
             names = tuple(dict.fromkeys(first.names + block.names))
-            writable, is_read = first.writable or block.writable, first.is_read or block.is_read
-            block = replace(first, names=names, fields=fields, writable=writable, is_read=is_read)
+            block = replace(first, names=names, fields=fields, access=first.access | block.access)
         merged[key] = block
     return list(merged.values())
 
 
-def _index_buffer(indices: Any) -> Buffer | None:
+def _index_buffer(indices: Any) -> DataBuffer | None:
     if indices is None:
         return None
     if not isinstance(indices, Buffer):
@@ -198,6 +198,7 @@ def _index_buffer(indices: Any) -> Buffer | None:
         indices = buffer_of(array.astype(np.uint32), restarts=True)
     if indices.dtype not in (np.uint16, np.uint32):
         raise ShaderError(f"a buffer of indices has uint16 or uint32, not {indices.dtype}")
+    indices = as_data(indices)
     indices._lay_out([Field((), indices.dtype, 0, (OPEN,), (indices.dtype.itemsize,))])
     return indices
 
@@ -224,7 +225,7 @@ def _check_device(
 ) -> None:
     needed = ["graphicsQueue", *["blendFloat32"] * bool(options.blend and options.image.dtype == np.float32)]
     for stage, feature in zip(stages, ("vertexPipelineStoresAndAtomics", "fragmentStoresAndAtomics"), strict=True):
-        needed += [feature] * any(block.writable for block in stage.interface.blocks)
+        needed += [feature] * _writes(stage)
     missing = [
         feature.replace("graphicsQueue", "a graphics queue") for feature in needed if feature not in device.features
     ]

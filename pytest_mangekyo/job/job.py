@@ -2,13 +2,16 @@
 
 import operator
 from collections.abc import Sequence
+from functools import reduce
 from typing import Protocol
 
-from ..errors import ShaderError, explains_itself
+from ..errors import explains_itself
 from ..info import DeviceInfo
 from ..measure.schedule import Schedule
 from .arguments import Output
+from .chain import Chain
 from .passes import Pass
+from .plan import Step
 from .resources import Buffer
 from .result import Result
 
@@ -26,9 +29,9 @@ class JobRunner(Protocol):
 class Job:
     """Made by `gpu.job`. Array arguments start every run afresh; a `gpu.buffer` carries on."""
 
-    def __init__(self, executor: JobRunner, passes: tuple[Pass, ...]) -> None:
+    def __init__(self, executor: JobRunner, passes: tuple[Pass, ...] | Chain) -> None:
         self._executor = executor
-        self._passes = passes
+        self._chain = passes if isinstance(passes, Chain) else Chain(passes)
 
     def run(self, frames: int = 1) -> Result:
         """Runs the job `frames` times over, each frame seeing the last one's output."""
@@ -50,11 +53,7 @@ class Job:
         """One frame of this job's passes and then the others', each seeing all that came before."""
         if any(not isinstance(other, Job) or other._executor is not self._executor for other in others):
             raise TypeError("then() takes jobs made by the same gpu")
-        passes = self._passes + tuple(step for other in others for step in other._passes)
-        if len(queues := {part.queue for step in passes for part in step.dispatches}) > 1:
-            raise ValueError(f"one job runs on one queue, not on {' and '.join(sorted(queues))}")
-        _refuse_unshared_arrays(passes)
-        return Job(self._executor, passes)
+        return Job(self._executor, reduce(Chain.then, (other._chain for other in others), self._chain))
 
     def __repr__(self) -> str:
         return f"<Job {self._name}>"
@@ -81,10 +80,35 @@ class Job:
         """Brings up to date which passes each buffer's contents depend on."""
         # Passes of one job may each fill a part, but another job's output is taken to be overwritten.
         for buffer in self._written.difference(*(step.read for step in self._passes)):
-            buffer._made_by = frozenset()
+            buffer._made_by = 0
         # In a second frame, the first passes see what the last ones wrote.
         for step in self._passes * min(frames, 2):
             step.note_run()
+
+    @property
+    def _passes(self) -> tuple[Pass, ...]:
+        return self._chain.passes
+
+    @property
+    def _steps(self) -> list[Step]:
+        return [step for each in self._passes for step in each.steps]
+
+    @property
+    def _programs(self) -> dict[str, str]:
+        """The hashes by file name. A file that was compiled in several ways has one for each, joined by +."""
+        found: dict[str, set[str]] = {}
+        for step in self._passes:
+            if step.shader_hash:
+                found.setdefault(step.name, set()).add(step.shader_hash)
+        return {name: "+".join(sorted(hashes)) for name, hashes in found.items()}
+
+    @property
+    def _labels(self) -> dict[Buffer, str]:
+        """What the first shader to bind each buffer calls it, or else the result."""
+        labels = {buffer: name for name, (buffer, _) in reversed(self._outputs.items())}
+        for step in reversed(self._passes):
+            labels |= {buffer: block.names[0] for block, buffer in reversed(step.arguments.buffers.items())}
+        return labels
 
     @property
     def _name(self) -> str:
@@ -92,7 +116,7 @@ class Job:
 
     @property
     def _buffers(self) -> list[Buffer]:
-        return list(dict.fromkeys(buffer for step in self._passes for buffer in step.buffers))
+        return list(dict.fromkeys(buffer for step in self._passes for buffer in step.uses))
 
     @property
     def _written(self) -> set[Buffer]:
@@ -102,16 +126,3 @@ class Job:
     def _outputs(self) -> dict[str, Output]:
         """Where passes use one name for different buffers, the last pass's counts."""
         return {name: output for step in self._passes for name, output in step.arguments.outputs.items()}
-
-
-def _refuse_unshared_arrays(passes: tuple[Pass, ...]) -> None:
-    writers: dict[int, Pass] = {}
-    for step in passes:
-        for array in step.arguments.arrays.values():
-            writer = writers.get(id(array), step)
-            if writer is not step:
-                raise ShaderError(
-                    f"{writer.name} and {step.name} were given the same array, and each got its own copy. "
-                    "To pass data from one to the other, give both one gpu.buffer(array)."
-                )
-        writers |= {id(array): step for buffer, array in step.arguments.arrays.items() if buffer in step.written}

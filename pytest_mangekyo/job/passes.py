@@ -6,12 +6,14 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from ..errors import ShaderError, Unsupported, explains_itself
 from ..info import QUEUES, DeviceInfo
+from ..shader.access import Access
 from ..shader.capabilities import COOPERATIVE_MATRIX
 from ..shader.reflect import Block, Constant, Interface, reflect, specialization_constants
 from ..shader.spirv import Module
@@ -19,7 +21,7 @@ from .arguments import Arguments, bind, describe, specialize
 from .packing import Packing
 from .pieces import dispatches
 from .plan import Copy, Program, Step
-from .resources import Buffer
+from .resources import Buffer, DataBuffer
 from .support import check_support
 
 __tracebackhide__ = explains_itself
@@ -32,23 +34,24 @@ class Pass:
     name: str
     shader_hash: str | None
     arguments: Arguments
-    dispatches: tuple[Step, ...]
-    buffers: tuple[Buffer, ...]
-    written: frozenset[Buffer]
-    #: Of those, the ones whose earlier contents it never reads, and the one of which it leaves nothing as it was.
-    unread: frozenset[Buffer] = frozenset()
-    replaced: Buffer | None = None
+    steps: tuple[Step, ...]
+    #: What it does to each of its buffers and images.
+    uses: Mapping[Buffer, Access]
     id: int = field(default_factory=itertools.count().__next__)
 
     @property
     def read(self) -> set[Buffer]:
-        return set(self.buffers) - self.unread - {self.replaced}
+        return {buffer for buffer, access in self.uses.items() if Access.READ in access}
+
+    @property
+    def written(self) -> set[Buffer]:
+        return {buffer for buffer, access in self.uses.items() if Access.WRITE in access}
 
     def note_run(self) -> None:
         """What it writes now depends on it, and on all that went into what it reads."""
-        sources = frozenset({self.id}).union(*(buffer._made_by for buffer in self.read))
+        sources = reduce(operator.or_, (buffer._made_by for buffer in self.read), 1 << self.id)
         for buffer in self.written:
-            buffer._made_by = sources if buffer is self.replaced else sources | buffer._made_by
+            buffer._made_by = sources if self.uses[buffer] == Access.REPLACE else sources | buffer._made_by
 
 
 @dataclass(frozen=True)
@@ -109,14 +112,13 @@ def make_pass(
         is_cooperative = COOPERATIVE_MATRIX in interface.capabilities and "computeFullSubgroups" in device.features
         program = replace(stage.program, full_subgroups=is_cooperative)
         pieces = tuple(dispatches(name, stage.module, program, interface, arguments, grid, device))
-    buffers = tuple(arguments.buffers.values())
-    return Pass(name, stage.hash, arguments, pieces, buffers, arguments.written, arguments.unread)
+    return Pass(name, stage.hash, arguments, pieces, arguments.uses)
 
 
 def copy_pass(source: Buffer, target: Buffer, queue: str, device: DeviceInfo) -> Pass:
     if not isinstance(source, Buffer) or not isinstance(target, Buffer) or source is target:
         raise TypeError("copy() takes two different buffers from gpu.buffer()")
-    if source._is_image or target._is_image:
+    if not (isinstance(source, DataBuffer) and isinstance(target, DataBuffer)):
         raise TypeError("copy() takes buffers, not images")
     if (source.shape, source.dtype) != (target.shape, target.dtype):
         raise ValueError(f"copy() takes buffers of one shape and dtype, not {source} and {target}")
@@ -130,15 +132,8 @@ def copy_pass(source: Buffer, target: Buffer, queue: str, device: DeviceInfo) ->
     for buffer in (source, target):
         buffer._keep_to(packing)
     copy = Copy("copy", source._id, target._id, packing.nbytes, queue)
-    return Pass(
-        copy.name,
-        None,
-        Arguments(outputs={"source": (source, None), "target": (target, None)}),
-        (copy,),
-        (source, target),
-        frozenset({target}),
-        replaced=target,
-    )
+    arguments = Arguments(outputs={"source": (source, None), "target": (target, None)})
+    return Pass(copy.name, None, arguments, (copy,), {source: Access.READ, target: Access.REPLACE})
 
 
 def _grid(threads: int | Sequence[int]) -> tuple[int, int, int]:

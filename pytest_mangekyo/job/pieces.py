@@ -12,9 +12,9 @@ from ..shader.rebase import Triple, rebased
 from ..shader.reflect import Block, Interface
 from ..shader.spirv import Module
 from ..units import size_text
-from .arguments import Arguments
+from .arguments import Arguments, binding_of
 from .packing import open_array
-from .plan import Binding, Dispatch, Program
+from .plan import Dispatch, Program
 
 #: Each piece is a pipeline of its own.
 MOST_PIECES = 256
@@ -66,9 +66,7 @@ def dispatches(
                 # Threads past the buffer's end must skip it, so any window serves them.
                 offset = i * group_bytes if i * group_bytes < size else 0
                 size = min(groups[0] * group_bytes, size - offset)
-            bindings[block.set, block.binding] = Binding(
-                block.set, block.binding, block.kind == "uniform", buffer._id, offset, size
-            )
+            bindings[block.set, block.binding] = binding_of(block, buffer, offset, size)
         piece = program
         if windowed or groups != all_groups:
             code = rebased(

@@ -1,6 +1,8 @@
 """What is sent to the device's process."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 #: Buffers travel in parts of at most this size, which is also the size of the staging buffer.
 TRANSFER_BYTES = 16 << 20
@@ -9,6 +11,32 @@ COPY_BLOCK_BYTES = 1 << 20
 TOPOLOGIES = ("triangles", "triangle_strip", "lines", "line_strip", "points")
 BLENDS = ("alpha", "add")
 IMAGE_DTYPES = ("uint8", "float16", "float32", "uint32")
+
+Triple = tuple[int, int, int]
+BindingKind = Literal["storage", "uniform"]
+
+
+@dataclass(frozen=True)
+class BufferSpec:
+    id: int
+    #: For a frame debugger.
+    name: str
+    nbytes: int
+    on_host: bool = False
+
+
+@dataclass(frozen=True)
+class ImageSpec:
+    """Of four channels."""
+
+    id: int
+    name: str
+    nbytes: int
+    size: tuple[int, int]
+    dtype: str
+
+
+Resource = BufferSpec | ImageSpec
 
 
 @dataclass(frozen=True)
@@ -25,8 +53,8 @@ class Program:
 class Binding:
     set: int
     number: int
-    is_uniform: bool
-    buffer: int
+    kind: BindingKind
+    resource: int
     offset: int
     size: int
 
@@ -37,7 +65,7 @@ class Dispatch:
     program: Program
     bindings: tuple[Binding, ...]
     push: bytes
-    groups: tuple[int, int, int]
+    groups: Triple
     #: Whether the groups may be spread over several submissions without the shader noticing.
     divisible: bool
     queue: str = "general"
@@ -56,7 +84,7 @@ class Copy:
     part: str = "compute"
 
     @property
-    def groups(self) -> tuple[int, int, int]:
+    def groups(self) -> Triple:
         return -(-self.nbytes // COPY_BLOCK_BYTES), 1, 1
 
 
@@ -102,8 +130,23 @@ class Draw:
         return self.depth or self.clears_depth
 
     @property
-    def groups(self) -> tuple[int, int, int]:
+    def groups(self) -> Triple:
         return self.size[1], 1, 1
 
 
 Step = Dispatch | Copy | Draw
+
+
+class Piece(NamedTuple):
+    """A box of one step's groups."""
+
+    #: Its place among the frame's steps.
+    step: int
+    first: Triple
+    extent: Triple
+    #: Whether its time is booked apart from that of the piece before it.
+    starts_lap: bool = False
+
+
+def name_of(steps: Iterable[Step]) -> str:
+    return " + ".join(dict.fromkeys(step.name for step in steps))

@@ -24,8 +24,6 @@ class Reading:
     last_seen_running: float | None
     seen_done: float
     ticks: Sequence[int] | None
-    #: What was done between each timestamp and the next, where that is told apart.
-    laps: Sequence[str] = ()
 
 
 class Clock:
@@ -61,10 +59,10 @@ class Clock:
         self._fault = self._judge(self._first, reading, device)
         return device, wall
 
-    def parts(self, reading: Reading) -> dict[str, float]:
-        """The seconds of each kind of lap."""
+    def parts(self, reading: Reading, laps: Sequence[str]) -> dict[str, float]:
+        """The seconds of each kind of lap. `laps` says what was done between each timestamp and the next."""
         seconds: dict[str, float] = defaultdict(float)
-        for lap, ends in zip(reading.laps, itertools.pairwise(reading.ticks or ()), strict=False):
+        for lap, ends in zip(laps, itertools.pairwise(reading.ticks or ()), strict=False):
             seconds[lap] += self._between(*ends)
         return seconds
 

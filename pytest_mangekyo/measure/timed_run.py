@@ -1,7 +1,8 @@
-"""One timed window: decides when to stop, and sums up what was seen."""
+"""One stretch of timed frames: decides when to stop, and sums up what was seen."""
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from .clock import Clock, Reading
@@ -61,12 +62,12 @@ class TimedRun:
         self._frames_started += frames
         return frames
 
-    def add(self, reading: Reading, frames: int) -> None:
+    def add(self, reading: Reading, frames: int, laps: Sequence[str] = ()) -> None:
         """`frames` is how many the submission completes: 0 for all but the last of a round."""
         device, wall = self._clock.observe(reading)
         self._longest = (max(self._longest[0], device), max(self._longest[1], wall))
         self._open_round = (self._open_round[0] + device, self._open_round[1] + wall)
-        for part, seconds in self._clock.parts(reading).items():
+        for part, seconds in self._clock.parts(reading, laps).items():
             self._open_parts[part] += seconds
         if frames:
             self._frames_done += frames

@@ -3,11 +3,11 @@
 import datetime
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 
-from ..backend.vulkan.memory import Memory
+from ..backend.protocol import Memory
 from ..errors import GpuError
-from ..job.plan import TRANSFER_BYTES
+from ..job.plan import TRANSFER_BYTES, ImageSpec, Resource
 from ..text import counted
 
 _PERIOD_SECONDS = 3.0
@@ -16,15 +16,16 @@ _MOST_SHARE = 0.2
 
 
 class Canary:
-    def __init__(self, name: str, play: Callable[[], None], memory: Memory, sizes: Mapping[int, int]) -> None:
-        """`sizes` has the bytes of each buffer that is to be compared."""
-        self._name, self._play, self._memory, self._sizes = name, play, memory, sizes
+    def __init__(self, name: str, play: Callable[[], None], memory: Memory, compared: Sequence[Resource]) -> None:
+        self._name, self._play, self._memory, self._compared = name, play, memory, compared
         self._began = time.perf_counter()
         self._next = math.inf
         self.checks = 0
         self._play_seconds = 0.0
         #: What each buffer held, less the zeros at its end. An image starts blank.
-        self._starts = {one: b"" if memory.is_image(one) else self._read(one).rstrip(b"\0") for one in sizes}
+        self._starts = {
+            one.id: b"" if isinstance(one, ImageSpec) else self._read(one).rstrip(b"\0") for one in compared
+        }
         self._first = self._output()
 
     @property
@@ -56,11 +57,11 @@ class Canary:
         restored = time.perf_counter()
         self._play()
         self._play_seconds = time.perf_counter() - restored
-        output = b"".join(map(self._read, self._sizes))
+        output = b"".join(map(self._read, self._compared))
         self._next = began + max(_PERIOD_SECONDS, (time.perf_counter() - began) / _MOST_SHARE)
         return output
 
-    def _read(self, buffer: int) -> bytes:
-        size = self._sizes[buffer]
+    def _read(self, resource: Resource) -> bytes:
+        buffer, size = resource.id, resource.nbytes
         starts = range(0, size, TRANSFER_BYTES)
         return b"".join(self._memory.read(buffer, offset, min(TRANSFER_BYTES, size - offset)) for offset in starts)

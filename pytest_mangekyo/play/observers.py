@@ -1,28 +1,29 @@
-"""What goes on between a score's frames: presenting them, and the pauses for a window's upkeep or a capture."""
+"""Those who watch a score's frames, a window and a frame debugger, and the pauses that they ask for."""
 
 import math
 import time
 from collections.abc import Callable
 
-from ..backend.vulkan.renderdoc import RenderDoc
-from ..backend.vulkan.screen import Screen
+from ..backend.extras import Screen
+from ..backend.protocol import Backend
 from ..job.viewing import Capturing
 from ..measure.conditions import Shown
 from ..measure.schedule import Progress
 
 
 class Observers:
-    """With neither a screen nor RenderDoc, it never asks for anything."""
+    """With neither a screen nor captures, it never asks for anything."""
 
     def __init__(
         self,
         report: Callable[[Progress], None],
         screen: Screen | None = None,
-        renderdoc: RenderDoc | None = None,
+        backend: Backend | None = None,
         capturing: Capturing | None = None,
     ) -> None:
         self._report, self._screen = report, screen
-        self._renderdoc, self._capturing = renderdoc, capturing
+        self._backend, self._capturing = backend, capturing
+        self._key_was_pressed = False
         self._due = math.inf
         self._play: Callable[[], None] = lambda: None
         self._files: list[str] = []
@@ -33,7 +34,7 @@ class Observers:
 
     @property
     def is_closed(self) -> bool:
-        return bool(self._screen and self._screen.pane.is_closed)
+        return bool(self._screen and self._screen.is_closed)
 
     def start(self, play: Callable[[], None] = lambda: None) -> None:
         """`play` runs one frame outside the clock, for a capture."""
@@ -56,17 +57,19 @@ class Observers:
     @property
     def wants_pause(self) -> bool:
         screen = self._screen
-        if screen and screen.pane.wants_capture and not self._capturing:
-            screen.pane.wants_capture, screen.hint = False, " - this run takes no captures: see --gpu-capture"
-        return bool(screen and (screen.needs_care or screen.pane.wants_capture)) or time.perf_counter() >= self._due
+        needs_care = bool(screen and screen.needs_care)
+        if screen and screen.take_capture_key():
+            self._key_was_pressed = bool(self._capturing)
+            screen.hint = screen.hint if self._capturing else " - this run takes no captures: see --gpu-capture"
+        return needs_care or self._key_was_pressed or time.perf_counter() >= self._due
 
     def pause(self) -> None:
         """Call it with the queue drained, and leave its time out of the score."""
         screen, began = self._screen, time.perf_counter()
         if screen and screen.needs_care:
             self._recover(screen)
-        if screen and screen.pane.wants_capture:
-            screen.pane.wants_capture = False
+        if self._key_was_pressed:
+            self._key_was_pressed = False
             self._capture()
         self._due += time.perf_counter() - began
         if time.perf_counter() >= self._due:
@@ -76,7 +79,7 @@ class Observers:
     def poll(self) -> None:
         """During a long wait, so that the desktop does not take the window for hung."""
         if self._screen:
-            self._screen.pane.poll()
+            self._screen.poll()
 
     def present(self) -> None:
         if self._screen:
@@ -95,7 +98,7 @@ class Observers:
         screen.recover(lambda: self._report(Progress("paused while the window is minimised")))
 
     def _capture(self) -> None:
-        if not (self._renderdoc and self._capturing):
+        if not (self._backend and self._capturing):
             return
         self._report(Progress("capturing"))
         screen = self._screen
@@ -108,6 +111,6 @@ class Observers:
 
         if screen:
             screen.settle()
-        self._files.append(self._renderdoc.capture(self._capturing.stem, one_frame))
+        self._files.append(self._backend.capture(self._capturing.stem, one_frame))
         if screen:
             screen.hint = f" - capture {len(self._files)} saved"

@@ -3,17 +3,18 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 
-from ..backend.vulkan.commands import execute
-from ..backend.vulkan.frame import Frame
-from ..backend.vulkan.logical import LogicalDevice
+from ..backend.protocol import Frame, Timer
+from ..backend.watchdog import Watchdog
+from ..info import DeviceInfo
+from ..job.plan import Step, name_of
 from ..measure.schedule import Progress, Schedule, Timing
 from .canary import Canary
 from .observers import Observers
-from .rounds import Pace, stream
-from .slices import Slice, batched
+from .rounds import Pace, clock_for, play_rounds
+from .slices import Slice, batched, pieces_of
 
 #: Work of unknown cost starts this small and grows by at most this factor from one submission to the next.
 _FIRST_GROUPS, _GROWTH = 16, 8
@@ -24,13 +25,22 @@ _UNTIMED_ROUND_SECONDS = 0.02
 _COLD_FACTOR = 10
 
 
+@dataclass(frozen=True)
+class Queue:
+    """What pacing needs to know of a device."""
+
+    device: DeviceInfo
+    timer: Timer
+    watchdog: Watchdog
+    #: The longest that one submission should last, in seconds.
+    limit: float
+
+
 class Player:
-    def __init__(self, device: LogicalDevice, frame: Frame, limit: float, report: Callable[[Progress], None]) -> None:
-        """`limit` is the longest that one submission should last, in seconds."""
-        self._device = device
-        self._frame = frame
-        self.name = frame.name
-        self._limit = limit
+    def __init__(self, queue: Queue, frame: Frame, steps: Sequence[Step], report: Callable[[Progress], None]) -> None:
+        self._queue, self._limit, self._watchdog = queue, queue.limit, queue.watchdog
+        self._frame, self._steps = frame, steps
+        self.name = name_of(steps)
         self._report = report
         self._batches: list[list[Slice]] = []
         self._frame_seconds = 0.0
@@ -56,7 +66,7 @@ class Player:
         rivals: Sequence["Player"],
         between: "Player | None",
         canary: Canary | None,
-        stage: Observers,
+        observers: Observers,
     ) -> list[Timing]:
         """Its own timing, then those of the `rivals` that it takes turns with. `between` runs before every frame."""
         self._report(Progress("warming up"))
@@ -67,12 +77,13 @@ class Player:
 
         def streamed(part: Schedule, phase: str, watch: Canary | None = None) -> list[Timing]:
             paces = [player.pace(part) for player in players]
-            timings = stream(
-                self._device,
+            jobs = [pace.steps for pace in paces]
+            timings = play_rounds(
+                clock_for(self._queue.device, self._queue.timer, jobs, part, observers.presents),
                 paces,
                 between.pace(part) if between else None,
                 watch,
-                stage,
+                observers,
                 part,
                 lambda share: self._report(Progress(phase, share)),
             )
@@ -86,7 +97,9 @@ class Player:
         return streamed(schedule.in_whole_periods(self._frame_seconds), "measuring", canary)
 
     def pace(self, schedule: Schedule) -> Pace:
-        return Pace(self._frame, self._batches, self._frame_seconds, self._frames_in(schedule.round_seconds))
+        return Pace(
+            self._frame, self._steps, self._batches, self._frame_seconds, self._frames_in(schedule.round_seconds)
+        )
 
     def _find_pace(self, schedule: Schedule) -> None:
         self._feel_out()
@@ -101,16 +114,16 @@ class Player:
     def _feel_out(self) -> None:
         """Plays one frame in growing slices, and learns from their times how to submit the next."""
         timed = []
-        for number, dispatch in enumerate(self._frame.dispatches):
+        for number, dispatch in enumerate(self._steps):
             total = math.prod(dispatch.groups)
             step = _FIRST_GROUPS if dispatch.divisible and math.isfinite(self._limit) else total
-            deadline = time.perf_counter() + self._device.timeout
+            deadline = time.perf_counter() + self._watchdog.timeout
             done = 0
             while done < total:
                 if time.perf_counter() > deadline:
-                    raise self._device.overdue(dispatch.name)
+                    raise self._watchdog.overdue(dispatch.name)
                 part = Slice(number, done, min(total, done + step))
-                seconds = self._execute(dispatch.name, [part], 1)
+                seconds = self._execute([part], 1)
                 timed.append((part, seconds))
                 done = part.stop
                 # Aims at half the limit, since later groups may cost more. Few long groups run side by side
@@ -123,12 +136,18 @@ class Player:
     def _frames_in(self, seconds: float) -> int:
         if len(self._batches) > 1:
             return 1
-        fit = min(seconds, self._limit, self._device.timeout / 4) / self._frame_seconds
-        return max(1, min(int(fit), _MOST_DISPATCHES // len(self._frame.dispatches)))
+        fit = min(seconds, self._limit, self._watchdog.timeout / 4) / self._frame_seconds
+        return max(1, min(int(fit), _MOST_DISPATCHES // len(self._steps)))
 
     def _play(self, repeats: int) -> None:
-        self._frame_seconds = sum(self._execute(self._frame.name, batch, repeats) for batch in self._batches) / repeats
+        self._frame_seconds = sum(self._execute(batch, repeats) for batch in self._batches) / repeats
         self.frames_played += repeats
 
-    def _execute(self, what: str, batch: list[Slice], repeats: int) -> float:
-        return execute(self._device, what, partial(self._frame.record, batch, repeats), self._frame.queue)
+    def _execute(self, batch: list[Slice], repeats: int) -> float:
+        """Returns the wall seconds that the submission took."""
+        owner = ExitStack()
+        submission = self._frame.record(owner, pieces_of(self._steps, batch, repeats), timed=False)
+        submission.submit()
+        reading = submission.wait()
+        owner.close()
+        return reading.seen_done - reading.submitted

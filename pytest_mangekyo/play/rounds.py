@@ -6,17 +6,16 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
 
-from ..backend.vulkan.commands import Stopwatch, Submission
-from ..backend.vulkan.frame import Frame
-from ..backend.vulkan.logical import LogicalDevice
+from ..backend.protocol import Frame, Submission, Timer
+from ..info import DeviceInfo
+from ..job.plan import Copy, Step
 from ..measure.clock import Clock
 from ..measure.schedule import Schedule, Timing
 from ..measure.timed_run import TimedRun
 from .canary import Canary
 from .observers import Observers
-from .slices import Slice
+from .slices import Slice, laps_of, pieces_of
 
 
 @dataclass(frozen=True)
@@ -24,42 +23,45 @@ class Pace:
     """A frame, with what is known of how to submit it."""
 
     frame: Frame
+    steps: Sequence[Step]
     batches: list[list[Slice]]
     frame_seconds: float
     round_frames: int
 
 
-#: A submission, the window that its time goes to, and the number of frames that it completes.
-_Entry = tuple[Submission, TimedRun, int]
+#: A submission, its laps, the run that its time goes to, and the number of frames that it completes.
+_Entry = tuple[Submission, list[str], TimedRun, int]
 
 
 class _Lane:
-    def __init__(self, device: LogicalDevice, owner: ExitStack, pace: Pace, schedule: Schedule, clock: Clock) -> None:
-        self.window = window = TimedRun(schedule, clock, pace.round_frames, pace.frame_seconds)
+    """One frame's rounds, recorded once and submitted again and again."""
 
-        def timed(batch: list[Slice], frames: int) -> Submission:
-            stopwatch = None if clock.fault else Stopwatch(device, owner, pace.frame.laps(batch, frames))
-            record = partial(pace.frame.record, batch, frames, stopwatch=stopwatch)
-            return Submission(device, owner, pace.frame.name, record, stopwatch, pace.frame.queue)
+    def __init__(self, owner: ExitStack, pace: Pace, schedule: Schedule, clock: Clock) -> None:
+        self.run = run = TimedRun(schedule, clock, pace.round_frames, pace.frame_seconds)
+
+        def entry(batch: list[Slice], frames: int) -> _Entry:
+            pieces = pieces_of(pace.steps, batch, frames)
+            submission = pace.frame.record(owner, pieces, timed=not clock.fault)
+            return submission, laps_of(pace.steps, pieces), run, frames * (batch is pace.batches[-1])
 
         def recorded(frames: int) -> list[_Entry]:
-            return [(timed(batch, frames), window, frames * (batch is pace.batches[-1])) for batch in pace.batches]
+            return [entry(batch, frames) for batch in pace.batches]
 
         self._ring = itertools.cycle(
-            [recorded(window.round_frames) for _ in range(math.ceil(schedule.in_flight / len(pace.batches)))]
+            [recorded(run.round_frames) for _ in range(math.ceil(schedule.in_flight / len(pace.batches)))]
         )
-        self._short_round = recorded(window.last_frames) if window.last_frames else []
+        self._short_round = recorded(run.last_frames) if run.last_frames else []
 
     def next_round(self, *, is_short: bool = False) -> list[_Entry]:
         return self._short_round if is_short else next(self._ring)
 
 
-def stream(
-    device: LogicalDevice,
+def play_rounds(
+    clock: Clock,
     paces: Sequence[Pace],
     between: Pace | None,
     canary: Canary | None,
-    stage: Observers,
+    observers: Observers,
     schedule: Schedule,
     report: Callable[[float | None], None],
 ) -> list[Timing]:
@@ -68,38 +70,38 @@ def stream(
     if one_by_one or schedule.frames:
         alike = 1 if one_by_one else min(pace.round_frames for pace in paces)
         paces = [replace(pace, round_frames=alike) for pace in paces]
-    owner, clock = ExitStack(), _clock(device, [pace.frame for pace in paces], schedule, stage)
-    lanes = [_Lane(device, owner, pace, schedule, clock) for pace in paces]
-    interludes = [_Lane(device, owner, replace(between, round_frames=1), schedule, clock)] if between else []
-    lead = lanes[0].window
+    owner = ExitStack()
+    lanes = [_Lane(owner, pace, schedule, clock) for pace in paces]
+    interludes = [_Lane(owner, replace(between, round_frames=1), schedule, clock)] if between else []
+    lead = lanes[0].run
 
-    # The canary's frames are work too. Those count that lie between two of the window's submissions.
+    # The canary's frames are work too. Those count that lie between two of the run's submissions.
     paused = unbooked = 0.0
     in_flight: deque[_Entry] = deque()
-    stage.next_phase()
+    observers.next_phase()
 
     def collect() -> None:
         nonlocal paused, unbooked
         report(lead.share)
         paused, unbooked = paused + unbooked * clock.is_running, 0.0
-        submission, window, frames = in_flight.popleft()
-        window.add(submission.wait(), frames)
+        submission, laps, run, frames = in_flight.popleft()
+        run.add(submission.wait(), frames, laps)
 
     def feed() -> Iterator[_Entry]:
         # A B B A, so that a steady drift, and any cost of coming second, falls on both alike.
         for number, order in enumerate(itertools.cycle((lanes, lanes[::-1]))):
-            if stage.wants_pause:
+            if observers.wants_pause:
                 while in_flight:
                     collect()
-                stage.pause()
+                observers.pause()
                 clock.resume()
-            if (number and stage.is_closed) or not (frames := lead.start_round()):
+            if (number and observers.is_closed) or not (frames := lead.start_round()):
                 return
             for lane in order:
                 for interlude in interludes:
                     yield from interlude.next_round()
                 yield from lane.next_round(is_short=frames != lead.round_frames)
-            stage.present()
+            observers.present()
 
     waiting = feed()
     while True:
@@ -121,9 +123,9 @@ def stream(
         canary.check()
 
     timings = [
-        replace(lane.window.timing(), canary_checks=canary.checks if canary else None) for lane in lanes + interludes
+        replace(lane.run.timing(), canary_checks=canary.checks if canary else None) for lane in lanes + interludes
     ]
-    # Each has its share of the window, so that the others' turns do not count as its idle time.
+    # Each has its share of the run, so that the others' turns do not count as its idle time.
     # A window that is closed within the first period leaves no time at all, and no score.
     total = sum(timing.seconds for timing in timings) or math.inf
     return [
@@ -131,16 +133,17 @@ def stream(
     ]
 
 
-def _clock(device: LogicalDevice, frames: Sequence[Frame], schedule: Schedule, stage: Observers) -> Clock:
-    physical = device.physical
+def clock_for(
+    device: DeviceInfo, timer: Timer, jobs: Sequence[Sequence[Step]], schedule: Schedule, presents: bool
+) -> Clock:
     unusable = None
     if schedule.alone:
         unusable = "a round trip is the host's to time"
-    elif any(frame.only_copies for frame in frames):
+    elif any(all(isinstance(step, Copy) for step in steps) for steps in jobs):
         # A transfer queue can neither reset timestamps nor copy them out, and all queues should compare.
         unusable = "a job of copies is timed by the host"
-    elif not physical.timestamp_bits:
+    elif not timer.bits:
         unusable = "the queue has no timestamps"
-    elif physical.info.translated:
-        unusable = f"{physical.info.translated} emulates timestamps"
-    return Clock(physical.tick_seconds, physical.timestamp_bits, unusable, has_gaps=stage.presents)
+    elif device.translated:
+        unusable = f"{device.translated} emulates timestamps"
+    return Clock(timer.tick_seconds, timer.bits, unusable, has_gaps=presents)

@@ -1,183 +1,152 @@
-"""What the parent may ask of a device's process."""
+"""What the parent may ask of one device."""
 
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from dataclasses import replace
 
-from ..backend.vulkan import renderdoc
-from ..backend.vulkan.display import Display
-from ..backend.vulkan.frame import Frame
-from ..backend.vulkan.instance import Instance, need_renderdoc
-from ..backend.vulkan.logical import LogicalDevice
-from ..backend.vulkan.memory import Memory
-from ..backend.vulkan.physical import physical_devices
-from ..backend.vulkan.pipelines import Pipelines
-from ..backend.vulkan.screen import Screen
-from ..errors import GpuError, Unsupported
+from .. import backend
+from ..backend.protocol import Backend
+from ..backend.settings import Settings
+from ..backend.watchdog import Watchdog
+from ..errors import Unsupported
 from ..info import DeviceInfo
-from ..job.plan import Step
-from ..job.viewing import Capturing, Showing
+from ..job.plan import Draw, Resource, Step
+from ..job.viewing import Capturing, Sharing, Showing
 from ..measure.conditions import Shown
 from ..measure.schedule import Progress, Schedule, Timing
 from .canary import Canary
 from .observers import Observers
-from .player import Player
+from .pair import PairPlayer, seconds_alone
+from .player import Player, Queue
 
 _HEARTBEAT_SECONDS = 0.25
+#: A twentieth of Windows' 2 s watchdog, and short enough to keep a desktop responsive.
+_SUBMISSION_SECONDS = 0.1
+
 Steps = Sequence[Step]
 
 
-class Discovery:
-    def __init__(self, _notify: Callable[[Any], None]) -> None:
-        pass
+class Session:
+    backend: Backend
 
-    def devices(self, validate: bool, captures: bool, captures_later: bool) -> list[DeviceInfo]:
-        """RenderDoc hides what it cannot record, so a run under it must list the devices under it too."""
-        instance = Instance(validate, captures)
-        if captures_later:
-            need_renderdoc()
-        return [device.info for device in physical_devices(instance)]
-
-
-class DeviceService:
-    def __init__(self, notify: Callable[[Progress], None]) -> None:
-        self._notify = notify
+    def __init__(self, notify: Callable[[Progress], None], partner: "Session | None" = None) -> None:
+        self._notify, self._partner = notify, partner
         self._progress = Progress("running")
         self._last_beat = time.perf_counter()
-        self._display: Display | str = "no window was asked for"
-        self.stage = Observers(self.report)
+        self.observers = Observers(self._report)
 
-    def open(
-        self, wanted: DeviceInfo, validate: bool, timeout: float, submission_seconds: float, shows: bool, captures: bool
-    ) -> None:
-        self._submission_seconds = submission_seconds
-        # GLFW calls Vulkan too.
-        renderdoc.switch(captures)
-        if shows:
-            try:
-                self._display = Display()
-            except Unsupported as lack:
-                self._display = str(lack)
-        surfaces = self._display.extensions if isinstance(self._display, Display) else []
-        self._instance = instance = Instance(validate, captures, surfaces)
-        for physical in physical_devices(self._instance):
-            if (physical.info._identity, physical.info._occurrence) == (wanted._identity, wanted._occurrence):
-                break
-        else:
-            raise GpuError("the driver no longer lists this device")
-        if surfaces and not ("graphicsQueue" in physical.info.features and physical.enable("VK_KHR_swapchain")):
-            self._display = "the device lacks VK_KHR_swapchain or a graphics queue"
-        with self._checked():
-            self._device = LogicalDevice(physical, timeout, self._heartbeat, instance.handle if captures else None)
-            self._memory = Memory(self._device)
-            self._pipelines = Pipelines(self._device)
+    def open(self, device: DeviceInfo, settings: Settings) -> None:
+        watchdog = Watchdog(settings.timeout, self._heartbeat)
+        self.backend = backend.load(device.api)(device, settings, watchdog)
+        # A software device has no watchdog, and slicing a dispatch would leave its threads idle.
+        limit = settings.submission_seconds or (math.inf if device.software else _SUBMISSION_SECONDS)
+        self._queue = Queue(device, self.backend.timer, watchdog, limit)
 
-    def memory(self, method: str, *args: Any) -> Any:
-        with self._checked():
-            return getattr(self._memory, method)(*args)
+    def check(self) -> None:
+        if hasattr(self, "backend"):
+            self.backend.check()
 
-    def run(self, dispatches: Steps, frames: int) -> None:
-        with self._players([dispatches]) as (player,):
+    def run(self, steps: Steps, frames: int) -> None:
+        with self._players([steps]) as (player,):
             player.run(frames)
 
     def measure(
-        self, jobs: Sequence[Steps], schedule: Schedule, watch: tuple[Steps, dict[int, int]] | None
+        self, jobs: Sequence[Steps], schedule: Schedule, watch: tuple[Steps, Sequence[Resource]] | None
     ) -> list[tuple[int, Timing]]:
         """For each job, the number of frames played, warm-up included, and the timing.
 
         With a cold schedule the last job is the one that evicts, and gets no timing. `watch` is a canary's
-        steps, and the sizes of the buffers that they write.
+        steps, and what they write.
         """
         with self._players([*jobs, watch[0]] if watch else jobs) as players:
             canary = None
             if watch:
                 own = players.pop()
-                canary = Canary(own.name, own.once, self._memory, watch[1])
+                canary = Canary(own.name, own.once, self.backend.memory, watch[1])
             between = players.pop() if schedule.cold else None
 
             def one_frame() -> None:
                 for player in players:
                     player.once()
 
-            self.stage.start(one_frame)
-            timings = players[0].measure(schedule, players[1:], between, canary, self.stage)
-            self.stage.finish()
+            self.observers.start(one_frame)
+            timings = players[0].measure(schedule, players[1:], between, canary, self.observers)
+            self.observers.finish()
             return [(player.frames_played, timing) for player, timing in zip(players, timings, strict=True)]
 
-    def set_stage(self, showing: Showing | None, capturing: Capturing | None) -> str | None:
+    def share(self, jobs: Sequence[Steps], sharing: Sharing, schedule: Schedule) -> tuple[int, Timing, list[float]]:
+        """With the partner: the frames played, the pair's timing, and each one's seconds a frame when it is alone."""
+        assert self._partner
+        both, alone = (self, self._partner), "measuring each device alone"
+
+        def reporter(phase: str) -> Callable[[float | None], None]:
+            def report(share: float | None) -> None:
+                for session in both:
+                    session._report(Progress(phase, share))
+
+            return report
+
+        with self._players(jobs[:1], phase=alone) as first, both[1]._players(jobs[1:], phase=alone) as second:
+            players = first + second
+            seconds = [seconds_alone(player, schedule) for player in players]
+            played = max(player.frames_played for player in players)
+            for session, steps, player in zip(both, jobs, players, strict=True):
+                # The slower catches up. Draws leave nothing behind but their picture, so the other passes are enough.
+                others = [step for step in steps if not isinstance(step, Draw)]
+                if others and played > player.frames_played:
+                    session.run(others, played - player.frames_played)
+            owner, paces = ExitStack(), [player.pace(schedule) for player in players]
+            shared = self.backend.share(owner, both[1].backend, sharing, [pace.frame for pace in paces])
+            pair = PairPlayer(shared, paces, sharing, schedule.in_flight)
+            self.observers.start()
+            warm_up = Schedule(schedule.warmup_seconds, round_seconds=schedule.round_seconds, least_rounds=1)
+            pair.play(warm_up, self.observers, reporter("warming up"))
+            timing = pair.play(schedule, self.observers, reporter("measuring"))
+            if sharing.previous is not None:
+                pair.leave_previous(sharing.previous)
+            owner.close()
+        return played + pair.frames_played, timing, seconds
+
+    def add_observers(self, showing: Showing | None, capturing: Capturing | None) -> str | None:
         """For the next measurement. Returns why the window cannot be had, if so."""
-        screen = None
-        if showing:
-            if not isinstance(self._display, Display):
-                return self._display
-            try:
-                with self._checked():
-                    screen = Screen(self._display, self._instance.handle, self._device, self._memory, showing)
-            except Unsupported as lack:
-                return str(lack)
-        self.stage = Observers(self.report, screen, self._instance.renderdoc, capturing)
+        try:
+            screen = self.backend.open_screen(showing) if showing else None
+        except Unsupported as lack:
+            return str(lack)
+        self.observers = Observers(self._report, screen, self.backend, capturing)
         return None
 
-    def clear_stage(self) -> tuple[Shown | None, list[str]]:
+    def remove_observers(self) -> tuple[Shown | None, list[str]]:
         """What became of the window, and the captures' paths."""
-        stage, self.stage = self.stage, Observers(self.report)
-        with self._checked():
-            return stage.close()
+        observers, self.observers = self.observers, Observers(self._report)
+        return observers.close()
 
-    def capture(self, dispatches: Steps, frames: int, is_brief: bool, stem: str) -> str:
+    def capture(self, steps: Steps, frames: int, is_brief: bool, stem: str) -> str:
         """Plays `frames` frames and captures the last. A brief one is not cut up, which is easier to read."""
-        assert self._instance.renderdoc
-        with self._players([dispatches], math.inf if is_brief else None) as (player,):
+        with self._players([steps], math.inf if is_brief else None) as (player,):
             if frames > 1:
                 player.run(frames - 1)
-            return self._instance.renderdoc.capture(stem, player.once)
-
-    def report(self, progress: Progress) -> None:
-        self._progress = progress
-
-    def census(self) -> dict[str, int]:
-        return {"buffers": len(self._memory), "pipelines": len(self._pipelines)}
-
-    def release(self) -> None:
-        with self._checked():
-            self._memory.free_all()
-            self._pipelines.clear()
-
-    def close(self) -> None:
-        """Destroys everything in order, which lets the validation layer report leaks."""
-        with self._checked():
-            self._pipelines.clear()
-            self._memory.close()
-            self._device.close()
-            self._instance.close()
+            return self.backend.capture(stem, player.once)
 
     @contextmanager
-    def _checked(self) -> Iterator[None]:
-        try:
-            yield
-        except GpuError as error:
-            # What the layer saw is likely to be the cause.
-            try:
-                self._instance.raise_validation_errors()
-            except GpuError as objections:
-                raise GpuError(f"{error}, after {objections}") from None
-            raise
-        self._instance.raise_validation_errors()
-
-    @contextmanager
-    def _players(self, jobs: Sequence[Steps], limit: float | None = None) -> Iterator[list[Player]]:
-        owner = ExitStack()
-        with self._checked():
-            frames = [Frame(self._device, owner, self._pipelines, self._memory, steps) for steps in jobs]
-        with self._checked():
-            yield [Player(self._device, frame, limit or self._submission_seconds, self.report) for frame in frames]
-            owner.close()
+    def _players(self, jobs: Sequence[Steps], limit: float | None = None, phase: str = "") -> Iterator[list[Player]]:
+        """`phase` replaces the players' own reports."""
+        owner, queue = ExitStack(), replace(self._queue, limit=limit or self._queue.limit)
+        report = (lambda _: self._report(Progress(phase))) if phase else self._report
+        players = [Player(queue, self.backend.bind(owner, steps), steps, report) for steps in jobs]
+        # Work that is invalid may take the driver down.
+        self.backend.check()
+        yield players
+        owner.close()
         self._progress = Progress("running")
+
+    def _report(self, progress: Progress) -> None:
+        self._progress = progress
 
     def _heartbeat(self) -> None:
         if (now := time.perf_counter()) - self._last_beat > _HEARTBEAT_SECONDS:
             self._last_beat = now
-            self.stage.poll()
+            self.observers.poll()
             self._notify(self._progress)

@@ -1,15 +1,15 @@
-"""Ranges of a dispatch's workgroups, for keeping submissions short."""
+"""Splits a frame into ranges of workgroups, so that no submission trips a display's watchdog."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-Triple = tuple[int, int, int]
+from ..job.plan import Piece, Step, Triple
 
 
 class Slice(NamedTuple):
-    """Groups `start` up to `stop` of one dispatch, counted with x fastest."""
+    """Groups `start` up to `stop` of one step, counted with x fastest."""
 
-    dispatch: int
+    step: int
     start: int
     stop: int
 
@@ -40,8 +40,26 @@ def batched(timed: Sequence[tuple[Slice, float]], limit: float) -> list[list[Sli
             total = 0.0
         total += seconds
         batch = batches[-1]
-        if batch and batch[-1].dispatch == part.dispatch:
+        if batch and batch[-1].step == part.step:
             batch[-1] = batch[-1]._replace(stop=part.stop)
         else:
             batch.append(part)
     return batches
+
+
+def pieces_of(steps: Sequence[Step], batch: Sequence[Slice], frames: int = 1) -> list[Piece]:
+    """One submission that plays `batch` so many times. A lap starts wherever the kind of work changes."""
+    once = [(part.step, *box) for part in batch for box in boxes(part.start, part.stop, steps[part.step].groups)]
+
+    def after(previous: int) -> list[Piece]:
+        before = [previous, *(step for step, _, _ in once)]
+        return [Piece(*box, steps[box[0]].part != steps[last].part) for box, last in zip(once, before, strict=False)]
+
+    return after(once[0][0]) + after(once[-1][0]) * (frames - 1)
+
+
+def laps_of(steps: Sequence[Step], pieces: Sequence[Piece]) -> list[str]:
+    """What each stretch between two timestamps does. A frame that is all compute is not told apart."""
+    if all(step.part == "compute" for step in steps):
+        return []
+    return [steps[piece.step].part for piece in (pieces[0], *(piece for piece in pieces if piece.starts_lap))]

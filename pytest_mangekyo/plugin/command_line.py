@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ..device.connection import Settings
+from ..backend.settings import Settings
 from ..measure.schedule import MOST_FLIGHTS
 from ..units import seconds_argument
 

@@ -32,8 +32,7 @@ class Devices:
             chosen, self._could_select_more = pickle.loads(handed_down)
             return list(chosen)
         try:
-            settings = self._options.settings
-            found = discover(settings.validate, settings.renderdoc, settings.capture_failed)
+            found = discover(self._options.settings)
             chosen = select(found, self._options.devices, self._options.translated)
         except MangekyoError as problem:
             return problem

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ..device.connection import Settings
+from ..backend.settings import Settings
 from ..folders import captures_folder
 from ..terminal import expanded
 from .command_line import CAPTURE_KEY, ENVIRONMENT, SHORT

@@ -10,7 +10,7 @@ from ..errors import explains_itself
 from .runtime import RUNTIME
 
 if TYPE_CHECKING:
-    from ..device.pair import GpuPair
+    from .api.gpu_pair import GpuPair
 
 __tracebackhide__ = explains_itself
 

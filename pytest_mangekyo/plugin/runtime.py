@@ -19,9 +19,10 @@ from .progress import ProgressDisplay
 
 if TYPE_CHECKING:
     from ..device.executor import Executor
-    from ..device.pair import GpuPair, PairExecutor
+    from ..device.pair import PairExecutor
     from ..shader.compiler import Compiler
     from .api.gpu import Gpu
+    from .api.gpu_pair import GpuPair
 
 __tracebackhide__ = explains_itself
 
@@ -51,7 +52,8 @@ class Runtime:
 
     @contextmanager
     def lend_pair(self, pair: PairInfo) -> Iterator["GpuPair"]:
-        from ..device.pair import GpuPair, PairExecutor
+        from ..device.pair import PairExecutor
+        from .api.gpu_pair import GpuPair
 
         executor = PairExecutor(pair, self.options.settings, self._progress.show, lambda: self._test_name)
         with self._lending(executor) as compiler:

@@ -13,6 +13,7 @@ from ..errors import explains_itself
 from ..measure.declared import check_part, declare
 from ..measure.schedule import MOST_FLIGHTS, Schedule
 from ..measure.versus import LEAST_ROUNDS, speed_ratio
+from .api.lacks import skips_on_a_lack
 from .benchmark import is_disabled, settings
 from .cases import Case
 from .items import CASE, parameters
@@ -47,6 +48,7 @@ class Score:
         self._case: Case | None = parameters(item).get(CASE)
         self._ledger = PendingScores(item, options, benchmark)
 
+    @skips_on_a_lack
     def __call__(
         self,
         job: "Job | SharedJob | Result | Timed | Part",
@@ -124,6 +126,7 @@ class Score:
         self._ledger.keep(name, timed._measurement, statistic, declared)
         return timed
 
+    @skips_on_a_lack
     def versus(
         self,
         first: "Job",

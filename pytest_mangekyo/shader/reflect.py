@@ -1,7 +1,6 @@
 """What a shader declares: blocks, constants, its group size and what it needs of a device."""
 
 import contextlib
-import itertools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,8 +9,9 @@ from typing import Any, Literal
 import numpy as np
 
 from ..errors import ShaderError
+from .access import Access, accesses
 from .layout import Field, Types
-from .spirv import ACCESS_CHAINS, BuiltIn, Decoration, Module, Op, Storage, text
+from .spirv import BuiltIn, Decoration, Module, Op, Storage, text
 from .varyings import Varying, varyings, writes_point_size
 
 _MODELS = {"vertex": 0, "fragment": 4, "compute": 5}
@@ -31,10 +31,8 @@ class Block:
     variable: int
     set: int
     binding: int
-    writable: bool
+    access: Access
     fields: tuple[Field, ...]
-    #: False only if the shader does nothing but store into it.
-    is_read: bool = True
 
     @property
     def members(self) -> tuple[str, ...]:
@@ -165,17 +163,8 @@ def _shared_bytes(module: Module, types: Types, variables: Mapping[int, int]) ->
     return total
 
 
-def _used_but_by(module: Module, excepted: Op) -> set[int]:
-    """Variables that any other instruction mentions, for more than to find a place in them."""
-    ignored = (*ACCESS_CHAINS, excepted, Op.ArrayLength, Op.CompositeExtract, Op.VectorShuffle, Op.Line)
-    code = itertools.dropwhile(lambda instruction: instruction.op != Op.Function, module.instructions)
-    # ExtInst's fourth word is a literal, which could equal an id.
-    mentioned = {word for op, words in code if op not in ignored for word in words[4 if op == Op.ExtInst else 0 :]}
-    return {module.path(word)[0] for word in mentioned}
-
-
 def _blocks(module: Module, types: Types, variables: Mapping[int, int]) -> Iterator[Block]:
-    possibly_written, possibly_read = _used_but_by(module, Op.Load), _used_but_by(module, Op.Store)
+    used = accesses(module)
     for variable, storage in variables.items():
         if storage not in (
             Storage.Uniform,
@@ -214,7 +203,6 @@ def _blocks(module: Module, types: Types, variables: Mapping[int, int]) -> Itera
             variable=variable,
             set=set_number,
             binding=binding,
-            writable=is_storage and not read_only and variable in possibly_written,
+            access=used[variable] & (Access.BOTH if is_storage and not read_only else Access.READ),
             fields=fields,
-            is_read=variable in possibly_read,
         )

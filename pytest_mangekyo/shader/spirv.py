@@ -54,6 +54,9 @@ class Op(IntEnum):
     VectorShuffle = 79
     CompositeExtract = 81
     CopyObject = 83
+    ImageRead = 98
+    ImageWrite = 99
+    ImageQuerySize = 104
     Bitcast = 124
     IAdd = 128
     ISub = 130
@@ -63,6 +66,7 @@ class Op(IntEnum):
     Select = 169
     ShiftRightLogical = 194
     ShiftLeftLogical = 196
+    AtomicLoad = 227
     Phi = 245
     BranchConditional = 250
     Switch = 251

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pytest_mangekyo import GpuError, ShaderError, near
+from pytest_mangekyo import Buffer, GpuError, ShaderError, near
 from pytest_mangekyo.measure.schedule import Schedule
 
 COVER = "void main() { gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4 - 1, 0, 1); }"
@@ -244,3 +244,12 @@ def test_a_device_with_no_graphics_queue_skips(gpu, variant, stages):
     headless = variant(info={"features": gpu.info.features - {"graphicsQueue"}})
     with pytest.raises(pytest.skip.Exception, match="needs: a graphics queue"):
         headless.draw(*stages(COVER, PLACE), size=(4, 4))
+
+
+def test_an_image_is_still_a_buffer_to_its_user_but_no_shader_or_copy_takes_it(gpu, glsl):
+    image = gpu.image((3, 2), np.float16)
+    assert (isinstance(image, Buffer), image.shape, image.nbytes) == (True, (2, 3, 4), 48)
+    with pytest.raises(ShaderError, match="an image can be drawn into, but not bound"):
+        gpu.job(glsl("layout(binding = 0) buffer X { float x[]; };", "x[i] = 1;"), threads=1, x=image)
+    with pytest.raises(TypeError, match="buffers, not images"):
+        gpu.copy(image, gpu.buffer(image.shape, image.dtype))

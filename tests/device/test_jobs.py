@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pytest_mangekyo import GpuError, ShaderError, near
-from pytest_mangekyo.device.executor import programs_of
+from pytest_mangekyo.job.passes import Pass
 from pytest_mangekyo.job.plan import TRANSFER_BYTES
 
 from ..support import SAXPY
@@ -84,7 +84,7 @@ def test_a_buffer_and_a_result_outlive_their_test_and_even_the_devices_process(g
     total = gpu.buffer(list(X), np.float32)
     earlier = saxpy(X, total).run()
     gpu._executor.end_test()
-    assert gpu._executor.link.call("census") == {"buffers": 0, "pipelines": 0}
+    assert gpu._executor.connection.session.backend.census() == {"buffers": 0, "pipelines": 0}
     gpu._executor.abandon()
     assert saxpy(X, total).run().y == near(3 * X, ulp=0)
     assert earlier.y == near(2 * X, ulp=0)
@@ -143,7 +143,7 @@ def test_a_job_kept_past_its_devices_tests_is_refused(variant, write):
 @given(arrays(np.float32, st.integers(1, 300), elements=st.integers(-1000, 1000)))
 def test_under_hypothesis_buffers_are_freed_and_the_pipeline_is_kept(gpu, saxpy, x):
     assert saxpy(x, x, a=2).run().y == near(3 * x, ulp=0)
-    assert gpu._executor.link.call("census") == {"buffers": 2, "pipelines": 1}
+    assert gpu._executor.connection.session.backend.census() == {"buffers": 2, "pipelines": 1}
 
 
 def test_a_score_returns_the_state_after_exactly_its_frames(saxpy, score):
@@ -157,7 +157,7 @@ def test_each_variant_of_a_shader_counts_in_its_hash(gpu, glsl):
         gpu.buffer(64, np.uint32),
     )
     one, two = (gpu.job(shader, threads=64, total=total, defines={"BY": by}) for by in (1, 2))
-    hashes = [programs_of(job)[shader.name] for job in (one, two, one.then(two), two.then(one, two))]
+    hashes = [job._programs[shader.name] for job in (one, two, one.then(two), two.then(one, two))]
     assert len(set(hashes)) == 3
     assert hashes[2] == hashes[3]
 
@@ -185,3 +185,32 @@ def test_an_unknown_output_lists_the_known(saxpy):
 def test_misuse(gpu, saxpy, score, misuse, message):
     with pytest.raises((TypeError, ValueError), match=message):
         misuse(gpu, saxpy(X, X), score)
+
+
+ADD = "layout(binding = 0) buffer X { float x[]; }; layout(binding = 1) buffer Y { float y[]; };", "y[i] += x[i];"
+
+
+@pytest.mark.parametrize("grows_at", ["end", "start"])
+def test_a_long_chain_is_never_gone_through_while_it_grows(gpu, glsl, monkeypatch, grows_at):
+    total, ones = gpu.buffer(64, np.float32), np.ones(64, np.float32)
+    link = gpu.job(glsl(*ADD), threads=64, x=ones, y=total)
+    looks, written = [], Pass.written.fget
+    monkeypatch.setattr(Pass, "written", property(lambda step: looks.append(step) or written(step)))
+    job = link
+    for _ in range(2999):
+        job = job.then(link) if grows_at == "end" else link.then(job)
+    assert len(looks) <= 3000
+    assert job.run().y == near(3000, ulp=0)
+
+
+def test_an_array_that_two_passes_cannot_share_is_refused_however_the_chain_is_built(gpu, glsl):
+    shader, shared = glsl(*ADD), np.ones(64, np.float32)
+    writer, reader, other = (
+        gpu.job(shader, threads=64, x=x, y=y) for x, y in ((+shared, shared), (shared, +shared), (+shared, +shared))
+    )
+    start = writer.then(other)
+    assert start.then(other, writer).run().y == near(3, ulp=0)
+    assert reader.then(start).run().y == near(2, ulp=0)
+    for end in (reader, other.then(reader), reader.then(writer)):
+        with pytest.raises(ShaderError, match="were given the same array"):
+            start.then(end)

@@ -27,7 +27,7 @@ def test_a_buffer_beyond_the_binding_limit_is_bound_a_window_at_a_time(variant, 
     gpu = variant(limits=dict(storage_bytes=5000, storage_alignment=256))
     x, y = np.random.default_rng(0).integers(0, 1000, (2, 10_007)).astype(np.float32)
     job = gpu.job(write(SAXPY_IN[suffix], suffix), threads=x.size + 3000, x=x, y=y, a=2)
-    bindings = [binding for piece in job._passes[0].dispatches for binding in piece.bindings]
+    bindings = [binding for piece in job._passes[0].steps for binding in piece.bindings]
     assert all(binding.size <= 5000 and binding.offset % 256 == 0 for binding in bindings)
     assert job.run(frames=3).y == near(6 * x + y, ulp=0)
 
@@ -74,7 +74,7 @@ def test_a_grid_beyond_the_dispatch_limit_sees_itself_whole(variant, glsl):
         OUT, IDS.replace("COUNT", "gl_NumWorkGroups.x * 100 + gl_NumWorkGroups.y * 10 + gl_NumWorkGroups.z"), GRID_SIZE
     )
     job = variant(limits=dict(groups=(3, 4, 2))).job(shader, threads=(20, 14, 3), o=np.zeros((3, 14, 20), np.uint32))
-    assert len(job._passes[0].dispatches) == 8
+    assert len(job._passes[0].steps) == 8
     assert job.run().o == near(ids_expected(573), ulp=0)
 
 

@@ -172,7 +172,7 @@ class FaultyLibrary:
             driver.driverID = MOLTENVK
 
 
-if any("pytest_mangekyo.play." in argument for argument in sys.orig_argv):
+if any(argument.endswith((":DeviceService", ":Runner")) for argument in sys.orig_argv):
     if wanted() == "no loader":
         import _cffi_backend
 

@@ -106,7 +106,7 @@ def test_a_pipeline_that_is_kept_when_the_palette_changes(gpu, monkeypatch):
 
 def test_the_render_probe_builds_one_pipeline_for_each_palette_and_one_without(gpu):
     parity.test_vulkanrenderprobe(gpu, AnyGolden())
-    assert gpu._executor.link.call("census")["pipelines"] == len(palettes.PALETTES) + 1
+    assert gpu._executor.connection.session.backend.census()["pipelines"] == len(palettes.PALETTES) + 1
 
 
 @faults(

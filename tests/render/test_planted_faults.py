@@ -100,14 +100,14 @@ def without(choose):
 
     def score(job, **work):
         dropped = choose(job._passes)
-        passes = tuple(replace(step, dispatches=()) if step in dropped else step for step in job._passes)
+        passes = tuple(replace(step, steps=()) if step in dropped else step for step in job._passes)
         return Job(job._executor, passes).run(frames=12)
 
     return score
 
 
 def last_draw(passes):
-    return [step for step in passes if isinstance(step.dispatches[0], Draw)][-1:]
+    return [step for step in passes if isinstance(step.steps[0], Draw)][-1:]
 
 
 @pytest.mark.parametrize("workload", sorted(WORKLOADS.keys() - {"gpu_burn_compute"}))

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from pytest_mangekyo.backend.settings import Settings
 from pytest_mangekyo.device.discovery import discover
 from pytest_mangekyo.errors import GpuError
 
@@ -37,7 +38,7 @@ HANG = "gpu.job('endless.comp', threads=(64 * 65535, 2000), o=[1, 2]).run()"
 @pytest.fixture(autouse=True)
 def endless(project, fault):
     (project.path / "endless.comp").write_text(ENDLESS)
-    project.pytester.makeconftest("from pytest_mangekyo.device import link\nlink._GRACE_SECONDS = 2")
+    project.pytester.makeconftest("from pytest_mangekyo.device import connection\nconnection._GRACE_SECONDS = 2")
 
 
 def only_the_faulty_case_fails(project, body, *args):
@@ -74,16 +75,16 @@ def test_fault(project, body, args, reason):
 @pytest.fixture
 def layer():
     try:
-        discover(validate=True)
+        discover(Settings(validate=True))
     except GpuError as absence:
         pytest.skip(str(absence))
 
 
 def test_a_validation_error_fails_the_case_that_caused_it(project, layer):
     # Bindings that reach past the end of their buffers.
-    body = "import dataclasses as d; job = saxpy(gpu); step = job._passes[0]; piece = step.dispatches[0]; " + (
+    body = "import dataclasses as d; job = saxpy(gpu); step = job._passes[0]; piece = step.steps[0]; " + (
         "bad = d.replace(piece, bindings=tuple(d.replace(b, size=b.size + 4) for b in piece.bindings)); "
-        "job._passes = (d.replace(step, dispatches=(bad,)),); job.run()"
+        "type(job)(job._executor, (d.replace(step, steps=(bad,)),)).run()"
     )
     assert "VUID-VkDescriptorBufferInfo-range-00342" in only_the_faulty_case_fails(project, body, "--gpu-validate")
 
@@ -109,7 +110,7 @@ def hanging_run(project, *args):
     project.tests(
         SANDWICH.format(
             f"job = {HANG.removesuffix('.run()')}\n"
-            "    pathlib.Path('pids').write_text(f'{gpu._executor.link.child.pid} {gpu._compiler._child.pid}')\n"
+            "    pathlib.Path('pids').write_text(f'{gpu._executor.connection.child.pid} {gpu._compiler._child.pid}')\n"
             "    job.run()"
         )
     )

@@ -1,10 +1,12 @@
+import itertools
 import math
+from types import SimpleNamespace
 
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_mangekyo.play.slices import Slice, batched, boxes
+from pytest_mangekyo.play.slices import Slice, batched, boxes, laps_of, pieces_of
 
 
 @given(st.tuples(*[st.integers(1, 6)] * 3), st.data())
@@ -24,7 +26,17 @@ def test_boxes_cover_exactly_the_range(groups, data):
 def test_batches_keep_the_order_and_the_limit(costs, limit):
     timed = [(Slice(d, n, n + 1), cost) for d, own in enumerate(costs) for n, cost in enumerate(own)]
     batches = batched(timed, limit)
-    replayed = [(part.dispatch, n) for batch in batches for part in batch for n in range(part.start, part.stop)]
-    assert replayed == [(part.dispatch, part.start) for part, _ in timed]
-    assert all(sum(sum(costs[p.dispatch][p.start : p.stop]) for p in batch) <= limit for batch in batches)
+    replayed = [(part.step, n) for batch in batches for part in batch for n in range(part.start, part.stop)]
+    assert replayed == [(part.step, part.start) for part, _ in timed]
+    assert all(sum(sum(costs[p.step][p.start : p.stop]) for p in batch) <= limit for batch in batches)
     assert len(batches) == 1 or sum(map(sum, costs)) > limit
+
+
+@given(st.lists(st.sampled_from(["compute", "render"]), min_size=1, max_size=4), st.integers(1, 3))
+def test_a_lap_starts_wherever_the_kind_of_work_changes(parts, frames):
+    steps = [SimpleNamespace(part=part, groups=(3, 2, 1)) for part in parts]
+    pieces = pieces_of(steps, [Slice(number, 1, 6) for number in range(len(steps))], frames)
+    assert [piece.step for piece in pieces] == [number for number in range(len(steps)) for _ in "ab"] * frames
+    expected = [part for part, _ in itertools.groupby(parts * frames)]
+    assert 1 + sum(piece.starts_lap for piece in pieces) == len(expected)
+    assert laps_of(steps, pieces) == (expected if "render" in parts else [])

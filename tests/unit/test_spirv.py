@@ -27,7 +27,7 @@ def test_a_module_encodes_back_to_its_bytes():
 
 
 def test_a_big_endian_module_reads_the_same():
-    assert load(np.frombuffer(CODE, "<u4").byteswap().tobytes()).dispatches[0].program.code == CODE
+    assert load(np.frombuffer(CODE, "<u4").byteswap().tobytes()).steps[0].program.code == CODE
 
 
 @given(st.integers(0, len(CODE) - 1))
@@ -43,6 +43,6 @@ def test_a_damaged_module_loads_or_gives_a_shader_error(damage):
     for word, value in damage:
         struct.pack_into("<I", code, 4 * word, value)
     try:
-        assert load(bytes(code)).dispatches
+        assert load(bytes(code)).steps
     except (ShaderError, Unsupported) as error:
         assert "stream.spv" in str(error) or "maxStorageBufferRange" in str(error)  # noqa: PT017

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from pytest_mangekyo.backend.settings import Settings
 from pytest_mangekyo.device.discovery import discover
 from pytest_mangekyo.errors import GpuError
 
@@ -38,7 +39,7 @@ def desktop(_server, monkeypatch):
 @pytest.fixture(scope="session")
 def renderdoc(devices):
     try:
-        discover(renderdoc_later=True)
+        discover(Settings(capture_failed=True))
     except GpuError as absence:
         pytest.skip(str(absence))
     if not shutil.which("renderdoccmd"):

@@ -61,13 +61,13 @@ class Watched:
     """A device with other settings. A script, which is a generator, is sent the phase at each sign of life."""
 
     def __init__(self, gpu, compiler, **chosen):
-        self._usual = replace(gpu._executor.link.settings, **chosen)
+        self._usual = replace(gpu._executor.connection.settings, **chosen)
         self._script = None
         self.executor = Executor(gpu.info, self._usual, self._advance, lambda: "a test", lock=gpu._executor._lock)
         self.gpu = Gpu(self.executor, compiler, gpu._test_folder)
 
     def prepare(self, script=None, **chosen):
-        self.executor.link.settings = replace(self._usual, **chosen)
+        self.executor.connection.settings = replace(self._usual, **chosen)
         self._script, self._deadline = script, time.monotonic() + _PATIENCE_SECONDS
         if script:
             next(script)

@@ -21,7 +21,7 @@ from .support import ENDLESS, Watched, converted, picture, until
 
 def has_renderdoc(gpu):
     return any(
-        "renderdoc" in Path(part.path).name for part in psutil.Process(gpu._executor.link.child.pid).memory_maps()
+        "renderdoc" in Path(part.path).name for part in psutil.Process(gpu._executor.connection.child.pid).memory_maps()
     )
 
 

@@ -27,7 +27,7 @@ def other_pair(gpu_pair, compiler, request):
 
     def make(on_progress=lambda progress: None, **chosen):
         gpu_pair._executor.end_test()
-        settings = replace(gpu_pair._executor.members[0].link.settings, **chosen)
+        settings = replace(gpu_pair._executor.members[0].connection.settings, **chosen)
         executor = PairExecutor(gpu_pair.info, settings, on_progress, lambda: "a test")
         request.addfinalizer(executor.close)
         return GpuPair(executor, compiler, lambda: request.path.parent)

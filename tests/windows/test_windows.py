@@ -149,7 +149,7 @@ def test_a_window_that_is_closed_too_soon_leaves_no_score(watched, desktop, scen
     with pytest.raises(pytest.skip.Exception, match="closed before the score was complete"):
         scored(schedule, job, period=10**6)
     assert not score._ledger.records
-    assert watched.executor.link.is_open
+    assert watched.executor.connection.is_open
 
 
 @pytest.mark.parametrize(("lacks", "message"), [("display", "there is no display"), ("glfw", r"mangekyo\[window\]")])

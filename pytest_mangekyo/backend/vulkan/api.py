@@ -7,11 +7,12 @@ Its structs do not keep alive what is nested in them by value, so callers hold e
 from typing import Any
 
 from ...errors import GpuError, Unsupported
+from . import HOW_TO_GET_A_DRIVER
 
 try:
     import vulkan as vk
 except OSError:
-    raise Unsupported("the Vulkan loader is not installed") from None
+    raise Unsupported(f"the Vulkan loader is not installed. {HOW_TO_GET_A_DRIVER}") from None
 
 __all__ = ["CallFailed", "call", "check", "create", "ffi", "lib", "listed", "query", "text", "vk"]
 

@@ -1,7 +1,7 @@
 """Command buffers that are recorded once and submitted often, with their barriers and timestamps."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
@@ -9,7 +9,6 @@ from ...measure.clock import Reading
 from .api import call, check, create, ffi, lib, vk
 from .logical import LogicalDevice
 
-_WAIT_SLICE_NS = 50_000_000
 _SHADERS = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
 _TRANSFERS = vk.VK_PIPELINE_STAGE_TRANSFER_BIT
 _EVERYTHING = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
@@ -41,10 +40,8 @@ FULL_BARRIER = Barrier(
 class Stopwatch:
     """Timestamps, copied to mapped memory because lavapipe drains its queue in vkGetQueryPoolResults."""
 
-    def __init__(self, device: LogicalDevice, owner: ExitStack, laps: Sequence[str]) -> None:
-        """`laps` names the stretches between the timestamps. With none, there is only a first and a last."""
-        self.laps = laps
-        self._count, self._written = max(1, len(laps)) + 1, 0
+    def __init__(self, device: LogicalDevice, owner: ExitStack, laps: int) -> None:
+        self._count, self._written = laps + 1, 0
         queries = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=self._count)
         self._queries = device.make(owner, "QueryPool", queries)
         self._buffer, address = device.mapped_buffer(owner, 8 * self._count)
@@ -69,7 +66,7 @@ class Stopwatch:
         return ffi.unpack(self._ticks, self._count)
 
 
-class Submission:
+class VulkanSubmission:
     """A command buffer that runs after all earlier ones on its queue."""
 
     def __init__(
@@ -107,33 +104,21 @@ class Submission:
         check("vkQueueSubmit", lib.vkQueueSubmit(self._queue, 1, ffi.addressof(self._info), self._fences[0]))
 
     def wait(self) -> Reading:
-        device = self._device
-        began = time.perf_counter()
-        last_seen_running = None
-        patience = 0
-        while True:
-            asked = time.perf_counter()
-            result = lib.vkWaitForFences(device.handle, 1, self._fences, True, patience)
-            now = time.perf_counter()
-            check("vkWaitForFences", result)
-            device.heartbeat()
-            if result == vk.VK_SUCCESS:
-                break
-            if now - began > device.timeout:
-                raise device.overdue(self._what)
-            last_seen_running = asked + patience * 1e-9
-            patience = _WAIT_SLICE_NS
-        check("vkResetFences", lib.vkResetFences(device.handle, 1, self._fences))
-        watch = self._stopwatch
-        ticks, laps = (watch.read(), watch.laps) if watch else (None, ())
-        return Reading(self._submitted, last_seen_running, now, ticks, laps)
+        last_seen_running, seen_done = self._device.watchdog.wait(self._what, self._is_done)
+        check("vkResetFences", lib.vkResetFences(self._device.handle, 1, self._fences))
+        ticks = self._stopwatch.read() if self._stopwatch else None
+        return Reading(self._submitted, last_seen_running, seen_done, ticks)
+
+    def _is_done(self, patience: float) -> bool:
+        result = lib.vkWaitForFences(self._device.handle, 1, self._fences, True, round(patience * 1e9))
+        check("vkWaitForFences", result)
+        return result == vk.VK_SUCCESS
 
 
-def execute(device: LogicalDevice, what: str, record: Callable[[Any], None], queue: str = "general") -> float:
-    """Records, submits and waits. Returns the wall seconds that the submission took."""
+def execute(device: LogicalDevice, what: str, record: Callable[[Any], None]) -> None:
+    """Records, submits and waits."""
     owner = ExitStack()
-    submission = Submission(device, owner, what, record, queue=queue)
+    submission = VulkanSubmission(device, owner, what, record)
     submission.submit()
-    reading = submission.wait()
+    submission.wait()
     owner.close()
-    return reading.seen_done - reading.submitted

@@ -1,25 +1,24 @@
 """A job's steps bound to their pipelines and buffers, ready to be recorded."""
 
-import itertools
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from ...job.plan import Copy, Dispatch, Draw, Step
-from ...play.slices import Slice, boxes
-from .commands import BETWEEN_DISPATCHES, FULL_BARRIER, Stopwatch
+from ...job.plan import Copy, Dispatch, Draw, Piece, Step, name_of
+from .commands import BETWEEN_DISPATCHES, FULL_BARRIER, Stopwatch, VulkanSubmission
 from .logical import LogicalDevice
-from .memory import Memory
+from .memory import VulkanMemory
 from .pipelines import Pipelines
 from .steps import Copying, Dispatching, Drawing
 
 
-class Frame:
+class VulkanFrame:
     def __init__(
-        self, device: LogicalDevice, owner: ExitStack, pipelines: Pipelines, memory: Memory, dispatches: Sequence[Step]
+        self, device: LogicalDevice, owner: ExitStack, pipelines: Pipelines, memory: VulkanMemory, steps: Sequence[Step]
     ) -> None:
-        tested = {step.image for step in dispatches if isinstance(step, Draw) and step.depth}
+        tested = {step.image for step in steps if isinstance(step, Draw) and step.depth}
 
         def recorder(step: Step) -> Copying | Dispatching | Drawing:
             if isinstance(step, Copy):
@@ -30,32 +29,24 @@ class Frame:
                 return Drawing(device, owner, memory, step, pipelines.get(step))
             return Dispatching(device, owner, memory, step, pipelines.get(step))
 
-        self.dispatches = dispatches
-        self.name = " + ".join(dict.fromkeys(step.name for step in dispatches))
-        self.queue = dispatches[0].queue
-        self.only_copies = all(isinstance(step, Copy) for step in dispatches)
-        self._recorders = [recorder(step) for step in dispatches]
-        self._parts = [step.part for step in dispatches]
-        self._barrier = BETWEEN_DISPATCHES if all(isinstance(step, Dispatch) for step in dispatches) else FULL_BARRIER
+        self.device, self.memory, self._steps = device, memory, steps
+        self._recorders = [recorder(step) for step in steps]
+        self._barrier = BETWEEN_DISPATCHES if all(isinstance(step, Dispatch) for step in steps) else FULL_BARRIER
 
-    def laps(self, parts: Sequence[Slice], repeats: int) -> list[str]:
-        """What each stretch between two timestamps does. A frame that is all compute is not told apart."""
-        if set(self._parts) == {"compute"}:
-            return []
-        return [part for part, _ in itertools.groupby([self._parts[one.dispatch] for one in parts] * repeats)]
+    def record(self, owner: ExitStack, pieces: Sequence[Piece], *, timed: bool) -> VulkanSubmission:
+        stopwatch = Stopwatch(self.device, owner, 1 + sum(piece.starts_lap for piece in pieces)) if timed else None
+        record = partial(self.record_into, pieces, stopwatch=stopwatch)
+        return VulkanSubmission(self.device, owner, self.name_of(pieces), record, stopwatch, self._steps[0].queue)
 
-    def record(self, parts: Sequence[Slice], repeats: int, commands: Any, stopwatch: Stopwatch | None = None) -> None:
-        """Every step waits for the one before it, across passes and across frames."""
-        calls = [
-            (part.dispatch, first, extent)
-            for part in parts
-            for first, extent in boxes(part.start, part.stop, self.dispatches[part.dispatch].groups)
-        ]
+    def name_of(self, pieces: Sequence[Piece]) -> str:
+        return name_of(self._steps[piece.step] for piece in pieces)
+
+    def record_into(self, pieces: Sequence[Piece], commands: Any, stopwatch: Stopwatch | None = None) -> None:
         bound = None
-        for number, first, extent in calls * repeats:
+        for number, first, extent, starts_lap in pieces:
+            if stopwatch and starts_lap:
+                stopwatch.mark(commands)
             if bound is not None:
-                if stopwatch and self._parts[number] != self._parts[bound]:
-                    stopwatch.mark(commands)
                 self._barrier.record(commands)
             if number != bound:
                 self._recorders[number].bind(commands)

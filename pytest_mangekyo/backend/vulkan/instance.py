@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...errors import GpuError, Unsupported
-from . import renderdoc
+from . import HOW_TO_GET_A_DRIVER, renderdoc
 from .api import CallFailed, call, create, ffi, listed, text, vk
 
 VULKAN_1_1, VULKAN_1_3 = (1 << 22 | minor << 12 for minor in (1, 3))
@@ -75,7 +75,7 @@ class Instance:
             self.physical_devices = list(listed("vkEnumeratePhysicalDevices", "VkPhysicalDevice", self.handle))
         except CallFailed as error:
             if error.result in _NO_DRIVER:
-                raise Unsupported("no Vulkan driver with a device was found") from None
+                raise Unsupported(f"no Vulkan driver with a device was found. {HOW_TO_GET_A_DRIVER}") from None
             if error.result == vk.VK_ERROR_LAYER_NOT_PRESENT:
                 raise GpuError(
                     "the validation layer failed to load; VK_LOADER_DEBUG=error vulkaninfo says why"

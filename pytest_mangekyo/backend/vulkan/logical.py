@@ -1,10 +1,9 @@
 """A logical device with its queues."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from ...errors import GpuError
+from ..watchdog import Watchdog
 from .api import call, create, ffi, query, vk
 from .labels import Labels
 from .physical import PhysicalDevice
@@ -26,13 +25,10 @@ class LogicalDevice:
     After a failure work may still be running, and waiting for it could hang; the process is killed instead.
     """
 
-    def __init__(
-        self, physical: PhysicalDevice, timeout: float, heartbeat: Callable[[], None], debugged: Any = None
-    ) -> None:
+    def __init__(self, physical: PhysicalDevice, watchdog: Watchdog, debugged: Any = None) -> None:
         """`debugged` is the instance, if a frame debugger is loaded into it."""
         self.physical = physical
-        self.timeout = timeout
-        self.heartbeat = heartbeat
+        self.watchdog = watchdog
         priority = ffi.new("float[]", [1.0])
         families = physical.queue_families
         queues = [
@@ -88,9 +84,6 @@ class LogicalDevice:
         """A buffer for transfers, and its address on the host."""
         buffer, memory = self.buffer(owner, size, 0, "staging")
         return buffer, create("vkMapMemory", "void*", self.handle, memory, 0, size, 0)
-
-    def overdue(self, what: str) -> GpuError:
-        return GpuError(f"{what} did not finish within {self.timeout:g} s (--gpu-timeout)")
 
     def close(self) -> None:
         call("vkDestroyDevice", self.handle, None)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ...errors import GpuError
-from ...job.plan import TRANSFER_BYTES
+from ...job.plan import TRANSFER_BYTES, BufferSpec, ImageSpec, Resource
 from ...units import size_text
 from .api import CallFailed, call, ffi, lib, vk
 from .budget import free_bytes
@@ -20,7 +20,7 @@ _NO_MEMORY = (vk.VK_ERROR_OUT_OF_DEVICE_MEMORY, vk.VK_ERROR_OUT_OF_HOST_MEMORY)
 _FILL_BYTES = 256 << 20
 
 
-class Memory:
+class VulkanMemory:
     def __init__(self, device: LogicalDevice) -> None:
         self._device = device
         self._buffers: dict[int, tuple[Any, int, ExitStack]] = {}
@@ -37,7 +37,19 @@ class Memory:
     def handle(self, buffer: int) -> Any:
         return self._buffers[buffer][0]
 
-    def allocate(self, buffer: int, nbytes: int, on_host: bool) -> None:
+    def add(self, resource: Resource) -> None:
+        match resource:
+            case BufferSpec():
+                self._allocate(resource.id, resource.nbytes, resource.on_host)
+                self._device.labels.name("VkBuffer", self.handle(resource.id), resource.name)
+            case ImageSpec():
+                # This buffer serves only to read the image out.
+                self._allocate(resource.id, resource.nbytes, False)
+                image = DeviceImage(self._device, self._buffers[resource.id][2], *resource.size, resource.dtype)
+                self._images[resource.id] = image
+                self._device.labels.name("VkImage", image.handle, resource.name)
+
+    def _allocate(self, buffer: int, nbytes: int, on_host: bool) -> None:
         owner = ExitStack()
         # vkCmdFillBuffer works in whole words.
         size = nbytes + -nbytes % 4
@@ -52,17 +64,6 @@ class Memory:
             raise
         self._buffers[buffer] = (handle, size, owner)
         self._heaps[buffer] = self._heap(on_host)
-
-    def add_image(self, buffer: int, width: int, height: int, dtype: str) -> None:
-        """From now on the buffer serves only to read this image out."""
-        self._images[buffer] = DeviceImage(self._device, self._buffers[buffer][2], width, height, dtype)
-
-    def name(self, buffer: int, name: str) -> None:
-        labels = self._device.labels
-        if buffer in self._images:
-            labels.name("VkImage", self._images[buffer].handle, name)
-        else:
-            labels.name("VkBuffer", self.handle(buffer), name)
 
     def is_image(self, buffer: int) -> bool:
         return buffer in self._images

@@ -183,6 +183,7 @@ class PhysicalDevice:
         heaps = self.memory.memoryHeaps[0 : self.memory.memoryHeapCount]
         limits = properties.limits
         return DeviceInfo(
+            api="vulkan",
             name=text(properties.deviceName),
             kind=_KINDS.get(properties.deviceType, "other"),
             driver=text(driver.driverName) or f"vendor {properties.vendorID:#x}",

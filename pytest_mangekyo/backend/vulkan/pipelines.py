@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...job.plan import Binding, Dispatch, Draw, Program
+from ...job.plan import BindingKind, Dispatch, Draw, Program
 from .api import call, create, ffi, lib, vk
 from .graphics import graphics_pipeline, render_pass
 from .logical import LogicalDevice
@@ -19,8 +19,10 @@ _COMPUTE, _VERTEX, _FRAGMENT = (
 _Slots = tuple[tuple[int, int, int], ...]
 
 
-def descriptor_type(binding: Binding) -> int:
-    return int(vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER if binding.is_uniform else vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER)
+DESCRIPTOR_TYPES: dict[BindingKind, int] = {
+    "storage": vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+    "uniform": vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
+}
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,13 @@ class Pipelines:
         return len(self._built)
 
     def get(self, step: Dispatch | Draw) -> Pipeline:
-        slots = tuple((binding.set, binding.number, descriptor_type(binding)) for binding in step.bindings)
+        slots = tuple((binding.set, binding.number, DESCRIPTOR_TYPES[binding.kind]) for binding in step.bindings)
         key = (step.program if isinstance(step, Dispatch) else _state_of(step), slots, len(step.push))
         if key not in self._built:
             self._built[key] = pipeline = self._build(step, slots)
             self._owner.callback(call, "vkDestroyPipeline", self._device.handle, pipeline.handle, None)
             self._device.labels.name("VkPipeline", pipeline.handle, step.name)
-            self._device.heartbeat()
+            self._device.watchdog.heartbeat()
         return self._built[key]
 
     def clear(self) -> None:

@@ -13,7 +13,7 @@ from .commands import FULL_BARRIER
 from .display import HELD_SECONDS, Display, Window
 from .images import DeviceImage
 from .logical import LogicalDevice
-from .memory import Memory
+from .memory import VulkanMemory
 from .swapchain import Surface, Swapchain
 
 _IDLE_SECONDS, _TITLE_SECONDS = 0.03, 1.0
@@ -24,9 +24,9 @@ _MOST_FUTILE_SWAPCHAINS = 100
 _HELD_FRAMES = 10
 
 
-class Screen:
+class VulkanScreen:
     def __init__(
-        self, display: Display, instance: Any, device: LogicalDevice, memory: Memory, showing: Showing
+        self, display: Display, instance: Any, device: LogicalDevice, memory: VulkanMemory, showing: Showing
     ) -> None:
         self._device, self._showing = device, showing
         picture = showing.picture
@@ -42,9 +42,9 @@ class Screen:
         self._futile_swapchains = 0
         self.hint = ""
         with ExitStack() as owner:
-            self.pane = Window(display, picture.size, showing.title)
-            owner.callback(self.pane.close)
-            handle = self.pane.surface(instance)
+            self._window = Window(display, picture.size, showing.title)
+            owner.callback(self._window.close)
+            handle = self._window.surface(instance)
             owner.callback(call, "vkDestroySurfaceKHR", instance, handle, None)
             self._surface = Surface(device, handle, showing.vsync)
             self._owner = owner.pop_all()
@@ -61,49 +61,60 @@ class Screen:
         self._restarted = time.perf_counter()
         self._frames, self._titled = 0, (self._restarted, 0)
         self._disturbances.clear()
-        self.pane.was_held = False
+        self._window.was_held = False
+
+    @property
+    def is_closed(self) -> bool:
+        return self._window.is_closed
+
+    def poll(self) -> None:
+        self._window.poll()
+
+    def take_capture_key(self) -> bool:
+        was_pressed, self._window.wants_capture = self._window.wants_capture, False
+        return was_pressed
 
     @property
     def needs_care(self) -> bool:
-        """Whether `recover` is due before the next frame."""
-        pane = self.pane
-        pane.poll()
-        return (pane.is_hidden or pane.size != self._made_for) and not pane.is_closed
+        window = self._window
+        window.poll()
+        return (window.is_hidden or window.size != self._made_for) and not window.is_closed
 
     def recover(self, while_hidden: Callable[[], None]) -> None:
-        """Returns once the window can be drawn into, or is closed."""
-        is_unchanged = self._swapchain and self._swapchain.window_size == self.pane.size and not self.pane.is_hidden
+        is_unchanged = (
+            self._swapchain and self._swapchain.window_size == self._window.size and not self._window.is_hidden
+        )
         self._futile_swapchains = self._futile_swapchains + 1 if is_unchanged else 0
         if self._futile_swapchains == _MOST_FUTILE_SWAPCHAINS:
             raise GpuError(f"the window shows nothing: {_MOST_FUTILE_SWAPCHAINS} swapchains in a row were out of date")
         self._drop_swapchain()
-        deadline = time.perf_counter() + self._device.timeout
+        deadline = time.perf_counter() + self._device.watchdog.timeout
         while True:
-            self.pane.poll(at_once=True)
-            if self.pane.is_closed:
+            self._window.poll(at_once=True)
+            if self._window.is_closed:
                 return
-            if self.pane.is_hidden:
+            if self._window.is_hidden:
                 self._disturbances["minimised"] = None
                 while_hidden()
-                deadline = time.perf_counter() + self._device.timeout
+                deadline = time.perf_counter() + self._device.watchdog.timeout
             elif self._make_swapchain():
                 return
             elif time.perf_counter() > deadline:
-                raise self._device.overdue("making a swapchain")
-            self._device.heartbeat()
+                raise self._device.watchdog.overdue("making a swapchain")
+            self._device.watchdog.heartbeat()
             time.sleep(_IDLE_SECONDS)
 
     def present(self) -> None:
         began, swapchain = time.perf_counter(), self._swapchain
         with self._changing_window():
-            while swapchain and self._made_for and not (self.pane.is_closed or self.pane.is_hidden):
+            while swapchain and self._made_for and not (self._window.is_closed or self._window.is_hidden):
                 if swapchain.present():
                     self._count(swapchain.size, began)
                     return
-                if time.perf_counter() - began > self._device.timeout:
-                    raise self._device.overdue("waiting for the display")
-                self._device.heartbeat()
-                self.pane.poll()
+                if time.perf_counter() - began > self._device.watchdog.timeout:
+                    raise self._device.watchdog.overdue("waiting for the display")
+                self._device.watchdog.heartbeat()
+                self._window.poll()
 
     def settle(self) -> None:
         if self._swapchain:
@@ -112,27 +123,27 @@ class Screen:
     def close(self) -> Shown:
         self._drop_swapchain()
         self._owner.close()
-        size, disturbances = self._showing.picture.size, (*self._disturbances, *["held up"] * self.pane.was_held)
-        return Shown(size, self._surface.mode, self._frames, disturbances, self.pane.is_closed)
+        size, disturbances = self._showing.picture.size, (*self._disturbances, *["held up"] * self._window.was_held)
+        return Shown(size, self._surface.mode, self._frames, disturbances, self._window.is_closed)
 
     def _count(self, size: tuple[int, int], offered: float) -> None:
         # Wayland does not tell a window that it is hidden, but stops taking its frames.
         if self._frames > 2 * self._showing.flights:
             usual = (offered - self._restarted) / self._frames
-            self.pane.was_held |= time.perf_counter() - offered > max(HELD_SECONDS, _HELD_FRAMES * usual)
+            self._window.was_held |= time.perf_counter() - offered > max(HELD_SECONDS, _HELD_FRAMES * usual)
         self._frames, self._futile_swapchains = self._frames + 1, 0
         if size != self._source.size:
             self._disturbances["resized"] = None
         if (seconds := time.perf_counter() - self._titled[0]) > _TITLE_SECONDS:
-            self.pane.say(f"{(self._frames - self._titled[1]) / seconds:,.1f} FPS{self.hint}")
+            self._window.say(f"{(self._frames - self._titled[1]) / seconds:,.1f} FPS{self.hint}")
             self._titled = (time.perf_counter(), self._frames)
 
     def _make_swapchain(self) -> bool:
         with self._changing_window():
-            self._swapchain = made = Swapchain(self._device, self._surface, self.pane.size, self._showing.flights)
+            self._swapchain = made = Swapchain(self._device, self._surface, self._window.size, self._showing.flights)
             if all(made.size):
                 made.record(self._source, self._fill)
-                self._made_for = self.pane.size
+                self._made_for = self._window.size
                 return True
         self._drop_swapchain()
         return False
@@ -149,12 +160,12 @@ class Screen:
 
     @contextmanager
     def _changing_window(self) -> Iterator[None]:
-        pane, size = self.pane, self.pane.size
+        window, size = self._window, self._window.size
         try:
             yield
         except CallFailed as error:
-            pane.poll(at_once=True)
-            has_changed = pane.is_closed or pane.is_hidden or pane.size != size
+            window.poll(at_once=True)
+            has_changed = window.is_closed or window.is_hidden or window.size != size
             if not (error.result == vk.VK_ERROR_OUT_OF_DATE_KHR or (error.result in _WINDOW_ERRORS and has_changed)):
                 raise GpuError(f"the window cannot be drawn into: {error}") from None
             self._made_for = None

@@ -3,16 +3,15 @@
 from contextlib import ExitStack
 from typing import Any
 
-from ...job.plan import COPY_BLOCK_BYTES, Copy, Dispatch, Draw
-from ...play.slices import Triple
+from ...job.plan import COPY_BLOCK_BYTES, Copy, Dispatch, Draw, Triple
 from .api import call, ffi, lib, vk
 from .logical import LogicalDevice
-from .memory import Memory
-from .pipelines import Pipeline, descriptor_type
+from .memory import VulkanMemory
+from .pipelines import DESCRIPTOR_TYPES, Pipeline
 
 
 class Copying:
-    def __init__(self, memory: Memory, copy: Copy) -> None:
+    def __init__(self, memory: VulkanMemory, copy: Copy) -> None:
         self._buffers, self._nbytes = (memory.handle(copy.source), memory.handle(copy.target)), copy.nbytes
 
     def bind(self, commands: Any) -> None:
@@ -26,14 +25,14 @@ class Copying:
 
 class _Shading:
     def __init__(
-        self, device: LogicalDevice, owner: ExitStack, memory: Memory, step: Dispatch | Draw, pipeline: Pipeline
+        self, device: LogicalDevice, owner: ExitStack, memory: VulkanMemory, step: Dispatch | Draw, pipeline: Pipeline
     ) -> None:
         self._pipeline, self._push = pipeline, step.push
         self._labels, self._name = device.labels, step.name
         self._sets = sets = ffi.new("VkDescriptorSet[]", len(pipeline.set_layouts))
         if not step.bindings:
             return
-        sizes = ffi.new("VkDescriptorPoolSize[]", [(descriptor_type(binding), 1) for binding in step.bindings])
+        sizes = ffi.new("VkDescriptorPoolSize[]", [(DESCRIPTOR_TYPES[binding.kind], 1) for binding in step.bindings])
         pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=len(sets), poolSizeCount=len(sizes), pPoolSizes=sizes)
         allocation = vk.VkDescriptorSetAllocateInfo(
             descriptorPool=device.make(owner, "DescriptorPool", pool_info),
@@ -43,13 +42,13 @@ class _Shading:
         call("vkAllocateDescriptorSets", device.handle, allocation, sets)
         for binding in step.bindings:
             window = vk.VkDescriptorBufferInfo(
-                buffer=memory.handle(binding.buffer), offset=binding.offset, range=binding.size
+                buffer=memory.handle(binding.resource), offset=binding.offset, range=binding.size
             )
             write = vk.VkWriteDescriptorSet(
                 dstSet=sets[binding.set],
                 dstBinding=binding.number,
                 descriptorCount=1,
-                descriptorType=descriptor_type(binding),
+                descriptorType=DESCRIPTOR_TYPES[binding.kind],
                 pBufferInfo=window,
             )
             call("vkUpdateDescriptorSets", device.handle, 1, write, 0, None)
@@ -77,7 +76,9 @@ class Dispatching(_Shading):
 class Drawing(_Shading):
     """Its groups are the image's rows."""
 
-    def __init__(self, device: LogicalDevice, owner: ExitStack, memory: Memory, draw: Draw, pipeline: Pipeline) -> None:
+    def __init__(
+        self, device: LogicalDevice, owner: ExitStack, memory: VulkanMemory, draw: Draw, pipeline: Pipeline
+    ) -> None:
         super().__init__(device, owner, memory, draw, pipeline)
         self._draw = draw
         width, height = draw.size

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...errors import Unsupported
 from .api import call, check, ffi, lib, listed, query, vk
-from .commands import FULL_BARRIER, Submission
+from .commands import FULL_BARRIER, VulkanSubmission
 from .images import GENERAL, DeviceImage
 from .logical import LogicalDevice
 
@@ -53,7 +53,7 @@ class Surface:
         return query("vkGetPhysicalDeviceSurfaceCapabilitiesKHR", "VkSurfaceCapabilitiesKHR", *self._both)
 
 
-class _Copy(Submission):
+class _Copy(VulkanSubmission):
     """Starts once its image is acquired, and tells the display when it is done."""
 
     def link(self, acquired: Any, done: Any) -> None:

@@ -55,6 +55,7 @@ def device(found: Topology) -> DeviceInfo:
     model = re.findall(r"[a-z0-9]+", re.sub(r"\([^()]*\)|@.*|\d+-core|\b(cpu|processor)\b", " ", name.lower()))
     device_id = "-".join([*model, f"{len(found.processors)}cpu", *[found.affinity] * (not found.pins)])
     return DeviceInfo(
+        api="cpu",
         name=name,
         kind="cpu",
         driver="llvmlite",

@@ -49,6 +49,7 @@ def _cards() -> list[CudaCard]:
 
 def _described(card: CudaCard) -> DeviceInfo:
     return DeviceInfo(
+        api="cuda",
         name=card.name,
         kind="integrated" if card.is_integrated else "discrete",
         driver="CUDA",

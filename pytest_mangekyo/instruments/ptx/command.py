@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ... import atomic
-from ...device.connection import Settings
+from ...backend.settings import Settings
 from ...device.lock import DeviceLock
 from ...errors import MangekyoError, Unsupported
 from ...measure.schedule import Progress

@@ -5,6 +5,7 @@ import sys
 from functools import cached_property
 from importlib.util import find_spec
 
+from ...backend.settings import Settings
 from ...device.discovery import discover
 from ...device.selection import NoMatch, select
 from ...errors import MangekyoError
@@ -27,7 +28,7 @@ class Probe:
     @cached_property
     def why_no_capture(self) -> str | None:
         try:
-            discover(renderdoc=True)
+            discover(Settings(renderdoc=True))
         except MangekyoError as problem:
             return str(problem).rstrip(".")
         return None

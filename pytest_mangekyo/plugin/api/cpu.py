@@ -8,8 +8,6 @@ from contextlib import AbstractContextManager
 from os import PathLike, fspath
 from typing import Any
 
-import pytest
-
 from ...errors import Unsupported, explains_itself
 from ...info import DeviceInfo
 from ...instruments.cpu import detect, drive
@@ -20,6 +18,7 @@ from ...instruments.cpu.outcome import CpuOutcome, Notify
 from ...instruments.cpu.timed import Timed
 from ...job.job import Job
 from ...process.child import Child, ChildLost
+from .lacks import skips_on_a_lack
 
 __tracebackhide__ = explains_itself
 
@@ -100,9 +99,10 @@ class Cpu:
         place = drive.folder_for(fspath(folder))
         return self._timed("storage", 10**9, self._topology, place, int(mib) << 20, random_seconds)
 
+    @skips_on_a_lack
     def _timed(self, method: str, work: float, *arguments: Any) -> Timed:
         if importlib.util.find_spec("llvmlite") is None:
-            pytest.skip('the CPU kernels need llvmlite: pip install "pytest-mangekyo[cpu]"')
+            raise Unsupported('the CPU kernels need llvmlite: pip install "pytest-mangekyo[cpu]"')
         with self._exclusively(self._device):
             started = time.monotonic()
             outcome = self._call(method, *arguments)
@@ -116,8 +116,6 @@ class Cpu:
             return child.call(method, *arguments, patience=self._timeout + _GRACE_SECONDS, on_note=self._notify)
         except ChildLost as loss:
             raise CpuError(f"the process of cpu.{method}() {loss}") from None
-        except Unsupported as lack:
-            pytest.skip(str(lack))
         finally:
             child.kill()
 

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pytest
 from numpy.typing import DTypeLike
 
 from ...device.executor import Executor
-from ...errors import Unsupported, explains_itself
+from ...errors import explains_itself
 from ...job.drawing import DrawOptions, draw_pass
 from ...job.job import Job
 from ...job.passes import copy_pass, make_pass
-from ...job.resources import Buffer, blank_image, buffer_of, zeroed_buffer
+from ...job.resources import Buffer, Image, buffer_of, zeroed_buffer
 from ...shader.compiler import Compiler
+from .lacks import skips_on_a_lack
 
 __tracebackhide__ = explains_itself
 
@@ -29,6 +29,7 @@ class Gpu:
         self._compiler = compiler
         self._test_folder = test_folder
 
+    @skips_on_a_lack
     def job(
         self,
         shader: str | PathLike[str],
@@ -45,12 +46,10 @@ class Gpu:
         constants. The test is skipped if the device lacks something that the shader needs.
         """
         path = self._test_folder() / shader
-        try:
-            step = make_pass(path.name, self._compiler.spirv(path, defines), entry, threads, arguments, self.info)
-        except Unsupported as lack:
-            pytest.skip(str(lack))
+        step = make_pass(path.name, self._compiler.spirv(path, defines), entry, threads, arguments, self.info)
         return Job(self._executor, (step,))
 
+    @skips_on_a_lack
     def draw(
         self,
         vertex: str | PathLike[str],
@@ -79,33 +78,27 @@ class Gpu:
         if (size is None) == (image is None):
             raise TypeError("draw() takes either size=(width, height) or image=gpu.image(...)")
         if size is not None:
-            image = blank_image(size, np.uint8)
-            image._restarts = True
-        if not isinstance(image, Buffer) or not image._is_image:
+            image = Image(size, np.uint8, restarts=True)
+        if not isinstance(image, Image):
             raise TypeError(f"image= takes what gpu.image() returns, not {image!r}")
         if entry is not None and (isinstance(entry, str) or len(entry) != 2):
             raise TypeError(f"entry= takes the names of the vertex and the fragment entry point, not {entry!r}")
         paths = [self._test_folder() / vertex, self._test_folder() / (fragment or vertex)]
         entries = entry or (None, None)
         options = DrawOptions(image, vertices, instances, indices, per_instance, topology, depth, blend, clear)
-        try:
-            stages = zip(paths, ("vertex", "fragment"), entries, strict=True)
-            codes = [self._compiler.spirv(path, defines, stage, named) for path, stage, named in stages]
-            name = ", ".join(dict.fromkeys(path.name for path in paths))
-            return Job(self._executor, (draw_pass(name, codes, entries, options, arguments, self.info),))
-        except Unsupported as lack:
-            pytest.skip(str(lack))
+        stages = zip(paths, ("vertex", "fragment"), entries, strict=True)
+        codes = [self._compiler.spirv(path, defines, stage, named) for path, stage, named in stages]
+        name = ", ".join(dict.fromkeys(path.name for path in paths))
+        return Job(self._executor, (draw_pass(name, codes, entries, options, arguments, self.info),))
 
     def image(self, size: tuple[int, int], dtype: DTypeLike = np.uint8) -> Buffer:
         """A blank RGBA image of (width, height), which several draws can share."""
-        return blank_image(size, dtype)
+        return Image(size, dtype)
 
+    @skips_on_a_lack
     def copy(self, source: Buffer, target: Buffer, *, queue: str = "general") -> Job:
         """A job in which the driver copies one whole buffer to another, on one of `info.queues`."""
-        try:
-            return Job(self._executor, (copy_pass(source, target, queue, self.info),))
-        except Unsupported as lack:
-            pytest.skip(str(lack))
+        return Job(self._executor, (copy_pass(source, target, queue, self.info),))
 
     def buffer(
         self,

@@ -1,0 +1,65 @@
+"""Every selected device's back end passes the same checks. What an API lacks is a skip."""
+
+import os
+
+import numpy as np
+import pytest
+
+from pytest_mangekyo.backend.settings import Settings
+from pytest_mangekyo.errors import Unsupported
+from pytest_mangekyo.process.child import Child
+
+from ..support import ROOT
+from .checks import CHECKS, GROUP_SIZE, GROUPS, Plan, Runner
+
+PLACE = "uint at = ((gl_GlobalInvocationID.z * 2) + gl_GlobalInvocationID.y) * 12 + i;"
+COVER = "#version 450\nvoid main() { gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4 - 1, 0, 1); }"
+PAINT = "#version 450\nlayout(location = 0) out vec4 c; void main() { c = vec4(floor(gl_FragCoord.xy), 9, 255) / 255; }"
+
+
+@pytest.fixture
+def jobs(gpu, glsl, write):
+    def counting():
+        """Adds one to every count, then triples it. The push constant and the constant must both arrive."""
+        counts, size = gpu.buffer(np.prod(GROUPS) * GROUP_SIZE, np.uint32), f"local_size_x = {GROUP_SIZE}"
+        common = dict(threads=(GROUPS[0] * GROUP_SIZE, *GROUPS[1:]), counts=counts)
+        declared = "layout(binding = 0) buffer counts { uint c[]; };"
+        add = glsl(declared + "layout(push_constant) uniform P { uint by; };", f"{PLACE} c[at] += by;", size)
+        scale = glsl(declared + "layout(constant_id = 0) const uint by = 1;", f"{PLACE} c[at] *= by;", size)
+        return gpu.job(add, by=1, **common).then(gpu.job(scale, by=3, **common))
+
+    def copying():
+        return gpu.copy(*(gpu.buffer((2 << 20) + 12, np.uint8) for _ in range(2)))
+
+    def drawing():
+        return gpu.draw(write(COVER, ".vert"), write(PAINT, ".frag"), size=(5, 4))
+
+    return {make.__name__: make for make in (counting, copying, drawing)}
+
+
+@pytest.fixture
+def conforms(gpu, jobs, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
+    settings = Settings(validate=gpu._executor.connection.settings.validate)
+
+    def run(name):
+        plan, child = Plan(jobs[CHECKS[name][1]]()), Child(f"{Runner.__module__}:Runner")
+        try:
+            child.call("run", name, gpu.info, settings, plan, patience=60)
+        except Unsupported as lack:
+            pytest.skip(str(lack))
+        finally:
+            child.kill()
+
+    return run
+
+
+@pytest.mark.parametrize("name", CHECKS)
+def test_the_back_end_conforms(conforms, name):
+    conforms(name)
+
+
+def test_a_back_end_whose_clock_stands_still_does_not(conforms, fault):
+    fault.write_text("clock stopped")
+    with pytest.raises(RuntimeError, match=r"assert min\(laps\) > 0"):
+        conforms("timestamps_mark_the_laps_in_real_seconds")
