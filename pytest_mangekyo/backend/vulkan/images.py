@@ -70,7 +70,7 @@ class DeviceImage:
             samples=vk.VK_SAMPLE_COUNT_1_BIT,
             usage=_USAGE[aspect] | _TRANSFERS,
         )
-        image = device.make(self._owner, "DeviceImage", info)
+        image = device.make(self._owner, "Image", info)
         needs = query("vkGetImageMemoryRequirements", "VkMemoryRequirements", device.handle, image)
         call("vkBindImageMemory", device.handle, image, device.allocate(self._owner, needs, "device"), 0)
         view = vk.VkImageViewCreateInfo(
