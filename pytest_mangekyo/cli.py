@@ -22,9 +22,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _dispatch(given: list[str]) -> int:
     if given and given[0] in ("report", "verdict"):
+        from .legacy.results.history import WithResultsJson
+        from .legacy.sweeps import SweepLayout
         from .report.commands import run
 
-        return run(given[0], given[1:])
+        return run(given[0], given[1:], WithResultsJson(), SweepLayout())
     if given[:1] == ["ptx"]:
         from .instruments.ptx import command
 

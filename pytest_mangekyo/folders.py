@@ -1,4 +1,4 @@
-"""Where Mangekyo keeps results.json."""
+"""Where scores and captures are kept by default. The folder is shared with the original program."""
 
 import os
 import sys
@@ -6,8 +6,6 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-#: Under the root; the first builds put it under the working directory.
-RESULTS = Path("results", "results.json")
 _BASES = {
     "win32": (("LOCALAPPDATA", ""), ("USERPROFILE", "AppData/Local")),
     "darwin": (("HOME", "Library/Application Support"),),
@@ -15,14 +13,14 @@ _BASES = {
 _OTHER_BASES = (("XDG_DATA_HOME", ""), ("HOME", ".local/share"))
 
 
-def usual_path(environment: Mapping[str, str] = os.environ, system: str = sys.platform) -> Path:
+def data_folder(environment: Mapping[str, str] = os.environ, system: str = sys.platform) -> Path:
     if root := environment.get("GPU_BENCH_DATA_DIR"):
-        return Path(root, RESULTS)
+        return Path(root)
     for variable, below in _BASES.get(system, _OTHER_BASES):
         if base := environment.get(variable):
-            return Path(base, below, "GpuComputeBenchmark", RESULTS)
-    return Path(tempfile.gettempdir(), "GpuComputeBenchmark", RESULTS)
+            return Path(base, below, "GpuComputeBenchmark")
+    return Path(tempfile.gettempdir(), "GpuComputeBenchmark")
 
 
 def captures_folder() -> Path:
-    return usual_path().parents[1] / "captures"
+    return data_folder() / "captures"

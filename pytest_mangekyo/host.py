@@ -1,4 +1,4 @@
-"""The members that say which machine and program made a record. What the system does not tell stays blank."""
+"""The machine that this process runs on. What the system does not tell stays blank."""
 
 import contextlib
 import functools
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,23 +23,26 @@ _PLACEHOLDER = re.compile(
 )
 
 
-@functools.cache
-def identity() -> dict[str, Any]:
-    from importlib.metadata import version
+@dataclass(frozen=True)
+class Machine:
+    model: str = ""
+    cpu: str = ""
+    memory_bytes: int = 0
+    #: "Linux", "macOS" or "Windows", and its version in words.
+    system: str = "Unknown"
+    release: str = ""
+    architecture: str = "Unknown"
+    process_architecture: str = "Unknown"
 
+
+@functools.cache
+def machine() -> Machine:
     native = architecture(platform.machine())
     process = _NARROWER.get(native, native) if struct.calcsize("P") == 4 else native
     describe: dict[str, Callable[[], dict[str, Any]]] = {"Linux": linux, "Darwin": _macos, "Windows": _windows}
-    return {
-        "appVersion": f"pytest-mangekyo {version('pytest-mangekyo')}",
-        "cpuName": "",
-        "osVersion": f"{platform.system()} {platform.release()}",
-        "platform": "Unknown",
-        "osArchitecture": native,
-        "processArchitecture": process,
-        "deviceModel": "",
-        "systemMemoryMB": _memory_bytes() >> 20,
-    } | describe.get(platform.system(), dict)()
+    known: dict[str, Any] = {"architecture": native, "process_architecture": process, "memory_bytes": _memory_bytes()}
+    known["release"] = f"{platform.system()} {platform.release()}"
+    return Machine(**known | describe.get(platform.system(), dict)())
 
 
 def architecture(name: str) -> str:
@@ -77,10 +81,10 @@ def linux(root: Path = Path("/")) -> dict[str, Any]:
     cpu = re.search(r"^(?:model name|Hardware|cpu model)[ \t]*: (.*)", read("proc/cpuinfo"), re.MULTILINE)
     firmware = "sys/class/dmi/id"
     return {
-        "platform": "Linux",
-        "osVersion": f"{name} (kernel {platform.release()})",
-        "cpuName": cpu[1].strip() if cpu else "",
-        "deviceModel": _model(
+        "system": "Linux",
+        "release": f"{name} (kernel {platform.release()})",
+        "cpu": cpu[1].strip() if cpu else "",
+        "model": _model(
             (read(f"{firmware}/sys_vendor"), read(f"{firmware}/product_name")),
             (read(f"{firmware}/board_vendor"), read(f"{firmware}/board_name")),
             ("", read("proc/device-tree/model")),
@@ -95,10 +99,10 @@ def _macos() -> dict[str, Any]:
         return ""
 
     return {
-        "platform": "macOS",
-        "osVersion": f"macOS {platform.mac_ver()[0]}",
-        "cpuName": read("machdep.cpu.brand_string"),
-        "deviceModel": read("hw.model"),
+        "system": "macOS",
+        "release": f"macOS {platform.mac_ver()[0]}",
+        "cpu": read("machdep.cpu.brand_string"),
+        "model": read("hw.model"),
     }
 
 
@@ -116,11 +120,11 @@ def _windows() -> dict[str, Any]:
     build = platform.version().rpartition(".")[2]
     release = "11" if platform.release() == "10" and build.isdecimal() and int(build) >= 22000 else platform.release()
     return {
-        "platform": "Windows",
-        "osVersion": f"Windows {release} (NT {platform.version()})",
-        "processArchitecture": architecture(sysconfig.get_platform().removeprefix("win-")),
-        "cpuName": read(r"CentralProcessor\0", "ProcessorNameString"),
-        "deviceModel": _model(
+        "system": "Windows",
+        "release": f"Windows {release} (NT {platform.version()})",
+        "process_architecture": architecture(sysconfig.get_platform().removeprefix("win-")),
+        "cpu": read(r"CentralProcessor\0", "ProcessorNameString"),
+        "model": _model(
             (read("BIOS", "SystemManufacturer"), read("BIOS", "SystemProductName")),
             (read("BIOS", "BaseBoardManufacturer"), read("BIOS", "BaseBoardProduct")),
         ),

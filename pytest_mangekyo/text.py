@@ -1,9 +1,18 @@
-"""Text for a terminal."""
+"""Text for a terminal or a spreadsheet."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 #: One freak cell must not widen every row.
 _WIDEST_COLUMN = 150
+#: A spreadsheet that expects semicolons or tabs starts a cell after each, whatever our quotes say.
+_FORMULA_START = re.compile(
+    r"(?:^|(?<=[;\t\r\n]))(?=(?:[^\S\t\r\n]|[\"\x00])*+[=+\-@\uff1d\uff0b\uff0d\uff20])|^(?=\s)"
+)
+
+
+def csv_cell(text: str) -> str:
+    return '"' + _FORMULA_START.sub("'", text).replace('"', '""') + '"'
 
 
 def printable(text: str) -> str:

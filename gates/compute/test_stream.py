@@ -4,6 +4,9 @@ Positions lie on a lattice on which every float32 operation is exact, so after a
 right answer is one integer formula, and the device must match it bit for bit.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pytest
 
@@ -22,6 +25,11 @@ TOP_SPEED = 13_107
 CONTRACT_BYTES, MOVED_BYTES = 40, 48
 _CHECKED_AT_ONCE = 1 << 18
 _BEYOND_CACHES = 1 << 24
+
+
+def rules(case: Mapping[str, Any]) -> list[str]:
+    """A frame of few particles is mostly overhead, so it can neither keep a card busy nor hold steady."""
+    return ["timestamps", "throttle", *["busy", "stable"] * (case["particles"] >= 1 << 20)]
 
 
 def start(particles: int) -> tuple[np.ndarray, np.ndarray]:
@@ -54,6 +62,7 @@ def after(frames: int, place: np.ndarray, speed: np.ndarray) -> np.ndarray:
     quick=dict(particles=4096),
     formal=[dict(particles=count) for count in (1 << 16, 1 << 20, 1 << 22, 1 << 24)],
     allowed=dict(particles=range(1, (1 << 27) + 1)),
+    rules=rules,
 )
 def test_stream(gpu: Gpu, score: Score, particles: int) -> None:
     drift(gpu, score, particles, host=False)
@@ -64,6 +73,7 @@ def test_stream(gpu: Gpu, score: Score, particles: int) -> None:
     quick=dict(particles=4096, host_memory=True),
     formal=dict(particles=1 << 20, host_memory=True),
     allowed=dict(particles=range(1, (1 << 27) + 1), host_memory=(True,)),
+    rules=rules,
 )
 def test_stream_from_host(gpu: Gpu, score: Score, particles: int, host_memory: bool) -> None:
     drift(gpu, score, particles, host=host_memory)

@@ -84,6 +84,7 @@ def pour(gpu: Gpu, score: Score, scene: Scene, size: tuple[int, int], folder: Pa
     quick=[dict(solver=solver, scene="basin", **QUICK) for solver in SOLVERS],
     formal=[dict(solver=solver, scene="pool", **FORMAL) for solver in SOLVERS],
     allowed=dict(solver=tuple(SOLVERS), scene=("pool", "basin"), **SIDES),
+    rules=["timestamps"],
 )
 def test_cinematic_liquid(
     gpu: Gpu, score: Score, gpu_artifacts: Path, solver: str, scene: str, width: int, height: int
@@ -96,6 +97,7 @@ def test_cinematic_liquid(
     quick=dict(solver="mpm", scene="puddle", **QUICK),
     formal=dict(solver="mpm", scene="dam", **FORMAL),
     allowed=dict(solver=tuple(SOLVERS), scene=("dam", "puddle"), **SIDES),
+    rules=["timestamps"],
 )
 def test_cinematic_liquid_v1(
     gpu: Gpu, score: Score, gpu_artifacts: Path, solver: str, scene: str, width: int, height: int

@@ -11,6 +11,9 @@ from .traffic import ROUNDS, Point
 
 #: From this size on no cache serves enough of a data set to lift it over the memory's limit.
 BEYOND_CACHES = 512 * MIB
+#: Too little to reach memory, so no plateau is expected of it.
+_QUICK_MIB = 1
+_NO_PLATEAU = "the sweep reached no memory plateau"
 _MIB_CURVES = ("read", "write", "copy", "host_read", "host_write")
 _KIB_CURVES = ("l1", "l1_single")
 
@@ -48,7 +51,7 @@ def method(gpu: Gpu, sweep: Sweep, max_mib: int) -> dict[str, object]:
 
 @pytest.mark.workload(
     "membw_v3_streaming_py1",
-    quick=dict(max_mib=1, point_ms=1, shape="16"),
+    quick=dict(max_mib=_QUICK_MIB, point_ms=1, shape="16"),
     formal=dict(max_mib=2048, point_ms=40, shape="best"),
     allowed=dict(max_mib=range(1, 65537), point_ms=range(1, 10_001), shape=("best", *map(str, SHAPES))),
 )
@@ -76,7 +79,7 @@ def test_membw(gpu: Gpu, score: Score, max_mib: int, point_ms: int, shape: str) 
         info=findings.headlines(found),
         details={"score": scored, **found, **method(gpu, sweep, max_mib)},
         curves=curves,
-        review=sweep.lowered,
+        review=[_NO_PLATEAU] * bool(preview and max_mib > _QUICK_MIB) + list(sweep.lowered),
         preview=preview,
     )
     for name, point in (("write", write), ("copy", copy)):

@@ -18,6 +18,7 @@ DRAWS = 2
 KNOWN_FRAME = 700
 MOST_SOFTWARE_STEPS = 64
 ALLOWED = dict(steps=range(16, 2049), **SIDES)
+RULES = ("timestamps", "throttle", "stable")
 #: Each draw rounds to a byte, and so does the mirror.
 LEVELS = 2
 #: A ray on the edge of a facet may take the other one, five times over; sound devices differ on under 0.3%.
@@ -84,6 +85,7 @@ def burn(
     quick=dict(steps=16, **QUICK),
     formal=[dict(steps=steps, **FORMAL) for steps in (16, 64, 256)],
     allowed=ALLOWED,
+    rules=RULES,
 )
 def test_gpu_burn(gpu: Gpu, score: Score, gpu_artifacts: Path, steps: int, width: int, height: int) -> None:
     scene = partial(kaleidoscope, gpu, (width, height), steps, True)
@@ -96,6 +98,7 @@ def test_gpu_burn(gpu: Gpu, score: Score, gpu_artifacts: Path, steps: int, width
     quick=dict(steps=16, **QUICK),
     formal=[dict(steps=steps, **FORMAL) for steps in (64, 256)],
     allowed=ALLOWED,
+    rules=RULES,
 )
 def test_gpu_burn_compute(gpu: Gpu, score: Score, gpu_artifacts: Path, steps: int, width: int, height: int) -> None:
     scene = partial(kaleidoscope, gpu, (width, height), steps, False)
@@ -104,7 +107,11 @@ def test_gpu_burn_compute(gpu: Gpu, score: Score, gpu_artifacts: Path, steps: in
 
 
 @pytest.mark.workload(
-    "gpu_burn_v1_bloom_py1", quick=dict(steps=16, **QUICK), formal=dict(steps=64, **FORMAL), allowed=ALLOWED
+    "gpu_burn_v1_bloom_py1",
+    quick=dict(steps=16, **QUICK),
+    formal=dict(steps=64, **FORMAL),
+    allowed=ALLOWED,
+    rules=RULES,
 )
 def test_gpu_burn_v1(gpu: Gpu, score: Score, gpu_artifacts: Path, steps: int, width: int, height: int) -> None:
     scene = partial(bloom, gpu, (width, height), steps)

@@ -59,6 +59,7 @@ def test_render3d(gpu: Gpu, score: Score, gpu_artifacts: Path, instances: int, w
     quick=dict(particles=1024, host_memory=False, flights=0, **QUICK),
     formal=[dict(particles=1 << power, host_memory=False, flights=0, **FORMAL) for power in (16, 20, 22, 24)],
     allowed=dict(particles=range(1, (1 << 27) + 1), flights=range(1, 17), **SIDES),
+    rules=stream.rules,
 )
 def test_stream_rendered(
     gpu: Gpu,

@@ -9,9 +9,9 @@ from pytest_mangekyo import GpuPair, Score
 
 from . import gems
 from .checks import FORMAL, QUICK, keep
-from .test_gpu_burn import ALLOWED, DRAWS, check_frame, kaleidoscope, skip_if_too_slow
+from .test_gpu_burn import ALLOWED, DRAWS, RULES, check_frame, kaleidoscope, skip_if_too_slow
 
-CASES = dict(load="heavy", quick=dict(steps=16, **QUICK), formal=dict(steps=64, **FORMAL), allowed=ALLOWED)
+CASES = dict(load="heavy", quick=dict(steps=16, **QUICK), formal=dict(steps=64, **FORMAL), allowed=ALLOWED, rules=RULES)
 
 
 def burn_together(pair: GpuPair, score: Score, mode: str, size: tuple[int, int], steps: int) -> np.ndarray:

@@ -6,13 +6,13 @@ Everything here is in the logarithm of time, in which a small value reads as a s
 import itertools
 import math
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..measure.rates import is_latency
-from .rows import Row, Times
+from ..measure.record import ScoreRecord, Sensed
+from ..measure.times import Times, stretches
 
-_TRACE_POINTS = 60
 _BATCHES, _LEAST_BATCH = 8, 3
 _STANDARD_ERRORS = 3
 #: Of rounds whose order was not saved, no more than this many are taken to be independent.
@@ -28,7 +28,6 @@ _LEAST_SECONDS_FOR_CLOCKS = 1.0
 _LEAST_CPU_LEFT = 0.05
 #: With half of the CPU taken, lavapipe launched empty frames four times as fast as without.
 _UNLIKE_LOADS = 2
-_CENTRES: dict[str, Callable[[Sequence[float]], float]] = {"mean": statistics.fmean, "median": statistics.median_low}
 
 
 class TimeChange(NamedTuple):
@@ -39,17 +38,6 @@ class TimeChange(NamedTuple):
     high: float
 
 
-def _stretches(values: Sequence[float], count: int, statistic: str) -> list[float]:
-    edges = (number * len(values) // count for number in range(count + 1))
-    return [_CENTRES[statistic](values[start:stop]) for start, stop in itertools.pairwise(edges)]
-
-
-def trace_of(rounds: Sequence[float], statistic: str) -> list[float]:
-    """Short enough to save with every score, since pytest-benchmark drops the rounds."""
-    count = min(len(rounds), _TRACE_POINTS)
-    return [float(f"{value:.6g}") for value in _stretches(rounds, count, statistic)] if count else []
-
-
 def error_within(times: Times, statistic: str) -> float:
     """The standard error of one run. Rounds in a row are alike, so it comes from a few long batches of them."""
     if len(times.trace) < 2:
@@ -57,7 +45,7 @@ def error_within(times: Times, statistic: str) -> float:
             return _ERROR_WITHOUT_SPREAD
         return times.noise / math.sqrt(min(times.rounds, _MOST_INDEPENDENT))
     count = min(len(times.trace), _BATCHES, max(len(times.trace) // _LEAST_BATCH, _MOST_INDEPENDENT))
-    batches = [math.log(value) for value in _stretches(times.trace, count, statistic)]
+    batches = [math.log(value) for value in stretches(times.trace, count, statistic)]
     centre = statistics.fmean(batches)
     offsets = [batch - centre for batch in batches]
     if not (squares := sum(offset**2 for offset in offsets)):
@@ -70,26 +58,22 @@ def error_within(times: Times, statistic: str) -> float:
     return math.sqrt(squares / (count - 1) / independent) * (1 + 1 / independent)
 
 
-def _log_ratio(before: Row, after: Row) -> float:
+def _log_ratio(before: ScoreRecord, after: ScoreRecord) -> float:
     """For the same declared work. A record's times are rounded and declare none, so there the score counts."""
-    if (before.is_record or after.is_record) and before.unit == after.unit:
+    if (before.from_results_json or after.from_results_json) and before.unit == after.unit:
         return math.log(after.score / before.score) * (1 if is_latency(after.unit) else -1)
     work = before.work / after.work if before.work and after.work and before.unit == after.unit else 1
-    return math.log(work * _centre(after, after.statistic) / _centre(before, after.statistic))
+    return math.log(work * after.times.centre(after.statistic) / before.times.centre(after.statistic))
 
 
-def _centre(row: Row, statistic: str) -> float:
-    return row.times.mean if statistic == "mean" else row.times.median
-
-
-def _guessed_spread(before: Row, after: Row) -> float:
+def _guessed_spread(before: ScoreRecord, after: ScoreRecord) -> float:
     """Where rounds are noisy, so are runs."""
-    noise = max(row.times.noise or 0 for row in (before, after))
+    noise = max(score.times.noise or 0 for score in (before, after))
     on_cpu = before.shares_cpu and after.shares_cpu
     return min(max(noise, _LEAST_RUN_SPREAD_ON_CPU) if on_cpu else max(noise / 2, _LEAST_RUN_SPREAD), _MOST_RUN_SPREAD)
 
 
-def _spread_between(neighbours: Sequence[tuple[Row, Row]], guess: float) -> float:
+def _spread_between(neighbours: Sequence[tuple[ScoreRecord, ScoreRecord]], guess: float) -> float:
     """The standard deviation of the difference between two runs of one thing."""
     if len(neighbours) < 2:
         return guess
@@ -99,27 +83,39 @@ def _spread_between(neighbours: Sequence[tuple[Row, Row]], guess: float) -> floa
     return max(seen, math.sqrt((_GUESS_WEIGHT * guess**2 + len(steps) * seen**2) / (_GUESS_WEIGHT + len(steps))))
 
 
-def _interference(row: Row, other: Row) -> float:
-    """The most that other programs may have added to `row`. They can slow every round alike, which no spread shows."""
-    own, others = (-math.log(max(1 - each.others_cpu, _LEAST_CPU_LEFT)) for each in (row, other))
+def _interference(score: ScoreRecord, other: ScoreRecord) -> float:
+    """The most that other programs may have added. They can slow every round alike, which no spread shows."""
+    own, others = (-math.log(max(1 - (each.others_cpu or 0), _LEAST_CPU_LEFT)) for each in (score, other))
     # Load also speeds short frames up, by keeping the cores awake, so unlike loads count in both directions.
-    return max(math.log(_centre(row, row.statistic) / row.times.least), own, _UNLIKE_LOADS * abs(own - others))
+    return max(
+        math.log(score.times.centre(score.statistic) / score.times.least), own, _UNLIKE_LOADS * abs(own - others)
+    )
 
 
-def _clock_effects(before: Row, after: Row) -> list[float]:
-    if min(before.window_seconds, after.window_seconds) < _LEAST_SECONDS_FOR_CLOCKS:
+def clocks_of(before: ScoreRecord, after: ScoreRecord) -> list[tuple[str, float, float]]:
+    """Those that both know, in MHz."""
+    one, other = (score.telemetry or Sensed() for score in (before, after))
+    clocks = (("core clock", one.core_mhz, other.core_mhz), ("memory clock", one.memory_mhz, other.memory_mhz))
+    return [(name, then, now) for name, then, now in clocks if then and now]
+
+
+def _clock_effects(before: ScoreRecord, after: ScoreRecord) -> list[float]:
+    if min(before.wall_seconds, after.wall_seconds) < _LEAST_SECONDS_FOR_CLOCKS:
         return []
-    clocks = ((before.core_mhz, after.core_mhz), (before.memory_mhz, after.memory_mhz))
-    return [math.log(then / now) for then, now in clocks if then and now]
+    return [math.log(then / now) for _, then, now in clocks_of(before, after)]
 
 
 def change(
-    before: Row, after: Row, neighbours: Sequence[tuple[Row, Row]] = (), *, excuse_clocks: bool = True
+    before: ScoreRecord,
+    after: ScoreRecord,
+    neighbours: Sequence[tuple[ScoreRecord, ScoreRecord]] = (),
+    *,
+    excuse_clocks: bool = True,
 ) -> TimeChange:
     """`neighbours` are earlier pairs of runs in a row, between which nothing is known to have changed."""
     estimate = _log_ratio(before, after)
     between = _spread_between(neighbours, math.sqrt(2) * _guessed_spread(before, after))
-    within = [error_within(row.times, row.statistic) for row in (before, after)]
+    within = [error_within(score.times, score.statistic) for score in (before, after)]
     below = above = _STANDARD_ERRORS * math.hypot(between, *within)
     if before.shares_cpu and after.shares_cpu:
         below = max(below, _interference(after, before) + _STANDARD_ERRORS * between)

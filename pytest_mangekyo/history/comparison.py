@@ -1,13 +1,14 @@
 """The verdicts on a set of scores, for a terminal and for a pull request."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
+from ..measure.record import ScoreRecord
 from ..text import counted, printable, table
 from . import markdown
-from .rows import Row
+from .runs import NOT_RUN, CaseOutcome, Run
 from .verdicts import FASTER, SAME, SLOWER, UNDECIDED, Verdict, differences
 
 _WORST_FIRST = (SLOWER, UNDECIDED, FASTER, SAME)
@@ -21,19 +22,21 @@ class Comparison:
     threshold: float
     verdicts: list[Verdict] = field(default_factory=list)
     #: The scores without a baseline.
-    unmatched: list[Row] = field(default_factory=list)
+    unmatched: list[ScoreRecord] = field(default_factory=list)
     #: The baselines without a score.
-    missing: Sequence[Row] = ()
+    missing: Sequence[ScoreRecord] = ()
+    #: The cases that fail, and did not in the baseline.
+    broken: Sequence[CaseOutcome] = ()
 
-    def add(self, row: Row, verdict: Verdict | None) -> None:
+    def add(self, score: ScoreRecord, verdict: Verdict | None) -> None:
         if verdict:
             self.verdicts.append(verdict)
         else:
-            self.unmatched.append(row)
+            self.unmatched.append(score)
 
     @property
     def fails(self) -> bool:
-        return not self.verdicts or any(verdict.word == SLOWER for verdict in self.verdicts)
+        return bool(self.broken) or not self.verdicts or any(verdict.word == SLOWER for verdict in self.verdicts)
 
     @property
     def headline(self) -> str:
@@ -41,7 +44,8 @@ class Comparison:
         compared = f"compared {len(self.verdicts)} of {total} scores with a saved run"
         words = Counter(verdict.word for verdict in self.verdicts)
         counts = ", ".join(f"{words[word]} {word}" for word in _WORST_FIRST if words[word])
-        return f"{compared}: {counts}, at a threshold of {100 * self.threshold:g}%" if counts else compared
+        compared += f": {counts}, at a threshold of {100 * self.threshold:g}%" * bool(counts)
+        return compared + f"; {counted(len(self.broken), 'case')} newly failing" * bool(self.broken)
 
     def lines(self) -> Iterator[str]:
         yield from table(_HEADS, self._rows(), _RIGHT)
@@ -67,21 +71,40 @@ class Comparison:
             own = "; ".join(what for what in self._changed(verdict) if what not in common)
             yield (
                 verdict.word,
-                verdict.after.name,
+                str(verdict.after.key),
                 *scores,
                 f"{verdict.change.estimate:+z.1%}",
                 verdict.interval_text,
                 own,
             )
-        for row in self.unmatched:
-            yield "no baseline", row.name, "", row.score_text, "", "", ""
-        for row in self.missing:
-            yield "no score", row.name, row.score_text, "", "", "", ""
+        for score in self.unmatched:
+            yield "no baseline", str(score.key), "", score.score_text, "", "", ""
+        for score in self.missing:
+            yield "no score", str(score.key), score.score_text, "", "", "", ""
 
     def _notes(self) -> Iterator[str]:
+        for case in self.broken:
+            place = "@".join(filter(None, (case.device, case.host)))
+            name = case.test + f"[{case.case}]" * bool(case.case) + f" on {place}" * bool(place)
+            yield f"{case.outcome}: {name}" + f" - {case.reason}" * bool(case.reason)
         if common := self._changed_for_all():
             yield f"also changed: {'; '.join(common)}"
         sources = sorted({PurePath(verdict.before.source).name for verdict in self.verdicts})
         if sources:
             named = ", ".join(sources) if len(sources) <= _MOST_BASELINES_NAMED else counted(len(sources), "saved run")
             yield f"baseline: {named}"
+
+
+def newly_failing(before: Iterable[Run], after: Iterable[Run]) -> list[CaseOutcome]:
+    """Each case counts as it last ended. One that was only too slow is left to the verdict on its score."""
+
+    def failing(runs: Iterable[Run]) -> dict[tuple[str, ...], CaseOutcome]:
+        last: dict[tuple[str, ...], CaseOutcome | None] = {}
+        for run in runs:
+            last |= {case[:4]: None for case in run.outcomes}
+            # Files of one name in two folders give their tests one name, and a pass must not hide a failure.
+            last |= {case[:4]: case for case in run.outcomes if case.outcome in ("failed", NOT_RUN)}
+        return {name: case for name, case in last.items() if case and not case.reason.startswith(f"{SLOWER}: ")}
+
+    known = failing(before)
+    return [case for name, case in failing(after).items() if name not in known]

@@ -1,78 +1,69 @@
-"""Lines the records of results.json up with saved runs, which hold the same scores under a device's id."""
+"""Makes one history of scores from several files."""
 
-import itertools
-import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from .rows import Row
+from ..measure.key import ScoreKey
+from ..measure.record import ScoreRecord
 
-#: results.json rounds a score to this.
-_STORED_STEP = 0.001
-#: A record has local time, which may not be ours.
-_MOST_APART = timedelta(days=1)
+#: --benchmark-json repeats the saved run a moment later.
 _TO_SAVE_AGAIN = timedelta(minutes=1)
 
 
-class Names:
-    """What saved runs call the devices and the cases, where that is beyond doubt."""
-
-    def __init__(self, rows: Iterable[Row]) -> None:
-        self._ids: dict[str, set[str]] = defaultdict(set)
-        self._keys: dict[tuple[str, str], str] = {}
-        for row in rows:
-            if not row.is_record:
-                self._ids[row.device_name].add(row.device)
-                self._keys[row.measure, row.device] = row.key
-
-    def given_to(self, row: Row) -> Row:
-        if not row.is_record or len(ids := self._ids[row.device_name]) != 1:
-            return row
-        (device,) = ids
-        return replace(row, device=device, key=self._keys.get((row.measure, device), f"{row.measure}/{device}"))
+def each_once(scores: Iterable[ScoreRecord]) -> list[ScoreRecord]:
+    """The oldest first. Of two with one id, that of a saved run knows more than that of a results.json."""
+    ordered = sorted(scores, key=lambda score: score.moment)
+    fullest = {score.id: score for score in sorted(ordered[::-1], key=lambda score: not score.from_results_json)}
+    repeats = set(_repeats(score for score in ordered if not score.id))
+    return [score for score in ordered if (fullest[score.id] is score if score.id else score not in repeats)]
 
 
-def _once(rows: Iterable[Row]) -> Iterator[Row]:
-    """Files get copied, and --benchmark-json repeats the saved run a moment later."""
+def _repeats(scores: Iterable[ScoreRecord]) -> Iterator[ScoreRecord]:
+    """Without ids, the same figures at the same time are one score."""
     newest: dict[tuple[object, ...], datetime] = {}
-    for row in sorted(rows, key=lambda row: row.moment):
-        identity = row.measure, row.place, row.host, row.score, row.times.mean
-        # A record's figures are rounded, so only its time tells it from the next.
-        is_repeat = identity in newest and row.moment - newest[identity] <= _TO_SAVE_AGAIN * (not row.is_record)
-        newest[identity] = row.moment
-        if not is_repeat:
-            yield row
+    for score in scores:
+        figures = score.key.text, score.place, score.host, score.score, score.times.mean
+        if figures in newest and score.moment - newest[figures] <= _TO_SAVE_AGAIN * (not score.from_results_json):
+            yield score
+        newest[figures] = score.moment
 
 
-def _likeness(row: Row, steps_off: int = 0, days_off: int = 0) -> tuple[object, ...]:
-    """What the two kinds of file spell alike, which the name of a test without a contract is not."""
-    name, steps = re.sub(r" #\d+$", "", row.device_name), round(row.score / _STORED_STEP)
-    return name, row.tier == "formal", row.unit, steps + steps_off, row.moment.toordinal() + days_off
+def without_file(key: ScoreKey) -> str:
+    """What stays of a key's text wherever pytest starts."""
+    return key.text.removeprefix(key.file.rpartition("/")[0]).lstrip("/") if key.is_test else key.text
 
 
-def _repeats(rows: Sequence[Row]) -> set[Row]:
-    """The records that a saved run has too. A steady card repeats its score to the digit, so each has only one."""
-    records: dict[tuple[object, ...], list[Row]] = defaultdict(list)
-    for row in rows:
-        if row.is_record:
-            records[_likeness(row)].append(row)
-    found: set[Row] = set()
-    for row in (row for row in rows if records and not row.is_record):
-        distances = {
-            record: (record.measure != row.measure, abs(steps), abs(record.moment - row.moment))
-            for steps, days in itertools.product((-1, 0, 1), repeat=2)
-            for record in records.get(_likeness(row, steps, days), ())
-            if record not in found and abs(record.moment - row.moment) < _MOST_APART
-        }
-        if distances:
-            found.add(min(distances, key=distances.__getitem__))
-    return found
+def of_one_history(saved: Sequence[ScoreRecord], key: ScoreKey) -> Sequence[ScoreRecord]:
+    """Of scores that are alike but for the folder of their test, those of the test that `key` is of."""
+
+    def is_same(other: ScoreKey) -> bool:
+        if other.path and key.path:
+            # A path from the root of the disk differs between checkouts.
+            return other.path == key.path or (other.text == key.text and any(map(_is_absolute, (other, key))))
+        # The first release saved no path, only the end of one.
+        return other.text == key.text or f"/{key.path or other.path}".endswith(f"/{(other if key.path else key).file}")
+
+    if not key.is_test:
+        return saved
+    if exact := [score for score in saved if score.key.text == key.text]:
+        saved = [score for score in saved if score.key.path or score.key.text == key.text]
+    return [score for score in saved if is_same(score.key)] or exact
 
 
-def merged(rows: Iterable[Row]) -> list[Row]:
-    """Each score once, the oldest first."""
-    distinct = list(_once(rows))
-    names, repeats = Names(distinct), _repeats(distinct)
-    return [names.given_to(row) for row in distinct if row not in repeats]
+def _is_absolute(key: ScoreKey) -> bool:
+    return key.path.startswith("/") or key.path[1:3] == ":/"
+
+
+def spelled_alike(scores: Sequence[ScoreRecord]) -> list[ScoreRecord]:
+    """Gives the tests of one file the folder that the newest has in its title."""
+    files = {score.key.path: score.key.file for score in scores if score.key.path}
+
+    def respelled(score: ScoreRecord) -> ScoreRecord:
+        key = score.key
+        if not key.path or files[key.path] == key.file:
+            return score
+        title = files[key.path] + key.title.removeprefix(key.file)
+        return replace(score, key=replace(key, title=title, workload=title))
+
+    return list(map(respelled, scores))

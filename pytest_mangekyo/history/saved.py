@@ -1,27 +1,53 @@
-"""Finds and reads saved runs: pytest-benchmark's files and results.json, in any mixture."""
+"""Finds and reads saved runs."""
 
 import gc
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from .. import atomic
-from ..legacy.results import reader
-from ..legacy.results.decoding import row_of_entry
+from ..measure.record import UNDATED, ScoreRecord
 from ..text import counted, printable
 from ..units import size_text
-from .from_benchmark import run_of
-from .rows import Run
-from .values import UNDATED
+from . import values
+from .benchmark_rows import commit_text, from_row
+from .merging import each_once, spelled_alike
+from .runs import CaseOutcome, Run
+from .values import items, mapping, text
 
 HOW_TO_MAKE_ONE = "`mangekyo -m formal` saves a run, and so does pytest with --benchmark-autosave"
-_MOST_BYTES = reader.MOST_BYTES
+_MOST_BYTES = 512 << 20
 
 
-class _Unusable(Exception):
-    pass
+class Unusable(Exception):
+    """Why a file is left out."""
+
+
+class Formats:
+    """The kinds of file that are read: pytest-benchmark's. A subclass adds files that are a list of records."""
+
+    def usual_files(self) -> list[Path]:
+        return []
+
+    def of_records(self, data: bytes, source: str, problems: list[str]) -> list[ScoreRecord]:
+        raise Unusable("it is JSON, but not a run that pytest-benchmark saved")
+
+    def of_row(
+        self, row: Mapping[str, Any], moment: datetime, source: str, host: str, commit: str
+    ) -> ScoreRecord | None:
+        return from_row(row, moment, source, host, commit)
+
+    def keyed_like(self, others: Iterable[ScoreRecord]) -> Callable[[ScoreRecord], ScoreRecord]:
+        """For scores whose file holds only a part of their key."""
+        return lambda score: score
+
+    def without_repeats(self, scores: Sequence[ScoreRecord]) -> Sequence[ScoreRecord]:
+        """For scores that two kinds of file hold, with no id to tell so."""
+        return scores
 
 
 @dataclass
@@ -30,6 +56,12 @@ class History:
     runs: list[Run] = field(default_factory=list)
     #: A sentence for each file that could not be used in full.
     problems: list[str] = field(default_factory=list)
+    formats: Formats = field(default_factory=Formats)
+
+    def scores(self) -> list[ScoreRecord]:
+        """Each once, the oldest first."""
+        distinct = each_once(score for run in self.runs for score in run.scores)
+        return spelled_alike(list(map(self.formats.keyed_like(distinct), self.formats.without_repeats(distinct))))
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -51,14 +83,14 @@ def collector_paused() -> Iterator[None]:
 
 
 @collector_paused()
-def load(paths: Iterable[Path]) -> History:
+def load(paths: Iterable[Path], formats: Formats | None = None) -> History:
     """`paths` are files and folders. A file that is named twice is read once."""
-    history = History()
+    history = History(formats=formats or Formats())
     files = (file for path in paths for file in (files_in(path) if path.is_dir() else [path]))
     for file in {file.resolve(): file for file in files}.values():
         try:
-            runs = _read(file, history.problems)
-        except (OSError, _Unusable) as problem:
+            runs = _read(file, history.formats, history.problems)
+        except (OSError, Unusable) as problem:
             history.problems.append(printable(f"{file} is left out: {getattr(problem, 'strerror', None) or problem}"))
             continue
         history.runs += runs
@@ -69,24 +101,24 @@ def load(paths: Iterable[Path]) -> History:
     return history
 
 
-def _read(file: Path, problems: list[str]) -> list[Run]:
+def _read(file: Path, formats: Formats, problems: list[str]) -> list[Run]:
     if not (status := atomic.status(file)):
-        raise _Unusable("it does not exist")
+        raise Unusable("it does not exist")
     if status.st_size > _MOST_BYTES:
-        raise _Unusable(f"it is over {size_text(_MOST_BYTES)}, which is the limit")
+        raise Unusable(f"it is over {size_text(_MOST_BYTES)}, which is the limit")
     data = file.read_bytes()
     start = data[:4096].decode(json.detect_encoding(data), "replace").lstrip(" \t\r\n\xa0\ufeff")
     source = printable(str(file))
     if start.startswith("["):
-        return list(_records(data, source, problems))
+        return [Run(source, score.moment, [score]) for score in formats.of_records(data, source, problems)]
     if not start.startswith("{"):
-        raise _Unusable("it is neither a saved run nor a results.json" if start else "it is empty")
+        raise Unusable("it is neither a saved run nor a results.json" if start else "it is empty")
     saved = _parsed(data)
     if not isinstance(saved.get("benchmarks"), list):
-        raise _Unusable("it is JSON, but not a run that pytest-benchmark saved")
-    run, unread = run_of(saved, source)
-    if unread and not run.rows and not run.outcomes:
-        raise _Unusable("none of its rows has a name and a time")
+        raise Unusable("it is JSON, but not a run that pytest-benchmark saved")
+    run, unread = run_of(saved, source, formats)
+    if unread and not run.scores and not run.outcomes:
+        raise Unusable("none of its rows has a name and a time")
     if unread:
         problems.append(f"{source}: left out {counted(unread, 'row')} without a name, a time or a score")
     return [run]
@@ -98,18 +130,17 @@ def _parsed(data: bytes) -> dict[str, object]:
         return json.loads(data.decode(json.detect_encoding(data), "replace").replace("\xa0", " "))
     except json.JSONDecodeError as error:
         is_cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
-        raise _Unusable(f"it is {'cut off' if is_cut else 'not valid JSON'} at line {error.lineno:,}") from None
+        raise Unusable(f"it is {'cut off' if is_cut else 'not valid JSON'} at line {error.lineno:,}") from None
     except (ValueError, RecursionError):
-        raise _Unusable("it has a number too long, or nesting too deep, for a saved run") from None
+        raise Unusable("it has a number too long, or nesting too deep, for a saved run") from None
 
 
-def _records(data: bytes, source: str, problems: list[str]) -> Iterator[Run]:
-    contents = reader.parse(data)
-    rows = [row for entry in contents.records if (row := row_of_entry(entry, source))]
-    if not rows and (contents.damage or contents.records):
-        raise _Unusable(f"it is damaged: {contents.damage}" if contents.damage else "none of its records has a score")
-    if contents.damage:
-        problems.append(f"{source} is damaged: {contents.damage}. {counted(len(rows), 'record')} could be read")
-    if blank := len(contents.records) - len(rows):
-        problems.append(f"{source}: left out {counted(blank, 'record')} with neither a score nor a frame rate")
-    return (Run(source, row.moment, [row]) for row in rows)
+def run_of(saved: Mapping[str, Any], source: str, formats: Formats | None = None) -> tuple[Run, int]:
+    """With the number of rows that could not be read."""
+    moment, of_row = values.moment(saved.get("datetime"), is_local=False), (formats or Formats()).of_row
+    host = text(mapping(saved.get("machine_info")).get("node"))
+    commit = commit_text(mapping(saved.get("commit_info")))
+    scores = [of_row(mapping(row), moment, source, host, commit) for row in saved["benchmarks"]]
+    cases = map(mapping, items(mapping(saved.get("mangekyo")).get("cases")))
+    outcomes = [CaseOutcome._make(map(text, map(case.get, CaseOutcome._fields))) for case in cases]
+    return Run(source, moment, list(filter(None, scores)), [each for each in outcomes if each.test]), scores.count(None)

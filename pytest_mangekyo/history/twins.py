@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..measure.rates import is_latency
+from ..measure.record import ScoreRecord
 from .change import TimeChange, change
-from .rows import Row
 from .verdicts import SLOWER, differences, word_for
 
 #: Sound cards of one model differ by a few percent.
@@ -14,34 +14,34 @@ THRESHOLD = 0.05
 
 
 class Straggler(NamedTuple):
-    row: Row
+    score: ScoreRecord
     #: The middle one of its twins.
-    twin: Row
+    twin: ScoreRecord
     change: TimeChange
 
     def __str__(self) -> str:
-        row, twin = self.row, self.twin
-        apart = [f"{name} {how}" for name, how in differences(twin, row).items() if name != "host"]
-        scores = f"{row.score_text} against {twin.score_text} on {twin.place}"
+        score, twin = self.score, self.twin
+        apart = [f"{name} {how}" for name, how in differences(twin, score).items() if name != "host"]
+        scores = f"{score.score_text} against {twin.score_text} on {twin.place}"
         return "; ".join([f"takes {self.change.estimate:.1%} longer than its twins: {scores}", *apart])
 
 
-def _model(row: Row) -> tuple[str, str]:
+def _model(score: ScoreRecord) -> tuple[str, str]:
     """A software device is nothing but its driver, so two versions of that are two models."""
-    return row.device_name, row.driver if row.device_kind == "software" else ""
+    return score.device_name, score.driver_text if score.device_kind == "software" else ""
 
 
-def stragglers(rows: Iterable[Row]) -> Iterator[Straggler]:
+def stragglers(scores: Iterable[ScoreRecord]) -> Iterator[Straggler]:
     """Each is beyond doubt slower than at least half of its twins."""
     families = defaultdict(list)
-    for row in rows:
-        families[row.measure, row.unit, _model(row)].append(row)
+    for score in scores:
+        families[score.key.measure, score.unit, _model(score)].append(score)
     for (_, unit, _), family in families.items():
-        family.sort(key=lambda row: row.score, reverse=not is_latency(unit))
-        for row in family:
-            if twins := [other for other in family if other.place != row.place]:
+        family.sort(key=lambda each: each.score, reverse=not is_latency(unit))
+        for score in family:
+            if twins := [other for other in family if other.place != score.place]:
                 middle = twins[(len(twins) - 1) // 2]
                 # Low clocks are the commonest reason, and no excuse.
-                found = change(middle, row, excuse_clocks=False)
+                found = change(middle, score, excuse_clocks=False)
                 if word_for(found, THRESHOLD) == SLOWER:
-                    yield Straggler(row, middle, found)
+                    yield Straggler(score, middle, found)

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from ..measure.record import UNDATED
 from ..text import printable
 
 #: Leaves room to multiply and divide them without overflow.
 _LEAST, _MOST = 1e-30, 1e30
-UNDATED = datetime(1980, 1, 1, tzinfo=UTC)
 
 
 def text(value: object) -> str:
@@ -25,10 +25,14 @@ def _tidied(value: str) -> str:
 def positive(value: object) -> float | None:
     """Takes a number or its spelling."""
     try:
-        number = float(value)  # type: ignore[arg-type]
+        given = float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
         return None
-    return number if _LEAST < number < _MOST else None
+    return given if _LEAST < given < _MOST else None
+
+
+def number(value: object) -> float | None:
+    return value if isinstance(value, int | float) and -_MOST < value < _MOST else None
 
 
 def positives(value: object) -> list[float]:

@@ -8,8 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from .change import TimeChange, change
-from .rows import Row, Run
+from ..measure.record import ScoreRecord
+from .change import TimeChange, change, clocks_of
+from .merging import of_one_history, without_file
+from .runs import Run
 
 USUAL_THRESHOLD = 0.03
 FASTER, SLOWER, SAME, UNDECIDED = WORDS = ("faster", "slower", "same", "undecided")
@@ -40,8 +42,8 @@ def word_for(found: TimeChange, threshold: float) -> str:
 
 @dataclass(frozen=True)
 class Verdict:
-    before: Row
-    after: Row
+    before: ScoreRecord
+    after: ScoreRecord
     word: str
     change: TimeChange
 
@@ -54,26 +56,28 @@ class Verdict:
         return f"{self.word}: time {self.change.estimate:+z.1%} ({self.interval_text}), {scores}"
 
 
-def differences(before: Row, after: Row) -> dict[str, str]:
+def differences(before: ScoreRecord, after: ScoreRecord) -> dict[str, str]:
     """What else changed, by name. What one side did not record is not known to have changed."""
     return {name: f"{one} -> {other}" for name, one, other in _circumstances(before, after) if one != other}
 
 
-def _circumstances(before: Row, after: Row) -> Iterator[tuple[str, str, str]]:
-    # A record names its host by the model, and a saved run by the name.
-    for name in ("driver", "shader", *["host"] * (before.is_record == after.is_record), "commit"):
-        if (one := getattr(before, name)) and (other := getattr(after, name)):
-            yield name, one, other
-    if before.device and after.device:
-        yield "features", before.features or "(none)", after.features or "(none)"
-    for name, then, now in (
-        ("core clock", before.core_mhz, after.core_mhz),
-        ("memory clock", before.memory_mhz, after.memory_mhz),
+def _circumstances(before: ScoreRecord, after: ScoreRecord) -> Iterator[tuple[str, str, str]]:
+    for name, one, other in (
+        ("driver", before.driver_text, after.driver_text),
+        ("shader", before.shader_hash, after.shader_hash),
+        ("host", before.host * (before.from_results_json == after.from_results_json), after.host),
+        ("commit", before.commit, after.commit),
     ):
-        if then and now and not math.isclose(then, now, rel_tol=_LEAST_CLOCK_CHANGE):
+        if one and other:
+            yield name, one, other
+    if before.key.device and after.key.device:
+        yield "features", before.features or "(none)", after.features or "(none)"
+    for name, then, now in clocks_of(before, after):
+        if not math.isclose(then, now, rel_tol=_LEAST_CLOCK_CHANGE):
             yield name, f"{then:,.0f}", f"{now:,.0f} MHz"
-    if after.shares_cpu and abs(after.others_cpu - before.others_cpu) >= _NOTABLE_OTHERS_CPU:
-        yield "other programs' CPU", f"{before.others_cpu:.0%}", f"{after.others_cpu:.0%}"
+    then, now = before.others_cpu or 0, after.others_cpu or 0
+    if after.shares_cpu and abs(now - then) >= _NOTABLE_OTHERS_CPU:
+        yield "other programs' CPU", f"{then:.0%}", f"{now:.0%}"
     if before.work and after.work:
         yield "declared work", f"{before.work:,.12g}", f"{after.work:,.12g}"
         yield "unit", before.unit, after.unit
@@ -84,38 +88,42 @@ class Baselines:
     def __init__(self, runs: Iterable[Run], chosen: Iterable[Run] | None = None) -> None:
         """Runs come oldest first. Given `chosen`, a baseline is one of those, and `runs` only show the spread."""
         # Otherwise a run that failed the gate would pass it when run again.
-        self._saved = _by_key(row for run in runs for row in run.rows if not row.regression)
-        self._eligible = self._saved if chosen is None else _by_key(row for run in chosen for row in run.rows)
+        self._saved = _by_key(score for run in runs for score in run.scores if not score.regression)
+        self._eligible = self._saved if chosen is None else _by_key(score for run in chosen for score in run.scores)
 
-    def judge(self, row: Row, threshold: float) -> Verdict | None:
-        if not (eligible := _comparable(self._eligible.get(row.key, []), row)):
+    def judge(self, score: ScoreRecord, threshold: float) -> Verdict | None:
+        if not (eligible := _comparable(_history_of(self._eligible, score), score)):
             return None
         newest = eligible[-1]
         # A fleet's run has the key once for each host.
-        before = next((each for each in eligible if each.moment == newest.moment and each.host == row.host), newest)
+        before = next((each for each in eligible if each.moment == newest.moment and each.host == score.host), newest)
         earlier = [
             each
-            for each in self._saved.get(row.key, [])
-            if each.moment <= before.moment and each.place == before.place and each.moment != row.moment
+            for each in _history_of(self._saved, score)
+            if each.moment <= before.moment and each.key.host == before.key.host and each.moment != score.moment
         ]
         neighbours = [pair for pair in itertools.pairwise(earlier[-_RECENT_RUNS:]) if _are_alike(*pair)]
-        found = change(before, row, neighbours)
-        return Verdict(before, row, word_for(found, threshold), found)
+        found = change(before, score, neighbours)
+        return Verdict(before, score, word_for(found, threshold), found)
 
 
-def _by_key(rows: Iterable[Row]) -> dict[str, list[Row]]:
+def _by_key(scores: Iterable[ScoreRecord]) -> dict[str, list[ScoreRecord]]:
     found = defaultdict(list)
-    for row in rows:
-        found[row.key].append(row)
+    for score in scores:
+        found[without_file(score.key)].append(score)
     return found
 
 
-def _comparable(saved: Sequence[Row], row: Row) -> Sequence[Row]:
+def _history_of(saved: dict[str, list[ScoreRecord]], score: ScoreRecord) -> Sequence[ScoreRecord]:
+    return of_one_history(saved.get(without_file(score.key), []), score.key)
+
+
+def _comparable(saved: Sequence[ScoreRecord], score: ScoreRecord) -> Sequence[ScoreRecord]:
     """A card of a fleet is held against its own past, once it has one."""
-    return [each for each in saved if each.host == row.host and row.in_fleet] or saved
+    return [each for each in saved if each.host == score.host and score.key.host] or saved
 
 
-def _are_alike(one: Row, other: Row) -> bool:
+def _are_alike(one: ScoreRecord, other: ScoreRecord) -> bool:
     """Load is allowed for run by run, so a busy past need not blind a quiet present."""
-    was_busy = one.shares_cpu and max(one.others_cpu, other.others_cpu) >= _NOTABLE_OTHERS_CPU
-    return not was_busy and (one.driver, one.shader, one.features) == (other.driver, other.shader, other.features)
+    was_busy = one.shares_cpu and max(one.others_cpu or 0, other.others_cpu or 0) >= _NOTABLE_OTHERS_CPU
+    return not was_busy and len({(each.driver_text, each.shader_hash, each.features) for each in (one, other)}) == 1

@@ -1,6 +1,10 @@
-"""Appends scores to results.json as they come, and holds on to those that could not be saved."""
+"""The pytest plugin that appends scores to results.json as they come, and holds on to those that could not be saved.
+
+The `mangekyo` command imports it before pytest starts, so: PYTEST_DONT_REWRITE
+"""
 
 import contextlib
+import os
 import tempfile
 from functools import cached_property
 from pathlib import Path
@@ -9,35 +13,76 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..errors import ResultsError
-from ..measure.record import Record
-from ..plugin.options import Options
+from ..measure.record import ScoreRecord
+from ..plugin.items import COMMAND
+from ..plugin.scoreboard import SCOREBOARD
+from ..terminal import expanded
 from ..text import counted, printable
 
 if TYPE_CHECKING:
+    from ..history.saved import Formats
     from .results.store import ResultsFile
 
-#: The `mangekyo` command registers a plugin of this name.
-COMMAND = "mangekyo-command"
 _RESCUE = "results-unsaved.json"
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("mangekyo")
+    group.addoption(
+        "--gpu-results",
+        dest="mangekyo_results",
+        metavar="FILE",
+        help="Append every score to this results.json. Default: formal cases go to the one that Mangekyo uses.",
+    )
+    group.addoption(
+        "--gpu-no-results", dest="mangekyo_no_results", action="store_true", help="Append nothing to a results.json."
+    )
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_configure(config: pytest.Config) -> None:
+    scoreboard = config.stash[SCOREBOARD]
+    scoreboard.destinations.append(ResultsLog(config))
+    scoreboard.regressions.formats = _formats
+
+
+def _formats() -> "Formats":
+    from .results.history import WithResultsJson
+
+    return WithResultsJson()
+
+
+def _results_path(config: pytest.Config) -> Path | None:
+    given = config.option.mangekyo_results
+    if given is None or config.option.mangekyo_no_results:
+        return None
+    path = config.invocation_params.dir / expanded(given)
+    # Said now, and not after minutes of measuring.
+    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (Path.exists raises in a closed folder)
+        raise pytest.UsageError(f"--gpu-results takes the name of a file, and {path} is not one")
+    return path
+
+
 class ResultsLog:
-    def __init__(self, config: pytest.Config, options: Options) -> None:
+    def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._options = options
+        self._named = _results_path(config)
         self._unsaved: list[dict[str, Any]] = []
         self._saved = 0
         self._problem: str | None = None
         self._warnings: list[str] = []
 
-    def _wants(self, record: Record) -> bool:
-        if self._options.no_results:
+    def _wants(self, record: ScoreRecord) -> bool:
+        if self._config.option.mangekyo_no_results:
             return False
-        is_commanded = record["extra_info"]["contract"] and self._config.pluginmanager.has_plugin(COMMAND)
-        return bool(self._options.results or record["autosave"] or is_commanded)
+        is_commanded = record.contract and self._config.pluginmanager.has_plugin(COMMAND)
+        return bool(self._named or record.setup.tier == "formal" or is_commanded)
 
-    def add(self, records: list[Record]) -> None:
-        self._save([entry for record in records if (entry := record["results_entry"]) and self._wants(record)])
+    def add(self, records: list[ScoreRecord]) -> None:
+        if wanted := list(filter(self._wants, records)):
+            from .results.encoding import has_entry, to_entry
+
+            self._save([to_entry(record) for record in wanted if has_entry(record)])
 
     @cached_property
     def _file(self) -> "ResultsFile":
@@ -45,7 +90,7 @@ class ResultsLog:
 
         # A test may have left us in another folder.
         with contextlib.chdir(self._config.invocation_params.dir):
-            return ResultsFile(self._options.results)
+            return ResultsFile(self._named)
 
     def _save(self, entries: list[dict[str, Any]]) -> None:
         """One by one, so that a record which is refused takes no other with it."""
@@ -70,7 +115,7 @@ class ResultsLog:
         if self._unsaved:
             self._warnings.append(f"{counted(len(self._unsaved), 'record')} could not be saved. {self._problem}")
             self._rescue()
-        return not (self._unsaved and self._options.results)
+        return not (self._unsaved and self._named)
 
     def _rescue(self) -> None:
         from .results.store import ResultsFile

@@ -1,14 +1,7 @@
 """What went on around a score's frames: a window, RenderDoc, or a second device."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
-
-from ..text import counted
-from ..units import number_text
-
-#: Matches each of `Conditions.apart`.
-APART = r"windowed|vsync|disturbed|renderdoc|flights\d+"
 
 
 @dataclass(frozen=True)
@@ -32,7 +25,7 @@ class Shown:
 class Captured:
     #: When the capture was due, after clamping; None if only a key takes them.
     at_seconds: float | None = None
-    files: tuple[str, ...] = ()
+    captures: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +34,25 @@ class Shared:
     mode: str
     #: Wall seconds a frame, by the id of the device that drew them all alone.
     alone: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Windowed:
+    """What a score keeps of its window."""
+
+    size: Sequence[int]
+    present_mode: str
+    display_paced: bool
+    fps: float
+
+
+@dataclass(frozen=True)
+class Paired:
+    """What a score keeps of its two devices."""
+
+    mode: str
+    alone_fps: Mapping[str, float]
+    speed_up: float | None = None
 
 
 @dataclass(frozen=True)
@@ -73,34 +85,14 @@ class Conditions:
     def why_preview(self) -> str | None:
         return self.disturbance or ("--gpu-flights" if self.flights else None)
 
-    def stored(self, frame_seconds: float) -> dict[str, Any]:
-        """The members of `extra_info`. `frame_seconds` is by the wall clock."""
-        shown, captured, shared = self.shown, self.captured, self.shared
-        members: dict[str, Any] = {"conditions": self.apart, "window": None, "renderdoc": None, "pair": None}
-        if shown:
-            members["window"] = {
-                "size": list(shown.size),
-                "present_mode": shown.present_mode,
-                "display_paced": shown.is_paced,
-                "fps": 1 / frame_seconds,
-            }
-        if captured:
-            members["renderdoc"] = {"at_seconds": captured.at_seconds, "captures": list(captured.files)}
-        if shared:
-            members["pair"] = {
-                "mode": shared.mode,
-                "alone_fps": {device: 1 / seconds for device, seconds in shared.alone.items()},
-                # The display's pace says nothing of the pair's.
-                "speed_up": None if shown and shown.is_paced else min(shared.alone.values()) / frame_seconds,
-            }
-        return members
+    def windowed(self, frame_seconds: float) -> Windowed | None:
+        """`frame_seconds` is by the wall clock."""
+        shown = self.shown
+        return Windowed(shown.size, shown.present_mode, shown.is_paced, 1 / frame_seconds) if shown else None
 
-
-def remarks(extra: Mapping[str, Any]) -> Iterator[str]:
-    """For a score's row in the summary."""
-    if window := extra.get("window"):
-        yield f"windowed at {number_text(window['fps'])} FPS" + ", display-paced" * window["display_paced"]
-    if renderdoc := extra.get("renderdoc"):
-        yield f"under RenderDoc, {counted(len(renderdoc['captures']), 'capture')}"
-    if (pair := extra.get("pair")) and pair["speed_up"]:
-        yield f"{number_text(pair['speed_up'])}x {max(pair['alone_fps'], key=pair['alone_fps'].get)} alone"
+    def paired(self, frame_seconds: float) -> Paired | None:
+        if not (shared := self.shared):
+            return None
+        # The display's pace says nothing of the pair's.
+        speed_up = None if self.shown and self.shown.is_paced else min(shared.alone.values()) / frame_seconds
+        return Paired(shared.mode, {device: 1 / seconds for device, seconds in shared.alone.items()}, speed_up)

@@ -23,8 +23,9 @@ class Declared:
     by: str | None
     unit: str | None
     limit: str | None
-    #: `info`, `details` and `curves`, as they are stored.
-    notes: dict[str, Any]
+    info: dict[str, Any]
+    details: dict[str, Any]
+    curves: dict[str, list[tuple[float, float]]]
     review: list[str]
     preview: str | None
 
@@ -65,14 +66,14 @@ def declare(
         raise ValueError(f"score(): limit= is one of {', '.join(UNITS)}, not {limit!r}")
     if limit and not any(rate(name, 1, 1)[1] == UNITS[limit] for name in counts):
         raise ValueError(f"score(): the {limit} limit is in {UNITS[limit]}, and no declared work gives that")
-    notes = {
+    notes: dict[str, Any] = {
         "info": plain(info or {}),
         "details": plain(details or {}, whole_arrays=True),
         "curves": {str(name): _points(name, points) for name, points in (curves or {}).items()},
     }
     reasons = [str(reason) for reason in ([review] if isinstance(review, str) else review or ()) if reason]
     texts = plain({"by": by, "unit": unit, "limit": limit, "preview": str(preview) if preview else None})
-    return Declared(counts, _positive("scale", scale), notes=notes, review=reasons, **texts)
+    return Declared(counts, _positive("scale", scale), review=reasons, **notes, **texts)
 
 
 def check_part(by: str | None, measurement: Measurement) -> None:
@@ -105,8 +106,8 @@ def _positive(name: str, count: object) -> float:
     return int(count) if isinstance(count, numbers.Integral) else float(count)
 
 
-def _points(name: str, points: Iterable[tuple[float, float]]) -> list[list[float]]:
+def _points(name: str, points: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
     try:
-        return sorted([_positive("x", x), _positive("y", y)] for x, y in points)
+        return sorted((_positive("x", x), _positive("y", y)) for x, y in points)
     except (TypeError, ValueError):
         raise ValueError(f"score(): the curve {name!r} must be (x, y) pairs of numbers above 0") from None

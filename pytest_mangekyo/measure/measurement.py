@@ -23,6 +23,12 @@ class Measurement:
     telemetry: Telemetry | None = None
     #: Width and height, if the work draws.
     image_size: tuple[int, int] | None = None
-    #: Whether results.json has a form of record for such work.
-    for_results: bool = True
     conditions: Conditions = field(default_factory=Conditions)
+
+    @property
+    def why_preview(self) -> str | None:
+        period, frames = self.schedule.period, self.timing.frames
+        is_cut_short = period and frames % period
+        return self.conditions.why_preview or (
+            f"no whole period: {frames:,} of {period:,} frames" if is_cut_short else None
+        )

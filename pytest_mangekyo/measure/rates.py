@@ -5,7 +5,7 @@ import re
 from ..units import number_text
 
 _GIGA_UNITS = {"bytes": "GB/s", "flops": "GFLOP/s", "iops": "GIOP/s"}
-_TIME_UNITS = {"ns": 1e9, "us": 1e6, "ms": 1e3}
+TIME_UNITS = {"ns": 1e9, "us": 1e6, "ms": 1e3}
 _FACTORS = {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 #: The G of GRay/s, G-iter/s and Gpix/s, but not the M of Meshes/s.
 _PREFIX = re.compile(f"(?:{'|'.join(_FACTORS)})(?=[A-Z -]|pix)")
@@ -19,8 +19,8 @@ def rate(count_name: str, count: float, seconds: float, own_unit: str | None = N
         prefix = _PREFIX.match(own_unit)
         return count / seconds / (_FACTORS[prefix[0]] if prefix else 1), own_unit
     time_unit, _, thing = count_name.partition("_per_")
-    if thing and time_unit in _TIME_UNITS:
-        return seconds / count * _TIME_UNITS[time_unit], f"{time_unit}/{thing}"
+    if thing and time_unit in TIME_UNITS:
+        return seconds / count * TIME_UNITS[time_unit], f"{time_unit}/{thing}"
     if unit := _GIGA_UNITS.get(count_name.rpartition("_")[2]):
         return count / seconds / 1e9, unit
     return count / seconds, f"{count_name}/s"
@@ -34,7 +34,7 @@ def is_ambiguous(unit: str, count_name: str) -> bool:
 
 def is_latency(unit: str) -> bool:
     """Whether a lower score is the better one."""
-    return unit.partition("/")[0] in _TIME_UNITS
+    return unit.partition("/")[0] in TIME_UNITS
 
 
 def rate_text(count_name: str, value: float, unit: str) -> str:

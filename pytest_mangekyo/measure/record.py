@@ -1,82 +1,188 @@
-"""A score as it travels on a test report and lands in pytest-benchmark: built-in types only."""
+"""A score. It is built once, where it was measured, and every file format is a pair of functions to and from it."""
 
-import platform
-from typing import Any, TypedDict
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Annotated, Any
 
-from ..info import DeviceInfo
-from .declared import Declared
-from .rates import rate
-from .rounds import noise
-from .schedule import Timing
-from .stability import stability
+from ..host import Machine
+from .conditions import Captured, Paired, Windowed
+from .key import ScoreKey
+from .rates import rate_text
+from .times import Times
 
-#: Rises when a stored member changes its meaning.
-FORMAT = 1
+#: These say what a reader must check in a file that anything may have written.
+Positive = Annotated[float, "positive"]
+Curve = Annotated[Sequence[tuple[float, float]], "curve"]
 
-
-class Record(TypedDict):
-    #: The history key, which pytest-benchmark calls the fullname.
-    key: str
-    name: str
-    group: str | None
-    #: The summary has a table for each title, with a row for each case and device.
-    title: str
-    case: str
-    param: str | None
-    params: dict[str, Any] | None
-    options: dict[str, Any]
-    autosave: bool
-    rounds: list[float]
-    extra_info: dict[str, Any]
-    #: The same score as the members of a record in results.json; None for a detail of the test's main score.
-    results_entry: dict[str, Any] | None
+UNDATED = datetime(1980, 1, 1, tzinfo=UTC)
 
 
-def measured(
-    whole: Timing, declared: Declared, statistic: str, device: DeviceInfo, per_pass: bool = False
-) -> tuple[list[float], dict[str, Any]]:
-    """The rounds in seconds per unit of work, and what `extra_info` says about them."""
-    work, scale, by = declared.counts, declared.scale, declared.by
-    timing = whole.part(by)
-    parts, passes = ({}, whole.parts) if per_pass else (whole.parts, {})
-    rounds = [seconds / scale for seconds in timing.rounds]
-    seconds = (timing.mean if statistic == "mean" else timing.median) / scale
-    first = next(iter(work))
-    rates = {name: rate(name, count, seconds, declared.unit if name == first else None) for name, count in work.items()}
-    score, unit = next(iter(rates.values()))
-    steady = stability(scale / interval for interval in timing.intervals)
-    return rounds, {
-        "mangekyo": FORMAT,
-        "score": score,
-        "unit": unit,
-        "statistic": statistic,
-        "rates": {name: {"count": work[name], "value": value, "unit": unit} for name, (value, unit) in rates.items()},
-        "noise": noise(rounds),
-        "stable_score": steady.score and rate(first, work[first], 1 / steady.score, declared.unit)[0],
-        "stable_variance_pct": steady.variance_pct,
-        "throttle_pct": steady.throttle_pct,
-        "decline_pct": steady.decline_pct,
-        "canary_checks": whole.canary_checks,
-        "parts": {name: _spread(part) for name, part in [*parts.items(), ("frame", whole)] if parts},
-        "passes": {name: part.mean for name, part in passes.items()},
-        "scored_part": by if by in whole.parts else None,
-        "frames": timing.frames,
-        "scale": scale,
-        "clock": "wall" if timing.wall_clock_reason else "gpu",
-        "clock_note": timing.wall_clock_reason,
-        "timed_seconds": whole.seconds,
-        "wall_seconds": timing.wall_seconds,
-        "busy": None if timing.wall_clock_reason else whole.seconds / whole.wall_seconds,
-        "longest_submission": timing.longest_submission,
-        "device": device.id,
-        "device_name": device.name,
-        "device_kind": device.kind,
-        "driver": device.driver,
-        "driver_version": device.driver_version,
-        "translated": device.translated,
-        "host": platform.node(),
-    }
+@dataclass(frozen=True, slots=True)
+class Rate:
+    #: The declared work.
+    count: Positive
+    value: float = 0
+    unit: str = ""
 
 
-def _spread(timing: Timing) -> dict[str, float]:
-    return {"avg": timing.mean, "min": min(timing.rounds), "max": max(timing.rounds)}
+@dataclass(frozen=True, slots=True)
+class Spread:
+    """Seconds a frame."""
+
+    avg: float
+    min: float
+    max: float
+
+
+@dataclass(frozen=True, slots=True)
+class Sensed:
+    """What the card reported meanwhile."""
+
+    source: str = ""
+    core_mhz: Positive | None = None
+    memory_mhz: Positive | None = None
+    celsius: float | None = None
+    watts: float | None = None
+    throttled: Mapping[str, float] = field(default_factory=dict)
+    link: str | None = None
+    joules_per_unit: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LimitShare:
+    name: str = ""
+    value: float = 0
+    basis: str = ""
+    share: Positive
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Setup:
+    """What only the run that measured a score knows. Each format takes what it has a place for."""
+
+    #: Seconds for one unit of declared work.
+    rounds: Sequence[float] = ()
+    #: The tier of its workload's case, even where the score is only a preview.
+    tier: str | None = None
+    #: The workload's parameters.
+    values: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether its workload gave a main score before it.
+    is_lesser: bool = False
+    validated: bool = False
+    in_flight: int = 0
+    warmup_seconds: float = 0
+    #: The device's name, numbered if it has twins, and its memory.
+    listed_name: str = ""
+    memory_bytes: int = 0
+    machine: Machine = field(default_factory=Machine)
+    #: As pytest-benchmark means them.
+    group: str | None = None
+    param: str | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    extra_info: Mapping[str, Any] = field(default_factory=dict)
+
+
+_UNKNOWN_SETUP = Setup()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class ScoreRecord:
+    """A field that a file does not hold has its default."""
+
+    #: Two records with one id are one score. Blank in files from before there were ids.
+    id: str = ""
+    key: ScoreKey
+    api: str = ""
+    times: Times
+    setup: Setup = _UNKNOWN_SETUP
+    #: When its run was saved, and in which file.
+    moment: datetime = UNDATED
+    source: str = ""
+    #: That format rounds the times, declares no work, and names the host by its model.
+    from_results_json: bool = False
+
+    # A saved run has each of the rest under the same name. docs/scores.md says what they mean.
+    score: Positive
+    unit: str = ""
+    statistic: str = "median"
+    rates: Mapping[str, Rate] = field(default_factory=dict)
+    noise: float | None = None
+    stable_score: float | None = None
+    stable_variance_pct: float | None = None
+    throttle_pct: float | None = None
+    decline_pct: float | None = None
+    canary_checks: int | None = None
+    parts: Mapping[str, Spread] = field(default_factory=dict)
+    passes: Mapping[str, float] = field(default_factory=dict)
+    scored_part: str | None = None
+    frames: int = 0
+    scale: Positive = 1
+    clock: str = ""
+    clock_note: str | None = None
+    timed_seconds: float = 0
+    wall_seconds: Positive = 0
+    busy: float | None = None
+    longest_submission: float = 0
+    device_name: str = ""
+    device_kind: str = ""
+    driver: str = ""
+    driver_version: str = ""
+    translated: str | None = None
+    host: str = ""
+    telemetry: Sensed | None = None
+    limit: LimitShare | None = None
+    review: Sequence[str] = ()
+    kind: str = "preview"
+    preview_reason: str | None = None
+    contract: str | None = None
+    image: Sequence[int] | None = None
+    shaders: Mapping[str, str] = field(default_factory=dict)
+    conditions: Sequence[str] = ()
+    window: Windowed | None = None
+    renderdoc: Captured | None = None
+    pair: Paired | None = None
+    info: Mapping[str, Any] = field(default_factory=dict)
+    details: Mapping[str, Any] = field(default_factory=dict)
+    curves: Mapping[str, Curve] = field(default_factory=dict)
+    others_cpu: Positive | None = None
+    features: str = ""
+    commit: str = ""
+    regression: str = ""
+
+    @property
+    def work(self) -> float | None:
+        """The declared count that gives the score."""
+        return next((rate.count for rate in self.rates.values()), None)
+
+    @property
+    def place(self) -> str:
+        """The device, with its host where that is part of what it is. A plain benchmark has only its host."""
+        if not self.key.device and self.host:
+            return f"python@{self.host}"
+        return f"{self.key.device}@{self.key.host}" if self.key.host else self.key.device
+
+    @property
+    def shares_cpu(self) -> bool:
+        """Whether every other process on the host competes with it, or with the clock that timed it."""
+        return self.device_kind in ("software", "cpu") or self.clock == "wall"
+
+    @property
+    def driver_text(self) -> str:
+        return f"{self.driver} {self.driver_version}".strip()
+
+    @property
+    def shader_hash(self) -> str:
+        """One short hash for all passes."""
+        each = sorted(self.shaders.values())
+        return (hashlib.sha256(" ".join(each).encode()).hexdigest() if len(each) > 1 else "".join(each))[:8]
+
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        return {**self.info, **self.details}
+
+    @property
+    def score_text(self) -> str:
+        return rate_text("", self.score, self.unit)

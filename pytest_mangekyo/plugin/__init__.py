@@ -4,7 +4,6 @@ from collections.abc import Generator
 
 import pytest
 
-from ..legacy.plugin import ResultsLog
 from . import command_line, options
 from .artifacts import Artifacts
 from .benchmark import BenchmarkBridge
@@ -21,14 +20,18 @@ from .ptx import PtxCases, _mangekyo_cuda, ptx
 from .regressions import Regressions
 from .reviews import Reviews
 from .runtime import RUNTIME, Runtime
-from .scoreboard import Scoreboard
+from .saving import Saving
+from .scoreboard import SCOREBOARD, Scoreboard
+from .signals import Signals
 from .skips import Skips
-from .stamps import Stamps
 from .workloads import Workloads
 
 # pytest finds the fixtures here: the public ones, then those that they rest on.
 __all__ = ["cpu", "gpu", "gpu_artifacts", "gpu_pair", "ptx", "score"]
 __all__ += ["_mangekyo_cpu", "_mangekyo_cuda", "_mangekyo_device", "_mangekyo_pair", "_mangekyo_scores"]
+
+# results.json is a plugin of its own, which builds on this one.
+pytest_plugins = ["pytest_mangekyo.legacy.plugin"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -48,7 +51,7 @@ def pytest_configure(config: pytest.Config) -> None:
     for marker in (
         "quick: small cases that run by default",
         "formal: score contracts, which run only when -m names formal",
-        "workload(contract, quick=, formal=, allowed=, load=): a versioned workload with a case for each tier",
+        "workload(contract, quick=, formal=, allowed=, load=, rules=): a versioned workload with a case for each tier",
         "inference: the shipped transformer kernels, caches and speculative decoding",
     ):
         config.addinivalue_line("markers", marker)
@@ -56,6 +59,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[RUNTIME] = runtime = Runtime(config, chosen)
     bridge = BenchmarkBridge(config, chosen)
     regressions = Regressions(bridge, chosen)
+    config.stash[SCOREBOARD] = scoreboard = Scoreboard(bridge, chosen, regressions)
+    outcomes = Outcomes(bridge, chosen)
     cuda = PtxCases(chosen)
     # pytest calls the last first, so a case's id ends with its device.
     parts = [
@@ -64,8 +69,8 @@ def pytest_configure(config: pytest.Config) -> None:
         Workloads(config, chosen),
         runtime,
         bridge,
-        Scoreboard(bridge, ResultsLog(config, chosen), Stamps(bridge, chosen), regressions),
-        Outcomes(bridge, chosen),
+        scoreboard,
+        outcomes,
         Reviews(chosen),
         CpuCases(),
         Goldens(),
@@ -74,8 +79,9 @@ def pytest_configure(config: pytest.Config) -> None:
     if chosen.settings.captures_folder:
         parts.append(Captures(runtime))
     if not is_worker(config):
-        parts += [regressions, Skips()]
+        parts += [regressions, Skips(), Saving(bridge, outcomes)]
         if config.getoption("dist", "no") == "each":
             parts.append(Fleet(config, chosen))
-    for part in parts:
+    # Last, so that it holds signals off during all of the saving.
+    for part in [*parts, Signals()]:
         config.pluginmanager.register(part, f"mangekyo-{type(part).__name__.lower()}")

@@ -2,13 +2,17 @@
 
 import contextlib
 import copy
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import pytest
 
-from ..measure.record import Record
+from ..history.benchmark_rows import commit_text, from_row, to_row
+from ..history.merging import without_file
+from ..measure.record import UNDATED, ScoreRecord
 from .items import SCORES, is_worker, uses
 from .options import Options
 
@@ -35,28 +39,14 @@ def mark_used(benchmark: Any) -> None:
     benchmark._mode = benchmark._mode or "score(...)"
 
 
-def _metadata(record: Record) -> Any:
+def _metadata(record: ScoreRecord) -> Any:
     from pytest_benchmark.stats import Metadata
 
-    fixture = SimpleNamespace(
-        name=record["name"],
-        fullname=record["key"],
-        group=record["group"],
-        param=record["param"],
-        params=record["params"],
-        extra_info=record["extra_info"],
-        cprofile_stats=None,
-        has_error=False,
-    )
-    row = Metadata(fixture, iterations=1, options=record["options"])
-    for seconds in record["rounds"]:
+    fields = to_row(record)
+    row = Metadata(SimpleNamespace(**fields, cprofile_stats=None, has_error=False), 1, fields["options"])
+    for seconds in record.setup.rounds:
         row.update(seconds)
     return row
-
-
-def as_saved(record: Record) -> dict[str, Any]:
-    """The row that pytest-benchmark will write for it."""
-    return _metadata(record).as_dict(include_data=False)
 
 
 def _session(config: pytest.Config) -> Any:
@@ -84,10 +74,23 @@ class BenchmarkBridge:
         self._masked |= {name: getattr(self.config.option, name) for name in values}
         vars(self.config.option).update(values)
 
-    def add(self, record: Record) -> None:
-        _session(self.config).benchmarks.append(_metadata(record))
-        if record["autosave"]:
+    def add(self, record: ScoreRecord) -> None:
+        session, key = _session(self.config), record.key
+        session.benchmarks.append(_metadata(record))
+        if record.setup.tier == "formal":
             self._autosave()
+        # Its own comparison goes by name, which changes with the folder that pytest starts in.
+        for rows in session.compared_mapping.values():
+            if row := self._by_path.get((id(rows), key.path, without_file(key), key.host)):
+                rows.setdefault(str(key), row)
+
+    @cached_property
+    def _by_path(self) -> dict[tuple[object, ...], Any]:
+        """The rows of tests in the runs that it compares with."""
+        runs = _session(self.config).compared_mapping.values()
+        saved = ((id(rows), row, from_row(row, UNDATED, "")) for rows in runs for row in rows.values())
+        keys = ((run, row, score.key) for run, row, score in saved if score and score.key.path)
+        return {(run, key.path, without_file(key), key.host): row for run, row, key in keys}
 
     def _autosave(self) -> None:
         from pytest_benchmark.utils import get_tag
@@ -106,13 +109,86 @@ class BenchmarkBridge:
         if autosave:
             self._autosave()
 
-    def commit_info(self) -> dict[str, Any]:
+    @cached_property
+    def _commit_info(self) -> dict[str, Any]:
         """As it is saved with the run, so a project's own hooks count."""
         # A test may have left us in another folder.
         with contextlib.chdir(self.config.invocation_params.dir):
             info = self.config.hook.pytest_benchmark_generate_commit_info(config=self.config)
             self.config.hook.pytest_benchmark_update_commit_info(config=self.config, commit_info=info)
         return info
+
+    @property
+    def commit(self) -> str:
+        return commit_text(self._commit_info)
+
+    @property
+    def has_rows(self) -> bool:
+        return bool(getattr(_session(self.config), "benchmarks", None))
+
+    def rows_since(self, count: int) -> list[str | None]:
+        """As JSON. None stands for a row that will not be saved."""
+        from pytest_benchmark.utils import safe_dumps
+
+        session = _session(self.config)
+        with_data = session.save_data or not (session.save or session.autosave)
+        rows = session.benchmarks[count:]
+        return [safe_dumps(row.as_dict(with_data)) if row and not row.has_error else None for row in rows]
+
+    def top_of_run(self, autosave: bool) -> dict[str, Any] | None:
+        """What a saved run has besides its rows, and where it goes. None if it is not to be saved."""
+        from pytest_benchmark import __version__
+
+        if (session := _session(self.config)) is None or is_disabled(self.config):
+            return None
+        if autosave:
+            self._autosave()
+        if not ((tag := session.save or session.autosave) or session.json):
+            return None
+        place = {"tag": tag or "", "machine_id": session.machine_id}
+        return {
+            "machine_info": self._whole_machine_info,
+            "commit_info": self._commit_info,
+            "version": __version__,
+        } | place
+
+    @cached_property
+    def _whole_machine_info(self) -> dict[str, Any]:
+        return _session(self.config).get_machine_info()
+
+    def save_through(
+        self, save_run: Callable[[str, str, bytes], Path | None], on_json_failure: Callable[[str, bytes, OSError], None]
+    ) -> None:
+        """Its own saving ends in a traceback at the first file that fails, and can leave half of one."""
+        from pytest_benchmark.utils import safe_dumps
+
+        if (session := _session(self.config)) is None:
+            return
+        own_save_json, own_info = session.save_json, session.logger.info
+
+        def encoded(run: dict[str, Any]) -> bytes:
+            return safe_dumps(run, ensure_ascii=True, indent=4).encode()
+
+        def info(*arguments: Any, **options: Any) -> None:
+            # After a hang-up there is no terminal to tell.
+            with contextlib.suppress(OSError):
+                own_info(*arguments, **options)
+
+        def save_json(run: dict[str, Any]) -> None:
+            try:
+                own_save_json(run)
+            except OSError as problem:
+                # Version 5.2 holds an open file.
+                name = session.json.name if hasattr(session.json, "write") else session.json
+                on_json_failure(str(name), encoded(run), problem)
+
+        def save(run: dict[str, Any], tag: str) -> None:
+            if path := save_run(session.machine_id, tag, encoded(run)):
+                info(f"Saved benchmark data in: {path}")
+
+        session.save_json, session.logger.info = save_json, info
+        if self.folder:
+            session.storage.save = save
 
     @property
     def compares(self) -> bool:
@@ -131,12 +207,12 @@ class BenchmarkBridge:
         with contextlib.chdir(self.config.invocation_params.dir):
             return [path.absolute() for path in session.storage.query(session.compare)]
 
-    def compared(self, records: list[Record]) -> int | None:
+    def compared(self, records: list[ScoreRecord]) -> int | None:
         """How many have a saved score with their key; None without --benchmark-compare."""
         session = _session(self.config)
         if not session.compare:
             return None
-        return sum(any(record["key"] in saved for saved in session.compared_mapping.values()) for record in records)
+        return sum(any(str(record.key) in saved for saved in session.compared_mapping.values()) for record in records)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:

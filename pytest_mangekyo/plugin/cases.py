@@ -2,10 +2,12 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 from typing import Any
+
+from ..measure.rules import RULES
 
 TIERS = ("quick", "formal")
 Value = bool | int | float | str
@@ -32,6 +34,8 @@ class Case:
     overridden: bool
     #: What is wrong with an override. It matters only if the case is selected.
     problem: str | None
+    #: The review rules that its scores are held to.
+    rules: Collection[str] = ()
 
     @property
     def values_text(self) -> str:
@@ -84,6 +88,7 @@ def cases(
     quick: Values | Sequence[Values] | None = None,
     formal: Values | Sequence[Values] | None = None,
     allowed: Mapping[str, Collection[Value]] | None = None,
+    rules: Collection[str] | Callable[[Values], Collection[str]] = (),
 ) -> list[Case]:
     """After `overrides`, the arguments are the marker's."""
     if not isinstance(contract, str) or not re.fullmatch(r"[\w.+-]+", contract):
@@ -103,7 +108,15 @@ def cases(
         raise TypeError("parameters go into the history key, so each is a plain bool, int, float or str")
     if unknown := set(allowed or ()) - set(everything[0]):
         raise TypeError(f"allowed= names {', '.join(sorted(unknown))}, which no case gives")
-    return [case for tier, sets in tiers.items() for case in _tier(contract, tier, sets, overrides, allowed or {})]
+    found = [case for tier, sets in tiers.items() for case in _tier(contract, tier, sets, overrides, allowed or {})]
+    return [_with_rules(case, rules(case.values) if callable(rules) else rules) for case in found]
+
+
+def _with_rules(case: Case, rules: Collection[str]) -> Case:
+    if isinstance(rules, str) or not isinstance(rules, Collection) or set(rules) - RULES.keys():
+        raise TypeError(f"rules= takes a list of {', '.join(RULES)}, or a function that gives one, not {rules!r}")
+    # Quick cases are too short to be stable.
+    return case if case.tier == "quick" else replace(case, rules=tuple(rules))
 
 
 def _tier(

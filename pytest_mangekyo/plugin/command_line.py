@@ -120,15 +120,6 @@ def add(parser: pytest.Parser) -> None:
         help="Turn on the Khronos validation layer with its synchronization checks. Its errors fail the case.",
     )
     group.addoption(
-        "--gpu-results",
-        dest="mangekyo_results",
-        metavar="FILE",
-        help="Append every score to this results.json. Default: formal cases go to the one that Mangekyo uses.",
-    )
-    group.addoption(
-        "--gpu-no-results", dest="mangekyo_no_results", action="store_true", help="Append nothing to a results.json."
-    )
-    group.addoption(
         "--gpu-strict", dest="mangekyo_strict", action="store_true", help="Fail the run if a score needs review."
     )
     group.addoption(

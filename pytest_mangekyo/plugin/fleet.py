@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import pytest
 
-from ..legacy.plugin import COMMAND
 from ..text import counted, printable
+from .items import COMMAND
 from .options import Options
 from .reporting import report_extra_case
 
@@ -115,7 +115,7 @@ class Fleet:
                 scheduler.schedule()
 
     def _list_not_run(self, node: Any, nodeids: list[str]) -> None:
-        from ..history.rows import NOT_RUN
+        from ..history.runs import NOT_RUN
 
         self._not_run[self._host(node)] = nodeids
         for nodeid in nodeids:
@@ -131,7 +131,7 @@ class Fleet:
         saved: dict[str, str] | None = None,
     ) -> None:
         """For a lost worker, of whose cases only the node ids are known."""
-        from ..history.from_benchmark import without_device
+        from ..history.benchmark_rows import without_device
 
         known = [each for each in self._devices.get(self._host(node), ()) if without_device(nodeid, each) != nodeid]
         device = max(known, key=len, default="")

@@ -5,12 +5,16 @@ from typing import Any
 
 import pytest
 
+from ..measure.record import ScoreRecord
+
 DEVICE = "_mangekyo_device"
 PAIR = "_mangekyo_pair"
 SCORES = "_mangekyo_scores"
 CPU = "_mangekyo_cpu"
 CUDA = "_mangekyo_cuda"
 CASE = "_mangekyo_case"
+#: The `mangekyo` command registers a plugin of this name.
+COMMAND = "mangekyo-command"
 
 
 def uses(node: pytest.Item | pytest.Metafunc, *fixtures: str) -> bool:
@@ -31,3 +35,7 @@ def id_without(item: pytest.Item, *parts: str) -> str:
 
 def is_worker(config: pytest.Config) -> bool:
     return hasattr(config, "workerinput")
+
+
+def scores_on(report: object) -> list[ScoreRecord]:
+    return getattr(report, "mangekyo_scores", [])

@@ -4,7 +4,6 @@ import math
 import os
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
@@ -25,26 +24,12 @@ class Options:
     frames: int | None
     settings: Settings
     formal: bool
-    #: The results.json that was asked for by name.
-    results: Path | None
-    no_results: bool
     strict: bool
     #: The share by which a score may be slower than its baseline.
     regression: float | None
     cooldown: float
     #: Sorted, and joined by +.
     features: str
-
-
-def _results_path(config: pytest.Config) -> Path | None:
-    given = config.option.mangekyo_results
-    if given is None or config.option.mangekyo_no_results:
-        return None
-    path = config.invocation_params.dir / expanded(given)
-    # Said now, and not after minutes of measuring.
-    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (Path.exists raises in a closed folder)
-        raise pytest.UsageError(f"--gpu-results takes the name of a file, and {path} is not one")
-    return path
 
 
 def _settings(config: pytest.Config) -> Settings:
@@ -99,8 +84,6 @@ def read(config: pytest.Config) -> Options:
         frames=option.mangekyo_frames,
         settings=_settings(config),
         formal="formal" in re.split(r"[\s()]+", option.markexpr),
-        results=_results_path(config),
-        no_results=option.mangekyo_no_results,
         strict=option.mangekyo_strict,
         regression=option.mangekyo_regression,
         cooldown=option.mangekyo_cooldown,

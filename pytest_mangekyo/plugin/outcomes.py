@@ -25,6 +25,9 @@ class Outcomes:
     def __init__(self, bridge: BenchmarkBridge, options: Options) -> None:
         self._bridge = bridge
         self._is_formal = options.formal
+        #: As they are saved, in the order in which they ended.
+        self.ended: list[dict[str, str]] = []
+        self.has_failure = False
         #: By worker and node id.
         self._cases: dict[tuple[Any, str], dict[str, str]] = {}
 
@@ -46,8 +49,23 @@ class Outcomes:
         if report.when == "setup" and hasattr(report, "mangekyo_case"):
             host = getattr(report, "mangekyo_host", "")
             self._cases[test] = {"host": host, "outcome": "running", "reason": ""} | report.mangekyo_case
-        if not (case := self._cases.get(test)) or case["outcome"] not in ("running", "passed"):
-            return
+        if case := self._cases.get(test):
+            if case["outcome"] == "running":
+                self._note(case, report)
+            if report.when == "teardown":
+                self.ended.append(_as_saved(case))
+
+    @property
+    def has_cases(self) -> bool:
+        return bool(self._cases)
+
+    @property
+    def saves_itself(self) -> bool:
+        """A formal run does so for a failure, as for a score."""
+        return self._is_formal and self.has_failure
+
+    def _note(self, case: dict[str, str], report: pytest.TestReport) -> None:
+        self.has_failure |= report.failed
         is_expected = hasattr(report, "wasxfail")
         if report.failed or (report.skipped and (is_expected or not isinstance(report, pytest.SubtestReport))):
             case.update(
@@ -62,12 +80,15 @@ class Outcomes:
     # Before pytest-benchmark saves.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Any:
-        if any(case["outcome"] == "failed" for case in self._cases.values()):
-            self._bridge.save_even_without_scores(autosave=self._is_formal)
+        if self.has_failure:
+            self._bridge.save_even_without_scores(autosave=self.saves_itself)
         return (yield)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_benchmark_update_json(self, output_json: dict[str, Any]) -> None:
         if self._cases:
-            cases = [{name: value for name, value in case.items() if value} for case in self._cases.values()]
-            output_json["mangekyo"] = {"cases": cases}
+            output_json["mangekyo"] = {"cases": list(map(_as_saved, self._cases.values()))}
+
+
+def _as_saved(case: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in case.items() if value}

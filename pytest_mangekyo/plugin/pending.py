@@ -1,15 +1,17 @@
-"""One test's scores as records, with their keys, until the test has proved them."""
+"""One test's scores, with their keys, until the test has proved them."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from ..errors import explains_itself
-from ..info import DeviceInfo
 from ..measure.declared import Declared, check_part, plain
-from ..measure.health import health
+from ..measure.key import ScoreKey, workload_key
 from ..measure.measurement import Measurement
-from ..measure.record import Record, measured
+from ..measure.record import ScoreRecord, Setup
+from ..measure.scoring import record_of
 from ..text import printable
 from .benchmark import has_own_row, settings
 from .cases import Case
@@ -27,51 +29,39 @@ class PendingScores:
         self._case: Case | None = parameters(item).get(CASE)
         self._measurements: list[Measurement] = []
         self._is_closed = False
-        self.records: dict[str | None, Record] = {}
+        #: By name; the main score has a blank one.
+        self.records: dict[str, ScoreRecord] = {}
 
-    def unused_name(self, name: object, cold: bool) -> str | None:
+    def unused_name(self, name: object, cold: bool) -> str:
         """A cold score has a name of its own, and so never shares a history with a warm one."""
-        label = ",".join([*([] if name is None else [printable(str(name))]), *["cold"] * bool(cold)]) or None
+        label = ",".join([*([] if name is None else [printable(str(name))]), *["cold"] * bool(cold)])
         if label in self.records:
             raise ValueError("give each score of one test its own name=")
         return label
 
-    def keep(self, name: str | None, measurement: Measurement, statistic: str, declared: Declared) -> None:
-        from ..legacy.results.encoding import members
-        from ..legacy.results.entry import Entry
-
+    def keep(self, name: str, measurement: Measurement, statistic: str, declared: Declared) -> None:
         if self._is_closed:
             pytest.fail("score() was called after the test's body had ended, too late to be recorded", pytrace=False)
-        device, schedule, conditions = measurement.device, measurement.schedule, measurement.conditions
         check_part(declared.by, measurement)
-        rounds, extra_info = measured(measurement.timing, declared, statistic, device, schedule.per_pass)
-        why_preview = self._why_preview() or declared.preview or conditions.why_preview
-        if schedule.period and (frames := measurement.timing.frames) % schedule.period:
-            why_preview = why_preview or f"no whole period: {frames:,} of {schedule.period:,} frames"
-        extra_info |= health(measurement.telemetry, declared.limit, extra_info) | {
-            "kind": "preview" if why_preview else "formal",
-            "preview_reason": why_preview,
-            "contract": self._case.contract if self._case else None,
-            "image": measurement.image_size and list(measurement.image_size),
-            "shaders": dict(measurement.programs),
-            **conditions.stored(measurement.timing.wall_seconds / measurement.timing.frames),
-            **declared.notes,
-        }
-        extra_info["review"] += [*declared.review, *filter(None, [conditions.disturbance])]
-        record = self._record(name, device, rounds, extra_info)
-        # Mangekyo would rank a workload's lesser scores together with its main one.
-        if measurement.for_results and not (self._case and None in self.records):
-            values = self._case.values if self._case else record["params"] or {}
-            values = {**values, "tier": "quick"} if self._case and self._case.tier == "quick" else values
-            entry = members(record, values, device, schedule, self._options.settings.validate)
-            record["results_entry"] = entry
-            # From the values as they are stored, so that `mangekyo --results` gives the same reasons.
-            extra_info["review"] = Entry._of(entry).review
+        item, case = self._item, self._case
+        why_preview = self._why_preview() or declared.preview or measurement.why_preview
+        params = {key: value for key, value in parameters(item).items() if key not in (CASE, CUDA, DEVICE)}
+        setup = Setup(
+            tier=case.tier if case else None,
+            values=dict(case.values) if case else {},
+            is_lesser=bool(case) and "" in self.records,
+            validated=self._options.settings.validate,
+            param=self._benchmark.param,
+            params=plain(params) | {"gpu": measurement.device.id},
+            options=plain(settings(item)),
+        )
+        key = self._key(name, measurement, "preview" if why_preview else "formal")
+        rules = case.rules if case else ()
+        self.records[name] = record_of(measurement, declared, statistic, key, setup, why_preview, rules)
         self._measurements.append(measurement)
-        self.records[name] = record
 
-    def proven(self) -> list[Record]:
-        """The records, once the test's body has passed."""
+    def proven(self, others_cpu: float | None) -> list[ScoreRecord]:
+        """The records, once the test's body has passed, with what is known only then."""
         self._is_closed = True
         # Let go of, or their jobs' buffers would be fetched to be kept for a later test.
         measurements, self._measurements = self._measurements, []
@@ -83,14 +73,11 @@ class PendingScores:
                     "Check a buffer of job.run(), or of the result that score() returns.",
                     pytrace=False,
                 )
-        for record in self.records.values():
-            given = plain({"extra_info": self._benchmark.extra_info, "group": self._benchmark.group})
-            record["extra_info"] = given["extra_info"] | record["extra_info"]
-            record["group"] = given["group"] or record["group"]
-            if record["key"] == self._item.nodeid and has_own_row(self._benchmark):
-                record["key"] += "/score"
-                record["name"] += "/score"
-        return list(self.records.values())
+        own = plain({"extra_info": self._benchmark.extra_info, "group": self._benchmark.group})
+        return [
+            replace(record, key=self._unshared(record.key), setup=replace(record.setup, **own), others_cpu=others_cpu)
+            for record in self.records.values()
+        ]
 
     def _why_preview(self) -> str | None:
         options, case = self._options, self._case
@@ -104,34 +91,42 @@ class PendingScores:
         }
         return next((reason for reason, applies in reasons.items() if applies), None)
 
-    def _record(self, name: str | None, device: DeviceInfo, rounds: list[float], extra_info: dict[str, Any]) -> Record:
-        item, case = self._item, self._case
-        own_parameters = id_without(item, device.id, *([case.id] if case else []))
-        label = ",".join(filter(None, (case.values_text if case else "", own_parameters, name)))
-        # Scores that must never be compared with the usual ones get keys of their own.
-        fell_back = extra_info["clock"] == "wall" and device.kind != "cpu"
-        apart = extra_info["conditions"] + ["validated"] * self._options.settings.validate + ["wall-clock"] * fell_back
-        if case:
-            title = case.contract
-            group = "/".join(filter(None, (title, "quick" if case.tier == "quick" else extra_info["kind"], label)))
-            key = short_name = "/".join((group, *apart, device.id))
-        else:
-            title, group = item.nodeid.partition("[")[0], None
-            short_name = "/".join(filter(None, (item.name, name, *apart)))
-            # Not the node id, to which older xdist appends the worker group.
-            key = f"{title.rpartition('::')[0]}::{short_name}"
-        params = {key: value for key, value in parameters(item).items() if key not in (CASE, CUDA, DEVICE)}
-        return Record(
-            key=key,
-            name=short_name,
-            group=group,
-            title=title,
-            case=label,
-            param=self._benchmark.param,
-            params=plain(params) | {"gpu": device.id},
-            options=plain(settings(item) | {"timer": extra_info["clock"]}),
-            autosave=bool(case and case.tier == "formal"),
-            rounds=rounds,
-            extra_info=extra_info,
-            results_entry=None,
+    def _key(self, name: str, measurement: Measurement, kind: str) -> ScoreKey:
+        item, case, device = self._item, self._case, measurement.device
+        own = id_without(item, device.id, *([case.id] if case else []))
+        fell_back = bool(measurement.timing.wall_clock_reason) and device.kind != "cpu"
+        apart = (
+            measurement.conditions.apart + ["validated"] * self._options.settings.validate + ["wall-clock"] * fell_back
         )
+        if case:
+            values = ",".join(filter(None, (case.values_text, own)))
+            return workload_key(
+                case.contract, "quick" if case.tier == "quick" else kind, values, name, apart, device.id
+            )
+        # Not the node id, to which older xdist appends the worker group.
+        parent = item.nodeid.partition("[")[0].rpartition("::")[0]
+        title = f"{parent}::{item.name.partition('[')[0]}"
+        return ScoreKey(
+            text="/".join(filter(None, (f"{parent}::{item.name}", name, *apart))),
+            title=title,
+            workload=title,
+            is_test=True,
+            parameters=own,
+            name=name,
+            apart=apart,
+            device=device.id,
+            path=_lasting_path(item.path),
+        )
+
+    def _unshared(self, key: ScoreKey) -> ScoreKey:
+        """A test that also calls `benchmark` has a row under its node id already."""
+        if key.text == self._item.nodeid and has_own_row(self._benchmark):
+            return replace(key, text=f"{key.text}/score", apart=["score"])
+        return key
+
+
+def _lasting_path(file: Path) -> str:
+    """From the root of its repository, or else of the disk."""
+    file = file.resolve()
+    root = next((folder for folder in file.parents if any((folder / mark).exists() for mark in (".git", ".hg"))), None)
+    return printable((file.relative_to(root) if root else file).as_posix())

@@ -1,30 +1,23 @@
 """Gives each score its verdict, and turns one that is slower than --gpu-regression into a failure of its test."""
 
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ..measure.record import Record
-from .benchmark import BenchmarkBridge, as_saved
+from ..measure.record import ScoreRecord
+from .benchmark import BenchmarkBridge
 from .options import Options
 from .reporting import report_extra_case
 
 if TYPE_CHECKING:
     from ..history.comparison import Comparison
-    from ..history.rows import Row
+    from ..history.saved import Formats
     from ..history.verdicts import Baselines, Verdict
 
 _HOW_TO_ACCEPT = "To accept the new speed, save a run without --gpu-regression."
-
-
-def row_of(record: Record) -> "Row | None":
-    """Through the reader of saved files, so that a run and `mangekyo verdict` cannot disagree."""
-    from ..history import from_benchmark
-
-    return from_benchmark.row_of(as_saved(record), datetime.now(UTC), "this run")
 
 
 class Regressions:
@@ -35,8 +28,10 @@ class Regressions:
         self._limit = options.regression
         self._problems: list[str] = []
         self._has_history = False
-        #: By the identity of a record whose test has not ended.
-        self._judged: dict[int, tuple[Row, Verdict | None]] = {}
+        #: By the id of a score whose test has not ended.
+        self._judged: dict[str, Verdict | None] = {}
+        #: Gives the kinds of file that the history may hold, if there are more than pytest-benchmark's.
+        self.formats: Callable[[], Formats | None] = lambda: None
 
     @property
     def _is_on(self) -> bool:
@@ -57,46 +52,46 @@ class Regressions:
         if (folder := self._bridge.folder) is None:
             self._problems.append("verdicts need a --benchmark-storage that is a folder")
             return Baselines([])
-        history = load([folder] if folder.is_dir() else [])
-        chosen = None if (files := self._bridge.chosen_files()) is None else load(files)
+        history = load([folder] if folder.is_dir() else [], self.formats())
+        chosen = None if (files := self._bridge.chosen_files()) is None else load(files, self.formats())
         self._problems += history.problems + (chosen.problems if chosen else [])
         self._has_history = bool(history.runs or (chosen and chosen.runs))
         return Baselines(history.runs, chosen.runs if chosen else None)
 
-    def judge(self, report: pytest.TestReport, records: list[Record]) -> None:
-        """Fails the report if it must, so call it before anything else has seen the report."""
+    def judge(self, report: pytest.TestReport, records: list[ScoreRecord]) -> list[ScoreRecord]:
+        """Marks those that fail the gate, and fails their report. Call it before anything else has seen that."""
         if not self._is_on:
-            return
+            return records
         from ..history.verdicts import SLOWER
 
         failures: list[str] = []
+        judged = []
         for record in records:
-            if (row := row_of(record)) is None:
-                continue
-            verdict = self._baselines.judge(row, self._comparison.threshold)
-            self._judged[id(record)] = row, verdict
+            self._judged[record.id] = verdict = self._baselines.judge(record, self._comparison.threshold)
             if verdict and verdict.word == SLOWER and self._limit is not None:
-                record["extra_info"]["regression"] = str(verdict)
+                record = replace(record, regression=str(verdict))
                 failures += self._explanation(verdict)
+            judged.append(record)
         if failures:
             report.outcome, report.longrepr = "failed", "\n".join([*failures, _HOW_TO_ACCEPT])
             # It is not the failure that an xfail marker expects.
             vars(report).pop("wasxfail", None)
+        return judged
 
     def _explanation(self, verdict: "Verdict") -> Iterator[str]:
         from ..history.verdicts import differences
 
         yield f"{verdict}, beyond --gpu-regression {100 * self._comparison.threshold:g}%"
-        yield f"  score: {verdict.after.name}"
+        yield f"  score: {verdict.after.key}"
         yield f"  baseline: {verdict.before.source}"
         yield from (f"  {name}: {how}" for name, how in differences(verdict.before, verdict.after).items())
 
-    def keep(self, teardown: pytest.TestReport, records: list[Record]) -> None:
+    def keep(self, teardown: pytest.TestReport, records: list[ScoreRecord]) -> None:
         """Counts the verdicts on the scores that are kept. JUnit takes its properties from the last report."""
         for record in records:
-            if judged := self._judged.pop(id(record), None):
-                self._comparison.add(*judged)
-                teardown.user_properties.append(("verdict", str(judged[1] or "no baseline")))
+            if record.id in self._judged:
+                self._comparison.add(record, verdict := self._judged.pop(record.id))
+                teardown.user_properties.append(("verdict", str(verdict or "no baseline")))
 
     def _why_nothing_compared(self) -> str:
         from ..history.saved import HOW_TO_MAKE_ONE
@@ -106,7 +101,7 @@ class Regressions:
         if not self._has_history:
             return f"there is no saved run in {self._bridge.folder}. {HOW_TO_MAKE_ONE}"
         which = "that --benchmark-compare names" if self._bridge.chosen_files() is not None else "in the history"
-        return f"no run {which} has a key of this run, such as {self._comparison.unmatched[0].key}"
+        return f"no run {which} has a key of this run, such as {self._comparison.unmatched[0].key.text}"
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Any:

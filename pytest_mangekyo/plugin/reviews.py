@@ -5,14 +5,14 @@ from typing import Any
 import pytest
 
 from ..text import printable
-from .items import is_worker
+from .items import is_worker, scores_on
 from .options import Options
 
 _REVIEW = "review"
 
 
 def _reasons(report: object) -> list[str]:
-    return [reason for record in getattr(report, "mangekyo_scores", ()) for reason in record["extra_info"]["review"]]
+    return [reason for record in scores_on(report) for reason in record.review]
 
 
 class Reviews:

@@ -1,31 +1,45 @@
 """Carries scores on the test report, so that one path serves serial runs and xdist workers."""
 
-from typing import Any
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from typing import Any, Protocol
 
 import pytest
 
-from ..legacy.plugin import ResultsLog
-from ..measure.record import Record
+from ..history.typed import rebuilt
+from ..measure.record import ScoreRecord
 from .benchmark import BenchmarkBridge
-from .items import is_worker
+from .items import is_worker, scores_on
+from .options import Options
 from .regressions import Regressions
 from .score import Score
-from .stamps import Stamps
 from .summary import slow_twins, tables
 
 SCORE = pytest.StashKey[Score]()
-_PROVEN = pytest.StashKey[list[Record]]()
+_PROVEN = pytest.StashKey[list[ScoreRecord]]()
+
+
+class Destination(Protocol):
+    """Somewhere that scores go besides pytest-benchmark."""
+
+    def add(self, records: list[ScoreRecord]) -> None: ...
+
+    def finish(self) -> bool:
+        """False fails the run."""
+
+    def summarise(self, terminal: pytest.TerminalReporter) -> None: ...
 
 
 class Scoreboard:
-    def __init__(self, bridge: BenchmarkBridge, log: ResultsLog, stamps: Stamps, regressions: Regressions) -> None:
+    def __init__(self, bridge: BenchmarkBridge, options: Options, regressions: Regressions) -> None:
         self._bridge = bridge
-        self._log = log
-        self._stamps = stamps
-        self._regressions = regressions
-        self._records: list[Record] = []
+        self._features = options.features
+        self.regressions = regressions
+        self.destinations: list[Destination] = []
+        #: Those that are kept.
+        self.records: list[ScoreRecord] = []
         #: By worker and node id: the records of a running test, or None once any part of it has not passed.
-        self._pending: dict[tuple[Any, str], list[Record] | None] = {}
+        self._pending: dict[tuple[Any, str], list[ScoreRecord] | None] = {}
 
     # Innermost, so that waiting for the device is no part of it.
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -36,10 +50,7 @@ class Scoreboard:
 
         contention = Contention()
         result = yield
-        share = contention.share()
-        item.stash[_PROVEN] = item.stash[SCORE]._ledger.proven()
-        for record in item.stash[_PROVEN]:
-            record["extra_info"]["others_cpu"] = share
+        item.stash[_PROVEN] = item.stash[SCORE]._pending.proven(contention.share())
         return result
 
     @pytest.hookimpl(wrapper=True)
@@ -50,19 +61,34 @@ class Scoreboard:
             del item.stash[_PROVEN]
         return report
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_report_to_serializable(self, report: pytest.TestReport) -> Any:
+        data = yield
+        if data and (scores := scores_on(report)):
+            data["mangekyo_scores"] = [asdict(score) | {"moment": None} for score in scores]
+        return data
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_report_from_serializable(self) -> Any:
+        report = yield
+        if scores := scores_on(report):
+            report.mangekyo_scores = [rebuilt(ScoreRecord, score) for score in scores]
+        return report
+
     # A wrapper, so that a regression is on the report before the terminal, JUnit and -x see it.
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Any:
         kept = [] if is_worker(self._bridge.config) else self._follow(report)
         for record in kept:
-            self._records.append(record)
+            self.records.append(record)
             self._bridge.add(record)
         try:
             return (yield)
         finally:
-            self._log.add(kept)
+            for destination in self.destinations:
+                destination.add(kept)
 
-    def _follow(self, report: pytest.TestReport) -> list[Record]:
+    def _follow(self, report: pytest.TestReport) -> list[ScoreRecord]:
         """The records to keep, at the end of their test. One that was only too slow still has its proof."""
         test = (getattr(report, "node", None), report.nodeid)
         if report.when == "setup":
@@ -71,25 +97,28 @@ class Scoreboard:
         if not (report.passed or (report.skipped and not hasattr(report, "wasxfail"))):
             self._pending[test] = None
         records = self._pending.get(test)
-        if records is not None and report.passed and (arrived := getattr(report, "mangekyo_scores", None)):
-            for record in arrived:
-                self._stamps.apply(record, getattr(report, "mangekyo_host", None))
-            self._regressions.judge(report, arrived)
-            records += arrived
+        if records is not None and report.passed and (arrived := scores_on(report)):
+            host = getattr(report, "mangekyo_host", "")
+            records += self.regressions.judge(report, [self._in_this_run(record, host) for record in arrived])
         if report.when != "teardown":
             return []
         kept = self._pending.pop(test, None) or []
-        self._regressions.keep(report, kept)
+        self.regressions.keep(report, kept)
         return kept
 
+    def _in_this_run(self, record: ScoreRecord, fleet_host: str) -> ScoreRecord:
+        """With what only the controller knows. A fleet's hosts with one model of card would share a key."""
+        where: dict[str, Any] = {"key": replace(record.key, host=fleet_host), "host": fleet_host or record.host}
+        return replace(record, features=self._features, commit=self._bridge.commit, moment=datetime.now(UTC), **where)
+
     def _stock_gate_compared_nothing(self) -> bool:
-        is_gated = self._records and self._bridge.config.getoption("benchmark_compare_fail")
-        return bool(is_gated) and self._bridge.compared(self._records) == 0
+        is_gated = self.records and self._bridge.config.getoption("benchmark_compare_fail")
+        return bool(is_gated) and self._bridge.compared(self.records) == 0
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        is_saved = self._log.finish()
+        are_saved = [destination.finish() for destination in self.destinations]
         # A gate that compared nothing has not passed.
-        if (self._stock_gate_compared_nothing() or not is_saved) and session.exitstatus == pytest.ExitCode.OK:
+        if (self._stock_gate_compared_nothing() or not all(are_saved)) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     # Last on the screen, and still shown when pytest-benchmark's summary ends in a regression error.
@@ -98,16 +127,20 @@ class Scoreboard:
         try:
             return (yield)
         finally:
-            if self._records:
+            if self.records:
                 self._summarise(terminalreporter)
 
     def _summarise(self, terminal: pytest.TerminalReporter) -> None:
         terminal.section("checked scores")
-        for line, is_title in tables(self._records):
+        for line, is_title in tables(self.records):
             terminal.write_line(line, bold=is_title)
-        for number, line in enumerate(slow_twins(self._records)):
+        for number, line in enumerate(slow_twins(self.records)):
             terminal.write_line("\n" * (not number) + line, yellow=True)
-        self._regressions.summarise(terminal)
+        self.regressions.summarise(terminal)
         if self._stock_gate_compared_nothing():
             terminal.write_line("--benchmark-compare-fail found no score of this run in the run that it read", red=True)
-        self._log.summarise(terminal)
+        for destination in self.destinations:
+            destination.summarise(terminal)
+
+
+SCOREBOARD = pytest.StashKey[Scoreboard]()

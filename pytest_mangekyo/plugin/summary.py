@@ -2,24 +2,21 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from ..measure.conditions import remarks
 from ..measure.rates import rate_text
-from ..measure.record import Record
+from ..measure.record import ScoreRecord
 from ..text import counted, printable, table
 from ..units import energy_text, number_text
-from .regressions import row_of
 
 _COLUMNS = ("case", "device", "score", "noise", "kind", "notes")
 
 
-def tables(records: Sequence[Record]) -> Iterator[tuple[str, bool]]:
+def tables(records: Sequence[ScoreRecord]) -> Iterator[tuple[str, bool]]:
     """Lines, each with whether it is a title."""
-    by_title: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    by_title: dict[str, dict[str, list[ScoreRecord]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
-        by_title[record["title"]][record["case"]].append(record)
+        by_title[record.key.title][record.key.label].append(record)
     for number, (title, by_case) in enumerate(by_title.items()):
         if number:
             yield "", False
@@ -29,16 +26,16 @@ def tables(records: Sequence[Record]) -> Iterator[tuple[str, bool]]:
         for line in table(_COLUMNS, rows, right={"score", "noise"}):
             yield f"  {line}", False
         for record, (case, device, *_) in zip(itertools.chain(*by_case.values()), rows, strict=True):
-            if passes := record["extra_info"]["passes"]:
+            if passes := record.passes:
                 times = (f"{name.partition('.')[0]} {number_text(1e3 * seconds)}" for name, seconds in passes.items())
                 yield printable(f"  ms a frame, {' on '.join(filter(None, (case, device)))}: {', '.join(times)}"), False
 
 
-def slow_twins(records: Sequence[Record]) -> Iterator[str]:
+def slow_twins(records: Sequence[ScoreRecord]) -> Iterator[str]:
     from ..history.twins import stragglers
 
-    for found in stragglers(filter(None, map(row_of, records))):
-        yield printable(f"SLOW CARD {found.row.place} in {found.row.measure} {found}")
+    for found in stragglers(records):
+        yield printable(f"SLOW CARD {found.score.place} in {found.score.key.measure} {found}")
 
 
 def _shared_parameters(cases: Sequence[str]) -> list[str]:
@@ -48,43 +45,52 @@ def _shared_parameters(cases: Sequence[str]) -> list[str]:
     return shared if len(shared) > 1 else []
 
 
-def _row(record: Record, shared: Sequence[str]) -> tuple[str, ...]:
-    extra = record["extra_info"]
-    score, *other_rates = (rate_text(name, rate["value"], rate["unit"]) for name, rate in extra["rates"].items())
-    notes = [*other_rates, *(f"{key} {value}" for key, value in extra["info"].items())]
-    notes += [*remarks(extra), *_endurance(extra), *_health(extra)]
-    if extra["clock_note"]:
-        notes.append(f"wall clock: {extra['clock_note']}")
-    notes += [f"review: {reason}" for reason in extra["review"]]
-    is_explained = extra["preview_reason"] and extra["preview_reason"] != "no contract"
+def _row(record: ScoreRecord, shared: Sequence[str]) -> tuple[str, ...]:
+    score, *other_rates = (rate_text(name, rate.value, rate.unit) for name, rate in record.rates.items())
+    notes = [*other_rates, *(f"{key} {value}" for key, value in record.info.items())]
+    notes += [*_conditions(record), *_endurance(record), *_health(record)]
+    if record.clock_note:
+        notes.append(f"wall clock: {record.clock_note}")
+    notes += [f"review: {reason}" for reason in record.review]
+    is_explained = record.preview_reason and record.preview_reason != "no contract"
     return (
-        ",".join(part for part in record["case"].split(",") if part not in shared),
-        extra["device"] + (host if record["key"].endswith(host := f"@{extra['host']}") else ""),
+        ",".join(part for part in record.key.label.split(",") if part not in shared),
+        record.place,
         score,
-        "n/a" if extra["noise"] is None else f"{extra['noise']:.1%}",
-        f"preview ({extra['preview_reason']})" if is_explained else extra["kind"],
+        "n/a" if record.noise is None else f"{record.noise:.1%}",
+        f"preview ({record.preview_reason})" if is_explained else record.kind,
         ", ".join(notes),
     )
 
 
-def _endurance(extra: Mapping[str, Any]) -> Iterator[str]:
+def _conditions(record: ScoreRecord) -> Iterator[str]:
+    if window := record.window:
+        yield f"windowed at {number_text(window.fps)} FPS" + ", display-paced" * window.display_paced
+    if record.renderdoc:
+        yield f"under RenderDoc, {counted(len(record.renderdoc.captures), 'capture')}"
+    if (pair := record.pair) and pair.speed_up:
+        yield f"{number_text(pair.speed_up)}x {max(pair.alone_fps, key=pair.alone_fps.__getitem__)} alone"
+
+
+def _endurance(record: ScoreRecord) -> Iterator[str]:
     """Of a burn-in, which is a score with a canary."""
-    if extra["canary_checks"] is None:
+    if record.canary_checks is None:
         return
-    yield f"canary the same {counted(extra['canary_checks'], 'time')}"
-    if extra["stable_score"]:
-        yield f"plateau {number_text(extra['stable_score'])}"
-    if extra["decline_pct"] is not None:
-        yield f"decline {extra['decline_pct']:z.1f}%"
+    yield f"canary the same {counted(record.canary_checks, 'time')}"
+    if record.stable_score:
+        yield f"plateau {number_text(record.stable_score)}"
+    if record.decline_pct is not None:
+        yield f"decline {record.decline_pct:z.1f}%"
 
 
-def _health(extra: Mapping[str, Any]) -> Iterator[str]:
-    if limit := extra["limit"]:
-        yield f"{limit['share']:.0%} of the {limit['name']} limit"
-    seen = extra["telemetry"] or {}
-    for name, unit in (("core_mhz", "MHz"), ("celsius", "C"), ("watts", "W")):
-        if seen.get(name):
-            yield f"{seen[name]:,.0f} {unit}"
-    if seen.get("joules_per_unit"):
-        thing = next(iter(extra["rates"])).rpartition("_")[2]
-        yield f"{energy_text(seen['joules_per_unit'])}/{thing.removesuffix('s')}"
+def _health(record: ScoreRecord) -> Iterator[str]:
+    if limit := record.limit:
+        yield f"{limit.share:.0%} of the {limit.name} limit"
+    if not (seen := record.telemetry):
+        return
+    for value, unit in ((seen.core_mhz, "MHz"), (seen.celsius, "C"), (seen.watts, "W")):
+        if value:
+            yield f"{value:,.0f} {unit}"
+    if seen.joules_per_unit:
+        thing = next(iter(record.rates)).rpartition("_")[2]
+        yield f"{energy_text(seen.joules_per_unit)}/{thing.removesuffix('s')}"

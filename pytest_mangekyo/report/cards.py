@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..history.rows import Row
 from ..history.twins import Straggler
 from ..history.values import positive
 from ..measure.rates import is_latency, rate_text
+from ..measure.record import ScoreRecord
 from ..text import counted, printable
 from .charts import Bar, Bars, Chart
-from .curves import curve_charts
+from .curves import CurveLayout, curve_charts
 from .devices import DeviceLabel, told_apart
 from .timelines import circumstances, exact, frame_times, over_time
 
@@ -22,7 +22,7 @@ _LEAST_POINTS_A_LINE = 20
 _MOST_UNFOLDED = 6
 
 #: The scores of one case, the oldest first.
-Histories = Mapping[DeviceLabel, Sequence[Row]]
+Histories = Mapping[DeviceLabel, Sequence[ScoreRecord]]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class CardLine:
 
     #: What sets it apart from the card's other cases.
     label: str
-    newest: list[Row]
+    newest: list[ScoreRecord]
     best: list[Bar]
     figures: list[Bars | Chart]
     is_folded: bool
@@ -47,35 +47,41 @@ class Card:
     cases: list[CardLine]
 
 
-def cards_of(measures: Sequence[Histories], slow: Mapping[Row, Straggler]) -> Iterator[Card]:
+def cards_of(
+    measures: Sequence[Histories], slow: Mapping[ScoreRecord, Straggler], layout: CurveLayout
+) -> Iterator[Card]:
     most_points = max(_LEAST_POINTS_A_LINE, _MOST_POINTS // max(1, sum(map(len, measures))))
     by_card: dict[tuple[object, ...], list[Histories]] = defaultdict(list)
     for histories in sorted(measures, key=lambda each: _naturally(_sample(each))):
         row = _sample(histories)
-        by_card[row.workload, row.title, row.tier, row.device_kind == "cpu", is_latency(row.unit)].append(histories)
+        by_card[row.key.workload, row.key.title, row.key.tier, row.device_kind == "cpu", is_latency(row.unit)].append(
+            histories
+        )
     for cases in by_card.values():
         row = _sample(cases[0])
-        shared, labels = _labels([_sample(each).case for each in cases])
+        shared, labels = _labels([_sample(each).key.case for each in cases])
         remarks = (
-            row.title * (row.title != row.workload),
-            "quick tier" * (row.tier == "quick"),
+            row.key.title * (row.key.title != row.key.workload),
+            "quick tier" * (row.key.tier == "quick"),
             shared,
             "lower is better" * is_latency(row.unit),
         )
         made = [
-            _case(label, histories, slow, most_points, is_crowded=len(measures) > _MOST_UNFOLDED)
+            _case(label, histories, slow, layout, most_points, is_crowded=len(measures) > _MOST_UNFOLDED)
             for label, histories in zip(labels, cases, strict=True)
         ]
-        yield Card(row.workload, "; ".join(filter(None, remarks)), row.tier == "formal", row.device_kind == "cpu", made)
+        yield Card(
+            row.key.workload, "; ".join(filter(None, remarks)), row.key.tier == "formal", row.device_kind == "cpu", made
+        )
 
 
-def _sample(histories: Histories) -> Row:
+def _sample(histories: Histories) -> ScoreRecord:
     return next(iter(histories.values()))[-1]
 
 
-def _naturally(row: Row) -> list[str]:
+def _naturally(row: ScoreRecord) -> list[str]:
     """So that 65536 comes before 1048576."""
-    key = row.workload, row.title, row.tier, row.case, row.unit
+    key = row.key.workload, row.key.title, row.key.tier, row.key.case, row.unit
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in key]
 
 
@@ -89,20 +95,26 @@ def _labels(cases: Sequence[str]) -> tuple[str, list[str]]:
 
 
 def _case(
-    label: str, histories: Histories, slow: Mapping[Row, Straggler], most_points: int, *, is_crowded: bool
+    label: str,
+    histories: Histories,
+    slow: Mapping[ScoreRecord, Straggler],
+    layout: CurveLayout,
+    most_points: int,
+    *,
+    is_crowded: bool,
 ) -> CardLine:
     histories = dict(zip(told_apart(histories), histories.values(), strict=True))
     newest = {device: rows[-1] for device, rows in histories.items()}
     figures: list[Bars | Chart] = [*filter(None, (over_time(histories, most_points), frame_times(newest)))]
     for device, row in newest.items():
-        figures += [*curve_charts(row, device.label), *_per_core(row, device)]
+        figures += [*curve_charts(row, device.label, layout), *_per_core(row, device)]
     # A sweep's result is its curves.
     is_folded = is_crowded and not any(row.curves for row in newest.values())
     return CardLine(label, list(newest.values()), list(_best(histories, slow)), figures, is_folded)
 
 
-def _best(histories: Histories, slow: Mapping[Row, Straggler]) -> Iterator[Bar]:
-    def worth(row: Row) -> float:
+def _best(histories: Histories, slow: Mapping[ScoreRecord, Straggler]) -> Iterator[Bar]:
+    def worth(row: ScoreRecord) -> float:
         return -row.score if is_latency(row.unit) else row.score
 
     best = {device: max(rows, key=worth) for device, rows in histories.items()}
@@ -111,18 +123,19 @@ def _best(histories: Histories, slow: Mapping[Row, Straggler]) -> Iterator[Bar]:
         rows = histories[device]
         newest = rows[-1]
         notes = [
-            row.limit and " ".join(filter(None, (f"{row.limit.share:.0%} of the", row.limit.of, "limit"))),
+            row.limit and " ".join(filter(None, (f"{row.limit.share:.0%} of the", row.limit.name, "limit"))),
             row.review and "needs review",
             newest.score_text != row.score_text and f"newest {newest.score_text}" + " (review)" * bool(newest.review),
             newest in slow and "slower than its twins",
         ]
         details = "\n".join([exact(row), f"the best of {counted(len(rows), 'run')}", circumstances(row), *row.review])
-        note = "; ".join(filter(None, (", ".join(str(note) for note in notes if note), row.info)))
+        info = printable(", ".join(f"{name} {value}" for name, value in row.info.items()))
+        note = "; ".join(filter(None, (", ".join(str(note) for note in notes if note), info)))
         is_flagged = bool(row.review) or newest in slow
         yield Bar(device.label, device.colour, row.score / longest, row.score_text, note, details, is_flagged)
 
 
-def _per_core(row: Row, device: DeviceLabel) -> Iterator[Bars]:
+def _per_core(row: ScoreRecord, device: DeviceLabel) -> Iterator[Bars]:
     for key, title, noun in (("perCore", "Each processor", "CPU"), ("workerScores", "Each thread", "thread")):
         cells = (cell.rpartition(":") for cell in str(row.facts.get(key, "")).split(","))
         scores = {

@@ -10,14 +10,15 @@ from pathlib import Path
 
 from .. import atomic, folders
 from ..errors import MangekyoError
-from ..history.comparison import Comparison
-from ..history.merging import Names
-from ..history.saved import HOW_TO_MAKE_ONE, History, collector_paused, files_in, load
+from ..history.comparison import Comparison, newly_failing
+from ..history.run_log import take_up
+from ..history.saved import HOW_TO_MAKE_ONE, Formats, History, collector_paused, files_in, load
 from ..history.verdicts import USUAL_THRESHOLD, Baselines, parse_threshold
-from ..legacy.results import export
 from ..terminal import path_argument, show, warn
 from ..text import counted, printable
 from ..units import size_text
+from . import series
+from .curves import CurveLayout
 
 _USUAL_PAGE = "gpu-report.html"
 _USUAL_ARTIFACTS = Path(".pytest_cache/d/gpu-artifacts")
@@ -30,8 +31,14 @@ def _parser(command: str, description: str) -> argparse.ArgumentParser:
     return parser
 
 
-def _loaded(paths: Sequence[Path]) -> History:
-    history = load(paths)
+def _take_up(paths: Iterable[Path]) -> None:
+    for path in paths:
+        for note in take_up(path):
+            warn(note)
+
+
+def _loaded(paths: Sequence[Path], formats: Formats) -> History:
+    history = load(paths, formats)
     for problem in history.problems:
         warn(f"warning: {problem}")
     if not history.runs:
@@ -60,15 +67,16 @@ def _runs_named(given: Path, storage: Path) -> list[Path]:
     return found
 
 
-def _named_alike(sides: Sequence[History]) -> Iterator[History]:
-    names = Names(row for side in sides for run in side.runs for row in run.rows)
+def _keyed_alike(sides: Sequence[History]) -> Iterator[History]:
+    keyed = sides[0].formats.keyed_like(score for side in sides for run in side.runs for score in run.scores)
     for side in sides:
-        yield History([replace(run, rows=list(map(names.given_to, run.rows))) for run in side.runs])
+        yield History([replace(run, scores=list(map(keyed, run.scores))) for run in side.runs])
 
 
-def _verdict(arguments: Sequence[str]) -> int:
+def _verdict(arguments: Sequence[str], formats: Formats) -> int:
     parser = _parser(
-        "verdict", "Compares B with A. Exit status: 1 if a score is slower or none compares, 2 for bad input."
+        "verdict",
+        "Compares B with A. Exit status: 1 if a score is slower, a case newly fails or none compares; 2 for bad input.",
     )
     kinds = "a file, a folder of runs, or a saved run's number or name"
     parser.add_argument("before", metavar="A", type=path_argument, help=f"the baseline: {kinds}")
@@ -85,8 +93,9 @@ def _verdict(arguments: Sequence[str]) -> int:
         help="write Markdown, or without FILE print it",
     )
     given = parser.parse_intermixed_args(arguments)
+    _take_up([given.benchmark_storage, given.before, given.after])
     named = [_runs_named(side, given.benchmark_storage) for side in (given.before, given.after)]
-    before, after = _named_alike([_loaded(paths) for paths in named])
+    before, after = _keyed_alike([_loaded(paths, formats) for paths in named])
     judged = {os.path.realpath(source) for source in {run.source for run in after.runs}}
 
     def others(history: History) -> History:
@@ -100,13 +109,12 @@ def _verdict(arguments: Sequence[str]) -> int:
     else:
         # As in a run with --benchmark-compare=A, the storage's other runs show the spread.
         is_stored = given.benchmark_storage.resolve() in named[0][0].resolve().parents
-        baselines = Baselines(others(load([given.benchmark_storage])).runs if is_stored else chosen, chosen)
-    rows = {row.name: row for run in after.runs for row in run.rows}.values()
-    comparison = Comparison(given.gpu_regression)
-    for row in rows:
-        comparison.add(row, baselines.judge(row, comparison.threshold))
-    scored = {row.key for row in rows}
-    comparison.missing = [row for row in chosen[-1].rows if row.key not in scored]
+        baselines = Baselines(others(load([given.benchmark_storage], formats)).runs if is_stored else chosen, chosen)
+    comparison = Comparison(given.gpu_regression, broken=newly_failing(chosen, after.runs))
+    for score in {str(score.key): score for run in after.runs for score in run.scores}.values():
+        comparison.add(score, baselines.judge(score, comparison.threshold))
+    met = {key.text for verdict in comparison.verdicts for key in (verdict.before.key, verdict.after.key)}
+    comparison.missing = [score for score in chosen[-1].scores if score.key.text not in met]
     show(_told(comparison, given.md))
     return int(comparison.fails)
 
@@ -119,7 +127,7 @@ def _told(comparison: Comparison, markdown: Path | None) -> list[str]:
 
 
 @collector_paused()
-def _report(arguments: Sequence[str]) -> int:
+def _report(arguments: Sequence[str], formats: Formats, layout: CurveLayout) -> int:
     parser = _parser(
         "report", f"Shows saved runs and results.json files. With no output named, it writes {_USUAL_PAGE}."
     )
@@ -142,33 +150,34 @@ def _report(arguments: Sequence[str]) -> int:
     outputs = [os.path.realpath(path) for path in (given.html, given.md, given.csv) if path]
     if len(set(outputs)) < len(outputs):
         raise MangekyoError("--html, --md and --csv each need a file of their own")
-    show(list(_written(_loaded(_sources(given)), given)))
+    _take_up(paths := _sources(given, formats))
+    show(list(_written(_loaded(paths, formats), given, layout)))
     return 0
 
 
-def _sources(given: argparse.Namespace) -> list[Path]:
+def _sources(given: argparse.Namespace, formats: Formats) -> list[Path]:
     named = [given.gpu_results] if given.gpu_results else []
     for source in given.sources:
         # Windows' shells leave patterns to the program.
         named += [source] if source.exists() else [*map(Path, sorted(glob.glob(str(source))))] or [source]  # noqa: PTH207
     if given.sources:
         return named
-    usual = [given.benchmark_storage, *([] if named else [folders.usual_path()])]
+    usual = [given.benchmark_storage, *([] if named else formats.usual_files())]
     if not (found := [path for path in usual if path.exists()] + named):
         raise MangekyoError(f"there is no saved run in {' or '.join(map(str, usual))}. {HOW_TO_MAKE_ONE}")
     return found
 
 
-def _written(history: History, given: argparse.Namespace) -> Iterator[str]:
-    from .contents import contents_of, rows_of
+def _written(history: History, given: argparse.Namespace, layout: CurveLayout) -> Iterator[str]:
+    from .contents import contents_of
 
     if given.csv:
-        yield _write(given.csv, export.series_chunks(rows_of(history)))
+        yield _write(given.csv, series.chunks(history.scores()))
         if not (given.html or given.md):
             return
     # This machine's captures have nothing to do with files that were named.
     captures = given.gpu_artifacts or (None if given.sources else folders.captures_folder())
-    contents = contents_of(history, given.gpu_artifacts or _USUAL_ARTIFACTS, captures)
+    contents = contents_of(history, given.gpu_artifacts or _USUAL_ARTIFACTS, captures, layout)
     for problem in contents.problems[len(history.problems) :]:
         warn(f"warning: {problem}")
     yield contents.summary
@@ -191,9 +200,9 @@ def _written(history: History, given: argparse.Namespace) -> Iterator[str]:
         yield printable(f"Wrote {counted(len(document.files), 'image')} to {folder}")
 
 
-def run(command: str, arguments: Sequence[str]) -> int:
+def run(command: str, arguments: Sequence[str], formats: Formats, layout: CurveLayout) -> int:
     try:
-        return {"verdict": _verdict, "report": _report}[command](arguments)
+        return _verdict(arguments, formats) if command == "verdict" else _report(arguments, formats, layout)
     except SystemExit as stop:
         return 2 if stop.code else 0
     except (MangekyoError, OSError) as problem:

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ..history.merging import merged
-from ..history.rows import NOT_RUN, Row
+from ..history.runs import NOT_RUN
 from ..history.saved import History
 from ..history.twins import Straggler, stragglers
-from ..history.values import UNDATED, moment_text
+from ..history.values import moment_text
+from ..measure.record import UNDATED, ScoreRecord
 from ..text import counted
 from .captures import Capture, captures_in
 from .cards import Card, cards_of
+from .curves import CurveLayout
 from .devices import DeviceLabel, devices_of
 from .gates import Gates, gates_of
 from .pictures import Thumbnail, pictures_in
@@ -56,24 +57,24 @@ class Report:
     problems: list[str]
 
 
-def rows_of(history: History) -> list[Row]:
-    return merged(row for run in history.runs for row in run.rows)
-
-
-def contents_of(history: History, artifacts: Path, captures: Path | None = None) -> Report:
-    rows = rows_of(history)
+def contents_of(
+    history: History, artifacts: Path, captures: Path | None = None, layout: CurveLayout | None = None
+) -> Report:
+    rows = history.scores()
     devices = devices_of(rows)
-    measures: dict[tuple[str, ...], dict[DeviceLabel, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    measures: dict[tuple[str, ...], dict[DeviceLabel, list[ScoreRecord]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        measures[row.workload, row.title, row.tier, row.case, row.unit][devices[row.place]].append(row)
+        measures[row.key.workload, row.key.title, row.key.tier, row.key.case, row.unit][devices[row.place]].append(row)
     newest = [each[-1] for histories in measures.values() for each in histories.values()]
     current = set(newest)
-    runs = (run for run in history.runs if len(run.rows) > 1 and not current.isdisjoint(run.rows))
-    slow = {found.row: found for run in runs for found in stragglers(run.rows) if found.row in current}
-    cards = list(cards_of(list(measures.values()), slow))
+    runs = (run for run in history.runs if len(run.scores) > 1 and not current.isdisjoint(run.scores))
+    slow = {found.score: found for run in runs for found in stragglers(run.scores) if found.score in current}
+    cards = list(cards_of(list(measures.values()), slow, layout or CurveLayout()))
     gates = gates_of(history.runs, devices)
     labels = {case.device: case.device for run in history.runs for case in run.outcomes if case.device}
-    labels |= {row.device: row.device if row.in_fleet else devices[row.place].label for row in newest if row.device}
+    labels |= {
+        row.key.device: row.key.device if row.key.host else devices[row.place].label for row in newest if row.key.device
+    }
     problems = list(history.problems)
     return Report(
         summary=_summary(history, rows, len(devices)),
@@ -93,7 +94,7 @@ def _parts(cards: Sequence[Card]) -> list[Section]:
     return [part for part in parts.values() if part.cards]
 
 
-def _summary(history: History, rows: Sequence[Row], devices: int) -> str:
+def _summary(history: History, rows: Sequence[ScoreRecord], devices: int) -> str:
     files = counted(len({run.source for run in history.runs}), "file")
     days = [moment_text(run.moment, "%Y-%m-%d") for run in history.runs if run.moment != UNDATED]
     span = "".join(f", {' to '.join(dict.fromkeys((days[0], days[-1])))}" for _ in days[:1])
@@ -112,10 +113,10 @@ def _troubles(gates: Gates | None) -> Iterator[Notice]:
 
 
 def _doubts(
-    cards: Sequence[Card], slow: Mapping[Row, Straggler], devices: Mapping[str, DeviceLabel]
+    cards: Sequence[Card], slow: Mapping[ScoreRecord, Straggler], devices: Mapping[str, DeviceLabel]
 ) -> Iterator[Notice]:
     for row, found in slow.items():
-        yield Notice("slow card", row.measure, devices[row.place].label, str(found))
+        yield Notice("slow card", row.key.measure, devices[row.place].label, str(found))
     # One line for a reason that many of a workload's scores share.
     reviews: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
     for card in cards:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..history.rows import Row
+from ..measure.record import ScoreRecord
 from .palette import LIGHT
 
 
@@ -22,14 +22,14 @@ def told_apart(devices: Iterable[DeviceLabel]) -> Iterator[DeviceLabel]:
         yield DeviceLabel(device.label, colour)
 
 
-def devices_of(rows: Sequence[Row]) -> dict[str, DeviceLabel]:
+def devices_of(rows: Sequence[ScoreRecord]) -> dict[str, DeviceLabel]:
     """By place. An id stands in where one name is several cards'."""
     newest = {row.place: row for row in rows}
-    names = Counter(name for name, _ in {(row.device_name, row.device) for row in newest.values()})
+    names = Counter(name for name, _ in {(row.device_name, row.key.device) for row in newest.values()})
 
-    def label(row: Row) -> str:
-        name = row.device if names[row.device_name] > 1 else row.device_name
-        return f"{name} on {row.host}" if row.in_fleet else name or "Python"
+    def label(row: ScoreRecord) -> str:
+        name = row.key.device if names[row.device_name] > 1 else row.device_name
+        return f"{name or 'Python'} on {row.host}" if row.host and row.place != row.key.device else name or "Python"
 
     # Those with the longest histories share the most charts, and get the colours that differ the most.
     counts = Counter(row.place for row in rows)

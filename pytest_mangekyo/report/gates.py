@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..history.rows import NOT_RUN, CaseOutcome, Run
+from ..history.runs import NOT_RUN, CaseOutcome, Run
 from ..history.values import moment_text
 from .devices import DeviceLabel
 

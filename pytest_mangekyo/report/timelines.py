@@ -6,8 +6,8 @@ from datetime import datetime
 from functools import lru_cache
 from itertools import pairwise
 
-from ..history.rows import Row
 from ..history.values import moment_text
+from ..measure.record import ScoreRecord
 from ..units import number_text
 from .charts import Axis, Chart, Line, Mark, Point, linear_axis, thinned, value_axis
 from .devices import DeviceLabel
@@ -22,23 +22,23 @@ _DATE_PATTERNS = ((0.25, "%H:%M:%S"), (4 * 24, "%b %d %H:%M"), (300 * 24, "%b %d
 _when = lru_cache(4096)(moment_text)
 
 
-def exact(row: Row) -> str:
+def exact(row: ScoreRecord) -> str:
     return f"{row.score:,.0f} {row.unit}" if row.score >= 1e7 else f"{row.score:,.7g} {row.unit}"
 
 
-def circumstances(row: Row) -> str:
+def circumstances(row: ScoreRecord) -> str:
     commit, features = row.commit and f"commit {row.commit}", row.features and f"features {row.features}"
-    return "\n".join(filter(None, (_when(row.moment, "%Y-%m-%d %H:%M:%S"), commit, features, row.driver)))
+    return "\n".join(filter(None, (_when(row.moment, "%Y-%m-%d %H:%M:%S"), commit, features, row.driver_text)))
 
 
-def _changes(before: Row, after: Row) -> Iterator[tuple[str, str]]:
-    for name in LETTERS:
-        one, other = getattr(before, name), getattr(after, name)
+def _changes(before: ScoreRecord, after: ScoreRecord) -> Iterator[tuple[str, str]]:
+    marked = ((score.driver_text, score.features, score.shader_hash) for score in (before, after))
+    for name, one, other in zip(LETTERS, *marked, strict=True):
         if one != other and (name == "features" or (one and other)):
             yield name, f"{name} {one or '(none)'} → {other or '(none)'}"
 
 
-def _extremes(rows: Sequence[Row], most: int) -> Sequence[Row]:
+def _extremes(rows: Sequence[ScoreRecord], most: int) -> Sequence[ScoreRecord]:
     """No more than about `most`, keeping the ends and every peak and dip that could be seen."""
     if len(rows) <= most:
         return rows
@@ -70,7 +70,7 @@ def _marks(changes: Sequence[tuple[int, str]], runs: int) -> list[Mark]:
     return [Mark(at, "".join(sorted(found))) for at, found in letters.items()]
 
 
-def over_time(histories: Mapping[DeviceLabel, Sequence[Row]], most_points: int) -> Chart | None:
+def over_time(histories: Mapping[DeviceLabel, Sequence[ScoreRecord]], most_points: int) -> Chart | None:
     if all(len(rows) < 2 for rows in histories.values()):
         return None
     moments = sorted({row.moment for rows in histories.values() for row in rows})
@@ -105,7 +105,7 @@ def over_time(histories: Mapping[DeviceLabel, Sequence[Row]], most_points: int) 
     )
 
 
-def frame_times(newest: Mapping[DeviceLabel, Row]) -> Chart | None:
+def frame_times(newest: Mapping[DeviceLabel, ScoreRecord]) -> Chart | None:
     """A sweep's rounds are those of one size, and say as little as three rounds do."""
     traced = {device: row for device, row in newest.items() if len(row.times.trace) > 3 and not row.curves}
     if not traced:
@@ -114,10 +114,10 @@ def frame_times(newest: Mapping[DeviceLabel, Row]) -> Chart | None:
     unit, factor = ("ms", 1e3) if longest >= 1e-3 else ("µs", 1e6)
     lines = []
     for device, row in traced.items():
-        step = (row.window_seconds or 1) / len(row.times.trace)
+        step = (row.wall_seconds or 1) / len(row.times.trace)
         times = [(step * (at + 0.5), factor * row.scale * seconds) for at, seconds in enumerate(row.times.trace)]
         points = [Point(x, y, f"{y:,.6g} {unit}", f"{number_text(x)} s into the run") for x, y in times]
         lines.append(Line(device.label, device.colour, points))
-    x_axis = linear_axis(0, max(row.window_seconds or 1 for row in traced.values()), "{:.4g} s".format)
-    part = next(iter(traced.values())).part
+    x_axis = linear_axis(0, max(row.wall_seconds or 1 for row in traced.values()), "{:.4g} s".format)
+    part = next(iter(traced.values())).scored_part or ""
     return Chart(f"{part.capitalize() or 'Frame'} time over the newest run, {unit}", x_axis, value_axis(lines), lines)

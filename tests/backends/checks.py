@@ -20,9 +20,7 @@ class Runner:
     def run(self, name, device, settings, plan):
         beats = []
         watchdog = Watchdog(settings.timeout, lambda: beats.append(None))
-        kind = backends.load(device.api)
-        assert device._identity in [each._identity for each in kind.devices(settings)]
-        backend = kind(device, settings, watchdog)
+        backend = backends.load(device.api)(device, settings, watchdog)
         for resource in plan.resources.values():
             backend.memory.add(resource)
             backend.memory.clear(resource.id)

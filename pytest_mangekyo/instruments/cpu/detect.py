@@ -50,8 +50,8 @@ def unpinned(logical: int, physical: int, sysctl: Mapping[str, int]) -> Topology
 
 def device(found: Topology) -> DeviceInfo:
     """The id holds the count of processors, because virtual machines of every size share one name."""
-    identity = host.identity()
-    name = identity["cpuName"] or f"{identity['deviceModel']} {identity['osArchitecture']} CPU".strip()
+    machine = host.machine()
+    name = machine.cpu or f"{machine.model} {machine.architecture} CPU".strip()
     model = re.findall(r"[a-z0-9]+", re.sub(r"\([^()]*\)|@.*|\d+-core|\b(cpu|processor)\b", " ", name.lower()))
     device_id = "-".join([*model, f"{len(found.processors)}cpu", *[found.affinity] * (not found.pins)])
     return DeviceInfo(
@@ -64,7 +64,7 @@ def device(found: Topology) -> DeviceInfo:
         uuid="",
         pci=None,
         translated=None,
-        memory_bytes=identity["systemMemoryMB"] << 20,
+        memory_bytes=machine.memory_bytes,
         subgroup_size=0,
         features=frozenset(),
         limits=Limits((0, 0, 0), (0, 0, 0), *[0] * 10),

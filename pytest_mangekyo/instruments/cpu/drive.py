@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 
 from ...errors import Unsupported
-from ...folders import usual_path
+from ...folders import data_folder
 from ...terminal import expanded
 from ...units import size_text
 from .errors import CpuError
@@ -26,7 +26,8 @@ _IN_MEMORY = ("tmpfs", "ramfs", "devtmpfs")
 def folder_for(given: str) -> Path:
     """By default that of results.json or, until it exists, the nearest above it."""
     if not given:
-        return next(folder for folder in usual_path().absolute().parents if os.path.isdir(folder))  # noqa: PTH112
+        usual = data_folder().absolute() / "results"
+        return next(folder for folder in (usual, *usual.parents) if os.path.isdir(folder))  # noqa: PTH112
     if not os.path.isdir(folder := expanded(given).absolute()):  # noqa: PTH112 (is_dir raises if closed)
         raise CpuError(f"the storage test needs a folder, and {folder} is not one")
     if not os.access(folder, os.W_OK):

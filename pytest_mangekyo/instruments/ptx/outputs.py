@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
 from ... import atomic
-from ...legacy.results.export import text_cell
+from ...text import csv_cell
 from .rows import Row
 from .spec import Class
 from .variant import TYPES
@@ -85,7 +85,7 @@ def _json(listing: Listing) -> str:
 def _csv(listing: Listing) -> str:
     def cell(value: Any) -> str:
         value = " ".join(value) if isinstance(value, list) else value
-        return "" if value is None else text_cell(value) if isinstance(value, str) else str(value)
+        return "" if value is None else csv_cell(value) if isinstance(value, str) else str(value)
 
     records = list(map(_fields, listing.rows))
     lines = [",".join(records[0]), *(",".join(map(cell, record.values())) for record in records)]

@@ -83,9 +83,7 @@ class Table:
         rounds = [each / self._device.card.hertz for each in cycles]
         timing = Timing(rounds, [], len(rounds), sum(rounds), self._seconds, None, max(rounds))
         programs = {"chains": hashlib.sha256("".join(each.code for each in findings).encode()).hexdigest()[:16]}
-        measurement = Measurement(
-            "ptx.time()", self._device.info, Schedule(), timing, programs, lambda: self._was_read, for_results=False
-        )
+        measurement = Measurement("ptx.time()", self._device.info, Schedule(), timing, programs, lambda: self._was_read)
         return Part(info, details, measurement)
 
 

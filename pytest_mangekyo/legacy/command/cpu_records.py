@@ -2,11 +2,12 @@
 
 import re
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...instruments.cpu import detect
-from ...measure.record import Record
+from ...measure.record import ScoreRecord
+from ..results.encoding import to_entry
 from .lines import KIB, MIB, in_bytes, line
 
 _KERNELS = ("read", "write", "copy", "write_nt", "copy_nt", "zero")
@@ -16,11 +17,11 @@ def of_error(reason: str) -> str:
     return line("CPU_ERROR", message=re.sub(r"^[\w.]+Error: ", "", reason))
 
 
-def _name(extra: dict[str, Any]) -> str:
-    return re.sub(r"[\t\r\n=]", "_", extra["device_name"])
+def _name(record: ScoreRecord) -> str:
+    return re.sub(r"[\t\r\n=]", "_", record.device_name)
 
 
-def _whole_machine(details: dict[str, Any]) -> dict[str, Any]:
+def _whole_machine(details: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "system_logical_count": details.get("systemLogicalProcessors"),
         "system_physical_count": details.get("systemPhysicalCores"),
@@ -44,32 +45,32 @@ def _places() -> dict[int, dict[str, Any]]:
     }
 
 
-def of_mixed(scores: Sequence[Record]) -> Iterator[str]:
-    first, places = scores[0]["extra_info"], dict(sorted(_places().items()))
+def of_mixed(scores: Sequence[ScoreRecord]) -> Iterator[str]:
+    first, places = scores[0], dict(sorted(_places().items()))
     yield line(
         "CPU_META",
-        workload_version=first["contract"],
+        workload_version=first.contract,
         name=_name(first),
-        logical_count=first["details"]["logicalProcessors"],
-        physical_count=first["details"]["physicalCores"],
-        topology_source=first["details"]["topologySource"],
-        affinity_capability=first["details"]["affinityCapability"],
-        **_whole_machine(first["details"]),
+        logical_count=first.details["logicalProcessors"],
+        physical_count=first.details["physicalCores"],
+        topology_source=first.details["topologySource"],
+        affinity_capability=first.details["affinityCapability"],
+        **_whole_machine(first.details),
     )
     yield from (line("CPU_TOPOLOGY", core_index=index, **place) for index, place in enumerate(places.values()))
     for score in scores:
-        yield from _mixed_results(score["extra_info"], (score["results_entry"] or {})["workloadVersion"], places)
+        yield from _mixed_results(score, to_entry(score)["workloadVersion"], places)
 
 
-def _mixed_results(extra: dict[str, Any], version: str, places: dict[int, dict[str, Any]]) -> Iterator[str]:
-    details, score = extra["details"], f"{extra['score']:.6f}"
-    contract = {"workload_version": version, "score_contract": extra["kind"], "aggregation": "median"}
+def _mixed_results(record: ScoreRecord, version: str, places: dict[int, dict[str, Any]]) -> Iterator[str]:
+    details = record.details
+    contract = {"workload_version": version, "score_contract": record.kind, "aggregation": "median"}
     count = details["logicalProcessors"]
     schedule = {"requested_seconds": float(details["totalMeasureSeconds"]), "round_count": details["rounds"]}
-    ending = {"unit": extra["unit"], **schedule, "checksum_role": details["checksumRole"]}
+    ending = {"unit": record.unit, **schedule, "checksum_role": details["checksumRole"]}
     if "perCore" not in details:
         threads = {"core_count": count, "thread_count": details["threads"], "pinned_threads": details["pinnedThreads"]}
-        result = {"affinity": details["affinityMode"], "valid": True, "score": score}
+        result = {"affinity": details["affinityMode"], "valid": True, "score": f"{record.score:.6f}"}
         yield line("CPU_RESULT", kind="multi", mode="multi", **contract, **threads, **result, **ending)
         for worker, rate in enumerate(details["workerScores"].split(",")):
             yield line("CPU_MULTI_WORKER", worker=worker, score=rate)
@@ -89,18 +90,18 @@ def _mixed_results(extra: dict[str, Any], version: str, places: dict[int, dict[s
         # A processor that cannot be held fails the case, which then has no score.
         invalid_count=0,
         valid=True,
-        average_score=score,
+        average_score=f"{record.score:.6f}",
         min_score=min(cores.values(), key=float),
         max_score=max(cores.values(), key=float),
         **ending | {"requested_seconds": None},
     )
 
 
-def of_sweep(extra: dict[str, Any], storage: dict[str, Any] | None) -> Iterator[str]:
-    found, curves = extra["details"], extra["curves"]
+def of_sweep(record: ScoreRecord, storage: ScoreRecord | None) -> Iterator[str]:
+    found, curves = record.details, record.curves
     yield line(
         "CPUMEM_META",
-        name=_name(extra),
+        name=_name(record),
         vector=found["vector"],
         vector_bytes=found["vectorBytes"],
         physical_count=found["physicalCores"],
@@ -135,11 +136,11 @@ def of_sweep(extra: dict[str, Any], storage: dict[str, Any] | None) -> Iterator[
         "CPUMEM_DONE",
         affinity=found["affinity"],
         remeasured_points=found["remeasuredPoints"],
-        duration_sec=extra["wall_seconds"],
+        duration_sec=record.wall_seconds,
     )
 
 
-def _class(rank: int, mode: str, found: dict[str, Any]) -> Iterator[str]:
+def _class(rank: int, mode: str, found: Mapping[str, Any]) -> Iterator[str]:
     own = {key.removeprefix(f"class{rank}"): value for key, value in found.items()}
     yield line(
         "CPUMEM_CLASS", rank=rank, mode=mode, name=own["Name"], cores=own["Cores"], cache_source=own["CacheSource"]
@@ -150,7 +151,7 @@ def _class(rank: int, mode: str, found: dict[str, Any]) -> Iterator[str]:
             yield line("CPUMEM_CACHE", **{"class": rank}, **sizes)
 
 
-def _level(mode: str, name: str, found: dict[str, Any], curves: dict[str, Any]) -> str:
+def _level(mode: str, name: str, found: Mapping[str, Any], curves: Mapping[str, Any]) -> str:
     own = {key.removeprefix(f"{mode}_{name}_"): value for key, value in found.items()}
     rates = {
         kernel: [rate for kib, rate in curves[f"{mode}_{kernel}"] if own["fromKiB"] <= kib <= own["toKiB"]]
@@ -175,10 +176,10 @@ def _level(mode: str, name: str, found: dict[str, Any], curves: dict[str, Any]) 
     )
 
 
-def _storage(extra: dict[str, Any] | None) -> str:
-    if not extra:
+def _storage(record: ScoreRecord | None) -> str:
+    if not record:
         return line("CPUMEM_STORAGE", measured=False)
-    found = extra["details"]
+    found = record.details
     ways = {
         f"{way}_{kernel}".lower(): f"storage{way}{kernel}" for way in ("Seq", "Rand") for kernel in ("Read", "Write")
     }
@@ -186,7 +187,7 @@ def _storage(extra: dict[str, Any] | None) -> str:
         "CPUMEM_STORAGE",
         measured=True,
         backing=found["storageBacking"],
-        directory=extra["info"]["in"],
+        directory=record.info["in"],
         on_paging_drive=found["storageOnPagingDrive"],
         direct_io=found["storageDirectIo"],
         file_bytes=found["storageFileMiB"] * MIB,

@@ -9,11 +9,12 @@ from types import ModuleType
 
 import pytest
 
-from ...measure.record import Record
+from ...measure.record import ScoreRecord
+from ...plugin.items import COMMAND
 from ...plugin.outcomes import reason_of
+from ...plugin.scoreboard import SCOREBOARD
 from ...plugin.suite import GATES
 from ...terminal import show, warn
-from ..plugin import COMMAND
 from . import cpu_records, pipes, records
 from .request import BadRequest, suggestions
 from .runs import Plan, PytestRun
@@ -43,23 +44,20 @@ def run_pytest(arguments: Sequence[str], tests: Sequence[str] = ("",), plugins: 
 # Compared by identity, since pytest keeps its plugins in a set.
 @dataclass(eq=False)
 class Ending:
-    """As a plugin it follows the reports, which carry the scores."""
+    """As a plugin it follows the run."""
 
     status: int = 0
-    scores: list[Record] = field(default_factory=list)
+    scores: list[ScoreRecord] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     skips: list[str] = field(default_factory=list)
     was_interrupted: bool = False
-    _pending: dict[str, list[Record]] = field(default_factory=dict)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not report.passed:
             (self.failures if report.failed else self.skips).append(reason_of(report))
-            self._pending.pop(report.nodeid, None)
-        elif report.when == "call":
-            self._pending[report.nodeid] = getattr(report, "mangekyo_scores", [])
-        elif report.when == "teardown":
-            self.scores += self._pending.pop(report.nodeid, [])
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self.scores = session.config.stash[SCOREBOARD].records
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # pytest raises a subclass for errors in collection.

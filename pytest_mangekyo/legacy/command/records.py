@@ -1,39 +1,39 @@
 """The records of a run's scores: MEMBW_* here, and the CPU's beside it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from ...measure.record import Record
+from ...measure.record import ScoreRecord
+from ..results.encoding import has_entry
 from . import cpu_records
 from .catalogue import CPU_MEMBW, CPU_MIXED, CPU_STORAGE, MEMBW
 from .lines import KIB, MIB, in_bytes, line
 
 
-def of_scores(scores: Sequence[Record]) -> Iterator[str]:
-    def of(contract: str) -> list[Record]:
+def of_scores(scores: Sequence[ScoreRecord]) -> Iterator[str]:
+    def of(contract: str) -> list[ScoreRecord]:
         # A workload's lesser scores have no entry.
-        return [score for score in scores if score["results_entry"] and score["extra_info"]["contract"] == contract]
+        return [score for score in scores if has_entry(score) and score.contract == contract]
 
     for score in of(MEMBW.contract):
-        yield from _membw(score["extra_info"])
+        yield from _membw(score)
     if mixed := of(CPU_MIXED.contract):
         yield from cpu_records.of_mixed(mixed)
-    storage = next((score["extra_info"] for score in of(CPU_STORAGE.contract)), None)
+    storage = next(iter(of(CPU_STORAGE.contract)), None)
     for score in of(CPU_MEMBW.contract):
-        yield from cpu_records.of_sweep(score["extra_info"], storage)
+        yield from cpu_records.of_sweep(score, storage)
 
 
-def _membw(extra: dict[str, Any]) -> Iterator[str]:
-    found = extra["details"]
-    for kernel, curve in extra["curves"].items():
+def _membw(record: ScoreRecord) -> Iterator[str]:
+    found = record.details
+    for kernel, curve in record.curves.items():
         unit = KIB if kernel.startswith("l1") else MIB
         for size, rate in curve:
             yield line("MEMBW_POINT", kernel=kernel, dataset_bytes=in_bytes(size, unit), median_gbps=float(rate))
     yield line(
         "MEMBW_DEVICE",
-        name=extra["device_name"],
+        name=record.device_name,
         memory=found["memoryKind"],
-        timing="gpu_timestamp_query" if extra["clock"] == "gpu" else "synchronized_wall_clock",
+        timing="gpu_timestamp_query" if record.clock == "gpu" else "synchronized_wall_clock",
         data_verified=found["dataVerified"],
         write_copy_checks=found["writeCopyChecks"],
         max_dataset_bytes=found["maxDatasetMiB"] * MIB,
@@ -42,7 +42,7 @@ def _membw(extra: dict[str, Any]) -> Iterator[str]:
         yield line(
             "MEMBW_SUMMARY",
             kernel=kernel,
-            memory_gbps=float(extra["score"] if kernel == "read" else found[f"{kernel}MemoryGBps"]),
+            memory_gbps=float(record.score if kernel == "read" else found[f"{kernel}MemoryGBps"]),
             cache_gbps=float(found[f"{kernel}CacheGBps"]),
             cache_from_bytes=in_bytes(found[f"{kernel}CacheFromMiB"], MIB),
             cache_to_bytes=in_bytes(found[f"{kernel}CacheToMiB"], MIB),

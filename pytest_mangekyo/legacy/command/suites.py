@@ -12,6 +12,7 @@ from ...errors import ResultsError
 from ...folders import captures_folder
 from ...terminal import expanded, show, warn
 from ...text import counted, printable
+from ..results.encoding import has_entry
 from ..results.store import ResultsFile
 from . import jobs
 from .jobs import SuiteCase, SuiteJob
@@ -169,8 +170,8 @@ class Suite:
         status, reason = min(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict[0]))
         if status in FINAL:
             return "capture_" * (not task.unscored) + status, reason
-        told = (score["extra_info"].get("renderdoc") for _, ending in endings for score in ending.scores)
-        if task.captures and not any(renderdoc and renderdoc["captures"] for renderdoc in told):
+        told = (score.renderdoc for _, ending in endings for score in ending.scores)
+        if task.captures and not any(renderdoc and renderdoc.captures for renderdoc in told):
             return "capture_missing" if task.unscored else "capture_failed", "RenderDoc left no file"
         return (status, reason) if task.unscored else ("success", "")
 
@@ -187,7 +188,7 @@ class Suite:
             raise KeyboardInterrupt
         if ending.status in _UNEVENTFUL and not (ending.scores or ending.skips):
             raise BadRequest(f"with these arguments pytest does not score {task.job.title}; see --suite-list")
-        if saves and any(score["results_entry"] for score in ending.scores) and self._saved_ids() <= before:
+        if saves and any(map(has_entry, ending.scores)) and self._saved_ids() <= before:
             raise ResultsError(f"the suite stops, since {task.job.title} could not be saved in {self._results.path}")
         return ending
 
@@ -196,8 +197,8 @@ class Suite:
 
 
 def _verdict(part: SuiteCase, ending: Ending) -> tuple[str, str]:
-    own = [score["extra_info"] for score in ending.scores if score["extra_info"]["contract"] == part.workload.contract]
-    reviews = list(dict.fromkeys(reason for extra in own for reason in extra["review"]))
+    own = [score for score in ending.scores if score.contract == part.workload.contract]
+    reviews = list(dict.fromkeys(reason for score in own for reason in score.review))
     if ending.failures or ending.status:
         return "failed", next(iter(ending.failures + reviews), f"pytest ended with status {ending.status:d}")
     if not own:

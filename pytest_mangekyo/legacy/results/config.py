@@ -5,6 +5,8 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
+from .tokens import fixed
+
 Curve = list[tuple[float, float]]
 _CURVE = "curve_"
 #: Metal's sweep has a key for each point, which ends in its size in bytes.
@@ -49,6 +51,6 @@ def _text(key: str, value: object) -> str:
         return str(value).lower()
     if key.startswith(_CURVE) and isinstance(value, Sequence) and not isinstance(value, str):
         # A test's own `info` may use such a key for something that is not points.
-        with contextlib.suppress(TypeError, ValueError):
-            return ",".join(f"{x:{'d' if isinstance(x, int) else '.1f'}}:{y:.1f}" for x, y in sorted(value))
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            return ",".join(f"{x if isinstance(x, int) else fixed(x, 1, 1)}:{fixed(y, 1, 1)}" for x, y in sorted(value))
     return str(value).replace(";", ",")

@@ -1,47 +1,46 @@
-"""A score of the CPU as the members of a record, in the shape that Mangekyo gives its own. `scores` adds the rest."""
+"""The members of a CPU's record that Mangekyo fills in its own way. `encoding.py` adds the rest."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from ...info import DeviceInfo
-from ...measure.record import Record
-from . import config, review
+from ...measure.record import ScoreRecord
+
+_OF_MIXED = {
+    "affinityCapability",
+    "kernel",
+    "logicalProcessors",
+    "totalMeasureSeconds",
+    "warmupSeconds",
+    "rounds",
+    "sequence",
+}
+_OF_SWEEP = {"vectorBytes", "measuredRuns", "vector"}
 
 
-def members(name: str, record: Record, device: DeviceInfo) -> dict[str, Any]:
-    extra = record["extra_info"]
-    details = extra["details"]
-    ours = {
-        "scoreContract": extra["kind"],
-        "contract": extra["contract"],
-        "case": record["case"],
-        "previewReason": extra["preview_reason"],
-        "reviewReasons": review.SEPARATOR.join(extra["review"]),
-    }
-    curves = {f"curve_{curve}": points for curve, points in extra["curves"].items()}
+def members(score: ScoreRecord) -> dict[str, Any]:
+    # The details of a Python function are its test's own, whatever they are called.
+    name, details = score.key.title, score.details if score.driver == "llvmlite" else {}
     is_managed = details.get("affinity") == "scheduler_managed"
     common = {
-        "workloadVersion": name + "_scheduler_managed" * is_managed + "_preview" * (extra["kind"] != "formal"),
-        "workloadConfig": config.compose(details | {key: value for key, value in ours.items() if value} | curves),
-        "graphicsApi": "CPU",
-        "deviceName": device.name,
-        "difficulty": extra["kind"].capitalize(),
+        "workloadVersion": name + "_scheduler_managed" * is_managed + "_preview" * (score.kind != "formal"),
+        "difficulty": score.kind.capitalize(),
         "headless": True,
         "framesInFlight": 0,
         "stableVariancePct": -1,
     }
-    if "affinityCapability" in details and name.startswith(f"{details.get('kernel')}_"):
-        return common | _mixed(name, extra["kind"], details)
-    if "vectorBytes" in details:
+    if details.keys() >= _OF_MIXED and name.startswith(f"{details['kernel']}_"):
+        return common | _mixed(name, score.kind, details)
+    if details.keys() >= _OF_SWEEP:
         return common | {
             "difficulty": "Sweep",
-            "timingSamples": details["measuredRuns"] * sum(map(len, curves.values())),
+            "timingSamples": details["measuredRuns"] * sum(map(len, score.curves.values())),
             "precision": details["vector"],
             "bottleneck": "Memory bandwidth",
         }
     return common | {"bottleneck": "Storage" if details.get("storageMeasured") else ""}
 
 
-def _mixed(contract: str, kind: str, details: dict[str, Any]) -> dict[str, Any]:
+def _mixed(contract: str, kind: str, details: Mapping[str, Any]) -> dict[str, Any]:
     is_single = "perCore" in details
     runs = details["logicalProcessors"] if is_single else 1
     seconds, warmup = float(details["totalMeasureSeconds"]), float(details["warmupSeconds"])

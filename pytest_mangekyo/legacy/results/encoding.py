@@ -1,142 +1,168 @@
-"""A score of ours as the members of a record."""
+"""A score as the members of a record. `decoding.py` is the way back."""
 
-from collections.abc import Mapping
+from dataclasses import asdict
+from functools import cache
 from typing import Any
+from urllib.parse import urlencode
 
-from ... import host
-from ...history.contracts import workload_of
-from ...info import DeviceInfo, listed_name
-from ...measure.record import Record
-from ...measure.schedule import Schedule
+from ...host import Machine
+from ...measure.record import ScoreRecord, Sensed, Spread
 from . import config, cpu_encoding, review
 
+#: Those that results.json has a form of record for.
+APIS = {"vulkan": "Vulkan", "cpu": "CPU"}
 #: The parameters that Mangekyo stores as `particleCount`.
 _COUNTS = ("particles", "bodies", "threads", "instances")
 _MEMORY = {"software": "System-RAM", "integrated": "Unified-memory"}
 _PARTS = {"compute": "Compute", "render": "Render", "frame": "TotalGpu"}
-_TELEMETRY = {"core_mhz": "coreMHz", "memory_mhz": "memoryMHz", "celsius": "celsius", "watts": "watts"}
 
 
-def members(
-    record: Record, parameters: Mapping[str, Any], device: DeviceInfo, schedule: Schedule, validated: bool
-) -> dict[str, Any]:
-    """All but the id and the time, which it gets when saved. Call it on the machine that has the device."""
-    extra = record["extra_info"]
-    name = extra["contract"] or record["title"]
+def has_entry(score: ScoreRecord) -> bool:
+    """Mangekyo would rank a workload's lesser scores together with its main one."""
+    return score.api in APIS and not score.setup.is_lesser
+
+
+def to_entry(score: ScoreRecord) -> dict[str, Any]:
+    """All but the record's own id and time, which it gets when saved."""
     common = {
-        **host.identity(),
-        "workload": workload_of(name) if extra["contract"] else name.rpartition("::")[2],
-        "durationSec": extra["wall_seconds"],
-        "timingSamples": len(record["rounds"]),
-        "score": extra["score"],
-        "scoreUnit": extra["unit"],
+        **machine_members(score.setup.machine),
+        "workload": score.key.title.rpartition("::")[2] if score.key.is_test else score.key.workload,
+        "graphicsApi": APIS[score.api],
+        "deviceName": score.setup.listed_name,
+        "durationSec": score.wall_seconds,
+        "timingSamples": score.times.rounds,
+        "score": score.score,
+        "scoreUnit": score.unit,
     }
-    if device.kind == "cpu":
-        return common | cpu_encoding.members(name, record, device)
-    return common | _of_a_gpu(name, record, parameters, device, schedule, validated)
+    if score.api == "cpu":
+        ours = {"scoreContract": score.kind, "contract": score.contract, "case": score.key.label}
+        settings = _settings(score, dict(score.details), ours | {"previewReason": score.preview_reason})
+        return common | {"workloadConfig": settings} | cpu_encoding.members(score)
+    return common | _of_a_gpu(score)
 
 
-def _of_a_gpu(
-    name: str, record: Record, parameters: Mapping[str, Any], device: DeviceInfo, schedule: Schedule, validated: bool
-) -> dict[str, Any]:
-    extra = record["extra_info"]
-    window = extra.get("window") or {}
-    suffixes = {
-        **{f"_{condition}": True for condition in extra.get("conditions", ())},
-        "_preview": extra["kind"] != "formal",
-        "_validated": validated,
-        "_sync_timing": extra["clock"] == "wall",
-        f"_{device.translated}".lower(): device.translated,
-    }
-    width, height = extra["image"] or window.get("size", (0, 0))
-    utilisation = extra["timed_seconds"] / extra["wall_seconds"]
-    sizes = {**extra["details"], **parameters}
-    count = next((sizes[key] for key in _COUNTS if type(sizes.get(key)) is int), 0)
+def machine_members(machine: Machine) -> dict[str, Any]:
     return {
-        "workloadVersion": name + "".join(suffix for suffix, applies in suffixes.items() if applies),
-        "workloadConfig": config.compose(_settings(record, parameters, device)),
-        "graphicsApi": "Vulkan",
-        "deviceName": listed_name(device),
-        "driverVersion": f"{device.driver} {device.driver_version}",
-        "memory": "System-RAM" if parameters.get("host_memory") is True else _MEMORY.get(device.kind, "Device-local"),
-        "vramMB": 0 if device.kind in _MEMORY else device.memory_bytes >> 20,
+        "appVersion": _app_version(),
+        "cpuName": machine.cpu,
+        "osVersion": machine.release,
+        "platform": machine.system,
+        "osArchitecture": machine.architecture,
+        "processArchitecture": machine.process_architecture,
+        "deviceModel": machine.model,
+        "systemMemoryMB": machine.memory_bytes >> 20,
+    }
+
+
+@cache
+def _app_version() -> str:
+    from importlib.metadata import version
+
+    return f"pytest-mangekyo {version('pytest-mangekyo')}"
+
+
+def _of_a_gpu(score: ScoreRecord) -> dict[str, Any]:
+    setup, window = score.setup, score.window
+    parameters = {
+        **(setup.values if setup.tier else setup.params),
+        **({"tier": "quick"} if setup.tier == "quick" else {}),
+    }
+    suffixes = {
+        **{f"_{condition}": True for condition in score.conditions},
+        "_preview": score.kind != "formal",
+        "_validated": setup.validated,
+        "_sync_timing": score.clock == "wall",
+        f"_{score.translated}".lower(): score.translated,
+    }
+    width, height = score.image or (window.size if window else (0, 0))
+    sizes = {**score.details, **parameters}
+    memory = _MEMORY.get(score.device_kind, "Device-local")
+    return {
+        "workloadVersion": score.key.title + "".join(suffix for suffix, applies in suffixes.items() if applies),
+        # What a test reports overrides what it was asked for, as when `shape=best` has found its shape.
+        "workloadConfig": _settings(score, {**parameters, **score.facts}, _gpu_settings(score)),
+        "driverVersion": score.driver_text,
+        "memory": "System-RAM" if parameters.get("host_memory") is True else memory,
+        "vramMB": 0 if score.device_kind in _MEMORY else setup.memory_bytes >> 20,
         "resWidth": width,
         "resHeight": height,
-        "particleCount": count,
-        "difficulty": "Sweep" if extra["curves"] else extra["kind"].capitalize(),
-        "vsync": window.get("display_paced", False),
-        "isSoftware": device.software,
+        "particleCount": next((sizes[key] for key in _COUNTS if type(sizes.get(key)) is int), 0),
+        "difficulty": "Sweep" if score.curves else score.kind.capitalize(),
+        "vsync": bool(window and window.display_paced),
+        "isSoftware": score.device_kind == "software",
         # To Mangekyo this means that nothing is drawn.
-        "headless": not (extra["image"] or window),
-        "framesInFlight": schedule.in_flight,
-        "warmupSec": schedule.warmup_seconds,
-        "measuredFrames": extra["frames"],
-        **_milliseconds(record),
-        "avgFps": extra["frames"] / extra["wall_seconds"],
-        "avgFrameTimeMs": 1e3 * extra["wall_seconds"] / extra["frames"],
-        "gpuUtilisation": utilisation,
+        "headless": not (score.image or window),
+        "framesInFlight": setup.in_flight,
+        "warmupSec": setup.warmup_seconds,
+        "measuredFrames": score.frames,
+        **_milliseconds(score),
+        "avgFps": score.frames / score.wall_seconds,
+        "avgFrameTimeMs": 1e3 * score.wall_seconds / score.frames,
+        "gpuUtilisation": score.timed_seconds / score.wall_seconds,
         "precision": str(parameters.get("precision", "")).upper(),
-        "bottleneck": _bottleneck(device, extra),
-        "stableScore": extra["stable_score"] or 0,
-        "stableVariancePct": -1 if extra["stable_variance_pct"] is None else extra["stable_variance_pct"],
-        "throttlePct": extra["throttle_pct"] or 0,
+        "bottleneck": _bottleneck(score),
+        "stableScore": score.stable_score or 0,
+        "stableVariancePct": -1 if score.stable_variance_pct is None else score.stable_variance_pct,
+        "throttlePct": score.throttle_pct or 0,
     }
 
 
-def _milliseconds(record: Record) -> dict[str, float]:
-    extra = record["extra_info"]
-    frames = [seconds * extra["scale"] for seconds in record["rounds"]]
-    whole = {"avg": extra["timed_seconds"] / extra["frames"], "min": min(frames), "max": max(frames)}
+def _milliseconds(score: ScoreRecord) -> dict[str, float]:
+    frames = [seconds * score.scale for seconds in score.setup.rounds]
+    whole = Spread(score.timed_seconds / score.frames, min(frames), max(frames))
     # By the wall clock, a frame that draws has only its total.
-    parts = extra["parts"] or {"frame": whole} | ({} if extra["image"] else {"compute": whole})
-    return {f"{which}{_PARTS[part]}Ms": 1e3 * times[which] for part, times in parts.items() for which in times}
+    parts = score.parts or {"frame": whole} | ({} if score.image else {"compute": whole})
+    return {f"{which}{_PARTS[part]}Ms": 1e3 * time for part in parts for which, time in asdict(parts[part]).items()}
 
 
-def _settings(record: Record, parameters: Mapping[str, Any], device: DeviceInfo) -> dict[str, Any]:
-    extra = record["extra_info"]
-    seen = extra["telemetry"] or {}
+def _settings(score: ScoreRecord, told: dict[str, Any], ours: dict[str, Any]) -> str:
+    """What the test `told` under a name that has a meaning here goes under another."""
+    key = {name: value for name, value in asdict(score.key).items() if value and name != "host"}
     ours = {
-        "case": record["case"],
-        "previewReason": extra["preview_reason"],
-        "aggregation": extra["statistic"],
-        "frameScale": extra["scale"],
-        **_conditions(extra),
-        "timingMode": "gpu_timestamp_query" if extra["clock"] == "gpu" else "synchronized_wall_clock",
-        "apiImplementation": device.translated,
-        "limitShare": extra["limit"] and round(extra["limit"]["share"], 3),
-        **{stored: round(seen[name]) for name, stored in _TELEMETRY.items() if seen.get(name)},
-        "reviewReasons": review.SEPARATOR.join(extra["review"]),
+        **ours,
+        "reviewReasons": review.SEPARATOR.join(score.review),
+        **{f"curve_{name}": points for name, points in score.curves.items()},
+        "featureTags": score.features,
+        "sourceCommit": score.commit,
+        "fleetHost": score.key.host,
+        "scoreId": score.id,
+        "scoreKey": urlencode(key, doseq=True, safe="/,:[]", errors="replace"),
     }
-    # What a test reports overrides what it was asked for, as when `shape=best` has found its shape.
-    told = {**parameters, **extra["info"], **extra["details"]}
-    theirs = {f"own_{key}" if key in ours else key: value for key, value in told.items()}
-    curves = {f"curve_{name}": points for name, points in extra["curves"].items()}
-    return theirs | {key: value for key, value in ours.items() if value} | curves
+    theirs = {f"own_{name}" if name in ours else name: value for name, value in told.items()}
+    return config.compose(theirs | {name: value for name, value in ours.items() if value or name.startswith("curve_")})
 
 
-def _conditions(extra: Mapping[str, Any]) -> dict[str, Any]:
-    window, renderdoc, pair = (extra.get(name) or {} for name in ("window", "renderdoc", "pair"))
-    captures = len(renderdoc.get("captures", ()))
+def _gpu_settings(score: ScoreRecord) -> dict[str, Any]:
+    seen, renderdoc, pair = score.telemetry or Sensed(), score.renderdoc, score.pair
+    sensed = {"coreMHz": seen.core_mhz, "memoryMHz": seen.memory_mhz, "celsius": seen.celsius, "watts": seen.watts}
+    captures = len(renderdoc.captures) if renderdoc else 0
     return {
+        "case": score.key.label,
+        "previewReason": score.preview_reason,
+        "aggregation": score.statistic,
+        "frameScale": score.scale,
         "renderDoc": "enabled" if renderdoc else "disabled",
-        "multiGpu": pair.get("mode", "off"),
-        "speedUp": pair.get("speed_up") and f"{pair['speed_up']:.4g}",
-        "captureAtSec": None if renderdoc.get("at_seconds") is None else f"{renderdoc['at_seconds']:g}",
+        "multiGpu": pair.mode if pair else "off",
+        "speedUp": pair and pair.speed_up and f"{pair.speed_up:.4g}",
+        "captureAtSec": f"{renderdoc.at_seconds:g}" if renderdoc and renderdoc.at_seconds is not None else None,
         "captureAttempts": captures,
         "captureExcluded": bool(captures),
         "captureCount": captures,
-        "presentMode": window.get("present_mode"),
+        "presentMode": score.window and score.window.present_mode,
+        "timingMode": "gpu_timestamp_query" if score.clock == "gpu" else "synchronized_wall_clock",
+        "apiImplementation": score.translated,
+        "limitShare": score.limit and round(score.limit.share, 3),
+        **{name: round(value) for name, value in sensed.items() if value},
     }
 
 
-def _bottleneck(device: DeviceInfo, extra: Mapping[str, Any]) -> str:
-    if (has_plateau := extra["details"].get("memoryPlateauReached")) is not None:
+def _bottleneck(score: ScoreRecord) -> str:
+    if (has_plateau := score.details.get("memoryPlateauReached")) is not None:
         return "Memory bandwidth" if has_plateau else "Memory plateau unverified"
-    busy = extra["busy"]
-    if device.software:
+    if score.device_kind == "software":
         return "Software"
-    if busy is None:
+    if (busy := score.busy) is None:
         return "Unknown"
-    if busy < 0.8 and (extra.get("window") or {}).get("display_paced"):
+    if busy < 0.8 and score.window and score.window.display_paced:
         return "Display-bound"
     return "CPU-bound" if busy < 0.5 else "GPU-bound" if busy > 0.8 else "Balanced"

@@ -15,6 +15,7 @@ from typing import Any
 from ... import atomic
 from ...errors import ResultsError
 from ...text import printable
+from .decoding import timed_seconds
 from .entry import Entry
 from .groups import group_of
 
@@ -22,9 +23,6 @@ from .groups import group_of
 FOLDER = "results-json"
 #: pytest-benchmark sees only files whose names start with four digits.
 _MOST_RUNS = 9999
-_SCORED_PASS = dict.fromkeys(("gpu_burn", "gpu_stress", "stress", "render3d", "volumetric"), "Render") | {
-    "cinematic_liquid": "TotalGpu"
-}
 _MACHINE = ("cpuName", "deviceModel", "osVersion", "platform", "osArchitecture", "systemMemoryMB")
 _NEED_SAMPLES = ("stddev", "median", "iqr", "q1", "q3", "ld15iqr", "hd15iqr", "iqr_outliers", "stddev_outliers")
 
@@ -35,30 +33,6 @@ class Imported:
     records: int
     already_there: int
     without_figures: int
-
-
-def _frame_scale(entry: Entry) -> float:
-    """A frame of ours may hold the contract's work several times over."""
-    try:
-        scale = float(entry.config.get("frameScale", 1))
-    except ValueError:
-        return 1.0
-    return scale if 0 < scale < math.inf else 1.0
-
-
-def timed_seconds(entry: Entry) -> tuple[str, int, list[float]] | None:
-    """What was timed, how many times, and the least, mean and greatest seconds."""
-    part = _SCORED_PASS.get(entry["workload"], "Compute")
-    if entry["timingSamples"] and entry[f"avg{part}Ms"] > 0:
-        seconds = [entry[f"{which}{part}Ms"] / 1e3 / _frame_scale(entry) for which in ("min", "avg", "max")]
-        return f"{part.lower().replace('totalgpu', 'GPU')} time", entry["timingSamples"], seconds
-    if (score := entry["score"]) > 0:
-        if entry["scoreUnit"].startswith("ns"):
-            return "the score", 1, [score / 1e9] * 3
-        return "1 / score", 1, [1 / score] * 3
-    if entry["avgFrameTimeMs"] > 0:
-        return "frame time", 1, [entry["avgFrameTimeMs"] / 1e3] * 3
-    return None
 
 
 def _row(entry: Entry, fingerprint: str) -> dict[str, Any] | None:

@@ -14,6 +14,8 @@ class Member(NamedTuple):
     decimals: int = 0
     #: Whether the default also replaces an empty string or a zero.
     never_blank: bool = False
+    #: A value gets more decimals where it would otherwise have fewer significant digits than this.
+    digits: int = 0
 
 
 def _plain(default: Value, names: str, decimals: int = 0) -> list[Member]:
@@ -40,12 +42,12 @@ MEMBERS = (
     *_plain(0, "measuredFrames timingSamples"),
     *_plain(0.0, "avgComputeMs minComputeMs maxComputeMs avgRenderMs minRenderMs maxRenderMs", decimals=3),
     *_plain(0.0, "avgTotalGpuMs minTotalGpuMs maxTotalGpuMs", decimals=3),
-    Member("avgFps", 0.0, decimals=1),
+    Member("avgFps", 0.0, decimals=1, digits=1),
     Member("avgFrameTimeMs", 0.0, decimals=3),
     Member("gpuUtilisation", 0.0, decimals=1),
-    Member("score", 0.0, decimals=3),
+    Member("score", 0.0, decimals=3, digits=3),
     *_plain("", "scoreUnit precision bottleneck"),
-    Member("stableScore", 0.0, decimals=3),
+    Member("stableScore", 0.0, decimals=3, digits=3),
     *_plain(0.0, "stableVariancePct throttlePct", decimals=2),
 )
 PLACES = {member.name: place for place, member in enumerate(MEMBERS)}

@@ -12,12 +12,11 @@ _LIQUID = "cinematic_liquid"
 
 
 def reasons(entry: Mapping[str, Any]) -> list[str]:
-    settings = entry["workloadConfig"]
-    stored = config.parse(settings).get("reviewReasons") if "reviewReasons=" in settings else None
-    # Our quick cases are too short to be stable, and too small to reach a plateau.
-    return ([] if "tier=quick" in settings.split(";") else _derived(entry)) + (
-        stored.split(SEPARATOR) if stored else []
-    )
+    text = entry["workloadConfig"]
+    stored = config.parse(text).get("reviewReasons") if "reviewReasons=" in text else None
+    # A score with an id was held to the rules that its workload asked for. A quick case is spared them all.
+    is_judged = ";scoreId=" in text or "tier=quick" in text.split(";")
+    return ([] if is_judged else _derived(entry)) + (stored.split(SEPARATOR) if stored else [])
 
 
 def _derived(entry: Mapping[str, Any]) -> list[str]:

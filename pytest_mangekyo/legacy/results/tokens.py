@@ -84,8 +84,15 @@ def spelled(member: Member, value: Value) -> str:
         return quoted(_SURROGATE.sub("\ufffd", value))
     if kind is bool:
         return "true" if value else "false"
-    number = value if math.isfinite(value) else 0
-    return str(_whole(number)) if kind is int else f"{number:.{member.decimals}f}"
+    number = value if (kind is int and isinstance(value, int)) or math.isfinite(value) else 0
+    return str(_whole(number)) if kind is int else fixed(number, member.decimals, member.digits)
+
+
+def fixed(number: float, decimals: int, digits: int, grouping: str = "") -> str:
+    """With more decimals if it takes those to show so many significant digits."""
+    needed = digits - 1 - math.floor(math.log10(abs(number))) if number and digits else 0
+    whole, _, fraction = f"{number:{grouping}.{max(decimals, needed)}f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0').ljust(decimals, '0')}"
 
 
 def respelled(member: Member, token: str | None) -> str:

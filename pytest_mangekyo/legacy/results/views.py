@@ -6,6 +6,7 @@ from ...text import printable, table
 from .entry import Entry
 from .groups import Group, group_of, rankings
 from .members import MEMBERS
+from .tokens import fixed
 from .writer import written_tokens
 
 
@@ -27,7 +28,9 @@ def _name(group: Group) -> str:
 def listing(entries: Sequence[Entry]) -> Iterator[str]:
     def row(entry: Entry) -> tuple[str, ...]:
         group, score = group_of(entry), entry["score"]
-        shown, unit = (f"{score:,.3f}", entry["scoreUnit"]) if score > 0 else (f"{entry['avgFps']:,.1f}", "FPS")
+        shown, unit = (
+            (fixed(score, 3, 3, ","), entry["scoreUnit"]) if score > 0 else (fixed(entry["avgFps"], 1, 1, ","), "FPS")
+        )
         name = _name(group)
         return entry["id"], name, group.size, entry["graphicsApi"], entry["deviceName"], shown, unit, _review(entry)
 
@@ -37,7 +40,7 @@ def listing(entries: Sequence[Entry]) -> Iterator[str]:
 
 def comparison(entries: Sequence[Entry]) -> Iterator[str]:
     for number, ranking in enumerate(rankings(entries)):
-        metric = ranking.metric
+        metric, decimals = ranking.metric, 1 if ranking.metric == "avgFps" else 3
         best = ranking.entries[0][metric]
         rows = [
             (
@@ -45,7 +48,7 @@ def comparison(entries: Sequence[Entry]) -> Iterator[str]:
                 entry["id"],
                 entry["graphicsApi"],
                 entry["deviceName"],
-                f"{entry[metric]:,.{1 if metric == 'avgFps' else 3}f}",
+                fixed(entry[metric], decimals, decimals, ","),
                 _change(entry[metric], best) if rank > 1 else "",
                 _review(entry),
             )
@@ -73,7 +76,7 @@ def pair(first: Entry, second: Entry) -> Iterator[str]:
     settings = first.config, second.config
     for key in settings[0] | settings[1]:
         one, other = (each.get(key, "") for each in settings)
-        if one != other and not key.startswith("curve_"):
+        if one != other and not key.startswith(("curve_", "scoreId", "scoreKey")):
             rows.append((f"config {key}", one, other, ""))
     if first.review or second.review:
         rows.append(("review", _review(first), _review(second), ""))

@@ -1,0 +1,33 @@
+"""A saved run: its scores, and how each of its cases ended."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from ..measure.record import ScoreRecord
+
+#: A case that a lost worker never reached.
+NOT_RUN = "not run"
+
+
+class CaseOutcome(NamedTuple):
+    """Of one case, scored or not."""
+
+    test: str
+    #: Its parameters, without the device.
+    case: str
+    device: str
+    #: Blank outside a fleet.
+    host: str
+    #: "passed", "failed", "skipped", "xfailed" or NOT_RUN.
+    outcome: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Run:
+    source: str
+    moment: datetime
+    scores: list[ScoreRecord]
+    outcomes: Sequence[CaseOutcome] = ()

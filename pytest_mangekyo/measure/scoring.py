@@ -1,0 +1,107 @@
+"""Builds the record of a measurement."""
+
+import platform
+import uuid
+from collections.abc import Collection
+from dataclasses import replace
+
+from .. import host
+from ..info import listed_name
+from .declared import Declared
+from .health import health
+from .key import ScoreKey
+from .measurement import Measurement
+from .rates import rate
+from .record import Rate, ScoreRecord, Setup, Spread
+from .rounds import noise
+from .rules import reasons_for_review
+from .schedule import Timing
+from .stability import stability
+from .times import times_of
+
+
+def record_of(
+    measurement: Measurement,
+    declared: Declared,
+    statistic: str,
+    key: ScoreKey,
+    setup: Setup,
+    why_preview: str | None = None,
+    rules: Collection[str] = (),
+) -> ScoreRecord:
+    device, schedule, conditions = measurement.device, measurement.schedule, measurement.conditions
+    whole, scale = measurement.timing, declared.scale
+    timing = whole.part(declared.by)
+    rounds = [seconds / scale for seconds in timing.rounds]
+    seconds = (timing.mean if statistic == "mean" else timing.median) / scale
+    first = next(iter(declared.counts))
+    rates = {
+        name: Rate(count, *rate(name, count, seconds, declared.unit if name == first else None))
+        for name, count in declared.counts.items()
+    }
+    steady = stability(scale / interval for interval in timing.intervals)
+    parts, passes = ({}, whole.parts) if schedule.per_pass else (whole.parts, {})
+    busy = None if timing.wall_clock_reason else whole.seconds / whole.wall_seconds
+    telemetry, limit, warnings = health(measurement, declared, rates, busy)
+    record = ScoreRecord(
+        id=uuid.uuid4().hex,
+        key=key,
+        api=device.api,
+        times=times_of(rounds, statistic),
+        setup=replace(
+            setup,
+            rounds=rounds,
+            in_flight=schedule.in_flight,
+            warmup_seconds=schedule.warmup_seconds,
+            listed_name=listed_name(device),
+            memory_bytes=device.memory_bytes,
+            machine=host.machine(),
+        ),
+        score=rates[first].value,
+        unit=rates[first].unit,
+        statistic=statistic,
+        rates=rates,
+        noise=noise(rounds),
+        stable_score=steady.score and rate(first, rates[first].count, 1 / steady.score, declared.unit)[0],
+        stable_variance_pct=steady.variance_pct,
+        throttle_pct=steady.throttle_pct,
+        decline_pct=steady.decline_pct,
+        canary_checks=whole.canary_checks,
+        parts={name: _spread(part) for name, part in [*parts.items(), ("frame", whole)] if parts},
+        passes={name: part.mean for name, part in passes.items()},
+        scored_part=declared.by if declared.by in whole.parts else None,
+        frames=timing.frames,
+        scale=scale,
+        clock="wall" if timing.wall_clock_reason else "gpu",
+        clock_note=timing.wall_clock_reason,
+        timed_seconds=whole.seconds,
+        wall_seconds=timing.wall_seconds,
+        busy=busy,
+        longest_submission=timing.longest_submission,
+        device_name=device.name,
+        device_kind=device.kind,
+        driver=device.driver,
+        driver_version=device.driver_version,
+        translated=device.translated,
+        host=platform.node(),
+        telemetry=telemetry,
+        limit=limit,
+        kind="preview" if why_preview else "formal",
+        preview_reason=why_preview,
+        contract=None if key.is_test else key.title,
+        image=measurement.image_size,
+        shaders=dict(measurement.programs),
+        conditions=conditions.apart,
+        window=conditions.windowed(whole.wall_seconds / whole.frames),
+        renderdoc=conditions.captured,
+        pair=conditions.paired(whole.wall_seconds / whole.frames),
+        info=declared.info,
+        details=declared.details,
+        curves=declared.curves,
+    )
+    review = [*reasons_for_review(record, rules), *warnings, *declared.review, *filter(None, [conditions.disturbance])]
+    return replace(record, review=review)
+
+
+def _spread(timing: Timing) -> Spread:
+    return Spread(timing.mean, min(timing.rounds), max(timing.rounds))
