@@ -14,7 +14,7 @@ import numpy as np
 from ..errors import ShaderError, Unsupported, explains_itself
 from ..info import QUEUES, DeviceInfo
 from ..shader.access import Access
-from ..shader.capabilities import COOPERATIVE_MATRIX
+from ..shader.khronos import Capability
 from ..shader.reflect import Block, Constant, Interface, reflect, specialization_constants
 from ..shader.spirv import Module
 from .arguments import Arguments, bind, describe, specialize
@@ -109,7 +109,9 @@ def make_pass(
     with explained(name, interface.blocks, stage.constants):
         arguments = bind(interface.blocks, stage.constants, given)
         check_support(name, stage.module.version, interface, arguments, device)
-        is_cooperative = COOPERATIVE_MATRIX in interface.capabilities and "computeFullSubgroups" in device.features
+        is_cooperative = (
+            Capability.CooperativeMatrixKHR in interface.capabilities and "computeFullSubgroups" in device.features
+        )
         program = replace(stage.program, full_subgroups=is_cooperative)
         pieces = tuple(dispatches(name, stage.module, program, interface, arguments, grid, device))
     return Pass(name, stage.hash, arguments, pieces, arguments.uses)

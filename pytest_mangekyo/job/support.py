@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..errors import Unsupported
 from ..info import DeviceInfo
-from ..shader.capabilities import NEEDS, VULKAN_FOR_SPIRV
+from ..shader.capabilities import NEEDS, VULKAN_FOR_SPIRV, capability_name
 from ..shader.reflect import Interface
 from .arguments import Arguments
 
@@ -22,7 +22,7 @@ def _features(spirv_version: tuple[int, int], interface: Interface, device: Devi
     vulkan = VULKAN_FOR_SPIRV.get(spirv_version, (1, 1))
     if device.api_version[:2] < vulkan:
         yield "Vulkan {}.{}, for SPIR-V {}.{}".format(*vulkan, *spirv_version)
-    for capability in sorted(interface.capabilities):
+    for capability in map(capability_name, sorted(interface.capabilities)):
         if capability not in NEEDS:
             yield f"SPIR-V capability {capability}, which pytest-mangekyo cannot turn on"
         elif NEEDS[capability] and device.features.isdisjoint(NEEDS[capability]):

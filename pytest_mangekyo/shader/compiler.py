@@ -14,7 +14,7 @@ from typing import Any
 from ..errors import ShaderError, Unsupported, explains_itself
 from ..process.child import Child, ChildLost
 from .cache import ShaderCache
-from .capabilities import COOPERATIVE_MATRIX
+from .khronos import Capability
 from .source import flattened_glsl, read_bytes, read_text
 from .spirv import Module, Op, tidied_slang_output
 
@@ -108,7 +108,7 @@ class Compiler:
 def _needs_newer_spirv(module: Module) -> bool:
     """Whether Slang has written what is invalid below SPIR-V 1.4, without raising the version."""
     # It gives buffers a storage class from which a matrix may not be loaded.
-    if (COOPERATIVE_MATRIX,) in module.every(Op.Capability):
+    if (Capability.CooperativeMatrixKHR,) in module.every(Op.Capability):
         return True
     # It lets one bool select among whole vectors or structs.
     bools = {words[0] for words in module.every(Op.TypeBool)}

@@ -10,12 +10,12 @@ import numpy as np
 
 from ..errors import ShaderError
 from .access import Access, accesses
+from .khronos import ExecutionMode, ExecutionModel
 from .layout import Field, Types
 from .spirv import BuiltIn, Decoration, Module, Op, Storage, text
 from .varyings import Varying, varyings, writes_point_size
 
-_MODELS = {"vertex": 0, "fragment": 4, "compute": 5}
-_LOCAL_SIZE, _LOCAL_SIZE_ID = 17, 38
+_MODELS = {"vertex": ExecutionModel.Vertex, "fragment": ExecutionModel.Fragment, "compute": ExecutionModel.GLCompute}
 # Names that a compiler made up, which a user would neither know nor want listed.
 _GENERATED = re.compile(
     r"__member\d+|@data|_?|type\..*|\$Globals?|(RW)?(Structured|ByteAddress)Buffer.*|SLANG_ParameterGroup_.*"
@@ -147,8 +147,8 @@ def _group_size(module: Module, types: Types, function: int) -> tuple[int, int, 
             x, y, z = map(types.integer, parts)
             return x, y, z
     for target, mode, *parts in module.every(Op.ExecutionMode, Op.ExecutionModeId):
-        if target == function and mode in (_LOCAL_SIZE, _LOCAL_SIZE_ID):
-            x, y, z = parts if mode == _LOCAL_SIZE else map(types.integer, parts)
+        if target == function and mode in (ExecutionMode.LocalSize, ExecutionMode.LocalSizeId):
+            x, y, z = parts if mode == ExecutionMode.LocalSize else map(types.integer, parts)
             return x, y, z
     raise ShaderError("the entry point has no workgroup size")
 

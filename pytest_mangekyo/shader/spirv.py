@@ -3,108 +3,24 @@
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from enum import IntEnum
 from typing import NamedTuple
 
 from ..errors import ShaderError
+from .khronos import MAGIC, BuiltIn, Decoration, Op, SourceLanguage, Storage
 
-_MAGIC = 0x07230203
+__all__ = [
+    "ACCESS_CHAINS",
+    "BuiltIn",
+    "Decoration",
+    "Instruction",
+    "Module",
+    "Op",
+    "Storage",
+    "text",
+    "tidied_slang_output",
+]
+
 _HEADER_WORDS = 5
-
-
-class Op(IntEnum):
-    Source = 3
-    Name = 5
-    MemberName = 6
-    Line = 8
-    ExtInst = 12
-    EntryPoint = 15
-    ExecutionMode = 16
-    Capability = 17
-    TypeBool = 20
-    TypeInt = 21
-    TypeFloat = 22
-    TypeVector = 23
-    TypeMatrix = 24
-    TypeArray = 28
-    TypeRuntimeArray = 29
-    TypeStruct = 30
-    ConstantTrue = 41
-    Constant = 43
-    ConstantComposite = 44
-    SpecConstantTrue = 48
-    SpecConstantFalse = 49
-    SpecConstant = 50
-    SpecConstantComposite = 51
-    SpecConstantOp = 52
-    Function = 54
-    FunctionEnd = 56
-    FunctionCall = 57
-    Variable = 59
-    Load = 61
-    Store = 62
-    CopyMemory = 63
-    AccessChain = 65
-    InBoundsAccessChain = 66
-    PtrAccessChain = 67
-    ArrayLength = 68
-    Decorate = 71
-    MemberDecorate = 72
-    VectorExtractDynamic = 77
-    VectorShuffle = 79
-    CompositeExtract = 81
-    CopyObject = 83
-    ImageRead = 98
-    ImageWrite = 99
-    ImageQuerySize = 104
-    Bitcast = 124
-    IAdd = 128
-    ISub = 130
-    IMul = 132
-    UDiv = 134
-    SDiv = 135
-    Select = 169
-    ShiftRightLogical = 194
-    ShiftLeftLogical = 196
-    AtomicLoad = 227
-    Phi = 245
-    BranchConditional = 250
-    Switch = 251
-    ReturnValue = 254
-    ExecutionModeId = 331
-
-
-class Decoration(IntEnum):
-    SpecId = 1
-    BufferBlock = 3
-    RowMajor = 4
-    ArrayStride = 6
-    MatrixStride = 7
-    BuiltIn = 11
-    NonWritable = 24
-    Location = 30
-    Binding = 33
-    DescriptorSet = 34
-    Offset = 35
-
-
-class Storage(IntEnum):
-    UniformConstant = 0
-    Input = 1
-    Uniform = 2
-    Output = 3
-    Workgroup = 4
-    Function = 7
-    PushConstant = 9
-    StorageBuffer = 12
-
-
-class BuiltIn(IntEnum):
-    PointSize = 1
-    NumWorkgroups = 24
-    WorkgroupSize = 25
-    WorkgroupId = 26
-    GlobalInvocationId = 28
 
 
 class Instruction(NamedTuple):
@@ -113,7 +29,7 @@ class Instruction(NamedTuple):
 
 
 ACCESS_CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
-_TYPES = frozenset(range(19, 39))
+_TYPES = frozenset(range(Op.TypeVoid, Op.TypePipe + 1))
 _VALUES = frozenset(
     {*range(Op.ConstantTrue, Op.SpecConstantOp + 1), *ACCESS_CHAINS}
     | {Op.Variable, Op.Load, Op.CompositeExtract, Op.CopyObject, Op.Bitcast}
@@ -136,9 +52,9 @@ def _split(words: Sequence[int]) -> Iterator[Instruction]:
 
 class Module:
     def __init__(self, code: bytes) -> None:
-        order = {struct.pack(f"{order}I", _MAGIC): order for order in "<>"}.get(code[:4])
+        order = {struct.pack(f"{order}I", MAGIC): order for order in "<>"}.get(code[:4])
         if order is None:
-            raise ShaderError("this is not SPIR-V: it does not start with the magic number 0x07230203")
+            raise ShaderError(f"this is not SPIR-V: it does not start with the magic number {MAGIC:#010x}")
         if len(code) % 4 or len(code) < 4 * _HEADER_WORDS:
             raise ShaderError(f"the SPIR-V is cut off: it has {len(code)} bytes")
         words = struct.unpack(f"{order}{len(code) // 4}I", code)
@@ -217,7 +133,7 @@ def tidied_slang_output(code: bytes) -> bytes:
     instructions = []
     for op, words in module.instructions:
         if op == Op.Source:
-            words = (0, *words[1:])
+            words = (SourceLanguage.Unknown, *words[1:])
         elif op == Op.Decorate and words[1] == Decoration.Binding:
             # Views of one resource under several types share its name, and stay together.
             name = module.names.get(words[0])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pytest_mangekyo.errors import ShaderError, Unsupported
 from pytest_mangekyo.job.passes import make_pass
-from pytest_mangekyo.shader.spirv import Module
+from pytest_mangekyo.shader.spirv import Instruction, Module, Op
 
 from ..support import ROOT, described_device
 
@@ -24,6 +24,14 @@ def load(code, threads=256):
 def test_a_module_encodes_back_to_its_bytes():
     module = Module(CODE)
     assert module.encode(module.instructions, module.bound) == CODE
+
+
+@pytest.mark.parametrize(("number", "name"), [(6, "Kernel"), (999999, "999999"), (10, None)])
+def test_a_capability_that_is_lacking_is_named(number, name):
+    module = Module(CODE)
+    code = module.encode([Instruction(Op.Capability, (number,)), *module.instructions], module.bound)
+    with pytest.raises(Unsupported, match=f"capability {name}, which" if name else "needs: shaderFloat64$"):
+        load(code)
 
 
 def test_a_big_endian_module_reads_the_same():
