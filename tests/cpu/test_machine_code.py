@@ -1,6 +1,5 @@
 """The kernels have the shape that their scores assume, on each target, and no contract changes without a decision."""
 
-import hashlib
 import re
 
 import pytest
@@ -9,7 +8,8 @@ from gates.cpu import test_compute, test_memory
 from pytest_mangekyo.errors import Unsupported
 from pytest_mangekyo.instruments.cpu import bandwidth, latency, mixed, native, paging, source, storage, sweep
 from pytest_mangekyo.instruments.cpu.target import Target
-from pytest_mangekyo.plugin.cases import cases
+
+from ..pins import pin, workloads
 
 X86 = Target("x86_64-unknown-linux-gnu", "generic", frozenset({"sse2", "avx", "avx2", "fma", "avx512f", "clzero"}))
 ARM = Target("aarch64-unknown-linux-gnu", "generic", frozenset({"neon"}))
@@ -87,10 +87,9 @@ def test_every_contract_is_pinned_to_its_kernels_and_schedule():
         test_memory.test_storage: (["requests"], [storage.BLOCK_BYTES, storage.SEQUENTIAL_BLOCKS]),
     }
     found = {}
-    for test, (parts, constants) in made_of.items():
-        (mark,) = test.pytestmark
+    for test, mark in (*workloads(test_compute), *workloads(test_memory)):
+        parts, constants = made_of[test]
         # Comments, layout and the system's number for its clock are not part of a contract.
         code = [re.sub(r";.*|@clock_gettime.*|\s+", "", source.program(t, *parts)) for t in (X86.at(None), ARM)]
-        sizes = [case.values_text for case in cases({}, *mark.args, **mark.kwargs) if case.tier == "formal"]
-        found[mark.args[0]] = hashlib.sha256(repr((code, constants, sizes)).encode()).hexdigest()[:12]
+        found[mark.args[0]] = pin(mark, code, constants)
     assert found == CONTRACTS

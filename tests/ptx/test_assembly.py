@@ -1,15 +1,16 @@
 """Every kernel that we generate, through NVIDIA's assembler."""
 
-import hashlib
 import subprocess
 
 import pytest
 
+from gates.ptx import test_ptx
 from pytest_mangekyo.instruments.ptx import assembly, inputs, kernel, spec
 from pytest_mangekyo.instruments.ptx.assembly import Rejected
 from pytest_mangekyo.instruments.ptx.chain import CONSTANTS, Chain, Form, carried
 from pytest_mangekyo.instruments.ptx.cubin import instruction_counts
 
+from ..pins import pin, workloads
 from .support import variant
 
 HOPPER = kernel.PtxTarget(90, (8, 5))
@@ -107,4 +108,5 @@ def test_the_contract_is_pinned():
     chains = [Chain(each, Form.CLOSED, carried(each)) for each in variants]
     links = [each.link(0) for each in chains if each.source.width + each.result.width > 2]
     timing = (kernel.timed(chains[0], HOPPER), list(map(inputs.steady, variants)), CONSTANTS)
-    assert hashlib.sha256(repr((list(map(str, variants)), links, timing)).encode()).hexdigest()[:12] == "7f5fe5bad2ff"
+    code = (list(map(str, variants)), links, timing)
+    assert {mark.args[0]: pin(mark, *code) for _, mark in workloads(test_ptx)} == {"ptx_v1": "dae6fb2bd01d"}
