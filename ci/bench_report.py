@@ -24,6 +24,7 @@ def multiply(original: Path, count: int) -> None:
         stamps = {"commit": f"{chance.getrandbits(28):07x}", "driver_version": f"1.{number // 200}"}
         for row, score in zip(run["benchmarks"], scores, strict=True):
             row["extra_info"] |= stamps | {"score": score * chance.gauss(1, 0.02), "features": f"f{number // 300}"}
+            row["extra_info"]["score_id"] = f"{chance.getrandbits(128):032x}"
         original.with_name(f"{number:04}_copy.json").write_text(json.dumps(run, indent=4))
     megabytes = count * original.stat().st_size / 1e6
     print(f"{count:,} runs of {len(scores)} scores and {len(run['mangekyo']['cases'])} cases, {megabytes:.0f} MB")

@@ -10,8 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from pytest_mangekyo import ResultsFile
+from pytest_mangekyo.legacy.results import store
 
 REPEATS = 3
+LATER_APPENDS = 20
 MANGEKYO = Path(sys.executable).with_name("mangekyo")
 
 
@@ -35,6 +37,8 @@ def best_seconds(path: Path, content: bytes, action: Callable[[], object]) -> fl
     times = []
     for _ in range(REPEATS):
         path.write_bytes(content)
+        # As a new process would, it knows nothing of the file.
+        store._tails.clear()
         start = time.perf_counter()
         action()
         times.append(time.perf_counter() - start)
@@ -55,11 +59,15 @@ def measure(path: Path, count: int) -> None:
     ]
     for layout, content in (("newest", newest), ("re-indented", json.dumps(json.loads(newest), indent=2).encode())):
         cells = " | ".join(f"{best_seconds(path, content, action):.2f} s" for action in actions)
+        start = time.perf_counter()
+        for number in range(LATER_APPENDS):
+            file.append(record(number))
+        cells += f" | {1e3 * (time.perf_counter() - start) / LATER_APPENDS:.1f} ms"
         print(f"| {count:,} | {layout}, {len(content) / 1e6:.0f} MB | {cells} |", flush=True)
 
 
 if __name__ == "__main__":
-    print("| records | file | `--results` | `--compare` | one append |\n|---|---|---|---|---|")
+    print("| records | file | `--results` | `--compare` | first append | each later one |\n|---|---|---|---|---|---|")
     for size in sys.argv[1:] or ["10000", "100000"]:
         with tempfile.TemporaryDirectory() as folder:
             measure(Path(folder, "results.json"), int(size))

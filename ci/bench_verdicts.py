@@ -22,7 +22,7 @@ from xml.etree import ElementTree
 
 from pytest_mangekyo.device.discovery import discover
 from pytest_mangekyo.device.selection import listing, select
-from pytest_mangekyo.history.rows import Run
+from pytest_mangekyo.history.runs import Run
 from pytest_mangekyo.history.saved import load
 from pytest_mangekyo.history.verdicts import SLOWER, WORDS, Baselines, Verdict
 
@@ -70,7 +70,7 @@ def verdicts(runs: list[Run], slots: slice, history: int) -> list[Verdict]:
     found = []
     for number, run in enumerate(runs[1:], 1):
         baselines = Baselines(runs[max(0, number - history) : number])
-        for row, unchanged in zip(run.rows[slots], run.rows, strict=False):
+        for row, unchanged in zip(run.scores[slots], run.scores, strict=False):
             verdict = baselines.judge(replace(row, key=unchanged.key), THRESHOLD)
             assert verdict, "every run has every key"
             found.append(verdict)

@@ -1,8 +1,10 @@
 """Constants and plain helpers that several test modules share."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
+from pytest_mangekyo.history.benchmark_rows import to_row
 from pytest_mangekyo.info import DeviceInfo, Limits
 
 ROOT = Path(__file__).parents[1]
@@ -29,3 +31,8 @@ _CARD = DeviceInfo(
 def described_device(**changes):
     """A description of a device that does not exist."""
     return replace(_CARD, **changes)
+
+
+def stored(record):
+    """A score's `extra_info`, as a saved run has it."""
+    return json.loads(json.dumps(to_row(record)["extra_info"]))

@@ -77,6 +77,10 @@ def from_row(
     )
 
 
+def is_of_a_workload(row: Mapping[str, Any]) -> bool:
+    return bool(row["extra_info"].get("contract"))
+
+
 def commit_text(commit_info: Mapping[str, Any]) -> str:
     """The short hash, marked if the work tree had changes; blank outside a repository."""
     commit = text(commit_info.get("id"))

@@ -14,7 +14,9 @@ _TO_SAVE_AGAIN = timedelta(minutes=1)
 def each_once(scores: Iterable[ScoreRecord]) -> list[ScoreRecord]:
     """The oldest first. Of two with one id, that of a saved run knows more than that of a results.json."""
     ordered = sorted(scores, key=lambda score: score.moment)
-    fullest = {score.id: score for score in sorted(ordered[::-1], key=lambda score: not score.from_results_json)}
+    fullest: dict[str, ScoreRecord] = {}
+    for score in sorted(ordered, key=lambda score: score.from_results_json):
+        fullest.setdefault(score.id, score)
     repeats = set(_repeats(score for score in ordered if not score.id))
     return [score for score in ordered if (fullest[score.id] is score if score.id else score not in repeats)]
 
@@ -31,7 +33,7 @@ def _repeats(scores: Iterable[ScoreRecord]) -> Iterator[ScoreRecord]:
 
 def without_file(key: ScoreKey) -> str:
     """What stays of a key's text wherever pytest starts."""
-    return key.text.removeprefix(key.file.rpartition("/")[0]).lstrip("/") if key.is_test else key.text
+    return (key.text.removeprefix(key.file.rpartition("/")[0]).lstrip("/") if key.is_test else key.text).strip()
 
 
 def of_one_history(saved: Sequence[ScoreRecord], key: ScoreKey) -> Sequence[ScoreRecord]:

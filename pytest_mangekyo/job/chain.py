@@ -16,7 +16,7 @@ class _ArrayUse(NamedTuple):
     writer: Pass | None
 
 
-class Chain:
+class PassChain:
     def __init__(self, tree: _Tree, arrays: dict[int, _ArrayUse] | None = None, queue: str | None = None) -> None:
         self._tree = tree
         #: By the id of each array that a pass was given. A longer chain takes it over, and leaves None.
@@ -33,11 +33,11 @@ class Chain:
                 waiting += reversed(part)
         return tuple(found)
 
-    def then(self, other: "Chain") -> "Chain":
+    def then(self, other: "PassChain") -> "PassChain":
         if self._queue != other._queue:
             raise ValueError(f"one job runs on one queue, not on {' and '.join(sorted((self._queue, other._queue)))}")
         arrays = _joined(self._take_arrays(), other._take_arrays())
-        return Chain((self._tree, other._tree), arrays, self._queue)
+        return PassChain((self._tree, other._tree), arrays, self._queue)
 
     def _take_arrays(self) -> dict[int, _ArrayUse]:
         arrays, self._arrays = self._arrays, None

@@ -9,7 +9,7 @@ from ..errors import explains_itself
 from ..info import DeviceInfo
 from ..measure.schedule import Schedule
 from .arguments import Output
-from .chain import Chain
+from .chain import PassChain
 from .passes import Pass
 from .plan import Step
 from .resources import Buffer
@@ -29,9 +29,9 @@ class JobRunner(Protocol):
 class Job:
     """Made by `gpu.job`. Array arguments start every run afresh; a `gpu.buffer` carries on."""
 
-    def __init__(self, executor: JobRunner, passes: tuple[Pass, ...] | Chain) -> None:
+    def __init__(self, executor: JobRunner, passes: tuple[Pass, ...] | PassChain) -> None:
         self._executor = executor
-        self._chain = passes if isinstance(passes, Chain) else Chain(passes)
+        self._chain = passes if isinstance(passes, PassChain) else PassChain(passes)
 
     def run(self, frames: int = 1) -> Result:
         """Runs the job `frames` times over, each frame seeing the last one's output."""
@@ -53,7 +53,7 @@ class Job:
         """One frame of this job's passes and then the others', each seeing all that came before."""
         if any(not isinstance(other, Job) or other._executor is not self._executor for other in others):
             raise TypeError("then() takes jobs made by the same gpu")
-        return Job(self._executor, reduce(Chain.then, (other._chain for other in others), self._chain))
+        return Job(self._executor, reduce(PassChain.then, (other._chain for other in others), self._chain))
 
     def __repr__(self) -> str:
         return f"<Job {self._name}>"

@@ -47,7 +47,7 @@ class ScoreKey:
     @property
     def file(self) -> str:
         """A test's file, from pytest's root folder."""
-        return self.title.partition("::")[0] if self.is_test else ""
+        return self.title.partition("::")[0] if self.is_test and "::" in self.title else ""
 
     def __str__(self) -> str:
         return f"{self.text}@{self.host}" if self.host else self.text

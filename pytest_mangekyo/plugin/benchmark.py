@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from ..history.benchmark_rows import commit_text, from_row, to_row
+from ..history.benchmark_rows import commit_text, from_row, is_of_a_workload, to_row
 from ..history.merging import without_file
 from ..measure.record import UNDATED, ScoreRecord
 from .items import SCORES, is_worker, uses
@@ -239,7 +239,7 @@ class BenchmarkBridge:
         groups, session = (yield), _session(self.config)
         if session.histogram or session.compare or session.compare_fail:
             return groups
-        return [(name, rows) for name, rows in groups if len(rows) > 1 or not rows[0]["extra_info"].get("contract")]
+        return [(name, rows) for name, rows in groups if len(rows) > 1 or not is_of_a_workload(rows[0])]
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         plain = [item for item in session.items if uses(item, "benchmark") and not uses(item, SCORES)]

@@ -25,7 +25,7 @@ class Saving:
         self._top: dict[str, Any] | None = None
         self._rows = self._cases = 0
         self._is_everything_saved = self._is_where_it_was_asked_for = True
-        self._has_log = False
+        self._has_log = self._has_saved = False
         # Now, before pytest-benchmark reads its baseline.
         self._notes = [note for folder in self._folders() for note in take_up(folder)]
 
@@ -67,9 +67,13 @@ class Saving:
     def pytest_sessionfinish(self, session: pytest.Session) -> Any:
         if self._outcomes.has_cases:
             self._bridge.save_through(self._save_run, self._save_json_elsewhere)
-        result = yield
-        if self._has_log and self._is_everything_saved:
-            self._log.discard()
+        try:
+            result = yield
+            self._has_saved = True
+        finally:
+            # Without a terminal, pytest fails after the run has been saved.
+            if self._has_log and self._has_saved and self._is_everything_saved:
+                self._log.discard()
         if not self._is_where_it_was_asked_for and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         return result
@@ -77,6 +81,7 @@ class Saving:
     def _save_run(self, machine: str, tag: str, data: bytes) -> Path | None:
         option = self._bridge.config.option
         path, problem = self._save(machine, tag, data, spare=False)
+        self._has_saved = True
         if problem:
             self._tell(self._places.storage, problem, path, bool(option.benchmark_save or option.benchmark_autosave))
         return None if problem else path

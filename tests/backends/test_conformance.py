@@ -23,9 +23,9 @@ def jobs(gpu, glsl, write):
         """Adds one to every count, then triples it. The push constant and the constant must both arrive."""
         counts, size = gpu.buffer(np.prod(GROUPS) * GROUP_SIZE, np.uint32), f"local_size_x = {GROUP_SIZE}"
         common = dict(threads=(GROUPS[0] * GROUP_SIZE, *GROUPS[1:]), counts=counts)
-        declared = "layout(binding = 0) buffer counts { uint c[]; };"
-        add = glsl(declared + "layout(push_constant) uniform P { uint by; };", f"{PLACE} c[at] += by;", size)
-        scale = glsl(declared + "layout(constant_id = 0) const uint by = 1;", f"{PLACE} c[at] *= by;", size)
+        declared = "layout(binding = 0) buffer Counts { uint counts[]; };"
+        add = glsl(declared + "layout(push_constant) uniform P { uint by; };", f"{PLACE} counts[at] += by;", size)
+        scale = glsl(declared + "layout(constant_id = 0) const uint by = 1;", f"{PLACE} counts[at] *= by;", size)
         return gpu.job(add, by=1, **common).then(gpu.job(scale, by=3, **common))
 
     def copying():

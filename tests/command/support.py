@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from pytest_mangekyo import plugin
+from pytest_mangekyo.legacy import plugin as legacy_plugin
 from pytest_mangekyo.legacy.command import request, translate
 from pytest_mangekyo.legacy.command.machine import Probe
 from pytest_mangekyo.plugin.cases import cases
@@ -36,7 +37,8 @@ def planned(line, on=None):
 def formal_cases(run):
     """As the plugin makes them, from the run's arguments and the markers of the shipped tests."""
     parser = pytest.Parser(_ispytest=True)
-    plugin.pytest_addoption(parser)
+    for each in (plugin, legacy_plugin):
+        each.pytest_addoption(parser)
     given = parser.parse([argument.replace("--gpu=", "--mangekyo-gpu=") for argument in run.arguments()])
     overrides, found = dict(given.mangekyo_set), []
     for test in run.tests:

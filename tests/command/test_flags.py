@@ -162,7 +162,7 @@ ANSWERED = {
 @pytest.fixture
 def command(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("pytest_mangekyo.legacy.command.machine.Machine", machine)
+    monkeypatch.setattr("pytest_mangekyo.legacy.command.machine.Probe", machine)
     monkeypatch.setattr("pytest_mangekyo.legacy.command.machine.discover", None)
     monkeypatch.setattr("pytest_mangekyo.device.discovery.discover", lambda: [CARD, SOFT])
     return lambda line: (cli.main(shlex.split(line)), "".join(capsys.readouterr()))

@@ -16,6 +16,7 @@ from pytest_mangekyo.legacy.command.launch import Ending
 from pytest_mangekyo.legacy.command.machine import Probe
 from pytest_mangekyo.legacy.command.runs import PytestRun
 from pytest_mangekyo.legacy.command.status import StatusFile
+from pytest_mangekyo.measure.record import ScoreRecord
 
 from .support import CARD, COMMAND, SOFT, formal_cases, machine, mangekyo, tagged
 
@@ -75,10 +76,10 @@ def suite(monkeypatch, capsys):
             ending = (endings or {}).get(run.tests[-1].rpartition("::")[2], {})
             if ending is KeyboardInterrupt:
                 raise ending
-            if ending and not ending.keys() & {"review", "entry"}:
+            if ending and not ending.keys() & {"review", "api"}:
                 return Ending(**ending)
-            extra = {"contract": formal_cases(run)[-1].contract, "review": ending.get("review", [])}
-            return Ending(scores=[{"extra_info": extra, "results_entry": ending.get("entry")}])
+            told = dict(contract=formal_cases(run)[-1].contract, review=ending.get("review", []))
+            return Ending(scores=[ScoreRecord(key=None, times=None, score=9, api=ending.get("api", ""), **told)])
 
         monkeypatch.setattr(suites, "launch", launch)
         status = suites.Suite(request.read(line.split()), on or machine(CARD)).run()
@@ -153,7 +154,7 @@ def test_a_trial_run_says_nothing_of_the_formal_jobs(suite, usual_results, trial
 
 
 @pytest.mark.parametrize(
-    ("ending", "problem"), [(dict(status=0), "does not score cpu_all"), (dict(entry=burn()), "could not be saved in")]
+    ("ending", "problem"), [(dict(status=0), "does not score cpu_all"), (dict(api="vulkan"), "could not be saved in")]
 )
 def test_a_job_that_was_not_run_or_not_saved_stops_the_suite(suite, usual_results, ending, problem):
     with pytest.raises(MangekyoError, match=problem):

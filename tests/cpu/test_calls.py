@@ -16,6 +16,7 @@ from pytest_mangekyo.instruments.cpu import caller
 from pytest_mangekyo.instruments.cpu.errors import CpuError
 from pytest_mangekyo.measure.schedule import Schedule
 
+from ..support import stored
 from .test_runs import LEAN
 
 
@@ -115,8 +116,8 @@ def test_scores_and_versus_are_recorded_under_the_cpu(cpu, brief, adding, monkey
     for result in (found.first, found.second, cold):
         assert result.y == near(result.frames, ulp=0)
     assert 0 < found.low <= found.ratio <= found.high < math.inf
-    old, new, _ = (record["extra_info"] for record in brief._ledger.records.values())
-    assert list(brief._ledger.records) == ["old", "new", "old,cold"]
+    old, new, _ = (stored(record) for record in brief._pending.records.values())
+    assert list(brief._pending.records) == ["old", "new", "old,cold"]
     assert (old["details"], list(new["details"])) == ({"category": "SIMD"}, ["category", "ratio", "low", "high"])
     assert (old["info"], list(new["info"])) == ({"n": 4}, ["n", "speed"])
     assert (old["device"], old["driver"], list(old["shaders"])) == (cpu._device.id, "CPython", ["add()"])

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 from pytest_mangekyo import Buffer, GpuError, ShaderError, near
+from pytest_mangekyo.legacy.results.encoding import to_entry
 from pytest_mangekyo.measure.schedule import Schedule
+
+from ..support import stored
 
 COVER = "void main() { gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4 - 1, 0, 1); }"
 PLACE = "layout(location = 0) out vec4 colour; void main() { colour = vec4(gl_FragCoord.xy - 0.5, 0, 255) / 255; }"
@@ -154,14 +157,14 @@ def test_compute_and_render_are_timed_apart(gpu, score, stages, glsl, monkeypatc
     job = tick.then(gpu.draw(*stages(COVER, PLACE), size=(256, 256)))
     timed = score(job, by="render", flights=2, pixels=256 * 256)
     assert (timed.c[0], timed.image[7, 9, 0]) == (timed.frames, 9)
-    extra = score._ledger.records[None]["extra_info"]
+    extra = stored(score._pending.records[""])
     compute, render, frame = (extra["parts"][name]["avg"] for name in ("compute", "render", "frame"))
     assert min(compute, render) > 0
     assert compute + render == pytest.approx(frame)
     assert (extra["score"], extra["image"]) == (pytest.approx(256 * 256 / render), [256, 256])
-    stored = score._ledger.records[None]["results_entry"]
-    assert [stored[f"avg{part}Ms"] / 1e3 for part in ("Compute", "Render")] == pytest.approx([compute, render])
-    assert [stored[name] for name in ("resWidth", "headless", "framesInFlight", "timingSamples")] == [256, False, 2, 32]
+    entry = to_entry(score._pending.records[""])
+    assert [entry[f"avg{part}Ms"] / 1e3 for part in ("Compute", "Render")] == pytest.approx([compute, render])
+    assert [entry[name] for name in ("resWidth", "headless", "framesInFlight", "timingSamples")] == [256, False, 2, 32]
     with pytest.raises(ValueError, match="has no render pass"):
         score(tick, name="other", by="render")
     with pytest.raises(ValueError, match="flights= must be from 1 to 16, not 17"):

@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 
+from pytest_mangekyo.legacy.results.encoding import to_entry
 from pytest_mangekyo.measure.clock import Clock
 from pytest_mangekyo.measure.schedule import Schedule
 from pytest_mangekyo.measure.timed_run import TimedRun
 from pytest_mangekyo.plugin.summary import tables
+
+from ..support import stored
 
 
 @pytest.fixture
@@ -37,17 +40,17 @@ def test_a_round_holds_whole_periods_or_divides_one(period, round_frames):
 def test_each_period_is_one_round(tick, score, monkeypatch):
     monkeypatch.setattr(score, "_schedule", lambda: Schedule(frames=35 * 14))
     timed = score(tick(), period=35)
-    record = score._ledger.records[None]
-    assert (timed.c[0], len(record["rounds"]), record["extra_info"]["frames"]) == (timed.frames, 14, 490)
-    assert np.mean(record["rounds"]) == pytest.approx(record["extra_info"]["timed_seconds"] / 490)
+    record = score._pending.records[""]
+    assert (timed.c[0], len(record.setup.rounds), stored(record)["frames"]) == (timed.frames, 14, 490)
+    assert np.mean(record.setup.rounds) == pytest.approx(stored(record)["timed_seconds"] / 490)
 
 
 @pytest.mark.parametrize(("period", "reason"), [(3, None), (10**9, "no whole period")])
 def test_less_than_a_period_is_a_preview(tick, score, monkeypatch, period, reason):
     monkeypatch.setattr(score, "_schedule", lambda: Schedule(seconds=0.1))
-    monkeypatch.setattr(score._ledger, "_why_preview", lambda: None)
+    monkeypatch.setattr(score._pending, "_why_preview", lambda: None)
     timed = score(tick(), period=period)
-    extra = score._ledger.records.pop(None)["extra_info"]
+    extra = stored(score._pending.records.pop(""))
     assert timed.c[0] == timed.frames
     assert extra["preview_reason"] == (reason and f"{reason}: {extra['frames']:,} of 1,000,000,000 frames")
     assert (extra["frames"] % period == 0) == (reason is None)
@@ -57,11 +60,11 @@ def test_each_shader_has_its_time(tick, score, monkeypatch):
     monkeypatch.setattr(score, "_schedule", lambda: Schedule(frames=32))
     first, second = tick(), tick()
     timed = score(first.then(second, first), per_pass=True)
-    record = score._ledger.records[None]
-    extra = record["extra_info"]
+    record = score._pending.records[""]
+    extra = stored(record)
     assert (timed.c[0], list(extra["passes"]), extra["parts"]) == (3 * timed.frames, [first._name, second._name], {})
     assert sum(extra["passes"].values()) == pytest.approx(extra["timed_seconds"] / 32)
-    assert record["results_entry"]["avgComputeMs"] == pytest.approx(1e3 * extra["timed_seconds"] / 32)
+    assert to_entry(record)["avgComputeMs"] == pytest.approx(1e3 * extra["timed_seconds"] / 32)
     assert f": {first._name.removesuffix('.comp')} " in list(tables([record]))[-1][0]
 
 

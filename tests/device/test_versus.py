@@ -13,6 +13,8 @@ from pytest_mangekyo.device import evict
 from pytest_mangekyo.measure.schedule import Schedule
 from pytest_mangekyo.measure.versus import speed_ratio
 
+from ..support import stored
+
 
 @pytest.fixture
 def signing(gpu, glsl):
@@ -64,9 +66,9 @@ def test_versus_and_cold_scores_are_recorded_apart(gpu, score, signing, monkeypa
     assert 0 < found.low <= found.ratio <= found.high < math.inf
     cold = score(signing(3), name="old", cold=True)
     assert cold.log[cold.log[0]] == 3
-    assert list(score._ledger.records) == ["old", "new", "old,cold"]
-    stored = score._ledger.records["new"]["extra_info"]["details"]
-    assert stored == {"ratio": found.ratio, "low": found.low, "high": found.high}
+    assert list(score._pending.records) == ["old", "new", "old,cold"]
+    details = stored(score._pending.records["new"])["details"]
+    assert details == {"ratio": found.ratio, "low": found.low, "high": found.high}
     for mistake, error in (
         (lambda: score.versus(signing(1), signing(2), names=("old", "other")), "its own name="),
         (lambda: score.versus(signing(1), signing(2), names="ab"), "two different names"),

@@ -4,8 +4,8 @@ import json
 import statistics
 from datetime import UTC, datetime, timedelta
 
-from pytest_mangekyo.history.change import trace_of
-from pytest_mangekyo.history.from_benchmark import run_of
+from pytest_mangekyo.history.saved import run_of
+from pytest_mangekyo.measure.times import trace_of
 
 START = datetime(2026, 3, 1, 12, tzinfo=UTC)
 

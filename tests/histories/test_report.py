@@ -12,7 +12,10 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from pytest_mangekyo import ResultsFile
-from pytest_mangekyo.history.saved import History, load
+from pytest_mangekyo.history import saved
+from pytest_mangekyo.history.saved import History
+from pytest_mangekyo.legacy.results.history import WithResultsJson
+from pytest_mangekyo.legacy.sweeps import SweepLayout
 from pytest_mangekyo.report import cards as cards_module
 from pytest_mangekyo.report.contents import contents_of
 
@@ -22,8 +25,13 @@ from .support import document, record, run, save, score
 KIB, MIB = 1 << 10, 1 << 20
 
 
+def load(paths):
+    return saved.load(paths, WithResultsJson())
+
+
 def cards(history, part=0):
-    return [card for each in contents_of(history, ROOT / "absent").parts[part].cards.values() for card in each]
+    parts = contents_of(history, ROOT / "absent", layout=SweepLayout()).parts
+    return [card for each in parts[part].cards.values() for card in each]
 
 
 def cases(history, part=0):
@@ -120,7 +128,11 @@ def test_bandwidth_curves_are_log_log_with_their_levels():
 def test_latency_curves_never_share_an_axis_with_bandwidth():
     curves = {"single_read": [[4, 100], [64, 50]], "single_latency": [[4, 1], [64, 4]], "all_read": [[4, 400]]}
     found = charts(
-        score(contract="cpu_membw_v1", curves=curves, details={"single_L1_fromKiB": 4, "single_L1_toKiB": 16})
+        score(
+            contract="cpu_membw_v1",
+            curves=curves,
+            details={"vectorBytes": 32, "single_L1_fromKiB": 4, "single_L1_toKiB": 16},
+        )
     )
     assert {title: len(chart.bands) for title, chart in found.items()} == {
         "Bandwidth by size, one thread, GB/s": 1,
@@ -186,7 +198,7 @@ def test_a_capture_on_a_full_disk_says_so(monkeypatch, tmp_path):
 def test_mangekyos_own_files():
     if not (folder := ROOT.parent / "shared/outside/results").is_dir():
         pytest.skip("the reference results are not beside this checkout")
-    parts = {part.title: part.cards for part in contents_of(load([folder]), folder).parts}
+    parts = {part.title: part.cards for part in contents_of(load([folder]), folder, layout=SweepLayout()).parts}
     for title, by_workload in parts.items():
         assert all(
             ("preview" in card.subtitle) != ("Formal" in title) for each in by_workload.values() for card in each

@@ -7,15 +7,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_mangekyo.history import saved
+from pytest_mangekyo.history.benchmark_rows import without_device
 from pytest_mangekyo.history.comparison import Comparison
-from pytest_mangekyo.history.from_benchmark import run_of, without_device
-from pytest_mangekyo.history.saved import History, load
+from pytest_mangekyo.history.saved import History, run_of
 from pytest_mangekyo.history.verdicts import Baselines
-from pytest_mangekyo.legacy.results import export
-from pytest_mangekyo.report.contents import contents_of, rows_of
+from pytest_mangekyo.legacy.results.history import WithResultsJson
+from pytest_mangekyo.report import series
+from pytest_mangekyo.report.contents import contents_of
 from pytest_mangekyo.report.document import Document
 
 from .support import document, run, save, score
+
+
+def load(paths):
+    return saved.load(paths, WithResultsJson())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
@@ -24,7 +29,7 @@ def test_encodings_line_ends_and_spacing_make_no_difference(tmp_path, encoding, 
     text = json.dumps(document(1, score(device_name="Café")), indent=space, ensure_ascii=False)
     (tmp_path / "RUN.JSON").write_bytes(f"\n{text}\n".replace("\n", "\r\n").encode(encoding))
     history = load([tmp_path])
-    assert [(row.device_name, row.score) for row in history.runs[0].rows] == [("Café", pytest.approx(1000))]
+    assert [(row.device_name, row.score) for row in history.runs[0].scores] == [("Café", pytest.approx(1000))]
     assert not history.problems
 
 
@@ -56,7 +61,7 @@ def test_a_bad_file_is_named_and_the_rest_is_used(tmp_path, content, cause):
 
 def test_a_bad_row_costs_only_itself(tmp_path):
     history = load([save(tmp_path, 1, score(), score() | {"stats": {"mean": float("nan")}}, None)])
-    assert len(history.runs[0].rows) == 1
+    assert len(history.runs[0].scores) == 1
     assert "left out 2 rows" in history.problems[0]
 
 
@@ -141,11 +146,11 @@ def test_any_value_anywhere_leaves_a_usable_history(tmp_path_factory, place, val
     read, _ = run_of(damaged, "damaged.json")
     history = History([run_of(_full_run() | {"datetime": "2020-01-01"}, "sound.json")[0], read])
     comparison = Comparison(0.03)
-    for row in read.rows:
+    for row in read.scores:
         comparison.add(row, Baselines(history.runs[:1]).judge(row, 0.03))
     assert comparison.verdicts
     assert "nan" not in "".join(verdict.interval_text for verdict in comparison.verdicts)
-    assert b"".join(export.series_chunks(rows_of(history))).count(b"\n") >= 4
+    assert b"".join(series.chunks(history.scores())).count(b"\n") >= 4
     contents = contents_of(history, tmp_path_factory.getbasetemp() / "no pictures")
     cases = [case for part in contents.parts for cards in part.cards.values() for card in cards for case in card.cases]
     charts = [each for case in cases for each in case.figures]

@@ -41,6 +41,22 @@ def test_what_else_changed_and_what_did_not_compare_are_named(mangekyo, tmp_path
     )
 
 
+@pytest.mark.parametrize(
+    ("then", "now", "status"),
+    [
+        ("passed", "failed", 1),
+        ("passed", "not run", 1),
+        ("skipped", "failed", 1),
+        ("failed", "failed", 0),
+        ("failed", "passed", 0),
+    ],
+)
+def test_a_case_that_has_begun_to_fail_fails_the_verdict(mangekyo, tmp_path, then, now, status):
+    cases = ([{"test": "t.py::test_sum", "device": "card", "outcome": each, "reason": "why"}] for each in (then, now))
+    done = mangekyo("verdict", *(save(tmp_path, day, score(), cases=each) for day, each in enumerate(cases)))
+    assert (done.status, f"{now}: t.py::test_sum on card - why" in done.out) == (status, bool(status))
+
+
 def test_comparing_nothing_fails(mangekyo, tmp_path):
     done = mangekyo("verdict", save(tmp_path, 1, score()), save(tmp_path, 2, score(device="other")))
     assert (done.status, "compared 0 of 1" in done.out) == (1, True)

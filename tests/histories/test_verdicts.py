@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_mangekyo.history.change import error_within, trace_of
-from pytest_mangekyo.history.rows import Times
+from pytest_mangekyo.history.change import error_within
 from pytest_mangekyo.history.twins import stragglers
 from pytest_mangekyo.history.verdicts import Baselines, differences, parse_threshold
+from pytest_mangekyo.measure.times import Times, trace_of
 
 from .support import run, score, steady, stock
 
@@ -22,7 +22,7 @@ SOFTWARE = {"device_kind": "software"}
 def judge(*scores, threshold=0.03):
     """The last score against the runs of those before it."""
     *history, newest = (run(day, each) for day, each in enumerate(scores))
-    return Baselines(history).judge(newest.rows[0], threshold)
+    return Baselines(history).judge(newest.scores[0], threshold)
 
 
 def wandering(chance, noise, memory, count=240, level=1.0):
@@ -150,7 +150,7 @@ def test_the_baseline_is_the_newest_run_with_the_key_that_did_not_fail_the_gate(
 def test_a_card_of_a_fleet_is_held_against_its_own_past():
     history = [run(0, score(1e-3, fleet="a"), score(2e-3, fleet="b")), run(1, score(1e-3, fleet="a"))]
     now = run(2, score(2e-3, fleet="b"), score(2e-3, fleet="new"))
-    verdicts = [Baselines(history).judge(row, 0.03) for row in now.rows]
+    verdicts = [Baselines(history).judge(row, 0.03) for row in now.scores]
     assert [(verdict.before.host, verdict.word) for verdict in verdicts] == [("b", "same"), ("a", "slower")]
 
 
@@ -163,13 +163,13 @@ def test_a_card_is_flagged_when_slower_than_half_of_its_twins(factors, flagged):
     clocks = [{"core_mhz": 2000 / factor} for factor in factors]
     rows = [score(1e-3 * f, fleet=host, telemetry=seen) for f, host, seen in zip(factors, "abcd", clocks, strict=False)]
     other_model = score(9e-3, device="small", device_name="Small Card")
-    assert "".join(sorted(found.row.host for found in stragglers(run(0, *rows, other_model).rows))) == flagged
+    assert "".join(sorted(found.score.host for found in stragglers(run(0, *rows, other_model).scores))) == flagged
 
 
 @pytest.mark.parametrize(("kind", "flagged"), [("software", []), ("discrete", ["old"])])
 def test_another_driver_makes_another_software_device_but_not_another_card(kind, flagged):
     old = score(2e-3, device="old", device_kind=kind, driver_version="0.9")
-    assert [found.row.device for found in stragglers(run(0, score(device_kind=kind), old).rows)] == flagged
+    assert [found.score.key.device for found in stragglers(run(0, score(device_kind=kind), old).scores)] == flagged
 
 
 any_rounds = st.lists(st.floats(1e-9, 1e3), min_size=2, max_size=70)

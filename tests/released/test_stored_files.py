@@ -78,7 +78,11 @@ def test_results_json_is_read_whole_and_rewritten_byte_for_byte(tmp_path):
 
 @pytest.mark.parametrize(
     ("then", "now", "count"),
-    [("saved-run.json", "run.json", "8 of 8"), ("results.json", "results.json", "5 of 5")],
+    [
+        ("saved-run.json", "run.json", "8 of 8"),
+        ("results.json", "results.json", "5 of 5"),
+        ("results.json", "run.json", "5 of 8"),
+    ],
 )
 def test_the_old_keys_meet_todays_scores_in_a_verdict(today, capsys, then, now, count):
     cli.main(["verdict", str(today.folder / f"then-{then}"), str(today.folder / now)])

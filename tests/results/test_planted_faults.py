@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from pytest_mangekyo.legacy.results import export, reader, store, tokens, writer
+from pytest_mangekyo import text
+from pytest_mangekyo.legacy.results import reader, store, tokens, writer
 
 from ..support import ROOT
 
@@ -26,8 +27,8 @@ FAULTS = {
     "last duplicate wins": ("TestOddValues", reader._record, "tokens[PLACES[name]] is None", "True"),
     "trailing text unnoticed": ("TestDamage", reader._read_array, "< len(text)", "< 0"),
     "backup incomplete": ("TestOnDisk", store._back_up, "backup, chunks", "backup, [each[:-1] for each in chunks]"),
-    "quotes not doubled": ("TestCsv", export.text_cell, """'""')""", """'"')"""),
-    "formulas": ("TestCsv", export.text_cell, '''sub("'"''', 'sub(""'),
+    "quotes not doubled": ("TestCsv", text.csv_cell, """'""')""", """'"')"""),
+    "formulas": ("TestCsv", text.csv_cell, '''sub("'"''', 'sub(""'),
 }
 _PLANTER = """
 import importlib, json, os

@@ -4,13 +4,17 @@ from hypothesis import strategies as st
 
 from gates.results.samples import NEWEST
 from pytest_mangekyo.device.naming import named
-from pytest_mangekyo.legacy.results.encoding import members
+from pytest_mangekyo.legacy.results.encoding import to_entry
 from pytest_mangekyo.legacy.results.entry import Entry
 from pytest_mangekyo.measure.clock import Clock, Reading
 from pytest_mangekyo.measure.declared import declare
-from pytest_mangekyo.measure.record import measured
+from pytest_mangekyo.measure.key import workload_key
+from pytest_mangekyo.measure.measurement import Measurement
+from pytest_mangekyo.measure.record import Setup
 from pytest_mangekyo.measure.rounds import MOST_ROUNDS
+from pytest_mangekyo.measure.rules import RULES
 from pytest_mangekyo.measure.schedule import Schedule
+from pytest_mangekyo.measure.scoring import record_of
 from pytest_mangekyo.measure.stability import Intervals, Stability, stability
 from pytest_mangekyo.measure.timed_run import TimedRun
 
@@ -67,11 +71,10 @@ def test_intervals_stay_a_second_long_when_rounds_have_merged():
 
 
 def recorded(timing, device, parameters, contract="stream_v1_py1", scale=1):
-    rounds, extra = measured(timing, declare({"bytes": 1e6}, scale), "mean", device)
-    extra |= {"kind": "formal", "preview_reason": None, "contract": contract, "info": {"timingMode": "mine"}}
-    extra |= {"details": {}, "curves": {}, "telemetry": None, "limit": None, "image": None, "review": []}
-    record = {"title": contract, "case": "", "rounds": rounds, "extra_info": extra}
-    return Entry._of(members(record, parameters, device, Schedule(warmup_seconds=2), validated=False))
+    measurement = Measurement("work", device, Schedule(warmup_seconds=2), timing, {}, lambda: True)
+    declared = declare({"bytes": 1e6}, scale, info={"timingMode": "mine"})
+    key, setup = workload_key(contract, "formal", "", "", (), device.id), Setup(tier="formal", values=parameters)
+    return Entry._of(to_entry(record_of(measurement, declared, "mean", key, setup, rules=RULES)))
 
 
 def test_a_run_that_slowed_down_is_recorded_as_it_went():

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from gates.results.samples import NEWER, NEWEST, OLDEST
 from pytest_mangekyo import ResultsFile, host
-from pytest_mangekyo.folders import usual_path
 from pytest_mangekyo.legacy.results import config, reader, writer
 from pytest_mangekyo.legacy.results.entry import Entry
 from pytest_mangekyo.legacy.results.members import MEMBERS, PLACES
+from pytest_mangekyo.legacy.results.store import usual_path
 from pytest_mangekyo.legacy.results.tokens import respelled, well_spelled
 
 
@@ -204,7 +204,7 @@ def test_a_linux_machine_is_named_by_its_firmware(tmp_path, firmware, model):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
     described = host.linux(tmp_path)
-    assert (described["deviceModel"], described["cpuName"]) == (model, "Example CPU")
+    assert (described["model"], described["cpu"]) == (model, "Example CPU")
 
 
 def test_architectures_have_mangekyos_names():

@@ -110,15 +110,19 @@ def set_speeds(project):
     project.pytester.makeconftest(
         """
         import os
+        from dataclasses import replace
         import pytest
+        from pytest_mangekyo.measure.times import times_of
 
         @pytest.hookimpl(wrapper=True, tryfirst=True)
         def pytest_runtest_makereport(item):
             report = yield
-            for record in getattr(report, "mangekyo_scores", ()):
-                seconds = 1e-3 * float(os.environ.get("FRAME_MS", 1) if "changing" in item.name else 1)
-                record["rounds"] = [seconds * (1 + 0.001 * (number % 3 - 1)) for number in range(30)]
-                record["extra_info"].update(score=1 / seconds, others_cpu=0)
+            seconds = 1e-3 * float(os.environ.get("FRAME_MS", 1) if "changing" in item.name else 1)
+            rounds = [seconds * (1 + 0.001 * (number % 3 - 1)) for number in range(30)]
+            for number, record in enumerate(getattr(report, "mangekyo_scores", ())):
+                times, setup = times_of(rounds, record.statistic), replace(record.setup, rounds=rounds)
+                steady = replace(record, times=times, setup=setup, score=1 / seconds, others_cpu=0)
+                report.mangekyo_scores[number] = steady
             return report
         """
     )

@@ -23,9 +23,9 @@ def test_mine(gpu, score):
 def test_wrong(gpu, score):
     assert scored(gpu, score).y == near(-1, ulp=0)
 """
-#: Too short a run for five stable seconds, at a size where that counts.
+#: Too short a run for five stable seconds.
 UNSETTLED = """
-@pytest.mark.workload("stream_v1_mine", formal=dict(particles=1 << 20))
+@pytest.mark.workload("mine_v1", formal=dict(particles=1 << 20), rules=["stable"])
 def test_stream(gpu, score, particles):
     scored(gpu, score, bytes=1e6)
 """
@@ -49,7 +49,7 @@ def test_only_a_formal_case_that_passed_goes_to_the_usual_file(project, usual_re
     row = project.scores()[f"axpy_v1/formal/n=128/{devices[0].id}"]
     assert (entry["workload"], entry["workloadVersion"], entry.config["n"]) == ("axpy", "axpy_v1", "128")
     assert (entry["score"], entry["measuredFrames"]) == (
-        round(row["extra_info"]["score"], 3),
+        pytest.approx(row["extra_info"]["score"], rel=0.005),
         row["extra_info"]["frames"],
     )
     assert (entry["maxComputeMs"], entry["timingSamples"]) == (

@@ -56,7 +56,7 @@ def test_shares_reviews_and_impossible_scores(project, best):
     reasons = [
         "only 40% of the fp32 limit of 4,000 GFLOP/s (1,000 cores at 2,000 MHz): "
         "the core clock ran at 1,000 of 2,000 MHz",
-        "odd, very",
+        "odd; very",
     ]
     assert low["extra_info"]["review"] == reasons
     assert [node.get("value") for node in ElementTree.parse(project.path / "j.xml").iter("property")] == reasons

@@ -55,6 +55,8 @@ def test_a_choice_is_matched_in_any_case():
         (dict(contract="a/b"), "contract is a name"),
         (dict(contract="w", quick=dict(n=1), formal=dict(m=1)), "same parameters"),
         (dict(contract="w", quick=dict(n=[1])), "plain bool"),
+        (dict(contract="w", rules="stable"), "rules= takes a list of timestamps, busy, throttle, stable"),
+        (dict(contract="w", rules=["steady"]), "rules= takes a list"),
         (dict(contract="w", quick=[3]), "dict of parameters"),
         (dict(contract="w", quick=dict(n=1), allowed=dict(m=())), "allowed= names m"),
     ],
@@ -62,3 +64,9 @@ def test_a_choice_is_matched_in_any_case():
 def test_a_bad_marker_is_refused(marker, message):
     with pytest.raises(TypeError, match=message):
         cases({}, **marker)
+
+
+def test_rules_may_depend_on_the_case_and_spare_the_quick_tier():
+    sets = dict(quick=dict(n=9), formal=[dict(n=1), dict(n=9)])
+    found = cases({}, "w_v1", **sets, rules=lambda values: ["stable"] * (values["n"] > 1))
+    assert [case.rules for case in found] == [(), (), ("stable",)]

@@ -39,5 +39,5 @@ def test_a_unit_is_scaled_by_its_prefix_alone(unit, factor):
 def test_what_is_stored_is_whole_and_of_the_types_of_strict_json():
     details = {np.int64(64): np.arange(2000), (8, 8): np.float32("nan"), "dtype": np.float32}
     declared = declare({"bytes": 1}, limit=enum.StrEnum("Limit", "memory").memory, details=details)
-    assert declared.notes["details"] == {"64": list(range(2000)), "(8, 8)": "NaN", "dtype": str(np.float32)}
+    assert declared.details == {"64": list(range(2000)), "(8, 8)": "NaN", "dtype": str(np.float32)}
     assert (type(declared.limit), declared.limit) == (str, "memory")

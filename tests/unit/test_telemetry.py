@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 import types
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from pytest_mangekyo import GpuError
 from pytest_mangekyo.measure.health import health
+from pytest_mangekyo.measure.record import Rate
 from pytest_mangekyo.telemetry import amdgpu, recorder
 from pytest_mangekyo.telemetry.limits import limit_of
 from pytest_mangekyo.telemetry.recorder import Recorder, sensors_of
@@ -77,7 +79,7 @@ def test_a_card_that_answers_nothing_gives_no_figures(nvml):
         del nvml[what]
     sensors = sensors_of(described_device())
     assert (sensors.ratings, sensors.read()) == (Ratings(), Sample())
-    assert judged(1e9, "fp32", sensors.read(), ratings=sensors.ratings)["limit"] is None
+    assert judged(1e9, "fp32", sensors.read(), ratings=sensors.ratings).limit is None
 
 
 def test_beside_a_grace_cpu_there_is_no_pcie_limit(nvml):
@@ -164,15 +166,17 @@ def test_the_limits_are_the_known_ones(name, ratings, link, data_sheet):
 
 
 def judged(value, limit, *samples, busy=1.0, ratings=H100):
-    rates = {"work": {"count": 1e9, "value": value, "unit": "GFLOP/s" if limit == "fp32" else "GB/s"}}
-    extra = {"rates": rates, "scale": 2, "frames": 50, "wall_seconds": 10, "busy": busy, "device": "card"}
-    return health(seen(*samples, ratings=ratings), limit, extra)
+    rates = {"work": Rate(1e9, value, "GFLOP/s" if limit == "fp32" else "GB/s")}
+    timing, telemetry = SimpleNamespace(frames=50, wall_seconds=10), seen(*samples, ratings=ratings)
+    measurement = SimpleNamespace(device=described_device(), timing=timing, telemetry=telemetry)
+    found = health(measurement, SimpleNamespace(scale=2, limit=limit), rates, busy)
+    return SimpleNamespace(**dict(zip(("telemetry", "limit", "review"), found, strict=True)))
 
 
 def test_a_sound_score_gets_its_share_and_its_energy():
     found = judged(66_280, "fp32", *[Sample(1980, 2619, watts=400)] * 2)
-    assert (found["review"], found["limit"]["share"]) == ([], pytest.approx(0.9906, abs=1e-4))
-    assert found["telemetry"]["joules_per_unit"] == pytest.approx(400 * 10 / 1e11)
+    assert (found.review, found.limit.share) == ([], pytest.approx(0.9906, abs=1e-4))
+    assert found.telemetry.joules_per_unit == pytest.approx(400 * 10 / 1e11)
 
 
 def test_a_score_above_the_limit_fails():
@@ -191,17 +195,17 @@ def test_a_score_above_the_limit_fails():
     ],
 )
 def test_a_score_far_below_the_limit_names_the_likely_cause(limit, value, sample, busy, cause):
-    (reason,) = judged(value, limit, sample, busy=busy)["review"]
+    (reason,) = judged(value, limit, sample, busy=busy).review
     assert reason.startswith("only ")
     assert cause in reason
 
 
 def test_throttling_is_reviewed_unless_it_was_brief():
     capped, free = Sample(1500, throttles=frozenset({"the power cap"})), Sample(1980)
-    assert judged(1, None, capped, free)["review"] == [
+    assert judged(1, None, capped, free).review == [
         "throttled by the power cap for 50% of the time, at 1,740 of 1,980 MHz"
     ]
-    assert judged(1, None, capped, *[free] * 4)["review"] == []
+    assert judged(1, None, capped, *[free] * 4).review == []
 
 
 class Counting:

@@ -52,7 +52,7 @@ def scored(score, monkeypatch):
 
     def by(schedule, job, **options):
         monkeypatch.setattr(score, "_schedule", lambda: schedule)
-        name = str(len(score._ledger.records))
-        return score(job, name=name, **options), score._ledger.records[name]
+        name = str(len(score._pending.records))
+        return score(job, name=name, **options), score._pending.records[name]
 
     return by

@@ -13,9 +13,10 @@ import pytest
 from pytest_mangekyo import ResultsFile, cli, near
 from pytest_mangekyo.device import replay
 from pytest_mangekyo.history import traces
+from pytest_mangekyo.legacy.results.encoding import to_entry
 from pytest_mangekyo.measure.schedule import Schedule
 
-from ..support import ROOT
+from ..support import ROOT, stored
 from .support import ENDLESS, Watched, converted, picture, until
 
 
@@ -31,8 +32,8 @@ def test_renderdoc_is_not_loaded_unless_it_is_asked_for(renderdoc, variant, scen
     timed, record = scored(Schedule(frames=2), scenes.computed(gpu))
     assert timed.picture[0, 1] == 0x07000005
     assert not has_renderdoc(gpu)
-    assert record["extra_info"]["conditions"] == []
-    assert "renderDoc=disabled" in record["results_entry"]["workloadConfig"]
+    assert stored(record)["conditions"] == []
+    assert "renderDoc=disabled" in to_entry(record)["workloadConfig"]
 
 
 @pytest.fixture
@@ -54,7 +55,7 @@ def test_a_capture_is_one_named_frame_and_f12_takes_more(desktop, watched, scene
     timed, record = scored(ENDLESS, scenes.drawn(watched.gpu))
     assert timed.image == near(picture(timed.frames), atol=0)
     assert has_renderdoc(watched.gpu)
-    by_key = record["extra_info"]["renderdoc"]["captures"]
+    by_key = stored(record)["renderdoc"]["captures"]
     assert sorted(map(Path, by_key)) == sorted(tmp_path.glob("*.rdc"))
     assert len(by_key) == 2
 
@@ -63,8 +64,8 @@ def test_a_capture_is_one_named_frame_and_f12_takes_more(desktop, watched, scene
         watched.prepare(window=False, capture_seconds=seconds)
         timed, record = scored(Schedule(frames=7), scenes.drawn(watched.gpu))
         assert timed.image == near(picture(timed.frames), atol=0)
-        assert (record["extra_info"]["frames"], record["extra_info"]["conditions"]) == (7, ["renderdoc"])
-        (by_timer,) = record["extra_info"]["renderdoc"]["captures"]
+        assert (stored(record)["frames"], stored(record)["conditions"]) == (7, ["renderdoc"])
+        (by_timer,) = stored(record)["renderdoc"]["captures"]
 
     for path, presents in ((by_key[0], 1), (by_timer, 0)):
         trace = traces.read(converted(Path(path), "chrome.json"))

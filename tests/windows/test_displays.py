@@ -10,7 +10,7 @@ from pytest_mangekyo import GpuError, near
 from pytest_mangekyo.device import viewing
 from pytest_mangekyo.measure.schedule import Schedule
 
-from ..support import described_device
+from ..support import described_device, stored
 from .support import Watched, picture
 
 
@@ -35,7 +35,7 @@ def job(gpu, compiler, desktop, fault, scenes, edit):
 def test_a_score_outlasts_the_display_and_says_what_disturbed_it(job, scored, review):
     timed, record = scored(Schedule(frames=40), job)
     assert timed.image == near(picture(timed.frames), atol=0)
-    extra = record["extra_info"]
+    extra = stored(record)
     assert (extra["frames"], extra["review"]) == (40, review)
     assert extra["conditions"] == ["windowed", *["disturbed"] * len(review)]
 

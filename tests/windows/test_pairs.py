@@ -15,9 +15,10 @@ from pytest_mangekyo import GpuError, GpuPair, near
 from pytest_mangekyo.device.lock import DeviceLock
 from pytest_mangekyo.device.pair import PairExecutor
 from pytest_mangekyo.device.selection import pairs
+from pytest_mangekyo.legacy.results.encoding import to_entry
 from pytest_mangekyo.measure.schedule import Schedule
 
-from ..support import described_device
+from ..support import described_device, stored
 from .support import ENDLESS, SIZE, picture
 
 
@@ -55,12 +56,12 @@ def test_each_device_draws_its_share(gpu_pair, scenes, scored, mode, asked, flig
         Schedule(frames=37, precision=0.01), gpu_pair.share(mode, marked(gpu_pair, scenes)), flights=asked
     )
     check_division(mode, timed)
-    extra, stored = record["extra_info"], record["results_entry"]
-    assert (extra["frames"], extra["clock"], stored["framesInFlight"]) == (37, "wall", flights)
+    extra, entry = stored(record), to_entry(record)
+    assert (extra["frames"], extra["clock"], entry["framesInFlight"]) == (37, "wall", flights)
     assert extra["statistic"] == "mean"
     assert list(extra["pair"]["alone_fps"]) == [member.id for member in gpu_pair.info.members]
-    assert extra["pair"]["speed_up"] == pytest.approx(stored["avgFps"] / max(extra["pair"]["alone_fps"].values()))
-    assert f"multiGpu={mode};speedUp=" in stored["workloadConfig"]
+    assert extra["pair"]["speed_up"] == pytest.approx(entry["avgFps"] / max(extra["pair"]["alone_fps"].values()))
+    assert f"multiGpu={mode};speedUp=" in entry["workloadConfig"]
 
 
 def test_both_devices_frames_must_be_looked_at(gpu_pair, scenes):
@@ -84,7 +85,7 @@ def test_a_long_frame_is_cut_and_a_window_shows_the_composed_one(other_pair, des
     timed, record = scored(ENDLESS, pair.share("sfr", marked(pair, scenes)))
     check_division("sfr", timed)
     assert shots[0][..., :2] == near(picture()[..., :2], atol=0)
-    assert record["extra_info"]["conditions"] == ["windowed"]
+    assert stored(record)["conditions"] == ["windowed"]
     check_division("afr", pair.share("afr", marked(pair, scenes)).run())
 
 

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 from pytest_mangekyo import near
+from pytest_mangekyo.legacy.results.encoding import to_entry
 from pytest_mangekyo.legacy.results.entry import Entry
 from pytest_mangekyo.legacy.results.groups import group_of
 from pytest_mangekyo.measure.schedule import Schedule
 
+from ..support import stored
 from .support import ENDLESS, HEIGHT, WIDTH, Watched, picture, until
 
 PAUSED = "paused while the window is minimised"
@@ -56,27 +58,27 @@ def test_the_window_shows_the_offscreen_frame_until_it_is_closed(watched, deskto
     assert offscreen == near(picture(), atol=0)
     assert as_bytes(timed) == near(offscreen, atol=0)
 
-    extra, stored = record["extra_info"], Entry._of(record["results_entry"])
+    extra, entry = stored(record), Entry._of(to_entry(record))
     assert (extra["conditions"], extra["review"], extra["clock"]) == (["windowed"], [], "gpu")
-    assert "/windowed" in record["key"]
-    assert "_windowed_preview" in stored["workloadVersion"]
-    assert [stored[name] for name in ("headless", "vsync", "framesInFlight", "resWidth")] == [False, False, 2, WIDTH]
-    assert group_of(stored).mode == "windowed"
+    assert "/windowed" in record.key.text
+    assert "_windowed_preview" in entry["workloadVersion"]
+    assert [entry[name] for name in ("headless", "vsync", "framesInFlight", "resWidth")] == [False, False, 2, WIDTH]
+    assert group_of(entry).mode == "windowed"
 
 
 def test_vsync_and_flights_are_labelled_and_kept_apart(watched, scenes, scored):
     watched.prepare(vsync=True, flights=5)
     timed, record = scored(Schedule(frames=12), scenes.drawn(watched.gpu))
     assert timed.image == near(picture(timed.frames), atol=0)
-    extra, stored = record["extra_info"], record["results_entry"]
+    extra, entry = stored(record), to_entry(record)
     assert (extra["conditions"], extra["frames"]) == (["windowed", "vsync", "flights5"], 12)
-    assert (extra["window"]["display_paced"], stored["vsync"], stored["framesInFlight"]) == (True, True, 5)
+    assert (extra["window"]["display_paced"], entry["vsync"], entry["framesInFlight"]) == (True, True, 5)
 
 
 def test_what_has_no_picture_stays_offscreen_and_cannot_run_for_ever(watched, scenes, scored):
     job = scenes.tick(watched.gpu, watched.gpu.buffer(1, np.uint32))
     timed, record = scored(Schedule(frames=2), job)
-    assert (timed.clock, timed["clock"][0], record["extra_info"]["conditions"]) == ("gpu", timed.frames, [])
+    assert (timed.clock, timed["clock"][0], stored(record)["conditions"]) == ("gpu", timed.frames, [])
     assert scenes.drawn(watched.gpu).time(0)._measurement.conditions.apart == []
     with pytest.raises(pytest.skip.Exception, match="has no picture to show"):
         scored(ENDLESS, job)
@@ -100,7 +102,7 @@ def test_a_resized_window_fits_the_picture_in_and_marks_the_score(watched, deskt
     timed, record = scored(ENDLESS, scenes.drawn(watched.gpu, 256))
     assert timed["clock"][0] == 256 * timed.frames
     assert timed.image == near(picture(), atol=0)
-    extra = record["extra_info"]
+    extra = stored(record)
     assert (extra["conditions"], extra["review"]) == (["windowed", "disturbed"], ["the window was resized"])
 
 
@@ -124,7 +126,7 @@ def test_the_time_in_a_minimised_window_stays_out_of_the_score(watched, desktop,
     watched.prepare(script())
     began = time.perf_counter()
     timed, record = scored(ENDLESS, job)
-    elapsed, extra = time.perf_counter() - began, record["extra_info"]
+    elapsed, extra = time.perf_counter() - began, stored(record)
     assert timed.image == near(picture(timed.frames + 1), atol=0)
     assert extra["wall_seconds"] < elapsed - (moments[1] - moments[0])
     assert (extra["clock"], extra["review"]) == ("gpu", ["the window was minimised"])
@@ -148,7 +150,7 @@ def test_a_window_that_is_closed_too_soon_leaves_no_score(watched, desktop, scen
     job = scenes.drawn(watched.gpu)
     with pytest.raises(pytest.skip.Exception, match="closed before the score was complete"):
         scored(schedule, job, period=10**6)
-    assert not score._ledger.records
+    assert not score._pending.records
     assert watched.executor.connection.is_open
 
 

@@ -13,7 +13,7 @@ from gates.results.samples import NEWEST
 from pytest_mangekyo.device.viewing import capture_stem, capture_time
 from pytest_mangekyo.errors import MangekyoError
 from pytest_mangekyo.history import traces
-from pytest_mangekyo.legacy.results.decoding import row_of_entry
+from pytest_mangekyo.legacy.results.decoding import from_entry
 from pytest_mangekyo.legacy.results.entry import Entry
 from pytest_mangekyo.legacy.results.groups import group_of
 from pytest_mangekyo.measure.clock import Clock, Reading
@@ -84,8 +84,8 @@ def test_a_pause_and_presenting_neither_count_nor_discredit_the_timestamps():
 
 def test_a_paced_pair_claims_no_speed_up():
     shared = Shared("afr", {"fast": 0.02, "slow": 0.04})
-    assert Conditions(shared=shared).stored(0.016)["pair"]["speed_up"] == pytest.approx(1.25)
-    assert Conditions(Shown((8, 8), "fifo", 9, (), False), shared=shared).stored(0.016)["pair"]["speed_up"] is None
+    assert Conditions(shared=shared).paired(0.016).speed_up == pytest.approx(1.25)
+    assert Conditions(Shown((8, 8), "fifo", 9, (), False), shared=shared).paired(0.016).speed_up is None
 
 
 def test_only_a_real_window_is_called_windowed():
@@ -94,8 +94,8 @@ def test_only_a_real_window_is_called_windowed():
     windowed = offscreen | {"workloadVersion": "burn_v1_windowed_vsync_validated", "workloadConfig": "presentMode=fifo"}
     modes = [str(group_of(Entry._of(record))).split(" / ")[-2] for record in (NEWEST, theirs, offscreen, windowed)]
     assert modes == ["headless", "windowed", "offscreen", "windowed"]
-    row = row_of_entry(Entry._of(windowed), "results.json")
-    assert (row.title, row.case) == ("burn_v1", "windowed/vsync/validated")
+    row = from_entry(Entry._of(windowed), "results.json")
+    assert (row.key.title, row.key.case) == ("burn_v1", "windowed/vsync/validated")
 
 
 @pytest.mark.parametrize("encode", [str.encode, lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode()])
