@@ -11,7 +11,7 @@ from gates.zoom import test_navigation as navigation
 from gates.zoom import test_perturbation as perturbation
 from gates.zoom.camera import View
 
-from ..planting import SOUND, five_frames, judge, planted
+from ..planting import SOUND, caught, five_frames, judge, planted
 
 GATES = {
     "pturbprobe": lambda gpu, folder: perturbation.test_vulkanpturbprobe(gpu),
@@ -21,6 +21,9 @@ GATES = {
     "navrepro": lambda gpu, folder: navigation.test_navrepro(gpu, folder, "example"),
     "deep_zoom": lambda gpu, folder: deep_zoom.test_deep_zoom(gpu, five_frames, side=96, iterations=4000),
 }
+COUNTS = "device.counts[:: rows.step"
+#: Any other fault must change the counts. Whether they change enough without rebasing depends on the view.
+CAUGHT_BY = {"no_rebasing": ("device.rebased[", COUNTS), "half_the_iterations": "no pixel escapes after 2048"}
 EDITS = {
     "sound": SOUND,
     "no_rebasing": ("size < delta.x * delta.x + delta.y * delta.y", "false"),
@@ -60,7 +63,7 @@ EDITS = {
 def test_a_fault_in_the_shader(gpu, tmp_path, monkeypatch, gate, fault):
     folder = planted(tmp_path, "zoom/perturbation.slang", EDITS[fault])
     monkeypatch.setattr(kernel, "SHADER", folder / "zoom/perturbation.slang")
-    judge(EDITS[fault], lambda: GATES[gate](gpu, tmp_path))
+    judge(EDITS[fault], lambda: GATES[gate](gpu, tmp_path), by=CAUGHT_BY.get(fault, COUNTS))
 
 
 @pytest.mark.parametrize("gate", ["pturbcalc", "pturbdc", "focusprobe", "deep_zoom"])
@@ -96,5 +99,5 @@ def test_a_pan_that_loses_low_digits(gpu, tmp_path, monkeypatch, gate, lost):
         return replace(moved, real=real, imag=imag)
 
     monkeypatch.setattr(View, "panned", coarse)
-    with pytest.raises(AssertionError):
+    with caught("the focus error on the"):
         GATES[gate](gpu, tmp_path)

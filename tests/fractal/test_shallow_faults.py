@@ -7,12 +7,16 @@ from gates.fractal import kernel, mirror, palettes
 from gates.fractal import test_mandelbrot as mandelbrot
 from gates.fractal import test_parity as parity
 
-from ..planting import faults, five_frames, judge, planted
+from ..planting import Fault, caught, faults, five_frames, judge, planted
 from ..support import ROOT
 
 PUBLISHED_DIGEST = "4e725df95c7e776418f31ad29e456c66b24f61a2a9c12b0ac78ddff6ae0df111"
 
+COUNTS, SMOOTH, UNWRITTEN = "device.counts == near", "device.smooth == near", "pixels were left unwritten"
+COLOURS, ALPHA = "actual == near(expected", "actual[..., 3] =="
+
 NO_ALPHA = ("0xFF000000u | ", "")
+#: A row is about as much as a band allows, so the driver's own outliers decide which check sees it first.
 LAST_ROW = ("id.y >= height", "id.y >= height - 1")
 TRANSPOSED = ("id.y * width + id.x", "id.x * width + id.y")
 RED_AND_BLUE = ("bytes.r << 16 | bytes.g << 8 | bytes.b", "bytes.b << 16 | bytes.g << 8 | bytes.r")
@@ -41,6 +45,7 @@ def shaders(tmp_path, monkeypatch, edit):
 
 
 @faults(
+    by="rgba(words) ==",
     red_and_blue=RED_AND_BLUE,
     no_alpha=NO_ALPHA,
     last_row=LAST_ROW,
@@ -52,12 +57,13 @@ def test_smoke(gpu, shaders, edit):
 
 
 @faults(
+    by=COUNTS,
     off_by_one=OFF_BY_ONE,
     swapped_bindings=SWAPPED_BINDINGS,
     too_few_iterations=("count < max_iterations &&", "count < max_iterations / 8 &&"),
     half_a_pixel=("- size / 2", "- size / 2 + 0.5"),
-    usual_smoothing=("log(log(max", "log(log2(max"),
-    last_row=LAST_ROW,
+    usual_smoothing=Fault("log(log(max", "log(log2(max", by=SMOOTH),
+    last_row=Fault(*LAST_ROW, by=(COUNTS, SMOOTH, UNWRITTEN)),
     transposed=TRANSPOSED,
 )
 def test_vulkanprobe(gpu, shaders, edit):
@@ -65,8 +71,9 @@ def test_vulkanprobe(gpu, shaders, edit):
 
 
 @faults(
+    by=COLOURS,
     no_alpha=NO_ALPHA,
-    last_row=LAST_ROW,
+    last_row=Fault(*LAST_ROW, by=(COLOURS, ALPHA)),
     no_green=("bytes.g << 8", "0"),
     off_by_one=("float(count + 1)", "float(count)"),
 )
@@ -75,9 +82,10 @@ def test_colorprobe(gpu, shaders, edit):
 
 
 @faults(
+    by=COLOURS,
     red_and_blue=RED_AND_BLUE,
-    swapped_bindings=SWAPPED_BINDINGS,
-    stale_width=("id.y * width + id.x", "min(id.y * 128 + id.x, width * height - 1)"),
+    swapped_bindings=Fault(*SWAPPED_BINDINGS, by=COUNTS),
+    stale_width=Fault("id.y * width + id.x", "min(id.y * 128 + id.x, width * height - 1)", by=COUNTS),
     no_dither=("+ 0.5 + offset", "+ 0.5"),
     dither_transposed=("BayerRank(at)", "BayerRank(at.yx)"),
 )
@@ -100,7 +108,7 @@ def test_a_stale_buffer_after_a_resize(gpu, monkeypatch):
 
 def test_a_pipeline_that_is_kept_when_the_palette_changes(gpu, monkeypatch):
     monkeypatch.setitem(kernel.SHADER, "lagoon", kernel.SHADER["ember"])
-    with pytest.raises(AssertionError):
+    with caught(COLOURS):
         parity.test_vulkanrenderprobe(gpu, AnyGolden())
 
 
@@ -110,11 +118,12 @@ def test_the_render_probe_builds_one_pipeline_for_each_palette_and_one_without(g
 
 
 @faults(
-    off_by_one=OFF_BY_ONE,
-    last_row=LAST_ROW,
-    half_the_iterations=(
+    off_by_one=Fault(*OFF_BY_ONE, by="np.where(settled, sample"),
+    last_row=Fault(*LAST_ROW, by=UNWRITTEN),
+    half_the_iterations=Fault(
         "count++)\n        z =",
         "count = count + 1 == max_iterations / 2 ? max_iterations : count + 1)\n        z =",
+        by="no pixel escapes after 256",
     ),
 )
 def test_mandelbrot(gpu, shaders, edit):

@@ -64,7 +64,7 @@ def family(tmp_path, monkeypatch):
 
     # A failure is all that is wanted, and not its smallest example.
     monkeypatch.setattr(
-        scoring, "SEEDED", settings(scoring.SEEDED, phases=[Phase.generate], report_multiple_bugs=False)
+        scoring, "SEEDED", settings(scoring.SEEDED, phases=[Phase.explicit, Phase.generate], report_multiple_bugs=False)
     )
     with np.errstate(all="ignore"):
         yield load

@@ -5,7 +5,14 @@ The first three faults are bugs of the system that this family is modelled on.
 
 import pytest
 
-from ..planting import SOUND, faults, judge
+from ..planting import SOUND, Fault, checked, faults, judge
+
+LOGITS, REPLAY = "logits == reference.near_logits(", "len(differing) <="
+REFERENCES, SHARED_WRITE = "pages.references.tolist() ==", "held[..., : len(own)] =="
+CLOSED_FORM, NEAREST = "getattr(reference, kind)(q, k, v)", "np.abs(rotated - chosen) =="
+FIRST_TOKENS = "np.round(700 * p)"
+#: Hypothesis's examples change with the modules that are loaded, and so may the first of a gate's checks to fail.
+BEST_PREFIXES = ("len(tree) == min(budget", "banned or impossible", "np.array(scores) == near_scores(")
 
 GREEDY_DRAFT = ("return sample(q, draw)", "return int(np.argmax(q))")
 PARTIAL_PAGE_DROPPED = {
@@ -15,14 +22,14 @@ PARTIAL_PAGE_DROPPED = {
 PAIRS_UPDATED_FIRST = ("earlier += k[i] * pairs[j, i]", "earlier += k[i] * (pairs[j, i] + q[i] * value)")
 
 
-def cases(**by_name):
+def cases(by, **by_name):
     """Each is a file, its edit, and the arguments. Where several share a file and arguments, one sound run serves."""
     sound = {(file, *arguments): name for name, (file, _, *arguments) in by_name.items()}
     return pytest.mark.parametrize(
         ("file", "edit", "arguments"),
         [
             *(pytest.param(file, SOUND, rest, id=f"sound_beside_{name}") for (file, *rest), name in sound.items()),
-            *(pytest.param(file, edit, rest, id=name) for name, (file, edit, *rest) in by_name.items()),
+            *(pytest.param(file, checked(edit, by), rest, id=name) for name, (file, edit, *rest) in by_name.items()),
         ],
     )
 
@@ -30,15 +37,21 @@ def cases(**by_name):
 @faults(the_test_applied_to_a_greedy_path=GREEDY_DRAFT)
 def test_the_biased_sampler(family, edit):
     gates = family("test_decoding_gates", "leviathan", edit)
-    judge(edit, gates.test_leviathan_gives_exactly_the_targets_distribution)
-    judge(edit, gates.test_leviathans_accept_length_is_the_geometric_sum)
+    judge(edit, gates.test_leviathan_gives_exactly_the_targets_distribution, by=FIRST_TOKENS)
+    judge(edit, gates.test_leviathans_accept_length_is_the_geometric_sum, by="lengths.mean() ==")
     gates.DRAFTS = ["coarse"]
-    judge(edit, lambda: gates.test_a_decoders_tokens_have_the_targets_distribution("leviathan"))
+    judge(
+        edit, lambda: gates.test_a_decoders_tokens_have_the_targets_distribution("leviathan"), by="odds_of_coming_from("
+    )
 
 
 @faults(
-    **{f"partial_page_dropped_{name}": edit for name, edit in PARTIAL_PAGE_DROPPED.items()},
-    no_copy_on_write=("if slot == 0 or pages.references[old] > 1:", "if slot == 0:"),
+    by=REFERENCES,
+    **{
+        f"partial_page_dropped_{name}": Fault(*edit, by=(REFERENCES, LOGITS))
+        for name, edit in PARTIAL_PAGE_DROPPED.items()
+    },
+    no_copy_on_write=Fault("if slot == 0 or pages.references[old] > 1:", "if slot == 0:", by=(SHARED_WRITE, LOGITS)),
     a_page_leaks=("pages.references[old] -= 1", "pass"),
 )
 def test_the_paged_cache(family, edit):
@@ -48,13 +61,33 @@ def test_the_paged_cache(family, edit):
         judge(edit, gates.test_paged_equals_flat)
 
 
-@faults(pairs_updated_before_the_overlap=PAIRS_UPDATED_FIRST)
+@faults(by=CLOSED_FORM, pairs_updated_before_the_overlap=PAIRS_UPDATED_FIRST)
 def test_hlas_order_of_updates(family, edit):
     gates = family("test_model_gates", "hla", edit)
     judge(edit, lambda: gates.test_linear_attention_equals_its_closed_form(kind="hla"))
 
 
 MODEL, DECODING, COMPRESSION = "test_model_gates", "test_decoding_gates", "test_compression_gates"
+CAUGHT_BY = {
+    "a_kernel_equals": 'arguments["y"] ==',
+    "cached_steps": LOGITS,
+    "raven": "cache[..., chosen] ==",
+    "linear_attention": CLOSED_FORM,
+    "dflash": "block == near(single",
+    "ddtree_equals": BEST_PREFIXES,
+    "a_screen_of_ones": "np.ones_like(screen)",
+    "a_seeded_tree": "[: len(greedy)] == greedy",
+    "leviathan_gives": FIRST_TOKENS,
+    "leviathans_accept": "== {LOOKAHEAD + 1}",
+    "rolling_back": "_no_rollback",
+    "the_best_tokens": ("count == min(length", "quality.best_tokens("),
+    "fewer_blocks": "quality.best_blocks(",
+    "turboquants": "near(DISTORTIONS[",
+    "codes_of_any": NEAREST,
+    "spectral_bits": "filled.sum()",
+    "water_filling": "4.0**-bits @ eigenvalues ==",
+    "spectralquant_beats": "ours < 0.9 * theirs",
+}
 
 
 # Their sound runs are the gates themselves.
@@ -63,9 +96,15 @@ MODEL, DECODING, COMPRESSION = "test_model_gates", "test_decoding_gates", "test_
     [
         (MODEL, "a_kernel_equals", ["matvec"], "kernels", ("range(0, last + 1, 4)", "range(0, last - 2, 4)")),
         (MODEL, "cached_steps", ["draft", 472], "model", ("attend(model, position + 1)", "attend(model, 16)")),
-        (MODEL, "cached_steps", ["draft", 472], "drafting", ("1 / TEMPERATURE", "TEMPERATURE")),
+        (
+            MODEL,
+            "cached_steps",
+            ["draft", 472],
+            "drafting",
+            Fault("1 / TEMPERATURE", "TEMPERATURE", by="reference.near_chances("),
+        ),
         (MODEL, "raven", [], "raven", ("kept = np.exp(-rates[slot])", "kept = 1 - rates[slot]")),
-        (MODEL, "raven", [], "raven", ("rates[slot] == 0 and", "rates[slot] >= 0 and")),
+        (MODEL, "raven", [], "raven", Fault("rates[slot] == 0 and", "rates[slot] >= 0 and", by="sorted(chosen) ==")),
         (MODEL, "linear_attention", ["ahla"], "hla", ("k[i] * once", "q[i] * once")),
         (DECODING, "dflash", [], "drafting", ("    wipe(cache)\n", "")),
         (DECODING, "ddtree_equals", ["plain"], "ddtree", ("range(node - 1):", "range(1, node - 1):")),
@@ -87,10 +126,11 @@ MODEL, DECODING, COMPRESSION = "test_model_gates", "test_decoding_gates", "test_
 )
 def test_the_other_gates(family, tests, gate, arguments, file, edit):
     (check,) = (found for name, found in vars(family(tests, file, edit)).items() if name.startswith(f"test_{gate}"))
-    judge(edit, lambda: check(*arguments))
+    judge(checked(edit, CAUGHT_BY[gate]), lambda: check(*arguments))
 
 
 @cases(
+    by="timed.y ==",
     dot=("kernels", ("for i in range(len(a)):", "for i in range(len(a) - 1):"), "dot"),
     matvec=("kernels", ("widened(weights[row3, i])", "widened(weights[row2, i])"), "matvec"),
     relu=("kernels", ("max(d, floor)", "d"), "matvec_relu"),
@@ -114,10 +154,13 @@ def test_the_kernels(family, once, file, edit, arguments):
 
 
 @faults(
-    dense_without_its_relu=("matvecs(up, x, hidden, True)", "matvecs(up, x, hidden, False)"),
-    sparse_skips_a_token=(
+    dense_without_its_relu=Fault(
+        "matvecs(up, x, hidden, True)", "matvecs(up, x, hidden, False)", by="found.first.y =="
+    ),
+    sparse_skips_a_token=Fault(
         "sparse_matvecs(columns, hidden, alive, y)",
         "sparse_matvecs(columns, hidden[:-1], alive, y)",
+        by="found.second.y ==",
     ),
 )
 def test_sparse_against_dense(family, once, edit):
@@ -126,6 +169,7 @@ def test_sparse_against_dense(family, once, edit):
 
 
 @cases(
+    by=LOGITS,
     residual_before_the_norm=(
         "model",
         ("rmsnorm(spare, x)\n", "rmsnorm(spare, x); x, x[:] = x.copy(), spare\n"),
@@ -142,19 +186,20 @@ def test_the_forward_passes(family, once, file, edit, arguments):
     judge(edit, lambda: tests.test_forward(once, once, *arguments, "target", 2, 0))
 
 
-@faults(partial_page_dropped=PARTIAL_PAGE_DROPPED["by_a_fork"])
+@faults(by=LOGITS, partial_page_dropped=PARTIAL_PAGE_DROPPED["by_a_fork"])
 def test_the_forks(family, once, edit):
     tests = family("test_forward", "paged", edit)
     judge(edit, lambda: tests.test_forks(once, once, 3, 0))
 
 
-@faults(a_thread_idles=("flat_passes, models,", "flat_passes, models[1:],"))
+@faults(by="np.roll(logits,", a_thread_idles=("flat_passes, models,", "flat_passes, models[1:],"))
 def test_the_batch(family, once, edit):
     tests = family("test_forward", "test_forward", edit)
     judge(edit, lambda: tests.test_batch(once, once, 3, 2, 0))
 
 
 @cases(
+    by=REPLAY,
     biased=("leviathan", GREEDY_DRAFT, "leviathan", "coarse"),
     bonus_from_the_position_before=(
         "leviathan",
@@ -176,20 +221,27 @@ def test_the_decoders(family, once, file, edit, arguments):
     judge(edit, lambda: tests.test_decode(once, once, *arguments, 4, 0))
 
 
-@faults(rows_see_each_other=("cache[part, head, i, position + ahead] = 0", "pass"))
+@faults(by="timed.marginals ==", rows_see_each_other=("cache[part, head, i, position + ahead] = 0", "pass"))
 def test_the_blocks(family, once, edit):
     tests = family("test_decoding", "drafting", edit)
     judge(edit, lambda: tests.test_dflash(once, once, 2, 0))
 
 
-@faults(scores_not_summed=("tree.score[node] + tree.logs", "tree.logs"))
+@faults(by=REPLAY, scores_not_summed=("tree.score[node] + tree.logs", "tree.logs"))
 def test_the_trees(family, once, edit):
     tests = family("test_decoding", "ddtree", edit)
     judge(edit, lambda: tests.test_tree(once, once, "ddtree", 4, 0))
 
 
 @cases(
-    only_the_first_sixteen_scored=("prefill", ("in range(len(prompt)):", "in range(CONTEXT):"), "token", 64, 10),
+    by="kept == [",
+    only_the_first_sixteen_scored=(
+        "prefill",
+        Fault("in range(len(prompt)):", "in range(CONTEXT):", by="timed.importance =="),
+        "token",
+        64,
+        10,
+    ),
     one_token_too_many=("prefill", ("better < wanted", "better <= wanted"), "token", 64, 10),
     last_blocks_dropped=("prefill", (" or block >= blocks - window", ""), "block", 128, 85),
 )
@@ -199,7 +251,8 @@ def test_the_prefill(family, once, file, edit, arguments):
 
 
 @faults(
-    rounds_down=("codec.edges[i, code + (1 << bit) - 1]", "codec.centroids[i, code + (1 << bit)]"),
+    by="restored == near(",
+    rounds_down=Fault("codec.edges[i, code + (1 << bit) - 1]", "codec.centroids[i, code + (1 << bit)]", by=NEAREST),
     not_rotated_back=("codec.inverse", "codec.rotation"),
     length_lost=(" * length\n", "\n"),
 )

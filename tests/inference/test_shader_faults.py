@@ -24,6 +24,15 @@ FAULTS = {
     "padding_has_weight": ("attention", "attention.slang", ("thread < count ?", "thread <= count ?")),
     "stretches_on_their_own_scales": ("attention_join", "attention_join.slang", ("exp(scales[stretch].x - peak)", "1")),
 }
+MATVEC, ROWS = "exact.near_matvec(", "timed.y.reshape(x.shape) =="
+#: Each workload's comparison with its reference.
+CAUGHT_BY = {
+    "matvec_fp32": MATVEC,
+    "matvec_fp16": MATVEC,
+    "softmax": ROWS,
+    "rmsnorm": ROWS,
+    "attention": "exact.near_attention(",
+}
 USED_BY = {"spread": "matvec_fp32", "attention_join": "attention"}
 
 
@@ -33,7 +42,8 @@ USED_BY = {"spread": "matvec_fp32", "attention_join": "attention"}
 def test_a_wrong_shader(gpu, tmp_path, monkeypatch, shader, file, edit):
     folder = planted(tmp_path, f"inference/{file}", edit)
     monkeypatch.setitem(device.SHADER, shader, folder / f"inference/{shader}.slang")
-    judge(edit, lambda: CHECKS[USED_BY.get(shader, shader)](gpu))
+    workload = USED_BY.get(shader, shader)
+    judge(edit, lambda: CHECKS[workload](gpu), by=CAUGHT_BY[workload])
 
 
 def test_the_fastest_shape_is_one_that_is_right(gpu, monkeypatch):

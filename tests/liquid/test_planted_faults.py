@@ -13,7 +13,7 @@ from gates.liquid.film import Film
 from gates.liquid.picture import check_picture
 from gates.liquid.scenes import MPM, SPH
 
-from ..planting import five_frames, planted
+from ..planting import caught, five_frames, planted
 
 SIZE = (64, 36)
 
@@ -36,14 +36,14 @@ def by_pass(solver):
     return partial(passes.test_cinematic_liquid_pass_by_pass, solver=solver)
 
 
-#: The file, the shader that includes it, the edit, the check, and what its failure says.
+#: The file, the shader that includes it, the edit, the gate, and the check in it that must fail.
 FAULTS = dict(
     wrong_weight=(
         "mpm.slangh",
         "mpm_scatter",
         ("0.75 - (offset - 1) * (offset - 1)", "0.75 - (offset - 1) * (offset - 0.99)"),
         by_pass(MPM),
-        "int32",
+        "sums == near(grid",
     ),
     scatter_not_atomic=(
         "mpm_scatter.slang",
@@ -60,15 +60,21 @@ FAULTS = dict(
         "mpm_scatter",
         ("placeIn(3, number))], shares[number]);\n    }\n}", "placeIn(3, number))], 0);\n    }\n}"),
         by_pass(MPM),
-        "int32",
+        "sums == near(grid",
     ),
-    sums_too_fine=("mpm.slangh", "mpm_scatter", ("1048575", "536870911"), partial(some_frames, solver=MPM), "overflow"),
+    sums_too_fine=(
+        "mpm.slangh",
+        "mpm_scatter",
+        ("1048575", "536870911"),
+        partial(some_frames, solver=MPM),
+        "near its overflow",
+    ),
     weak_gravity=(
         "mpm_grid.slang",
         "mpm_grid",
         ("0, tank.gravity, 0", "0, 0.99 * tank.gravity, 0"),
         partial(physics.test_cinematic_liquid_falls_at_g, solver=MPM),
-        "9.81",
+        "np.multiply(speeds,",
     ),
     bodies_feel_no_liquid=(
         "bodies.slang",
@@ -82,7 +88,7 @@ FAULTS = dict(
         "sph_forces",
         ("received += impulse;", ""),
         partial(physics.test_cinematic_liquid_keeps_its_momentum, solver=SPH),
-        "near",
+        "momentum(end) ==",
     ),
     bodies_weigh_nothing=(
         "bodies.slang",
@@ -96,7 +102,7 @@ FAULTS = dict(
         "sph_density",
         (" + wallsAt(place).w", ""),
         partial(physics.test_cinematic_liquid_stays_at_rest, solver=SPH),
-        "wave_speed|has moved",
+        ("wave_speed", "a layer has moved"),
     ),
     missed_neighbour_cell=(
         "sph_density.slang",
@@ -105,7 +111,13 @@ FAULTS = dict(
         by_pass(SPH),
         "neighbours were found",
     ),
-    crowded_row_cut_short=("sph_forces.slang", "sph_forces", ("more = run.more", "more = 0"), by_pass(SPH), "near"),
+    crowded_row_cut_short=(
+        "sph_forces.slang",
+        "sph_forces",
+        ("more = run.more", "more = 0"),
+        by_pass(SPH),
+        "ends == near(",
+    ),
     unordered_bin=(
         "sort_order.slang",
         "sort_order",
@@ -120,25 +132,37 @@ FAULTS = dict(
         by_pass(MPM),
         "the sort went wrong",
     ),
-    lopsided_filter=("filter.slang", "filter", ("{ 1, 4, 6, 4, 1 }", "{ 1, 4, 6, 3, 2 }"), a_picture, "8, 10, 12, 2"),
+    lopsided_filter=(
+        "filter.slang",
+        "filter",
+        ("{ 1, 4, 6, 4, 1 }", "{ 1, 4, 6, 3, 2 }"),
+        a_picture,
+        "volume == near(",
+    ),
     no_caustics=(
         "sunlight.slang",
         "sunlight",
         ("along = refract(along, normal, 1 / REFRACTION);", ""),
         a_picture,
-        "atol=32",
+        "result.sunlight ==",
     ),
-    one_surface_only=("march.slang", "march", ("MOST_SURFACES = 4", "MOST_SURFACES = 1"), a_picture, "uint8"),
+    one_surface_only=(
+        "march.slang",
+        "march",
+        ("MOST_SURFACES = 4", "MOST_SURFACES = 1"),
+        a_picture,
+        "as_bytes(exposed(light))",
+    ),
 )
 
 
 @pytest.mark.parametrize("edit", FAULTS)
 def test_a_faulty_shader_fails(gpu, tmp_path, monkeypatch, edit):
-    file, name, change, check, message = FAULTS[edit]
+    file, name, change, gate, by = FAULTS[edit]
     faulty, baked = planted(tmp_path, f"liquid/{file}", change) / f"liquid/{name}.slang", device.shader
     monkeypatch.setattr(device, "shader", lambda wanted: faulty if wanted == name else baked(wanted))
-    with pytest.raises(AssertionError, match=message):
-        check(gpu)
+    with caught(by):
+        gate(gpu)
 
 
 @pytest.mark.parametrize("edit", [MPM, SPH], ids=["mpm", "sph"])

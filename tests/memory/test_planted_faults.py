@@ -13,7 +13,7 @@ from gates.memory import test_gpu_cache as gpu_cache
 from gates.memory import test_memtest as memtest
 from gates.memory import test_shared_memory as shared_memory
 
-from ..planting import faults, five_frames, judge, planted
+from ..planting import Fault, faults, five_frames, judge, planted
 
 
 @pytest.fixture
@@ -30,6 +30,7 @@ def walk(gpu):
 
 
 @faults(
+    by="went astray",
     half_the_hops=("hop < 16", "hop < 8"),
     a_lap_missed=("uint turn = 0", "uint turn = 2"),
     starts_afresh=("uint node = walker[0]", "uint node = 0"),
@@ -39,21 +40,25 @@ def test_gpu_cache_walk(gpu, plant, edit):
     judge(edit, lambda: walk(gpu))
 
 
-@faults(a_shorter_ring=("(id.x + 1) % ring.length", "(id.x + 1) % (ring.length / 2)"))
+@faults(by="went astray", a_shorter_ring=("(id.x + 1) % ring.length", "(id.x + 1) % (ring.length / 2)"))
 def test_gpu_cache_ring(gpu, plant, edit):
     plant(gpu_cache, "LINK", "memory/chain_link.slang", edit)
     judge(edit, lambda: walk(gpu))
 
 
+UNCHECKED = "not all of the memory was checked"
 STORE = "cells[index] = phase == FILL ? plain : ~plain;"
 
 
 @faults(
-    half_its_range=("turn < EACH", "turn < EACH / 2"),
-    a_buffer_left_out=("    uint matches = 0;", "    if (part.first_chunk > 0) return;\n    uint matches = 0;"),
+    by="wrong words in",
+    half_its_range=Fault("turn < EACH", "turn < EACH / 2", by=UNCHECKED),
+    a_buffer_left_out=Fault(
+        "    uint matches = 0;", "    if (part.first_chunk > 0) return;\n    uint matches = 0;", by=UNCHECKED
+    ),
     a_bit_stuck_at_one=(STORE, "cells[index] = (phase == FILL ? plain : ~plain) | uint4(index == 40000, 0, 0, 0);"),
     two_addresses_alias=("group.y * CHUNK + place;", "group.y % 3 * CHUNK + place;"),
-    one_pattern_for_all_rounds=("mixed(rounds[0])", "mixed(min(rounds[0], 1))"),
+    one_pattern_for_all_rounds=Fault("mixed(rounds[0])", "mixed(min(rounds[0], 1))", by="near(~pattern.words("),
 )
 def test_memtest(gpu, plant, edit):
     plant(memtest, "SHADER", "memory/memtest.slang", edit)
@@ -76,6 +81,7 @@ def test_memtest_takes_its_share_in_parts_that_one_binding_holds(variant, monkey
 
 
 @faults(
+    by="timed.sums ==",
     half_the_loads=("load < LOADS", "load < LOADS / 2"),
     a_turn_skipped=("uint turn = 0", "uint turn = 1"),
     stands_still=("start + reads.advance", "start + SPAN * reads.advance"),
@@ -86,13 +92,14 @@ def test_shared_memory(gpu, plant, edit):
     judge(edit, lambda: shared_memory.test_shared_memory(gpu, five_frames, turns=9, most_groups=1))
 
 
-@faults(every_other_dispatch=("+= 1", "+= count[0] % 2 == 0"))
+@faults(by='timed["count"] ==', stops_counting=("+= 1", "+= count[0] % 2 == 0"))
 def test_launch(gpu, plant, edit):
     plant(launch, "SHADER", "compute/count.slang", edit)
     judge(edit, lambda: launch.test_launch(gpu, five_frames, "dispatch"))
 
 
 @faults(
+    by="timed.checksum ==",
     a_turn_skipped=("uint turn = 0", "uint turn = 1"),
     a_chain_idle=("if (chain < chains)", "if (chain + 1 < chains)"),
     unsigned_bytes=(
@@ -106,9 +113,10 @@ def test_int8_dot(gpu, plant, edit):
 
 
 @faults(
+    by="near(self.data.sums",
     a_step_skipped=("uint step = 0", "uint step = 1"),
-    later_teams_do_half=("step < steps", "step < (team < sets ? steps : steps / 2)"),
-    later_teams_idle=("    Left first", "    if (team >= 2 * sets) return;\n    Left first"),
+    later_teams_do_half=Fault("step < steps", "step < (team < sets ? steps : steps / 2)", by="teams got a wrong sum"),
+    later_teams_idle=Fault("    Left first", "    if (team >= 2 * sets) return;\n    Left first", by="timed.runs =="),
     transposed=(
         "* depth * columns, columns, BY_ROWS",
         "* depth * columns, depth, gl_CooperativeMatrixLayoutColumnMajor",

@@ -13,7 +13,9 @@ from gates.memory.pattern import MIB
 from gates.memory.sweep import Sweep, largest_buffer, streaming_start
 from gates.memory.traffic import DataSet, Traffic
 
-from ..planting import faults, judge, planted
+from ..planting import Fault, faults, judge, planted
+
+CHECKSUM, CONTENTS, GROUPS = "gave the wrong checksum", "do not hold what was written", "not every group"
 
 
 @pytest.fixture
@@ -32,6 +34,7 @@ def filled(gpu):
 
 
 @faults(
+    by=CHECKSUM,
     half_its_range=("turn < each", "turn < each / 2"),
     one_chunk_twice=("group.y * CHUNK", "group.y / 2 * CHUNK"),
     a_lap_skipped=("    uint4 sum = 0;", "    if (group.z == 2) return;\n    uint4 sum = 0;"),
@@ -44,8 +47,9 @@ def test_read(gpu, plant, edit):
 
 
 @faults(
+    by=CONTENTS,
     half_its_range=("turn < each", "turn < each / 2"),
-    a_lap_skipped=("    [unroll]", "    if (group.z == 2) return;\n    [unroll]"),
+    a_lap_skipped=Fault("    [unroll]", "    if (group.z == 2) return;\n    [unroll]", by=GROUPS),
     neighbours_swapped=("CHUNK + place]", "CHUNK + (place ^ 1)]"),
 )
 def test_write(gpu, plant, edit):
@@ -54,7 +58,9 @@ def test_write(gpu, plant, edit):
     judge(edit, lambda: Traffic(0).write(data, 2 * MIB, each=4, laps=3))
 
 
-@faults(half_its_range=("turn < each / 2", "turn < each / 4"), upper_halves_unread=(" + (words >> 32)", ""))
+@faults(
+    by=CHECKSUM, half_its_range=("turn < each / 2", "turn < each / 4"), upper_halves_unread=(" + (words >> 32)", "")
+)
 def test_wide_read(gpu, plant, edit):
     plant("read_wide", edit)
     judge(edit, lambda: Traffic(0).read(filled(gpu), 2 * MIB, each=traffic.WIDE, laps=3))
@@ -68,8 +74,9 @@ def test_a_wrong_pattern_that_the_device_agrees_with(gpu, tmp_path, monkeypatch)
 
 
 @faults(
+    by=CONTENTS,
     half_its_range=("turn < each", "turn < each / 2"),
-    a_lap_skipped=("    [unroll]", "    if (group.z == 2) return;\n    [unroll]"),
+    a_lap_skipped=Fault("    [unroll]", "    if (group.z == 2) return;\n    [unroll]", by=GROUPS),
     wrong_index=("source[index]", "source[index ^ 1]"),
 )
 def test_copy(gpu, plant, edit):
@@ -78,6 +85,7 @@ def test_copy(gpu, plant, edit):
 
 
 @faults(
+    by=CHECKSUM,
     half_the_turns=("turn < plan.turns", "turn < plan.turns / 2"),
     a_smaller_block=("offset == plan.elements", "offset == 2 * GROUP"),
     one_block_for_all=("group.x % plan.blocks", "0"),
@@ -102,6 +110,7 @@ def test_a_buffer_that_reads_zeros_past_some_size_fails_the_data_check_and_is_ha
     told = scores_of(gpu, max_mib=4)[None]
     assert (told["details"]["maxDatasetMiB"], told["details"]["datasetLimitedByDevice"]) == (1, 1)
     assert told["review"] == [
+        "the sweep reached no memory plateau",
         "a buffer of 4 MiB failed the data check: 163,840 of 262,144 elements do not hold what was written",
         "a buffer of 2 MiB failed the data check: 32,768 of 131,072 elements do not hold what was written",
     ]

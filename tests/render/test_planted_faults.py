@@ -13,7 +13,7 @@ from gates.render import test_screens as screens
 from pytest_mangekyo import Job
 from pytest_mangekyo.job.plan import Draw
 
-from ..planting import SOUND, five_frames, judge, planted
+from ..planting import SOUND, Fault, caught, checked, five_frames, judge, planted
 
 WORKLOADS = {
     "gpu_burn": partial(burn.test_gpu_burn, steps=16),
@@ -26,8 +26,9 @@ WORKLOADS = {
     "stream": partial(particles.test_stream_rendered, particles=1024, host_memory=True, flights=2),
     "fluid": partial(fluid.test_fluid, grid=64, jacobi=30),
 }
-HALF = ("step < scene.steps", "step < scene.steps / 2")
-#: By workload: the file, the shader that includes it, and the edits.
+COLOURS, ALPHA = "actual[..., :3] ==", "the alpha channel shows"
+HALF = Fault("step < scene.steps", "step < scene.steps / 2", by=ALPHA)
+#: By workload: the file, the shader that includes it, and the edits. A plain edit must change the colours.
 FAULTS = {
     "gpu_burn": (
         "gems.slangh",
@@ -41,7 +42,7 @@ FAULTS = {
     "gpu_burn_compute": (
         "gems_compute.slang",
         "gems_compute",
-        dict(a_layer_dropped=("uint layer = 0", "uint layer = 1")),
+        dict(a_layer_dropped=Fault("uint layer = 0", "uint layer = 1", by=ALPHA)),
     ),
     "gpu_burn_v1": (
         "bloom.slang",
@@ -68,7 +69,7 @@ FAULTS = {
     "fluid": (
         "fluid_project.slang",
         "fluid_project",
-        dict(half_the_gradient=("float4(gradient,", "float4(gradient / 2,")),
+        dict(half_the_gradient=Fault("float4(gradient,", "float4(gradient / 2,", by="mirror.projected(")),
     ),
 }
 
@@ -92,7 +93,7 @@ def test_a_wrong_shader(run, compiler, tmp_path, monkeypatch, workload, edit):
         folder = planted(tmp_path, f"render/{file}", edit) / "render"
         (folder / f"{shader}.spv").write_bytes(compiler.spirv(folder / f"{shader}.slang"))
         monkeypatch.setattr(checks, "FOLDER", folder)
-    judge(edit, lambda: run(workload))
+    judge(checked(edit, COLOURS), lambda: run(workload))
 
 
 def without(choose):
@@ -112,13 +113,17 @@ def last_draw(passes):
 
 @pytest.mark.parametrize("workload", sorted(WORKLOADS.keys() - {"gpu_burn_compute"}))
 def test_a_dropped_draw(run, workload):
-    with pytest.raises(AssertionError, match=r"near|alpha"):
+    with caught(ALPHA):
         run(workload, without(last_draw))
 
 
-@pytest.mark.parametrize("dropped", [slice(1, 2), slice(2, 17), slice(20, 21)], ids=str)
-def test_a_dropped_pass_of_the_fluid(run, dropped):
-    with pytest.raises(AssertionError, match=r"near|alpha"):
+@pytest.mark.parametrize(
+    ("dropped", "by"),
+    [(slice(1, 2), "timed.divergence =="), (slice(2, 17), "mirror.relaxed("), (slice(20, 21), "mirror.relaxed(")],
+    ids=["divergence", "half_the_relaxing", "one_relaxing"],
+)
+def test_a_dropped_pass_of_the_fluid(run, dropped, by):
+    with caught(by):
         run("fluid", without(lambda passes: passes[dropped]))
 
 

@@ -10,10 +10,13 @@ from gates.compute import test_nbody as nbody
 from gates.compute import test_stream as stream
 from gates.compute import test_synthpeak as synthpeak
 
-from ..planting import faults, five_frames, judge, planted
+from ..planting import caught, faults, five_frames, judge, planted
+
+POSITIONS, CHECKSUM = "timed.position ==", "timed.checksum =="
 
 
 @faults(
+    by=POSITIONS,
     half_the_particles=("    float4 moved", "    if (id.x % 2 == 1) return;\n    float4 moved"),
     last_particle=("    float4 moved", "    if (id.x == 4095) return;\n    float4 moved"),
     wrong_index=("velocity[id.x]", "velocity[id.x ^ 1]"),
@@ -27,21 +30,24 @@ def test_stream(gpu, tmp_path, monkeypatch, edit):
 
 
 @pytest.mark.parametrize(
-    "check",
+    ("check", "by"),
     [
-        lambda gpu, score: stream.test_stream(gpu, score, particles=256),
-        lambda gpu, score: nbody.test_nbody(gpu, score, bodies=256),
-        lambda gpu, score: synthpeak.test_synthpeak(gpu, score, "fp32", threads=1, iterations=8, shape="2x4"),
+        (lambda gpu, score: stream.test_stream(gpu, score, particles=256), POSITIONS),
+        (lambda gpu, score: nbody.test_nbody(gpu, score, bodies=256), "timed.steps =="),
+        (
+            lambda gpu, score: synthpeak.test_synthpeak(gpu, score, "fp32", threads=1, iterations=8, shape="2x4"),
+            CHECKSUM,
+        ),
     ],
     ids=["stream", "nbody", "synthpeak"],
 )
-def test_a_frame_that_was_counted_but_not_run(gpu, check):
+def test_a_frame_that_was_counted_but_not_run(gpu, check, by):
     def one_short(job, **work):
         result = job.run(frames=99)
         result.frames += 1
         return result
 
-    with pytest.raises(AssertionError):
+    with caught(by):
         check(gpu, one_short)
 
 
@@ -53,6 +59,7 @@ def test_the_stream_reference_holds_for_any_number_of_frames():
 
 
 @faults(
+    by=CHECKSUM,
     half_the_steps=("work.iterations / Unrolled", "work.iterations / Unrolled / 2"),
     one_step_short=("work.iterations % Unrolled", "work.iterations % Unrolled - 1"),
     a_chain_left_out=("int chain = 0; chain < Chains", "int chain = 1; chain < Chains"),
@@ -89,6 +96,7 @@ def test_rounding_toward_zero(a, b):
 
 
 @faults(
+    by="acceleration[chosen, :3] ==",
     a_tile_skipped=("uint tile = 0", "uint tile = TILE"),
     one_source_in_32_skipped=("int source = 0", "int source = 1"),
     wrong_index=("team * TEAM + source", "team + source"),
@@ -126,6 +134,7 @@ def test_one_wrong_body_outside_the_sample_breaks_the_third_law(monkeypatch):
 
 
 @faults(
+    by="now == near(before",
     velocity_not_stored=("    velocity[id.x] = speed;\n", ""),
     half_a_step=("place + speed * step.dt", "place + speed * step.dt / 2"),
     old_velocity=("place + speed * step.dt", "place + last_velocity[id.x] * step.dt"),

@@ -4,6 +4,8 @@ import inspect
 import re
 from pathlib import Path
 
+import pytest
+
 import pytest_mangekyo
 from pytest_mangekyo import plugin
 from pytest_mangekyo.device.pair import SharedJob
@@ -36,6 +38,17 @@ RETURNED = (
     Entry,
     Change,
 )
+#: A page is about an owner if its code has the class's name, that name in snake case, or the words given here.
+REACHED_BY = {
+    "Called": "cpu.job",
+    "Change": "ResultsFile",
+    "Contents": "ResultsFile",
+    "DeviceInfo": "gpu.info",
+    "Entry": "ResultsFile",
+    "MatrixShape": "matrices",
+    "PairInfo": "gpu_pair.info",
+    "SharedJob": "gpu_pair.share",
+}
 
 
 def call_of(function):
@@ -79,10 +92,100 @@ def test_the_public_api_is_as_pinned(pytestconfig):
     assert list(public_api(pytestconfig)) == PINNED.read_text().splitlines()
 
 
+class Page:
+    """What one page of the manual teaches. Only code counts, in blocks or in spans."""
+
+    def __init__(self, text):
+        self.code = code_in(text)
+        self.tables = [table.splitlines() for table in re.findall(r"(?m)(?:^\|.*\n?)+", text)]
+
+    def shows(self, pattern):
+        return bool(re.search(pattern, self.code))
+
+    def lists(self, name, heading):
+        """Whether `name` is in the first column of a table that has `heading` above that column."""
+        columns = ([row.split("|")[1] for row in table] for table in self.tables)
+        return any(re.search(heading, top) and f"`{name}`" in "".join(cells) for top, *cells in columns)
+
+    def teaches(self, entry):
+        match entry.split():
+            case ["option", name]:
+                return self.shows(rf"(?<![\w-]){name}(?![\w-])")
+            case ["marker", name]:
+                return self.shows(rf'(\bmark\.|-m |-m "[\w ]*\b){name}\b')
+            case ["fixture", name]:
+                return self.shows(rf"def \w+\([^)]*\b{name}\b|(?<![\w./-]){name}\.\w")
+        owner, _, member = entry.partition(".")
+        if not member:
+            return self.shows(rf"\b{owner}\b")
+        if member == "__call__":
+            return self.shows(call(entry))
+        # Not `gpu.info` in `gpu.info.limits`, which heads another owner's table.
+        heading = rf"`[^`]*{spellings(owner)}(?!\.)"
+        return (self.shows(spellings(owner)) and self.shows(rf"\.{member}\b")) or self.lists(member, heading)
+
+    def teaches_keyword(self, entry, keyword):
+        return self.shows(call(entry)) and (self.shows(rf"\b{keyword}=") or self.lists(keyword, r"^ argument $"))
+
+
+def code_in(text):
+    return "\n".join(re.findall(r"(?s)```.*?```|`[^`]+`", text))
+
+
+def snake_case(name):
+    return re.sub(r"\B([A-Z])", r"_\1", name).lower()
+
+
+def spellings(owner):
+    return rf"(?<![\w-])({owner}|{snake_case(owner)}|{re.escape(REACHED_BY.get(owner, owner))})(?![\w-])"
+
+
+def call(entry):
+    owner, _, member = entry.partition(".")
+    if member == "__call__":
+        return rf"\b{snake_case(owner)}\("
+    return rf"\.{member}\(" if member else rf"\b{owner}\("
+
+
+def keywords(parameters):
+    """Those after the slash that have a default, and those after the star. The others need no name."""
+    by_place, *by_name = re.split(r"(?:^|, )\*\w*", parameters.split(", /")[-1], maxsplit=1)
+    return re.findall(r"(\w+)=", by_place) + re.findall(r", ([a-z]\w*)", "".join(by_name))
+
+
+def untaught(pinned, texts):
+    pages = [Page(text) for text in texts]
+    for line in pinned:
+        entry, _, parameters = line.partition("(")
+        about = [page for page in pages if page.teaches(entry)]
+        if not about:
+            yield entry
+            continue
+        for keyword in keywords(parameters):
+            if not any(page.teaches_keyword(entry, keyword) for page in about):
+                yield f"{entry}({keyword}=)"
+
+
 def test_the_manual_teaches_every_name_and_argument():
-    manual = "".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-    code = re.findall(r"(?s)```.*?```|`[^`]+`", manual)
-    words = set(re.findall(r"[\w-]+", " ".join(code)))
-    # Arguments that are not given by name have neither a default nor a place after the star.
-    names = re.findall(r"(?m)^(?:\w+[ .])?([\w-]+)|(\w+)=", PINNED.read_text())
-    assert {"".join(name) for name in names} - words == {"__call__"}
+    texts = [path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]]
+    missing = list(untaught(PINNED.read_text().splitlines(), texts))
+    assert not missing, f"the manual does not teach {', '.join(missing)}"
+
+
+@pytest.mark.parametrize(
+    ("line", "teaching", "mentions"),
+    [
+        ("Job", "`Job`", ["Job `job`"]),
+        ("Job.stop()", "`job.stop()`", ["`job` `stop` `job.stopped`", "`gpu.stop()`"]),
+        ("DeviceInfo.api", "| in `gpu.info` |\n|---|\n| `id`, `api` |", ["| `gpu.info.limits` |\n|---|\n| `api` |"]),
+        ("Job.run(frames=1)", "`job.run(frames=2)`", ["`job.run()` `frames`", "`job.time(frames=2)`"]),
+        ("Job.run(*, frames)", "`job.run()`\n| argument |\n|---|\n| `frames` |", ["`job.run()`\n| a |\n| `frames` |"]),
+        ("Score.__call__(job, /, *, by=None)", "`score(job, by=)`", ["`score(job)`", "`score.versus(by=)`"]),
+        ("option --gpu-capture", "`--gpu-capture N`", ["`--gpu-capture-failed`"]),
+        ("marker quick", "`-m quick`", ['`quick=dict(n=1)` `-m "formal" -k "quick"`']),
+        ("fixture ptx", "`def test_it(ptx, score)`", ["`mangekyo ptx` `docs/ptx.md`"]),
+    ],
+)
+def test_a_name_that_is_only_mentioned_is_not_taught(line, teaching, mentions):
+    assert not list(untaught([line], [teaching]))
+    assert list(untaught([line], mentions))
