@@ -19,6 +19,7 @@ KINDS = {
     "BuiltIn": "BuiltIn",
     "Capability": "Capability",
     "Decoration": "Decoration",
+    "Dim": "Dim",
     "ExecutionMode": "ExecutionMode",
     "ExecutionModel": "ExecutionModel",
     "SourceLanguage": "SourceLanguage",
@@ -33,7 +34,9 @@ def numbers(grammar: Grammar, kind: str) -> dict[str, int]:
     if kind == "Op":
         return {each["opname"].removeprefix("Op"): each["opcode"] for each in grammar["instructions"]}
     (listed,) = (each["enumerants"] for each in grammar["operand_kinds"] if each["kind"] == kind)
-    return {name: each["value"] for each in listed for name in (each["enumerant"], *each.get("aliases", ()))}
+    found = {name: each["value"] for each in listed for name in (each["enumerant"], *each.get("aliases", ()))}
+    # A name cannot start with a digit, so 2D becomes D2.
+    return {name[::-1] if kind == "Dim" and name[0].isdigit() else name: number for name, number in found.items()}
 
 
 def names_in_use() -> set[tuple[str, str]]:
@@ -64,6 +67,16 @@ def module(grammar: Grammar) -> str:
 
 def capability_names(grammar: Grammar) -> dict[int, str]:
     return {number: name for name, number in reversed(numbers(grammar, "Capability").items())}
+
+
+def operand_places(grammar: Grammar) -> Iterator[str]:
+    """For each instruction that is not a type, a result and then ids: where its ids begin, and end (or -1)."""
+    for each in grammar["instructions"]:
+        kinds = [operand["kind"] for operand in each.get("operands", ())]
+        first = sum(kind in ("IdResultType", "IdResult") for kind in kinds)
+        last = next((at for at, kind in enumerate(kinds) if not kind.startswith(("Id", "PairIdRefIdRef"))), -1)
+        if (first, last) != (2, -1):
+            yield f"{each['opcode']} {first} {last}\n"
 
 
 def features_of(extension: str, registry: ElementTree.Element) -> Iterator[str | None]:
@@ -103,7 +116,13 @@ def main() -> None:
     grammar = json.loads((given.prefix / "include/spirv/unified1/spirv.core.grammar.json").read_text())
     listing = "".join(f"{number} {name}\n" for number, name in sorted(capability_names(grammar).items()))
     faults = []
-    for path, content in {SHADER / "khronos.py": module(grammar), SHADER / "capability_names.txt": listing}.items():
+    places = "".join(operand_places(grammar))
+    for name, content in {
+        "khronos.py": module(grammar),
+        "capability_names.txt": listing,
+        "operands.txt": places,
+    }.items():
+        path = SHADER / name
         if not given.check:
             path.write_text(content)
         elif not path.exists() or path.read_text() != content:

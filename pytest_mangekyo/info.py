@@ -1,6 +1,7 @@
 """A device as plain data."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 #: Every device has the first. The others are queues that can do no more than their names say.
 QUEUES = ("general", "compute", "transfer")
@@ -21,6 +22,20 @@ class Limits:
     descriptor_sets: int
     allocation_bytes: int
     image_side: int = 4096
+
+
+@dataclass(frozen=True)
+class Offers:
+    """The rest of what jobs are checked against."""
+
+    #: Limits by Vulkan's names. One that is left out is not checked.
+    limits: Mapping[str, float] = field(default_factory=dict)
+    #: By format: which of sample, filter, store, draw, blend, texels, storage_texels and vertex it can do.
+    formats: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    #: By format, the counts of samples that an image of it can have.
+    samples: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    #: By stage, the subgroup sizes that can be asked for.
+    subgroup_sizes: Mapping[str, frozenset[int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -60,6 +75,7 @@ class DeviceInfo:
     id: str = ""
     #: Numbers the devices that share a name, from 1; 0 for one that does not.
     _twin: int = 0
+    _offers: Offers = field(default_factory=Offers, compare=False, repr=False)
 
     @property
     def software(self) -> bool:

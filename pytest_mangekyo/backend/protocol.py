@@ -31,12 +31,16 @@ class Memory(Protocol):
         """Its contents are undefined until it is cleared or written."""
 
     def clear(self, resource: int) -> None:
-        """To zeros, and an image's depth to the far plane."""
+        """To zeros, or a depth to the far plane."""
 
-    def write(self, buffer: int, offset: int, data: bytes) -> None: ...
+    def write(self, resource: int, offset: int, data: bytes) -> None:
+        """An image is written whole and in order, and takes effect with its last byte."""
 
     def read(self, resource: int, offset: int, nbytes: int) -> bytes:
-        """An image gives its rows without padding, and is read in order from offset 0."""
+        """An image is read in order from offset 0. Several samples a texel come as their mean."""
+
+    def address(self, buffer: int) -> int:
+        """Of one that `is_addressed`."""
 
     def free(self, resource: int) -> None: ...
 

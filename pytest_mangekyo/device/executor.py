@@ -11,7 +11,7 @@ from ..backend.settings import Settings
 from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
 from ..job.job import Job
-from ..job.plan import Draw, Step
+from ..job.plan import Draw, Resource, Step
 from ..job.resources import Buffer
 from ..job.result import Result
 from ..measure.measurement import Measurement
@@ -51,6 +51,8 @@ class Executor:
         self.captures: list[str] = []
         #: Ids of the buffers on the device, with the objects that keep them there.
         self._resident: dict[int, weakref.ref[Buffer]] = {}
+        #: How each of them was made, and the edition that it was filled with.
+        self._filled: dict[int, tuple[Resource, int]] = {}
         self._changed: set[int] = set()
         self._results: weakref.WeakSet[Result] = weakref.WeakSet()
         #: Changes whenever the device's buffers are gone, which tells an old Result so.
@@ -184,20 +186,27 @@ class Executor:
         for number in [number for number, buffer in self._resident.items() if buffer() is None]:
             self.connection.session.backend.memory.free(number)
             del self._resident[number]
+            self._filled.pop(number, None)
             self._changed.discard(number)
             self.replay_log.freed(number)
 
     def prepare(self, job: Job) -> list[Step]:
         self._open()
         buffers = job._buffers
+        labels = job._labels
+        for buffer in buffers:
+            self._bring_up_to_date(buffer)
         stale = {buffer._id for buffer in buffers if buffer._restarts} & self._changed
         written = {buffer._id for buffer in job._written}
         self._keep_results(stale | written)
         self._free_unused()
-        labels = job._labels
-        for buffer in buffers:
-            if buffer._id not in self._resident or buffer._id in stale:
-                self._upload(buffer, labels.get(buffer, "buffer"))
+        unfilled = [buffer for buffer in buffers if buffer._id not in self._filled or buffer._id in stale]
+        placements = [Placement.of(buffer, labels.get(buffer, "buffer"), buffer._initial) for buffer in unfilled]
+        # All must have their addresses before any is filled.
+        for buffer, placement in zip(unfilled, placements, strict=True):
+            self.allocate(buffer, placement.resource)
+        for buffer, placement in zip(unfilled, placements, strict=True):
+            self._upload(buffer, placement)
         self._changed |= written
         return job._steps
 
@@ -224,25 +233,50 @@ class Executor:
 
     def _forget_buffers(self) -> None:
         self._resident.clear()
+        self._filled.clear()
         self._changed.clear()
         self._results.clear()
         self.replay_log.clear()
         self._generation += 1
 
-    def _upload(self, buffer: Buffer, label: str) -> None:
-        placement = Placement(buffer._described(label), buffer._layout, buffer._initial)
+    def allocate(self, buffer: Buffer, resource: Resource) -> None:
         if buffer._id not in self._resident:
-            self.connection.session.backend.memory.add(placement.resource)
+            self.connection.session.backend.memory.add(resource)
             self._resident[buffer._id] = weakref.ref(buffer)
+
+    def _upload(self, buffer: Buffer, placement: Placement) -> None:
         if buffer._restarts:
             buffer._made_by = 0
         placement.fill(self.connection)
+        self._filled[buffer._id] = (replace(placement.resource, name=""), buffer._edition)
         self.replay_log.filled(placement)
+
+    def _bring_up_to_date(self, buffer: Buffer) -> None:
+        """Takes in what the host has written to it, and makes it anew if a later job needs more of it."""
+        for part in buffer._links.values():
+            part._root._offer_address()
+        resource, edition = self._filled.get(buffer._id, (None, buffer._edition))
+        is_outgrown = resource is not None and resource != buffer._described("")
+        if not (buffer._edits or is_outgrown or edition != buffer._edition):
+            return
+        self._keep_results({buffer._id})
+        is_replaced = bool(buffer._edits) and buffer._edits[0][0]._is_all
+        if is_replaced:
+            buffer._made_by = 0
+        elif buffer._id in self._changed and edition == buffer._edition and not buffer._restarts:
+            buffer._initial = fetched(self.connection, buffer)
+        if buffer._edits:
+            buffer._initial, buffer._edits, buffer._edition = buffer._edited(), [], buffer._edition + 1
+        if is_outgrown:
+            self.connection.session.backend.memory.free(buffer._id)
+            del self._resident[buffer._id]
+        self._filled.pop(buffer._id, None)
+        self._changed.discard(buffer._id)
 
     def _contents(self, generation: int, untouched: Mapping[Buffer, np.ndarray | None], buffer: Buffer) -> np.ndarray:
         if buffer in untouched:
             initial = untouched[buffer]
-            return np.zeros(buffer.shape, buffer.dtype) if initial is None else initial.copy()
+            return buffer._blank() if initial is None else initial.copy()
         if generation != self._generation or not self.connection.is_open:
             raise GpuError(f"{self.info.id}: this result was lost when the device failed")
         return fetched(self.connection, buffer)

@@ -11,8 +11,9 @@ from ..job.arguments import Arguments
 from ..job.job import Job
 from ..job.passes import Pass
 from ..job.plan import Draw
-from ..job.resources import Buffer, Image
+from ..job.resources import Buffer
 from ..job.result import Result
+from ..job.textures import Image, Texture
 from ..job.viewing import LEAST_FLIGHTS, Picture, Sharing
 from ..measure.conditions import Shared
 from ..measure.measurement import Measurement
@@ -131,10 +132,12 @@ def _drawn_image(job: Job) -> Buffer:
     images: list[Buffer] = []
     for step in job._passes:
         if isinstance(draw := step.steps[0], Draw):
-            image = step.arguments.outputs["image"][0]
-            if step.written != {image}:
+            image = step.arguments.outputs.get("image", (None, None))[0]
+            if not isinstance(image, Image):
+                raise ValueError(f"share(): {step.name} must draw into size= or a gpu.image")
+            if {one for one in step.written if not (isinstance(one, Texture) and one._is_implicit)} != {image}:
                 raise ValueError(f"share(): {step.name} writes a buffer, of which each device would get only a part")
-            if draw.clear is None and image not in images:
+            if any(one and one.clear is None for one in draw.colours) and image not in images:
                 raise ValueError(
                     f"share(): {step.name} draws over the last frame, of which each device has only a part"
                 )

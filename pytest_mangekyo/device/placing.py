@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import explains_itself
 from ..job.packing import Packing
-from ..job.plan import TRANSFER_BYTES, Resource
+from ..job.plan import TRANSFER_BYTES, Link, Resource, addresses, exchanged
 from ..job.resources import Buffer
 from .connection import Connection
 
@@ -20,6 +20,12 @@ class Placement:
     resource: Resource
     layout: Packing
     initial: np.ndarray | None
+    #: The addresses in it.
+    links: tuple[Link, ...] = ()
+
+    @classmethod
+    def of(cls, buffer: Buffer, label: str, contents: np.ndarray | None) -> "Placement":
+        return cls(buffer._described(label), buffer._layout, contents, _links(buffer))
 
     def fill(self, connection: Connection) -> None:
         memory = connection.session.backend.memory
@@ -27,6 +33,8 @@ class Placement:
             memory.clear(self.resource.id)
             return
         packed = self.layout.pack(self.initial)
+        if self.links:
+            packed = np.frombuffer(exchanged(packed.tobytes(), addresses(self.links, memory.address)), np.uint8)
         for offset in range(0, packed.size, TRANSFER_BYTES):
             memory.write(self.resource.id, offset, packed[offset : offset + TRANSFER_BYTES].tobytes())
 
@@ -36,4 +44,14 @@ def fetched(connection: Connection, buffer: Buffer) -> np.ndarray:
     for offset in range(0, packed.size, TRANSFER_BYTES):
         part = packed[offset : offset + TRANSFER_BYTES]
         part[:] = np.frombuffer(connection.session.backend.memory.read(buffer._id, offset, part.size), np.uint8)
-    return buffer._layout.unpack(packed, buffer.shape, buffer.dtype)
+    if links := _links(buffer):
+        pairs = addresses(links, connection.session.backend.memory.address)
+        packed = np.frombuffer(exchanged(packed.tobytes(), (pair[::-1] for pair in pairs)), np.uint8).copy()
+    contents = buffer._layout.unpack(packed, buffer.shape, buffer.dtype)
+    if buffer._initial is not None:
+        buffer._layout.keep_surplus(contents, buffer._initial)
+    return contents
+
+
+def _links(buffer: Buffer) -> tuple[Link, ...]:
+    return tuple(part._link for part in buffer._links.values())

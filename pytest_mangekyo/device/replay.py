@@ -82,15 +82,16 @@ class ReplayLog:
 def captured_again(play: Play, connection: Connection, stem: str) -> tuple[str, str]:
     """Plays all that led up to it, then captures its last frame. Returns the file, and what is in it."""
     earlier = _ancestors(play)
-    placed: set[int] = set()
+    # The last description of each asks the most of it.
+    for resource in {
+        one.placement.resource.id: one.placement.resource for one in earlier if isinstance(one, _Upload)
+    }.values():
+        connection.session.backend.memory.add(resource)
     for event in earlier:
         if isinstance(event, Play):
             connection.session.run(event.steps, event.replayed_frames)
-            continue
-        if event.placement.resource.id not in placed:
-            placed.add(event.placement.resource.id)
-            connection.session.backend.memory.add(event.placement.resource)
-        event.placement.fill(connection)
+        else:
+            event.placement.fill(connection)
     frames = play.replayed_frames
     is_brief = play.seconds is not None and play.seconds / play.frames < _BRIEF_SECONDS
     path = connection.session.capture(play.steps, frames, is_brief, stem)

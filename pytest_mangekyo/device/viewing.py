@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import GpuError, Unsupported, explains_itself
 from ..info import DeviceInfo
 from ..job.job import Job
-from ..job.plan import IMAGE_DTYPES
+from ..job.plan import IMAGE_DTYPES, Geometry, ImageSpec
 from ..job.resources import Buffer
 from ..job.viewing import Capturing, Picture, Showing
 from ..measure.conditions import Captured, Conditions
@@ -41,6 +41,9 @@ def picture_of(job: Job) -> Picture | None:
 def _as_picture(buffer: Buffer) -> Picture | None:
     is_packed = buffer.shape[2:] == () and buffer.dtype == np.uint32
     has_channels = buffer.shape[2:] == (4,) and buffer.dtype.name in IMAGE_DTYPES and buffer.dtype != np.uint32
+    if isinstance(image := buffer._described(""), ImageSpec):
+        is_plain = image.geometry == Geometry("2d", image.geometry.size)
+        has_channels, is_packed = has_channels and is_plain and image.format == IMAGE_DTYPES[buffer.dtype.name], False
     if len(buffer.shape) < 2 or not (is_packed or has_channels) or buffer._layout.nbytes != buffer.nbytes:
         return None
     return Picture(buffer._id, (buffer.shape[1], buffer.shape[0]), "uint8" if is_packed else buffer.dtype.name)

@@ -1,201 +1,261 @@
-"""Matches a job's keywords to what its shader declares."""
+"""Gives each block of a shader its buffer, image or sampler."""
 
-import dataclasses
-import difflib
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, is_dataclass
-from typing import Any, cast
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from ..errors import ShaderError
 from ..shader.access import Access
-from ..shader.layout import Field
-from ..shader.reflect import Block, Constant
+from ..shader.blocks import Block
+from ..shader.layout import OPEN, Field
+from ..shader.reflect import Constant
 from ..units import size_text
-from .packing import as_array, converted, declared, inside, packing_for
-from .plan import Binding, BindingKind
-from .resources import Buffer, DataBuffer, as_data, buffer_of
+from .addresses import Addresses
+from .bound import Bound
+from .keywords import block_contents, matched, member_keywords
+from .packing import needed, packing_for
+from .plan import Binding, Link, Sampler
+from .resources import Buffer, DataBuffer, Part, Slice, buffer_of, whole
+from .sampling import bound_image, bound_sampler
+from .values import about, converted
 
 _LARGEST_CONSTANTS = 16 << 20
-#: A buffer, or one member of a block that has several.
-Output = tuple[Buffer, str | None]
+#: A buffer, and the part of it that is meant.
+Output = tuple[Buffer, Part | None]
+Slot = tuple[int, int]
 
 
 @dataclass
 class Arguments:
-    buffers: dict[Block, DataBuffer] = field(default_factory=dict)
+    #: What each block got, with one item for each element of an array of descriptors.
+    bound: dict[Block, list[Bound]] = field(default_factory=dict)
+    #: Where the blocks that the shader uses are bound, which is not always where it declares them.
+    slots: dict[Block, Slot] = field(default_factory=dict)
     push: bytes = b""
+    #: The addresses in the push constants.
+    links: tuple[Link, ...] = ()
+    #: Buffers that take no descriptor, with what is done to each.
+    reached: list[tuple[Part, Access]] = field(default_factory=list)
     outputs: dict[str, Output] = field(default_factory=dict)
     #: The caller's own arrays, by the buffer that copies each.
     arrays: dict[Buffer, np.ndarray] = field(default_factory=dict)
+    #: The values for a vertex shader's inputs, with their keywords.
+    inputs: dict[Block, tuple[str | None, Any]] = field(default_factory=dict)
+
+    @property
+    def buffers(self) -> dict[Block, Buffer]:
+        return {block: items[0].part._root for block, items in self.bound.items() if items[0].part}
 
     @property
     def uses(self) -> dict[Buffer, Access]:
-        """A buffer that is bound and never touched counts as read."""
-        found = dict.fromkeys(self.buffers.values(), Access.NONE)
-        for block, buffer in self.buffers.items():
-            found[buffer] |= block.access
+        """A buffer that is bound and never touched counts as read, and so does one of which a part is left alone."""
+        found: dict[Buffer, Access] = {}
+        bound = [(item.part, block.access) for block, items in self.bound.items() for item in items if item.part]
+        for part, access in bound + self.reached:
+            rest = Access.NONE if part._is_all else Access.READ
+            found[part._root] = found.get(part._root, Access.NONE) | access | rest
         return {buffer: access or Access.READ for buffer, access in found.items()}
 
+    @property
+    def bindings(self) -> tuple[Binding, ...]:
+        found = {
+            (slot, element): item.binding(slot, element)
+            for block, slot in self.slots.items()
+            for element, item in enumerate(self.bound[block])
+        }
+        return tuple(found.values())
 
-def binding_of(block: Block, buffer: Buffer, offset: int = 0, size: int | None = None) -> Binding:
-    kind = cast("BindingKind", block.kind)
-    return Binding(block.set, block.binding, kind, buffer._id, offset, size or buffer._layout.nbytes)
-
-
-def describe(blocks: Sequence[Block], constants: Sequence[Constant]) -> str:
-    rows = [(str(block.kind), " or ".join(block.names), declared(_contents(block))) for block in blocks]
-    rows += [("constant", item.name, f"{'bool' if item.is_bool else item.dtype}, optional") for item in constants]
-    return "\n".join(f"  {kind:<8}  {names}  ({contents})" for kind, names, contents in rows) or "  nothing"
+    def name_output(self, name: str, part: Part) -> None:
+        self.outputs[name] = (part._root, None if part._is_plain else part)
 
 
 def specialize(constants: Sequence[Constant], given: Mapping[str, Any]) -> dict[int, np.ndarray]:
-    values = {}
-    for constant in constants:
-        if constant.name in given:
-            with _about(constant.name):
-                values[constant.id] = value = converted(given[constant.name], constant.dtype)
-                if value.ndim or (constant.is_bool and value not in (0, 1)):
-                    raise ShaderError(f"it takes one {'bool' if constant.is_bool else 'number'}")
+    values: dict[int, np.ndarray] = {}
+    for constant, name in ((constant, name) for constant in constants for name in constant.names if name in given):
+        with about(name):
+            value = converted(given[name], constant.dtype)
+            if value.ndim or (constant.is_bool and value not in (0, 1)):
+                raise ShaderError(f"it takes one {'bool' if constant.is_bool else 'number'}")
+            if values.setdefault(constant.id, value).tobytes() != value.tobytes():
+                raise ShaderError(f"constant {constant.id} is already set to {values[constant.id]}")
     return values
 
 
-def bind(blocks: Sequence[Block], constants: Sequence[Constant], given: Mapping[str, Any]) -> Arguments:
-    values = _values_by_block(blocks, constants, _flattened(given, blocks))
-    arguments = Arguments()
-    # Blocks with one binding number are views of one buffer, so one keyword serves them all.
-    views = defaultdict(list)
-    for block in blocks:
-        views[block.kind == "push", block.set, block.binding].append(block)
-    for aliases in views.values():
-        clash = f"{' and '.join(block.names[0] for block in aliases)} share binding {aliases[0].binding}"
-        if len({block.kind for block in aliases}) > 1:
-            raise ShaderError(f"{clash}, but differ in kind")
-        named = [block for block in aliases if block in values]
-        if len(named) > 1:
-            raise ShaderError(f"{clash}: give just one, or renumber them if they are not one buffer")
-        if not named:
-            block = aliases[0]
-            raise ShaderError(
-                f"missing {block.names[0] if block.kind in ('storage', 'vertex') else ', '.join(block.members)}"
-            )
-        (block,) = named
-        keyword, value = values[block]
-        with _about(keyword):
-            if block.kind == "push":
-                arguments.push = _constant_bytes(block, value).tobytes()
-            else:
-                buffer = _buffer(block, value, arguments)
-                arguments.buffers |= dict.fromkeys(aliases, buffer)
+def bind(
+    blocks: Sequence[Block],
+    constants: Sequence[Constant],
+    given: Mapping[str, Any],
+    *,
+    spare: Collection[str] = (),
+    further_on: Access = Access.BOTH,
+    most_sets: int = 4,
+) -> Arguments:
+    found = matched(blocks, constants, spare, given)
+    binder = _Binder(blocks, found.values, Addresses(further_on))
+    groups = defaultdict(list)
+    # Samplers come last, since their textures decide the default.
+    for block in sorted(blocks, key=lambda block: block.kind == "sampler"):
+        groups[block.kind, block.slot, block.count, block.image].append(block)
+    for aliases in groups.values():
+        binder.bind(aliases)
+    arguments = binder.finished(most_sets)
+    for name, value in found.dropped.items():
+        _keep_idle(arguments, name, value)
     return arguments
 
 
-def _as_dicts(value: Any) -> Any:
-    """A dataclass stands for a struct, as a dict does. Unlike `dataclasses.asdict`, this copies no buffer."""
-    if is_dataclass(value) and not isinstance(value, type):
-        value = {member.name: getattr(value, member.name) for member in dataclasses.fields(value)}
-    if isinstance(value, Mapping):
-        return {name: _as_dicts(part) for name, part in value.items()}
-    if isinstance(value, list | tuple) and value and (is_dataclass(value[0]) or isinstance(value[0], Mapping)):
-        return [_as_dicts(part) for part in value]
-    return value
+def _keep_idle(arguments: Arguments, name: str, value: Any) -> None:
+    """The result gives back what a variant does not use, as it would if the variant only read it."""
+    if isinstance(value, np.ndarray) and value.size and not value.dtype.hasobject:
+        whole(value := buffer_of(value, restarts=True))._lay_out(None)
+    if isinstance(value, DataBuffer | Slice) and (part := whole(value))._root._packing and not part._root._links:
+        arguments.reached.append((part, Access.READ))
+        arguments.name_output(name, part)
 
 
-def _flattened(given: Mapping[str, Any], blocks: Sequence[Block]) -> dict[str, Any]:
-    """Slang calls the resources in a struct or ParameterBlock `p.x`; they may be given as `p=dict(x=...)`."""
-    dotted = {name for block in blocks for name in block.names if "." in name}
-    flat: dict[str, Any] = {}
-    for keyword, given_value in given.items():
-        value = _as_dicts(given_value)
-        if isinstance(value, Mapping) and (inner := {key for key in value if f"{keyword}.{key}" in dotted}):
-            flat |= {f"{keyword}.{key}": value[key] for key in inner}
-            value = {key: part for key, part in value.items() if key not in inner}
-            if not value:
-                continue
-        flat[keyword] = value
-    return flat
+class _Binder:
+    def __init__(
+        self, blocks: Sequence[Block], values: Mapping[Block, tuple[str | None, Any]], addresses: Addresses
+    ) -> None:
+        self._blocks, self._values, self._addresses = blocks, values, addresses
+        self._arguments = Arguments()
+        #: Blocks that have one descriptor between them.
+        self._sharing: list[list[Block]] = []
+        #: Samplers that came with a texture, by the stage and variable of each of its samplers.
+        self._brought: dict[tuple[str, int], Sampler] = {}
 
-
-@contextmanager
-def _about(keyword: str | None) -> Iterator[None]:
-    try:
-        yield
-    except ShaderError as error:
-        raise ShaderError(f"{keyword}: {error}" if keyword else str(error)) from None
-
-
-def _contents(block: Block) -> tuple[Field, ...]:
-    """A storage block with a sole member stands for that member."""
-    is_wrapper = block.kind in ("storage", "vertex") and len(block.members) == 1
-    return inside(block.fields, block.members[0]) if is_wrapper else block.fields
-
-
-def _member_keywords(block: Block) -> tuple[str, ...]:
-    return () if _contents(block) != block.fields else block.members
-
-
-def _values_by_block(
-    blocks: Sequence[Block], constants: Sequence[Constant], given: Mapping[str, Any]
-) -> dict[Block, tuple[str | None, Any]]:
-    """Each block's keyword and value; members that were given one by one become a dict with no keyword."""
-    values: dict[Block, tuple[str | None, Any]] = {}
-    constant_names = [constant.name for constant in constants]
-    for keyword, value in given.items():
-        holders = [block for block in blocks if keyword in _member_keywords(block)]
-        wholes = [block for block in blocks if keyword in block.names and block not in holders]
-        matches = wholes + holders
-        if not holders and len({(block.kind, block.set, block.binding) for block in wholes}) == 1:
-            # Views of one buffer under one name: the value's type picks.
-            matches = sorted(wholes, key=lambda block: block.fields[0].dtype != getattr(value, "dtype", None))[:1]
-        if len(matches) > 1:
-            choices = ", ".join(block.names[-1] for block in matches)
-            raise ShaderError(f"{keyword} is in more than one block; pass each block by its own name: {choices}")
-        if not matches:
-            if keyword in constant_names:
-                continue
-            known = [name for block in blocks for name in block.names + _member_keywords(block)] + constant_names
-            close = difflib.get_close_matches(keyword, known, 1)
-            hint = f"did you mean {close[0]}?" if close else "compilers drop what a shader never uses"
-            raise ShaderError(f"nothing is called {keyword} ({hint})")
-        (block,) = matches
-        if block in values and (wholes or values[block][0]):
-            raise ShaderError(f"{keyword} sets {block.names[0]}, which is already set")
-        if wholes:
-            values[block] = (keyword, value)
-        elif isinstance(value, Buffer):
-            raise ShaderError(f"{keyword} is one member of {block.names[0]}, and a gpu.buffer must be a whole block")
+    def bind(self, aliases: Sequence[Block]) -> None:
+        """Blocks of one kind and number are views of one resource, unless more than one of them is given."""
+        named = [block for block in aliases if block in self._values]
+        if aliases[0].kind == "vertex":
+            self._arguments.inputs |= {block: self._values[block] for block in named}
+        elif len(named) == 1 or (not named and aliases[0].kind != "sampler"):
+            self._bind_as_one(named[0] if named else next(filter(_is_wanted, aliases), aliases[0]), aliases)
         else:
-            values.setdefault(block, (None, {}))[1][keyword] = value
-    return values
+            for block in aliases:
+                self._bind_as_one(block, [block])
+
+    def finished(self, most_sets: int) -> Arguments:
+        arguments, addresses = self._arguments, self._addresses
+        arguments.reached += addresses.reached.items()
+        arguments.arrays |= addresses.arrays.items()
+        for path, part in addresses.named.items():
+            # The keyword of a pointer's block may have been left out of the call, and so may be here.
+            for name in (path, path.partition(".")[2]):
+                if name and name not in arguments.outputs and part in addresses.reached:
+                    arguments.name_output(name, part)
+        taken = {block.slot for block in self._blocks}
+        free = (slot for slot in zip(itertools.repeat(0), itertools.count()) if slot not in taken)
+        claimed: set[Slot] = set()
+        for aliases in self._sharing:
+            if used := [block for block in aliases if block.is_used]:
+                slot = used[0].slot if used[0].slot not in claimed and used[0].set < most_sets else next(free)
+                claimed.add(slot)
+                arguments.slots |= dict.fromkeys(used, slot)
+        return arguments
+
+    def _bind_as_one(self, block: Block, aliases: Sequence[Block]) -> None:
+        if block not in self._values and not any(one.is_used for one in aliases):
+            return
+        if block not in self._values and _is_wanted(block):
+            members = dict.fromkeys(one.path[0] for one in block.fields if one.is_read)
+            raise ShaderError(f"missing {', '.join(members) if block.kind in ('uniform', 'push') else block.names[0]}")
+        keyword, value = self._values.get(block, (None, None if block.kind == "sampler" else {}))
+        with about(keyword):
+            if block.kind == "push":
+                self._push(block, value)
+                return
+            if block.count is None:
+                items = [self._item(block, value, "", aliases)]
+            else:
+                items = []
+                for number, one in enumerate(_elements(block, value)):
+                    with about(f"element {number}"):
+                        items.append(self._item(block, one, f"[{number}]", aliases))
+        self._arguments.bound |= dict.fromkeys(aliases, items)
+        self._sharing.append(list(aliases))
+
+    def _item(self, block: Block, value: Any, suffix: str, aliases: Sequence[Block]) -> Bound:
+        arguments = self._arguments
+        if block.kind == "sampler":
+            textures = [(one, item) for one, items in arguments.bound.items() for item in items if block.meets(one)]
+            value = value or next((self._brought[place] for place in block.places if place in self._brought), None)
+            return Bound("sampler", sampler=bound_sampler(value, block.compares, textures))
+        if block.image:
+            item = bound_image(block, value)
+            if isinstance(pixels := value[0] if isinstance(value, tuple) else value, np.ndarray) and item.part:
+                arguments.arrays[item.part._root] = pixels
+            if item.sampler and block.kind == "texture":
+                self._brought |= dict.fromkeys(block.partners, item.sampler)
+                item = replace(item, sampler=None)
+        else:
+            item = self._buffer(block, value, suffix, aliases)
+        assert item.part
+        if block.kind != "uniform":
+            for name in block.names:
+                arguments.name_output(name + suffix, item.part)
+        if block.kind == "storage" and isinstance(item.part, Slice) and item.part.dtype.names:
+            for member in member_keywords(block):
+                arguments.name_output(member, item.part[member])
+        return item
+
+    def _buffer(self, block: Block, value: Any, suffix: str, aliases: Sequence[Block]) -> Bound:
+        fields: Sequence[Field] | None = block_contents(block)
+        path = "" if member_keywords(block) and self._values.get(block, ("",))[0] is None else block.names[0] + suffix
+        if isinstance(value, Buffer | Part):
+            part = whole(value)
+        elif block.kind == "uniform":
+            # A view that is not given may reach further than the one that is.
+            memory = self._constants(block, value, path, max(one.end for view in aliases for one in view.fields))
+            part, fields = whole(buffer_of(memory, restarts=False)), None
+            part._root._links = self._addresses.found_in(memory, block.fields, self._addresses.links)
+        else:
+            part = whole(self._addresses.buffer(value, block_contents(block), path))
+        if block.is_untyped and part.nbytes % 4:
+            raise ShaderError(f"it has {part.nbytes} bytes, and a ByteAddressBuffer has whole words")
+        offset, size = part._lay_out(None if block.is_untyped else fields)
+        self._addresses.follow(part, block.fields)
+        return Bound("uniform" if block.kind == "uniform" else "storage", part, offset, size)
+
+    def _push(self, block: Block, value: Any) -> None:
+        memory = self._constants(block, value, "", 0)
+        links = self._addresses.found_in(memory, block.fields, self._addresses.links)
+        self._arguments.push = memory.tobytes()
+        self._arguments.links = tuple(part._link for part in links.values())
+
+    def _constants(self, block: Block, value: Any, path: str, least: int) -> np.ndarray:
+        """Members that the shader never reads are zeros, unless they are given."""
+        if (size := max(least, *(one.end for one in block.fields))) > _LARGEST_CONSTANTS:
+            raise ShaderError(
+                f"{block.names[0]} spans more than the {size_text(_LARGEST_CONSTANTS)} that constants may"
+            )
+        array = self._addresses.array(value, block.fields, convert_arrays=True, path=path)
+        memory = np.zeros(0, np.uint8)
+        if fields := needed(block.fields, array.dtype):
+            if array.size and not array.dtype.itemsize:
+                raise ShaderError(f"it lacks {', '.join(one.name for one in fields)}")
+            memory = packing_for(array.shape, array.dtype, fields).pack(array.copy())
+        # Push constants come in words, and a uniform block is read in whole 16-byte rows.
+        size = max(size, memory.size)
+        return np.pad(memory, (0, size + -size % (4 if block.kind == "push" else 16) - memory.size))
 
 
-def _constant_bytes(block: Block, value: Any) -> np.ndarray:
-    array = as_array(value, block.fields, convert_arrays=True)
-    packing = packing_for(array.shape, array.dtype, block.fields)
-    if packing.nbytes > _LARGEST_CONSTANTS:
-        raise ShaderError(f"{block.names[0]} spans more than the {size_text(_LARGEST_CONSTANTS)} that constants may")
-    memory = packing.pack(array.copy())
-    # Push constants come in words, and a uniform block is read in whole 16-byte rows.
-    return np.pad(memory, (0, -memory.size % (4 if block.kind == "push" else 16)))
+def _is_wanted(block: Block) -> bool:
+    """Whether the shader would miss it."""
+    if block.kind in ("uniform", "push") and block.count is None:
+        return any(one.is_read for one in block.fields)
+    return block.is_used and block.kind != "sampler"
 
 
-def _buffer(block: Block, value: Any, arguments: Arguments) -> DataBuffer:
-    fields = _contents(block)
-    if isinstance(value, Buffer):
-        buffer = as_data(value)
-    elif block.kind == "uniform":
-        buffer = buffer_of(_constant_bytes(block, value))
-        fields = (Field((), buffer.dtype, 0, buffer.shape, (1,)),)
-    else:
-        buffer = buffer_of(as_array(value, fields, convert_arrays=False), restarts=True)
-        if isinstance(value, np.ndarray):
-            arguments.arrays[buffer] = value
-    buffer._lay_out(fields)
-    if block.kind == "storage":
-        members = _member_keywords(block) if buffer.dtype.names else ()
-        arguments.outputs |= dict.fromkeys(block.names, (buffer, None))
-        arguments.outputs |= {member: (buffer, member) for member in members}
-    return buffer
+def _elements(block: Block, value: Any) -> Sequence[Any]:
+    if block.kind == "sampler" and not isinstance(value, list | tuple):
+        return [value] * max(1, block.count or 1)
+    if not isinstance(value, list | tuple) or not value or block.count not in (OPEN, len(value)):
+        wanted = "a list" if block.count == OPEN else f"a list of {block.count}"
+        found = f"one of {len(value)}" if isinstance(value, list | tuple) else type(value).__name__
+        raise ShaderError(f"it is an array of descriptors, and takes {wanted}, not {found}")
+    return value

@@ -1,241 +1,205 @@
-"""One draw: a vertex and a fragment shader with their arguments, checked and ready for a device."""
+"""One draw: its shaders with their arguments, checked and ready for a device."""
 
-import itertools
+import functools
 import operator
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..errors import ShaderError, Unsupported, explains_itself
+from ..errors import ShaderError, explains_itself
 from ..info import DeviceInfo
 from ..shader.access import Access
-from ..shader.layout import OPEN, Field
-from ..shader.reflect import Block, Interface
-from ..shader.varyings import Varying
-from .arguments import Arguments, bind, binding_of
-from .passes import Pass, ShaderStage, explained, loaded
-from .plan import BLENDS, TOPOLOGIES, Attribute, Draw
-from .resources import Buffer, DataBuffer, Image, as_data, buffer_of
-from .support import check_support
+from ..shader.cover import covering_shader
+from ..shader.recipe import Compiled
+from .arguments import Arguments, bind
+from .grids import command_place
+from .linking import check_link, merged, uv_input
+from .passes import Pass
+from .plan import TOPOLOGIES, Draw, Place
+from .raster import blend_of
+from .resources import Buffer, Part, buffer_of, whole
+from .stages import ShaderStage, explained, loaded
+from .support import exceeded, format_lacks, lacks, missing_features, program_for, require, texture_lacks
+from .targets import Targets, overlap, targets_of
+from .textures import TexturePart
+from .vertex_input import feeds, index_part, input_blocks, interleaved, vertex_count
 
 __tracebackhide__ = explains_itself
 
 #: A long draw is cut into bands of rows, and every band goes through all vertices. That pays only for a few.
 _MOST_VERTICES_IN_BANDS = 4096
-#: Vertex attributes are matched as blocks of a set that no shader has.
-_ATTRIBUTE_SET = -1
+_STORES = {"vertex": "vertexPipelineStoresAndAtomics", "fragment": "fragmentStoresAndAtomics"}
 
 
 @dataclass(frozen=True)
 class DrawOptions:
-    image: Image
-    vertices: int | None
-    instances: int
-    indices: Any
-    per_instance: Collection[str]
-    topology: str
-    depth: bool
-    blend: str | None
-    clear: Sequence[float] | None
+    """The keywords of `gpu.draw`, as they were given."""
+
+    size: tuple[int, int] | None = None
+    image: Any = None
+    vertices: Any = None
+    instances: int = 1
+    indices: Any = None
+    per_instance: Collection[str] = ()
+    topology: str = "triangles"
+    depth: Any = False
+    blend: Any = None
+    clear: Sequence[float] | None = (0, 0, 0, 0)
 
 
 def draw_pass(
     name: str,
-    codes: Sequence[bytes],
-    entries: Sequence[str | None],
+    shaders: Mapping[str, tuple[Compiled, str | None]],
     options: DrawOptions,
     given: Mapping[str, Any],
     device: DeviceInfo,
 ) -> Pass:
-    """`codes` and `entries` are the vertex shader's and the fragment shader's."""
+    """`shaders` has the code and the entry point of the "vertex" shader, the "fragment" shader, or both."""
     _check_choices(options)
     with explained(name):
-        vertex, fragment = map(loaded, codes, entries, ("vertex", "fragment"), (given, given))
-        _check_match(vertex.interface, fragment.interface, options)
-        inputs = {_as_block(varying): varying for varying in vertex.interface.inputs}
-        blocks = _merged([*vertex.interface.blocks, *fragment.interface.blocks, *inputs])
-    constants = list({constant.name: constant for constant in vertex.constants + fragment.constants}.values())
+        vertex, fragment = _stages(shaders, given, options.topology)
+        stages = [vertex, *filter(None, [fragment])]
+        outputs = fragment.interface.outputs if fragment else None
+        blend = blend_of(options.blend)
+        targets = targets_of(outputs, options.size, options.image, options.depth, blend, options.clear, device)
+        inputs = input_blocks(vertex.interface)
+        blocks = [*merged([block for stage in stages for block in stage.interface.blocks]), *inputs]
+    constants = list({constant.name: constant for stage in stages for constant in stage.constants}.values())
     with explained(name, blocks, constants):
-        arguments = bind(blocks, constants, given)
-        if strangers := set(options.per_instance) - {varying.name for varying in inputs.values()}:
-            raise ShaderError(f"per_instance= names {min(strangers)}, which is not an input of the vertex shader")
-        fed = {varying: arguments.buffers[block] for block, varying in inputs.items()}
-        indices = _index_buffer(options.indices)
-        vertices = _vertex_count(fed, indices, options)
-    bound = {block: buffer for block, buffer in arguments.buffers.items() if block.kind != "vertex"}
-    _check_device(name, (vertex, fragment), replace(arguments, buffers=bound), options, device)
+        members = interleaved(options.vertices, inputs)
+        if twice := members.keys() & given.keys():
+            raise ShaderError(f"{min(twice)} is a member of vertices= too")
+        arguments = bind(
+            blocks,
+            constants,
+            {**members, **given},
+            spare=frozenset().union(*(stage.spare for stage in stages)),
+            further_on=functools.reduce(operator.or_, (stage.interface.access_further_on for stage in stages)),
+            most_sets=device.limits.descriptor_sets,
+        )
+        fed = list(feeds(inputs, arguments, options.per_instance))
+        if indices := index_part(options.indices):
+            arguments.reached.append((indices, Access.READ))
+        is_counted = np.ndim(options.vertices) == 0 and not isinstance(options.vertices, Buffer | Part)
+        indirect = None if members or is_counted else _indirect(options, arguments)
+        count = options.vertices if is_counted else None
+        vertices = 0 if indirect else vertex_count(fed, indices, count, options.instances)
+        _check_apart(arguments, targets)
+        stages = [stage.fitted_to(arguments) for stage in stages]
 
-    image = options.image
-    is_light = vertices * options.instances <= _MOST_VERTICES_IN_BANDS
-    bindings = {(block.set, block.binding): binding_of(block, buffer) for block, buffer in bound.items()}
+    is_light = 0 < vertices * options.instances <= _MOST_VERTICES_IN_BANDS
     draw = Draw(
         name=name,
-        vertex=vertex.program,
-        fragment=fragment.program,
-        bindings=tuple(bindings.values()),
+        vertex=program_for(stages[0], device),
+        fragment=program_for(stages[1], device) if fragment else None,
+        bindings=arguments.bindings,
         push=arguments.push,
-        attributes=tuple(
-            Attribute(
-                one.location, buffer._id, np.dtype(one.dtype).kind, one.components, one.name in options.per_instance
-            )
-            for one, buffer in fed.items()
-        ),
-        indices=(indices._id, indices.dtype.itemsize) if indices else None,
+        links=arguments.links,
+        attributes=tuple(attribute for feed in fed for attribute in feed.attributes),
+        indices=(Place(indices._root._id, indices._span[0]), indices.dtype.itemsize) if indices else None,
         vertices=vertices,
         instances=options.instances,
+        indirect=indirect,
         topology=options.topology,
-        image=image._id,
-        size=image._size,
-        dtype=image.dtype.name,
-        depth=bool(options.depth),
-        blend=options.blend,
-        clear=None if options.clear is None else tuple(map(float, options.clear)),
+        size=targets.size,
+        samples=targets.samples,
+        colours=tuple(targets.colours),
+        depth=targets.depth,
+        depth_test=targets.depth_test,
         divisible=is_light and not _writes(vertex),
     )
-    arguments.outputs["image"] = (image, None)
-    uses = arguments.uses | {image: Access.BOTH if options.clear is None else Access.REPLACE}
-    if indices:
-        uses[indices] = uses.get(indices, Access.NONE) | Access.READ
-    return Pass(name, vertex.hash[:8] + fragment.hash[8:], arguments, (draw,), uses)
+    require(name, _lacks(stages, arguments, targets, draw, device), device)
+    for output, part in targets.parts.items():
+        # A buffer keeps its name, but for the one that has always been the image's.
+        if output == "image" or output not in arguments.outputs:
+            arguments.name_output(output, part)
+    uses = arguments.uses
+    for part, access in targets.uses.items():
+        uses[part._root] = access if part._root not in uses else Access.BOTH
+    digest = vertex.hash[:8] + stages[-1].hash[8:]
+    step = Pass(name, digest, arguments, (draw,), uses)
+    is_clearing = draw.depth is None and options.clear is not None and "image" in targets.parts
+    return replace(step, clears_depth_of=targets.parts["image"]._root) if is_clearing else step
 
 
-def _writes(stage: ShaderStage) -> bool:
-    return any(Access.WRITE in block.access for block in stage.interface.blocks)
+def _stages(
+    shaders: Mapping[str, tuple[Compiled, str | None]], given: Mapping[str, Any], topology: str
+) -> tuple[ShaderStage, ShaderStage | None]:
+    stages = {kind: loaded(made, entry, kind, given) for kind, (made, entry) in shaders.items()}
+    vertex, fragment = stages.get("vertex"), stages.get("fragment")
+    if vertex is None:
+        assert fragment
+        uv = uv_input(fragment.interface)
+        vertex = loaded(covering_shader(uv.location if uv else None), None, "vertex", {})
+    elif fragment:
+        check_link(vertex.interface, fragment.interface)
+    if topology == "points" and not vertex.interface.writes_point_size:
+        raise ShaderError("to draw points, the vertex shader must write gl_PointSize or SV_PointSize")
+    return vertex, fragment
 
 
 def _check_choices(options: DrawOptions) -> None:
     if options.topology not in TOPOLOGIES:
         raise ValueError(f"topology= is one of {', '.join(TOPOLOGIES)}, not {options.topology!r}")
-    if options.depth not in (True, False):
-        raise TypeError("depth= turns the depth test on; to set a shader's own `depth`, pass its block a dict")
-    if options.blend not in (None, *BLENDS):
-        raise ValueError(f"blend= is None or one of {', '.join(BLENDS)}, not {options.blend!r}")
-    if options.blend and options.image.dtype == np.uint32:
-        raise ValueError("an image of uint32 cannot be blended into")
     for what, count in (("vertices", options.vertices), ("instances", options.instances)):
-        if count is not None and not 1 <= operator.index(count) < 1 << 32:
+        is_data = what == "vertices" and (isinstance(count, Buffer | Part | None) or np.ndim(count))
+        if not is_data and not 1 <= operator.index(count) < 1 << 32:
             raise ValueError(f"{what}= must be from 1 to {(1 << 32) - 1}, not {count}")
-    if options.clear is not None:
-        colour = np.asarray(options.clear)
-        is_colour = colour.shape == (4,) and colour.dtype.kind in "iuf" and np.isfinite(colour).all()
-        if not is_colour or (options.image.dtype == np.uint32 and not np.all((colour >= 0) & (colour < 1 << 32))):
-            raise ValueError(f"clear= takes red, green, blue and alpha, or None, not {options.clear!r}")
     if isinstance(options.per_instance, str):
         raise TypeError(f"per_instance= takes a list of names, such as [{options.per_instance!r}]")
 
 
-def _check_match(vertex: Interface, fragment: Interface, options: DrawOptions) -> None:
-    # A block or an array covers more locations than its first.
-    if all(varying.dtype is not None for varying in vertex.outputs + fragment.inputs):
-        for needed in fragment.inputs:
-            if problem := _link_problem(needed, vertex.outputs):
-                raise ShaderError(f"the fragment shader reads {needed.name} at location {needed.location}, {problem}")
-    if options.topology == "points" and not vertex.writes_point_size:
-        raise ShaderError("to draw points, the vertex shader must write gl_PointSize or SV_PointSize")
-    image = options.image
-    kind = "u" if image.dtype == np.uint32 else "f"
-    for output in fragment.outputs:
-        if output.location == 0 and output.dtype is not None and output.dtype.kind != kind:
-            raise ShaderError(f"the fragment shader writes {output.dtype}, which an image of {image.dtype} cannot take")
+def _indirect(options: DrawOptions, arguments: Arguments) -> tuple[Place, int]:
+    if not isinstance(commands := options.vertices, Buffer | Part | np.ndarray):
+        raise TypeError("vertices= takes a count, a structured array of the inputs, or a buffer of draw commands")
+    if options.instances != 1:
+        raise TypeError("with draw commands in vertices=, those say how many instances there are")
+    part = whole(buffer_of(commands, restarts=True) if isinstance(commands, np.ndarray) else commands)
+    words = 4 if options.indices is None else 5
+    what = "vertices= names no input of the vertex shader; for draw commands it"
+    if part.nbytes % (4 * words):
+        raise ShaderError(f"{what} takes {words} uint32 for each draw, not {part}")
+    arguments.reached.append((part, Access.READ))
+    return command_place(part, words, what)
 
 
-def _link_problem(needed: Varying, outputs: Sequence[Varying]) -> str | None:
-    given = next((output for output in outputs if output.location == needed.location), None)
-    namesakes = [output.location for output in outputs if output.name == needed.name]
-    if namesakes and needed.location not in namesakes:
-        return (
-            f"but the vertex shader writes it at {namesakes[0]}; HLSL and Slang number them by order, not by semantic"
-        )
-    if given is None:
-        return "which the vertex shader does not write"
-    if given.dtype != needed.dtype or given.components < needed.components:
-        written = f"{given.components} of {given.dtype}"
-        return f"as {needed.components} of {needed.dtype}, where the vertex shader writes {written}"
-    return None
+def _check_apart(arguments: Arguments, targets: Targets) -> None:
+    for block in arguments.slots:
+        for item in arguments.bound[block]:
+            if not isinstance(item.part, TexturePart):
+                continue
+            if any(overlap(item.part, target) for target in targets.uses):
+                raise ShaderError(f"{block.names[0]} is also drawn into, and a draw cannot read what it fills")
+            geometry = item.part._root._settled[0]
+            if item.kind == "attachment" and geometry.level(item.part._level or 0)[:2] != targets.size:
+                raise ShaderError(f"{block.names[0]} is an input attachment, and takes the draw's size, {targets.size}")
 
 
-def _as_block(varying: Varying) -> Block:
-    if varying.dtype is None or varying.dtype.itemsize != 4:
-        raise ShaderError(f"the vertex input {varying.name} must be a scalar or a vector of 32-bit numbers")
-    shape, strides = (
-        ((OPEN, varying.components), (4 * varying.components, 4)) if varying.components > 1 else ((OPEN,), (4,))
-    )
-    field = Field((varying.name,), varying.dtype, 0, shape, strides)
-    names = tuple(dict.fromkeys((varying.name, f"location_{varying.location}")))
-    return Block("vertex", names, 0, _ATTRIBUTE_SET, varying.location, Access.READ, (field,))
+def _writes(stage: ShaderStage) -> bool:
+    through = [one.through for block in stage.interface.blocks for one in block.fields]
+    accesses = [block.access for block in stage.interface.blocks] + through + [stage.interface.access_further_on]
+    return any(Access.WRITE in access for access in accesses)
 
 
-def _merged(blocks: Sequence[Block]) -> list[Block]:
-    """What both stages declare alike is one block, and so are their push constants, whatever each holds."""
-    merged: dict[object, Block] = {}
-    for block in blocks:
-        key = "push" if block.kind == "push" else replace(block, variable=0, access=Access.NONE)
-        if first := merged.get(key):
-            fields = tuple(dict.fromkeys(first.fields + block.fields))
-            if len({field.path for field in fields}) < len(fields):
-                raise ShaderError("the two shaders give a push constant of one name different types or offsets")
-            for own, other in itertools.product(first.fields, set(block.fields) - set(first.fields)):
-                if own not in block.fields and own.offset < other.end and other.offset < own.end:
-                    raise ShaderError(
-                        f"the push constants {own.name} and {other.name} overlap: both shaders share one block, "
-                        "so declare it alike or give the members offsets"
-                    )
-            names = tuple(dict.fromkeys(first.names + block.names))
-            block = replace(first, names=names, fields=fields, access=first.access | block.access)
-        merged[key] = block
-    return list(merged.values())
-
-
-def _index_buffer(indices: Any) -> DataBuffer | None:
-    if indices is None:
-        return None
-    if not isinstance(indices, Buffer):
-        array = np.asarray(indices)
-        if array.dtype.kind not in "iu" or not array.size or array.min() < 0 or array.max() >= 1 << 32:
-            raise ShaderError("indices= takes whole numbers from 0 up")
-        indices = buffer_of(array.astype(np.uint32), restarts=True)
-    if indices.dtype not in (np.uint16, np.uint32):
-        raise ShaderError(f"a buffer of indices has uint16 or uint32, not {indices.dtype}")
-    indices = as_data(indices)
-    indices._lay_out([Field((), indices.dtype, 0, (OPEN,), (indices.dtype.itemsize,))])
-    return indices
-
-
-def _vertex_count(fed: Mapping[Varying, Buffer], indices: Buffer | None, options: DrawOptions) -> int:
-    """By default all the indices, or else all the vertices that there are inputs for, or else one triangle."""
-    lengths = {varying.name: buffer.nbytes // (4 * varying.components) for varying, buffer in fed.items()}
-    per_vertex = [length for name, length in lengths.items() if name not in options.per_instance]
-    listed = indices.nbytes // indices.dtype.itemsize if indices else None
-    reached = vertices = options.vertices or listed or max(per_vertex, default=3)
-    if indices and listed:
-        if vertices > listed:
-            raise ShaderError(f"vertices={vertices}, but there are only {listed} indices")
-        reached = 1 if indices._initial is None else int(indices._initial.ravel()[:vertices].max()) + 1
-    for name, length in lengths.items():
-        needed, what = (options.instances, "instances") if name in options.per_instance else (reached, "vertices")
-        if length < needed:
-            raise ShaderError(f"{name}: it has {length} elements, but {needed} {what} read it")
-    return int(vertices)
-
-
-def _check_device(
-    name: str, stages: Sequence[ShaderStage], arguments: Arguments, options: DrawOptions, device: DeviceInfo
-) -> None:
-    needed = ["graphicsQueue", *["blendFloat32"] * bool(options.blend and options.image.dtype == np.float32)]
-    for stage, feature in zip(stages, ("vertexPipelineStoresAndAtomics", "fragmentStoresAndAtomics"), strict=True):
-        needed += [feature] * _writes(stage)
-    missing = [
-        feature.replace("graphicsQueue", "a graphics queue") for feature in needed if feature not in device.features
-    ]
-    if (side := max(options.image.shape[:2])) > device.limits.image_side:
-        missing.append(f"maxFramebufferWidth and Height of {side} (it has {device.limits.image_side})")
-    if (
-        largest := max((one._layout.nbytes for one in arguments.buffers.values()), default=0)
-    ) > device.limits.storage_bytes:
-        missing.append(f"maxStorageBufferRange of {largest} (it has {device.limits.storage_bytes})")
-    if missing:
-        raise Unsupported(f"{device.id} lacks what {name} needs: {'; '.join(missing)}")
+def _lacks(
+    stages: Sequence[ShaderStage], arguments: Arguments, targets: Targets, draw: Draw, device: DeviceInfo
+) -> Iterator[str]:
+    needed = ["graphicsQueue", *(_STORES[stage.kind] for stage in stages if _writes(stage))]
+    yield from missing_features(needed + ["multiDrawIndirect"] * bool(draw.indirect and draw.indirect[1] > 1), device)
+    yield from targets.lacks(device)
+    for part in targets.uses:
+        yield from texture_lacks(part._root, device)
+    for attribute in draw.attributes:
+        yield from format_lacks(attribute.format, "vertex", device)
+        demands = [
+            ("maxVertexInputAttributes", attribute.location + 1),
+            ("maxVertexInputBindingStride", attribute.stride),
+        ]
+        yield from exceeded([*demands, ("maxVertexInputBindings", len(draw.attributes))], device)
+    sizes = (binding.size for binding in draw.bindings if binding.kind == "storage")
+    if (largest := max(sizes, default=0)) > device.limits.storage_bytes:
+        yield f"maxStorageBufferRange of {largest} (it has {device.limits.storage_bytes})"
     for stage in stages:
-        check_support(name, stage.module.version, stage.interface, arguments, device)
+        yield from lacks(stage, arguments, device)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Protocol
 
 from ..errors import explains_itself
@@ -11,7 +11,8 @@ from ..measure.schedule import Schedule
 from .arguments import Output
 from .chain import PassChain
 from .passes import Pass
-from .plan import Step
+from .plan import Draw, Step
+from .raster import changed_raster
 from .resources import Buffer
 from .result import Result
 
@@ -55,6 +56,24 @@ class Job:
             raise TypeError("then() takes jobs made by the same gpu")
         return Job(self._executor, reduce(PassChain.then, (other._chain for other in others), self._chain))
 
+    def raster(
+        self,
+        *,
+        cull: str | None = None,
+        front: str | None = None,
+        viewport: Sequence[float] | None = None,
+        scissor: Sequence[int] | None = None,
+    ) -> "Job":
+        """This job with other raster state in each of its draws.
+
+        `cull` is "none", "front" or "back", and `front` is "ccw" or "cw". A `viewport` or `scissor` is left, top,
+        width and height, in pixels.
+        """
+        if not any(isinstance(step, Draw) for step in self._steps):
+            raise TypeError(f"raster() changes draws, and {self._name} has none")
+        change = partial(changed_raster, cull=cull, front=front, viewport=viewport, scissor=scissor)
+        return Job(self._executor, tuple(step.with_raster(change) for step in self._chain.passes))
+
     def __repr__(self) -> str:
         return f"<Job {self._name}>"
 
@@ -87,7 +106,7 @@ class Job:
 
     @property
     def _passes(self) -> tuple[Pass, ...]:
-        return self._chain.passes
+        return tuple(step.current for step in self._chain.passes)
 
     @property
     def _steps(self) -> list[Step]:
@@ -116,7 +135,14 @@ class Job:
 
     @property
     def _buffers(self) -> list[Buffer]:
-        return list(dict.fromkeys(buffer for step in self._passes for buffer in step.uses))
+        found = dict.fromkeys(buffer for step in self._passes for buffer in step.uses)
+        # One that holds an address cannot be put on the device without the other.
+        waiting = [buffer for buffer in found if buffer._links]
+        while waiting:
+            linked = dict.fromkeys(part._root for part in waiting.pop()._links.values() if part._root not in found)
+            found |= linked
+            waiting += linked
+        return list(found)
 
     @property
     def _written(self) -> set[Buffer]:

@@ -1,7 +1,7 @@
 """Between numpy arrays and the bytes that a shader's block expects."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,13 +10,20 @@ import numpy as np
 from ..errors import ShaderError
 from ..shader.layout import OPEN, Field
 
+#: A row of plain numbers is dealt out to a struct's members only up to this length.
+_LONGEST_ROW = 1 << 16
+
 
 @dataclass(frozen=True)
 class Packing:
-    """How an array lies in a buffer: field by field, or byte for byte if there are no fields."""
+    """How an array lies in a buffer: field by field, number by number, or else byte for byte."""
 
     nbytes: int
     fields: tuple[Field, ...] = ()
+
+    @property
+    def is_plain(self) -> bool:
+        return type(self) is Packing and not self.fields
 
     def pack(self, array: np.ndarray) -> np.ndarray:
         if not self.fields:
@@ -35,54 +42,29 @@ class Packing:
             member[...] = field.view(memory).reshape(member.shape)
         return array
 
-
-def declared(fields: Sequence[Field]) -> str:
-    return ", ".join(f"{field.name}: {field.type_text}" if field.path else field.type_text for field in fields)
-
-
-def inside(fields: Sequence[Field], member: str) -> tuple[Field, ...]:
-    return tuple(replace(field, path=field.path[1:]) for field in fields if field.path[:1] == (member,))
+    def keep_surplus(self, array: np.ndarray, initial: np.ndarray) -> None:
+        """Members that the shader lacks never went to the device, and are as they were."""
+        if self.fields and array.dtype.names:
+            for path in set(_paths(array.dtype)) - {field.path for field in self.fields}:
+                _member(array, path)[...] = _member(initial, path)
 
 
-def converted(value: Any, dtype: np.dtype[Any]) -> np.ndarray:
-    """Numbers in the shader's type. Rounding a float is fine; losing a fraction or overflowing is not."""
-    try:
-        given = np.asarray(value)
-    except ValueError:
-        raise ShaderError(f"{value!r} is not a regular array") from None
-    if given.dtype.kind not in ("biuf" if dtype.kind == "f" else "biu"):
-        raise ShaderError(f"the shader takes {dtype}, not {_brief(value)}")
-    with np.errstate(over="ignore"):
-        result = given.astype(dtype)
-    fits = np.isfinite(result) == np.isfinite(given) if dtype.kind == "f" else result == given
-    if not np.all(fits):
-        raise ShaderError(f"{_brief(value)} is out of the range of {dtype}")
-    return result
+@dataclass(frozen=True)
+class RowPacking(Packing):
+    """Each row of plain numbers fills one struct, member after member."""
 
+    #: Where each of a row's numbers goes in the struct, counted in numbers.
+    places: tuple[int, ...] = ()
 
-def as_array(value: Any, fields: Sequence[Field], *, convert_arrays: bool) -> np.ndarray:
-    """Turns dicts, lists of dicts and Python numbers into an array of the fields' types."""
-    if isinstance(value, Mapping):
-        members = {}
-        for name, part in value.items():
-            if not (own := inside(fields, name)):
-                raise ShaderError(f"there is no member {name!r}")
-            try:
-                members[name] = as_array(part, own, convert_arrays=convert_arrays)
-            except ShaderError as error:
-                raise ShaderError(f"{name}: {error}") from None
-        record = np.zeros((), [(name, part.dtype, part.shape) for name, part in members.items()])
-        for name, part in members.items():
-            record[name] = part
-        return record
-    if isinstance(value, list | tuple) and value and all(isinstance(part, Mapping) for part in value):
-        records = [as_array(dict(sorted(part.items())), fields, convert_arrays=convert_arrays) for part in value]
-        if len({record.dtype for record in records}) > 1:
-            raise ShaderError("the dicts in the list do not all have the same members")
-        return np.stack(records)
-    if isinstance(value, np.ndarray) and (value.dtype.names or not convert_arrays):
-        return value
-    return converted(value, fields[0].dtype)
+    def pack(self, array: np.ndarray) -> np.ndarray:
+        rows = array.reshape(-1, len(self.places))
+        memory = np.zeros(self.nbytes, np.uint8)
+        memory.view(array.dtype).reshape(len(rows), -1)[:, self.places] = rows
+        return memory
+
+    def unpack(self, memory: np.ndarray, shape: tuple[int, ...], dtype: np.dtype[Any]) -> np.ndarray:
+        structs = memory.view(dtype).reshape(math.prod(shape) // len(self.places), -1)
+        return np.ascontiguousarray(structs[:, self.places]).reshape(shape)
 
 
 def packing_for(shape: tuple[int, ...], dtype: np.dtype[Any], fields: Sequence[Field]) -> Packing:
@@ -100,16 +82,15 @@ def packing_for(shape: tuple[int, ...], dtype: np.dtype[Any], fields: Sequence[F
         if _fits_as_it_is(array, fields):
             return Packing(array.nbytes)
         if len(fields) > 1:
-            raise ShaderError(f"shape {shape} does not fit; a structured array or a dict is packed by name")
+            return _by_rows(array, fields)
         fields = [replace(fields[0], path=())]
     closed = tuple(_closed(field, _member(array, field.path)) for field in fields)
     lengths = {now.shape[0] for before, now in zip(fields, closed, strict=True) if before.is_open}
-    if len(lengths) > 1:
-        raise ShaderError("the members of its array differ in length")
-    if not lengths:
-        return Packing(max(field.end for field in closed), closed)
-    start, stride = open_array(fields)
-    return Packing(start + lengths.pop() * stride, closed)
+    if len(lengths | ({array.size} if lengths and dtype.names and array.size > 1 else set())) > 1:
+        raise ShaderError("the members of its array differ in length, or one has more numbers than the shader's")
+    start, stride = open_array(fields) if lengths else (max(field.end for field in closed), 0)
+    packing = Packing(start + sum(lengths) * stride, closed)
+    return Packing(array.nbytes) if dtype.names and _lies_alike(array, packing) else packing
 
 
 def open_array(fields: Sequence[Field]) -> tuple[int, int]:
@@ -118,8 +99,33 @@ def open_array(fields: Sequence[Field]) -> tuple[int, int]:
     return first.offset, first.strides[0]
 
 
+def _lies_alike(array: np.ndarray, packing: Packing) -> bool:
+    """Whether numpy has put every member where the shader wants it, so that nothing needs moving."""
+    if array.nbytes != packing.nbytes:
+        return False
+    for field in packing.fields:
+        dtype, offset, steps = array.dtype, 0, [(array.size, array.itemsize)]
+        for name in field.path:
+            assert dtype.fields
+            member, own_offset, *_ = dtype.fields[name]
+            dtype, offset = member.base, offset + own_offset
+            steps += [
+                (length, math.prod(member.shape[at + 1 :]) * dtype.itemsize) for at, length in enumerate(member.shape)
+            ]
+        wanted = zip(field.shape, field.strides, strict=True)
+        if offset != field.offset or [one for one in steps if one[0] > 1] != [one for one in wanted if one[0] > 1]:
+            return False
+    return True
+
+
+def _rows(array: np.ndarray) -> list[int]:
+    """The bytes of a row, along each axis but the first."""
+    return [math.prod(array.shape[axis:]) * array.itemsize for axis in range(1, array.ndim)]
+
+
 def _fits_as_it_is(array: np.ndarray, fields: Sequence[Field]) -> bool:
-    if not all(_is_row_major(field) for field in fields):
+    rows = _rows(array)
+    if not all(_is_row_major(field) and all(_keeps_whole(row, field) for row in rows) for field in fields):
         return False
     fixed_bytes = sum(field.nbytes for field in fields if not field.is_open)
     if not any(field.is_open for field in fields):
@@ -130,14 +136,61 @@ def _fits_as_it_is(array: np.ndarray, fields: Sequence[Field]) -> bool:
     start, stride = open_array(fields)
     if start != fixed_bytes or array.nbytes <= start or (array.nbytes - start) % stride:
         return False
-    rows = [math.prod(array.shape[axis:]) * array.itemsize for axis in range(1, array.ndim)]
     is_padded = sum(field.closed(1).nbytes for field in fields if field.is_open) < stride
-    # Rows must be whole elements, and only rows can spell padding out.
-    return stride in rows or stride == array.itemsize or not (rows or is_padded)
+    # Rows must be whole elements, and only a row for each element can spell padding out.
+    rows = [row for row in rows if row > array.itemsize or is_padded]
+    if stride in rows or stride == array.itemsize:
+        return True
+    return not is_padded and (array.ndim == 1 or (not start and bool(rows) and rows[-1] % stride == 0))
+
+
+def _keeps_whole(row: int, field: Field) -> bool:
+    """Whether rows of so many bytes agree with a field's own axes. Those of a matrix that is the wrong way up do not."""
+    steps = [step for step in zip(field.shape, field.strides, strict=True) if step[0] not in (OPEN, 1)]
+    size = field.dtype.itemsize
+    if row == size or not steps or (field.is_open and row >= field.strides[0]):
+        return True
+    length, stride = steps[-1]
+    if len(steps) > 1 and row < length * stride:
+        return False
+    if row < length * stride:
+        return field.offset % row == 0 and length * stride % row == 0
+    return all(outer % row == 0 or row % outer == 0 for _, outer in steps[:-1]) and (
+        field.offset % row + (length - 1) * stride < row
+    )
 
 
 def _is_row_major(field: Field) -> bool:
     return list(field.strides) == sorted(field.strides, reverse=True)
+
+
+def _by_rows(array: np.ndarray, fields: Sequence[Field]) -> Packing:
+    is_open = fields[0].is_open
+    element = [field.closed(1) for field in fields]
+    count = sum(math.prod(field.shape) for field in element)
+    hint = "a structured array or a dict is packed by name"
+    if any(field.is_open != is_open for field in fields) or count > _LONGEST_ROW:
+        raise ShaderError(f"shape {array.shape} does not fit; {hint}")
+    endings = [(count,)]
+    if len(shapes := {field.shape[is_open:] for field in fields}) == 1:
+        endings.append((len(fields), *shapes.pop()))
+    is_row = any(array.shape[-len(ending) :] == ending for ending in endings)
+    if not is_row or (array.ndim < 2 if is_open else array.size != count):
+        fitting = f"(n, {count})" if is_open else f"({count},)"
+        raise ShaderError(f"shape {array.shape} does not fit; {fitting} fills the members in order, and {hint}")
+    places = tuple(
+        offset // array.itemsize for _, offset in sorted(one for field in element for one in _numbers(field))
+    )
+    nbytes = open_array(fields)[1] * (array.size // count) if is_open else max(field.end for field in fields)
+    return RowPacking(nbytes, (), places)
+
+
+def _numbers(field: Field) -> Iterator[tuple[tuple[int, ...], int]]:
+    """Each number's place in the order of the source, and its offset."""
+    for index in np.ndindex(field.shape):
+        indices = iter(index)
+        place = tuple(next(indices) if step is None else step for step in field.route)
+        yield place, field.offset + sum(at * stride for at, stride in zip(index, field.strides, strict=True))
 
 
 def _closed(field: Field, member: np.ndarray) -> Field:
@@ -150,7 +203,8 @@ def _closed(field: Field, member: np.ndarray) -> Field:
         return field.closed(member.size // math.prod(element))
     if not field.is_open and member.size == math.prod(element) and (ends_alike or member.ndim < 2 or len(element) < 2):
         return field
-    raise ShaderError(f"{prefix}shape {member.shape} does not fit {field.type_text}")
+    fitting = ", ".join("n" if length == OPEN else str(length) for length in field.shape)
+    raise ShaderError(f"{prefix}shape {member.shape} does not fit {field.type_text}, which takes ({fitting})")
 
 
 def _check_members(dtype: np.dtype[Any], fields: Sequence[Field]) -> None:
@@ -161,10 +215,16 @@ def _check_members(dtype: np.dtype[Any], fields: Sequence[Field]) -> None:
         raise ShaderError(f"there is no member {_listed(surplus)}")
 
 
+def needed(fields: Sequence[Field], dtype: np.dtype[Any]) -> Sequence[Field]:
+    """Of a block of constants: those that are given, and those that the shader reads."""
+    given = set(_paths(dtype))
+    return fields if dtype.names is None else [field for field in fields if field.is_read or field.path in given]
+
+
 def _paths(dtype: np.dtype[Any]) -> Iterator[tuple[str, ...]]:
     for name in dtype.names or ():
         inner = dtype[name].base
-        yield from ((name, *rest) for rest in (_paths(inner) if inner.names else [()]))
+        yield from ((name, *rest) for rest in (_paths(inner) if inner.names is not None else [()]))
 
 
 def _member(array: np.ndarray, path: tuple[str, ...]) -> np.ndarray:
@@ -175,8 +235,3 @@ def _member(array: np.ndarray, path: tuple[str, ...]) -> np.ndarray:
 
 def _listed(paths: set[tuple[str, ...]]) -> str:
     return ", ".join(sorted(".".join(path) for path in paths))
-
-
-def _brief(value: Any) -> str:
-    text = repr(value)
-    return text if len(text) <= 60 else f"{text[:57]}..."

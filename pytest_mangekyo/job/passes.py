@@ -1,32 +1,30 @@
 """One shader with its arguments, or one copy, checked and ready for a device."""
 
-import hashlib
 import itertools
 import operator
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
-
-import numpy as np
 
 from ..errors import ShaderError, Unsupported, explains_itself
 from ..info import QUEUES, DeviceInfo
 from ..shader.access import Access
 from ..shader.khronos import Capability
-from ..shader.reflect import Block, Constant, Interface, reflect, specialization_constants
-from ..shader.spirv import Module
-from .arguments import Arguments, bind, describe, specialize
+from ..shader.recipe import Compiled
+from .arguments import Arguments, bind
+from .grids import Groups, group_counts
 from .packing import Packing
 from .pieces import dispatches
-from .plan import Copy, Program, Step
-from .resources import Buffer, DataBuffer
-from .support import check_support
+from .plan import Copy, Draw, Raster, Step, Target, View
+from .resources import Buffer, DataBuffer, Part, Slice, whole
+from .stages import explained, loaded
+from .support import lacks, program_for, require
+from .textures import Texture
 
 __tracebackhide__ = explains_itself
 
-_MOST_THREADS = (1 << 32) - 1024
+_ids = itertools.count()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +35,25 @@ class Pass:
     steps: tuple[Step, ...]
     #: What it does to each of its buffers and images.
     uses: Mapping[Buffer, Access]
-    id: int = field(default_factory=itertools.count().__next__)
+    id: int = field(default_factory=_ids.__next__)
+    #: For a draw that clears this image and tests no depth: it clears the depth that other draws into it test.
+    clears_depth_of: Texture | None = None
+    _with_depth: list["Pass"] = field(default_factory=list, init=False)
+
+    @property
+    def current(self) -> "Pass":
+        """A draw that tests depth may have been made after it."""
+        if self.clears_depth_of and not self._with_depth and isinstance(draw := self.steps[0], Draw):
+            if depth := self.clears_depth_of._depths.get(draw.size):
+                cleared = replace(draw, depth=Target(depth._id, View(depth._settled[1].name), (1.0, 0)))
+                uses = {**self.uses, depth: Access.REPLACE}
+                self._with_depth.append(replace(self, steps=(cleared,), uses=uses, clears_depth_of=None))
+        return self._with_depth[0] if self._with_depth else self
+
+    def with_raster(self, change: Callable[[Raster], Raster]) -> "Pass":
+        if not isinstance(draw := self.steps[0], Draw):
+            return self
+        return replace(self, steps=(replace(draw, raster=change(draw.raster)),), id=next(_ids))
 
     @property
     def read(self) -> set[Buffer]:
@@ -54,96 +70,68 @@ class Pass:
             buffer._made_by = sources if self.uses[buffer] == Access.REPLACE else sources | buffer._made_by
 
 
-@dataclass(frozen=True)
-class ShaderStage:
-    """One entry point of a module, with its constants set."""
-
-    module: Module
-    constants: tuple[Constant, ...]
-    interface: Interface
-    program: Program
-    hash: str
-
-
-def loaded(code: bytes, entry: str | None, kind: str, given: Mapping[str, Any]) -> ShaderStage:
-    try:
-        module = Module(code)
-        constants = specialization_constants(module)
-        values = specialize(constants, given)
-        sizes = {number: int(value) for number, value in values.items() if value.dtype.kind != "f"}
-        interface = reflect(module, entry, sizes, kind)
-    except (LookupError, ValueError, TypeError, ArithmeticError, RecursionError) as error:
-        raise ShaderError(f"the SPIR-V is damaged ({error!r}); spirv-val can say where") from None
-    if min(interface.group_size) < 1:
-        raise ShaderError(f"the workgroup size {interface.group_size} has no threads")
-    program = Program(
-        module.encode(module.instructions, module.bound),
-        interface.entry,
-        tuple((number, value.tobytes()) for number, value in values.items()),
-    )
-    return ShaderStage(module, constants, interface, program, hashlib.sha256(code).hexdigest()[:16])
-
-
-@contextmanager
-def explained(name: str, blocks: Sequence[Block] | None = None, constants: Sequence[Constant] = ()) -> Iterator[None]:
-    """Adds the shader's name to an error, and what it declares."""
-    try:
-        yield
-    except ShaderError as error:
-        declarations = "" if blocks is None else f"\n{name} declares:\n{describe(blocks, constants)}"
-        raise ShaderError(f"{name}: {error}{declarations}") from None
-
-
 def make_pass(
     name: str,
-    code: bytes,
+    code: Compiled | bytes,
     entry: str | None,
-    threads: int | Sequence[int],
+    threads: int | Sequence[int] | Groups,
     given: Mapping[str, Any],
     device: DeviceInfo,
 ) -> Pass:
-    grid = _grid(threads)
     with explained(name):
         stage = loaded(code, entry, "compute", given)
     interface = stage.interface
+    groups = group_counts(threads, interface.group_size)
     with explained(name, interface.blocks, stage.constants):
-        arguments = bind(interface.blocks, stage.constants, given)
-        check_support(name, stage.module.version, interface, arguments, device)
+        arguments = bind(
+            interface.blocks,
+            stage.constants,
+            given,
+            spare=stage.spare,
+            further_on=interface.access_further_on,
+            most_sets=device.limits.descriptor_sets,
+        )
+        if isinstance(groups, Slice):
+            arguments.reached.append((groups, Access.READ))
+        stage = stage.fitted_to(arguments)
+        require(name, lacks(stage, arguments, device), device)
         is_cooperative = (
             Capability.CooperativeMatrixKHR in interface.capabilities and "computeFullSubgroups" in device.features
         )
-        program = replace(stage.program, full_subgroups=is_cooperative)
-        pieces = tuple(dispatches(name, stage.module, program, interface, arguments, grid, device))
+        program = replace(program_for(stage, device), full_subgroups=is_cooperative)
+        pieces = tuple(dispatches(name, stage.module, program, interface, arguments, groups, device))
     return Pass(name, stage.hash, arguments, pieces, arguments.uses)
 
 
-def copy_pass(source: Buffer, target: Buffer, queue: str, device: DeviceInfo) -> Pass:
-    if not isinstance(source, Buffer) or not isinstance(target, Buffer) or source is target:
+def copy_pass(source: Buffer | Part, target: Buffer | Part, queue: str, device: DeviceInfo) -> Pass:
+    if not isinstance(source, Buffer | Part) or not isinstance(target, Buffer | Part) or source is target:
         raise TypeError("copy() takes two different buffers from gpu.buffer()")
-    if not (isinstance(source, DataBuffer) and isinstance(target, DataBuffer)):
+    if not (isinstance(source, DataBuffer | Slice) and isinstance(target, DataBuffer | Slice)):
         raise TypeError("copy() takes buffers, not images")
-    if (source.shape, source.dtype) != (target.shape, target.dtype):
+    parts = first, second = whole(source), whole(target)
+    if (first.shape, first.dtype) != (second.shape, second.dtype) or first._member or second._member:
         raise ValueError(f"copy() takes buffers of one shape and dtype, not {source} and {target}")
-    if not source.nbytes or source.dtype.hasobject:
+    if not first.nbytes or first.dtype.hasobject:
         raise ValueError(f"copy() takes buffers that hold numbers, not {source}")
+    if first._root is second._root and abs(first._start - second._start) < first.nbytes:
+        raise ValueError("copy() takes parts of a buffer that do not overlap")
     if queue not in QUEUES:
         raise ValueError(f"queue= is one of {', '.join(QUEUES)}, not {queue!r}")
     if queue not in device.queues:
         raise Unsupported(f"{device.id} has no separate {queue} queue")
-    packing = source._packing or target._packing or Packing(source.nbytes)
-    for buffer in (source, target):
-        buffer._keep_to(packing)
-    copy = Copy("copy", source._id, target._id, packing.nbytes, queue)
-    arguments = Arguments(outputs={"source": (source, None), "target": (target, None)})
-    return Pass(copy.name, None, arguments, (copy,), {source: Access.READ, target: Access.REPLACE})
-
-
-def _grid(threads: int | Sequence[int]) -> tuple[int, int, int]:
-    try:
-        counts = [operator.index(count) for count in np.atleast_1d(threads).tolist()]
-    except (TypeError, ValueError):
-        counts = []
-    if not 1 <= len(counts) <= 3 or not all(1 <= count <= _MOST_THREADS for count in counts):
-        raise ShaderError(f"threads= takes one to three whole numbers from 1 to {_MOST_THREADS}, not {threads!r}")
-    x, y, z = (*counts, 1, 1)[:3]
-    return x, y, z
+    if first._is_plain and second._is_plain:
+        packing = first._root._packing or second._root._packing or Packing(first.nbytes)
+        for part in parts:
+            part._root._keep_to(packing)
+    elif any(part._root._packing and not part._root._packing.is_plain for part in parts):
+        raise ShaderError("copy() takes parts only of buffers that no shader has padded")
+    else:
+        for part in parts:
+            part._lay_out(None)
+    second._root._links |= first._root._links
+    offsets = (first._span[0], second._span[0])
+    copy = Copy("copy", first._root._id, second._root._id, first._span[1], queue, offsets=offsets)
+    arguments = Arguments(reached=[(first, Access.READ), (second, Access.REPLACE if second._is_all else Access.WRITE)])
+    arguments.name_output("source", first)
+    arguments.name_output("target", second)
+    return Pass(copy.name, None, arguments, (copy,), arguments.uses)

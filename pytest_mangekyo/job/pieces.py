@@ -1,5 +1,6 @@
 """Cuts a pass into as many dispatches as the device's grid and binding limits call for."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -7,14 +8,17 @@ from dataclasses import replace
 
 from ..errors import ShaderError, Unsupported
 from ..info import DeviceInfo
+from ..shader.blocks import Block
 from ..shader.indexing import Indexing
 from ..shader.rebase import Triple, rebased
-from ..shader.reflect import Block, Interface
+from ..shader.reflect import Interface
 from ..shader.spirv import Module
 from ..units import size_text
-from .arguments import Arguments, binding_of
+from .arguments import Arguments
+from .grids import command_place
 from .packing import open_array
 from .plan import Dispatch, Program
+from .resources import Slice
 
 #: Each piece is a pipeline of its own.
 MOST_PIECES = 256
@@ -26,19 +30,25 @@ def dispatches(
     program: Program,
     interface: Interface,
     arguments: Arguments,
-    threads: Triple,
+    all_groups: Triple | Slice,
     device: DeviceInfo,
 ) -> Iterator[Dispatch]:
     group_size = interface.group_size
-    x, y, z = (-(-count // size) for count, size in zip(threads, group_size, strict=True))
-    all_groups = (x, y, z)
-    sizes = {block: buffer._layout.nbytes for block, buffer in arguments.buffers.items()}
-    indexing = Indexing(module)
-    per_thread = {block: stride for block in sizes if (stride := _per_thread_stride(block, indexing))}
-    if not indexing.has_branches:
-        _check_lengths({block: sizes[block] // stride for block, stride in per_thread.items()}, x * group_size[0])
-
+    sizes = {
+        block: max(item.size for item in arguments.bound[block])
+        for block in arguments.slots
+        if block.kind in ("storage", "uniform")
+    }
     oversized = [block for block, size in sizes.items() if size > device.limits.storage_bytes]
+    whole = Dispatch(name, program, arguments.bindings, arguments.push, (1, 1, 1), False, links=arguments.links)
+    indexing = _indexing(module)
+    per_thread = {block: stride for block in sizes if (stride := _per_thread_stride(block, indexing))}
+    if isinstance(all_groups, Slice):
+        per_thread = {}
+    elif not indexing.has_branches:
+        lengths = {block: sizes[block] // stride for block, stride in per_thread.items()}
+        _check_lengths(lengths, all_groups[0] * group_size[0])
+
     for block in oversized:
         if block not in per_thread:
             raise Unsupported(
@@ -46,27 +56,29 @@ def dispatches(
                 f"({size_text(device.limits.storage_bytes)}); a larger buffer must be indexed by the x of the "
                 "global thread id alone"
             )
+    if isinstance(all_groups, Slice):
+        yield replace(whole, indirect=command_place(all_groups, 3, "gpu.groups()")[0])
+        return
+    x, y, z = all_groups
     windowed = {block: per_thread[block] for block in oversized}
     widest = _widest_piece(x, [stride * group_size[0] for stride in windowed.values()], device)
     steps = (widest, *device.limits.groups[1:])
     starts = [range(0, count, step) for count, step in zip(all_groups, steps, strict=True)]
     if math.prod(map(len, starts)) > MOST_PIECES:
-        raise Unsupported(
-            f"{all_groups} groups would take more than {MOST_PIECES} dispatches within the "
-            f"maxComputeWorkGroupCount {device.limits.groups} and maxStorageBufferRange of {device.id}"
+        raise ShaderError(
+            f"{all_groups} groups would take more than {MOST_PIECES} dispatches, which is pytest-mangekyo's limit, "
+            f"within the maxComputeWorkGroupCount {device.limits.groups} and maxStorageBufferRange of {device.id}"
         )
 
     for i, j, k in itertools.product(*starts):
         groups = (min(steps[0], x - i), min(steps[1], y - j), min(steps[2], z - k))
-        bindings = {}
-        for block, buffer in arguments.buffers.items():
-            offset, size = 0, sizes[block]
-            if block in windowed:
-                group_bytes = windowed[block] * group_size[0]
-                # Threads past the buffer's end must skip it, so any window serves them.
-                offset = i * group_bytes if i * group_bytes < size else 0
-                size = min(groups[0] * group_bytes, size - offset)
-            bindings[block.set, block.binding] = binding_of(block, buffer, offset, size)
+        bindings = {(one.set, one.number, one.element): one for one in whole.bindings}
+        for block, stride in windowed.items():
+            key, group_bytes = (*arguments.slots[block], 0), stride * group_size[0]
+            # Threads past the buffer's end must skip it, so any window serves them.
+            offset = i * group_bytes if i * group_bytes < sizes[block] else 0
+            size = min(groups[0] * group_bytes, sizes[block] - offset)
+            bindings[key] = replace(bindings[key], offset=arguments.bound[block][0].offset + offset, size=size)
         piece = program
         if windowed or groups != all_groups:
             code = rebased(
@@ -78,11 +90,15 @@ def dispatches(
                 windowed={block.variable: sizes[block] // stride for block, stride in windowed.items()},
             )
             piece = replace(program, code=code)
-        yield Dispatch(name, piece, tuple(bindings.values()), arguments.push, groups, not interface.reads_group_count)
+        divisible = not interface.reads_group_count
+        yield replace(whole, program=piece, bindings=tuple(bindings.values()), groups=groups, divisible=divisible)
+
+
+_indexing = functools.lru_cache(64)(Indexing)
 
 
 def _per_thread_stride(block: Block, indexing: Indexing) -> int | None:
-    is_one_array = len(block.members) == 1 and all(field.is_open for field in block.fields)
+    is_one_array = block.count is None and len(block.members) == 1 and all(field.is_open for field in block.fields)
     if not is_one_array or not indexing.is_per_thread(block.variable):
         return None
     start, stride = open_array(block.fields)

@@ -1,6 +1,6 @@
 """What is sent to the device's process."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -9,11 +9,19 @@ TRANSFER_BYTES = 16 << 20
 #: A long copy is cut between blocks of this size, as a dispatch is between its groups.
 COPY_BLOCK_BYTES = 1 << 20
 TOPOLOGIES = ("triangles", "triangle_strip", "lines", "line_strip", "points")
-BLENDS = ("alpha", "add")
-IMAGE_DTYPES = ("uint8", "float16", "float32", "uint32")
+COMPARISONS = ("never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always")
+#: The formats of `gpu.image`.
+IMAGE_DTYPES = {
+    "uint8": "R8G8B8A8_UNORM",
+    "float16": "R16G16B16A16_SFLOAT",
+    "float32": "R32G32B32A32_SFLOAT",
+    "uint32": "R32G32B32A32_UINT",
+}
 
 Triple = tuple[int, int, int]
-BindingKind = Literal["storage", "uniform"]
+BindingKind = Literal[
+    "storage", "uniform", "image", "texture", "combined", "sampler", "texels", "storage_texels", "attachment"
+]
 
 
 @dataclass(frozen=True)
@@ -23,17 +31,39 @@ class BufferSpec:
     name: str
     nbytes: int
     on_host: bool = False
+    #: Whether a shader reaches it by its address.
+    is_addressed: bool = False
+
+
+@dataclass(frozen=True)
+class Geometry:
+    #: 1d, 2d, 3d or buffer. A cube is six layers of 2d.
+    shape: str
+    size: Triple
+    layers: int = 1
+    levels: int = 1
+    samples: int = 1
+
+    def level(self, number: int) -> Triple:
+        width, height, depth = (max(1, length >> number) for length in self.size)
+        return width, height, depth
+
+    @property
+    def can_be_cube(self) -> bool:
+        return self.shape == "2d" and self.size[0] == self.size[1] and self.layers % 6 == 0 and self.samples == 1
 
 
 @dataclass(frozen=True)
 class ImageSpec:
-    """Of four channels."""
+    """Its bytes are each level's layers of rows, without padding, and then the same for a stencil."""
 
     id: int
     name: str
     nbytes: int
-    size: tuple[int, int]
-    dtype: str
+    geometry: Geometry
+    #: A key of FORMATS.
+    format: str
+    is_storage: bool = False
 
 
 Resource = BufferSpec | ImageSpec
@@ -47,6 +77,62 @@ class Program:
     constants: tuple[tuple[int, bytes], ...]
     #: Cooperative matrices may be used only in subgroups that have all their threads.
     full_subgroups: bool = False
+    #: A size that the device must be told to keep to.
+    subgroup_size: int | None = None
+
+
+class Link(NamedTuple):
+    """A token that stands for an address, and the place that it means."""
+
+    token: int
+    buffer: int
+    offset: int
+
+
+def exchanged(memory: bytes, numbers: Iterable[tuple[int, int]]) -> bytes:
+    """Puts the second of each pair of 64-bit numbers where the first is."""
+    for old, new in numbers:
+        memory = memory.replace(old.to_bytes(8, "little"), new.to_bytes(8, "little"))
+    return memory
+
+
+def addresses(links: Iterable[Link], address: Callable[[int], int]) -> list[tuple[int, int]]:
+    return [(link.token, address(link.buffer) + link.offset) for link in links]
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Made by `gpu.sampler`."""
+
+    #: To magnify, to minify, and between mip levels.
+    filters: tuple[str, str, str]
+    wraps: tuple[str, str, str]
+    anisotropy: float
+    compare: str | None
+    border: str
+    for_integers: bool = False
+
+    @property
+    def is_linear(self) -> bool:
+        return "linear" in self.filters
+
+
+class View(NamedTuple):
+    """A part of an image as a shader or a draw sees it, or the format of a buffer's texels."""
+
+    format: str
+    #: 1d, 2d, 3d or cube, and then _array if it has layers.
+    shape: str = "2d"
+    #: The first, and how many.
+    levels: tuple[int, int] = (0, 1)
+    layers: tuple[int, int] = (0, 1)
+    #: Its number among the input attachments.
+    attachment: int = 0
+
+
+class Place(NamedTuple):
+    buffer: int
+    offset: int
 
 
 @dataclass(frozen=True)
@@ -57,6 +143,10 @@ class Binding:
     resource: int
     offset: int
     size: int
+    #: Its place in an array of descriptors.
+    element: int = 0
+    view: View | None = None
+    sampler: Sampler | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +161,10 @@ class Dispatch:
     queue: str = "general"
     #: What its time is booked under.
     part: str = "compute"
+    #: The addresses in `push`.
+    links: tuple[Link, ...] = ()
+    #: Where the device finds the counts of groups, in place of `groups`.
+    indirect: Place | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +176,8 @@ class Copy:
     queue: str
     divisible: bool = True
     part: str = "compute"
+    #: Where it starts in the source and in the target.
+    offsets: tuple[int, int] = (0, 0)
 
     @property
     def groups(self) -> Triple:
@@ -91,43 +187,84 @@ class Copy:
 @dataclass(frozen=True)
 class Attribute:
     location: int
-    buffer: int
-    #: Of its 32-bit numbers, as numpy has it: f, i or u.
-    kind: str
-    components: int
+    place: Place
+    stride: int
+    format: str
     per_instance: bool
+
+
+class Blend(NamedTuple):
+    """The factors of the new value and of the old, and how the two products are joined."""
+
+    colour: tuple[str, str, str]
+    alpha: tuple[str, str, str]
+    constant: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
+
+
+class Stencil(NamedTuple):
+    compare: str
+    reference: int
+    #: What happens if the stencil test fails, if only the depth test does, and if both pass.
+    actions: tuple[str, str, str]
+    read_mask: int
+    write_mask: int
+
+
+class DepthTest(NamedTuple):
+    #: None leaves depth untested and unwritten.
+    compare: str | None = None
+    writes: bool = False
+    #: Constant, and by slope.
+    bias: tuple[float, float] = (0.0, 0.0)
+    #: For front faces and back faces.
+    stencils: tuple[Stencil, Stencil] | None = None
+
+
+class Raster(NamedTuple):
+    cull: str = "none"
+    front: str = "ccw"
+    #: Left, top, width and height; for a viewport also the nearest and farthest depth.
+    viewport: tuple[float, ...] | None = None
+    scissor: tuple[int, ...] | None = None
+
+
+class Target(NamedTuple):
+    image: int
+    view: View
+    #: None draws over what it holds.
+    clear: tuple[float, ...] | None
+    blend: Blend | None = None
+    #: False if the shader has no output for it.
+    is_written: bool = True
 
 
 @dataclass(frozen=True)
 class Draw:
     name: str
     vertex: Program
-    fragment: Program
+    fragment: Program | None
     bindings: tuple[Binding, ...]
     push: bytes
     attributes: tuple[Attribute, ...]
-    #: Their buffer, and the bytes of one.
-    indices: tuple[int, int] | None
+    #: Where they are, and the bytes of one.
+    indices: tuple[Place, int] | None
     vertices: int
     instances: int
     topology: str
-    image: int
     size: tuple[int, int]
-    dtype: str
-    depth: bool
-    blend: str | None
-    #: None draws over what the image holds.
-    clear: tuple[float, ...] | None
+    #: By location. None for one that the shader leaves out.
+    colours: tuple[Target | None, ...]
+    depth: Target | None
     #: Whether it may be drawn in bands of rows.
     divisible: bool
+    depth_test: DepthTest = DepthTest()
+    raster: Raster = Raster()
+    samples: int = 1
     queue: str = "general"
     part: str = "render"
-    #: It clears the depth that other draws test, though it tests none itself.
-    clears_depth: bool = False
-
-    @property
-    def has_depth(self) -> bool:
-        return self.depth or self.clears_depth
+    links: tuple[Link, ...] = ()
+    #: Where the device finds the counts of vertices and instances, and for how many draws.
+    indirect: tuple[Place, int] | None = None
 
     @property
     def groups(self) -> Triple:

@@ -1,19 +1,22 @@
-"""Buffers and images, described on the host. The device gets its copy when a job first needs it."""
+"""Buffers, described on the host. The device gets its copy when a job first needs it."""
 
+import hashlib
 import itertools
 import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from ..errors import ShaderError
 from ..shader.layout import Field
 from .packing import Packing, packing_for
-from .plan import IMAGE_DTYPES, BufferSpec, ImageSpec, Resource
+from .plan import BufferSpec, Link, Resource
+from .values import converted
 
 _ids = itertools.count()
 
@@ -28,12 +31,18 @@ class Buffer(ABC):
         self.shape = shape
         self.dtype = dtype
         self._id = next(_ids)
-        #: None stands for zeros.
+        #: None stands for what `_blank` gives.
         self._initial: np.ndarray | None = None
         #: True for one that a job made for itself, such as the copy of an array argument. Every run starts it afresh.
         self._restarts = restarts
         #: The passes that its contents depend on, a bit for each.
         self._made_by = 0
+        #: The buffers whose addresses it holds, by the number that stands for each on the host.
+        self._links: dict[int, Slice] = {}
+        #: What has been written from the host since it was last sent to a device.
+        self._edits: list[tuple[Slice, np.ndarray]] = []
+        #: Counts the times that those were taken into `_initial`.
+        self._edition = 0
 
     @property
     def nbytes(self) -> int:
@@ -54,14 +63,58 @@ class Buffer(ABC):
     @abstractmethod
     def _described(self, name: str) -> Resource: ...
 
+    def _blank(self) -> np.ndarray:
+        return np.zeros(self.shape, self.dtype)
+
+    def _edited(self) -> np.ndarray:
+        contents = self._blank() if self._initial is None else self._initial.copy()
+        for part, values in self._edits:
+            part._of(contents)[...] = values
+        return contents
+
+    def _shown(self, contents: np.ndarray) -> np.ndarray:
+        """What a result gives for the whole."""
+        return contents
+
+
+class Part(ABC):
+    """Some of a buffer or a texture."""
+
+    _root: Buffer
+
+    @property
+    @abstractmethod
+    def _is_all(self) -> bool:
+        """Whether it leaves nothing of the root out."""
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether it is the root itself."""
+        return self._is_all
+
+    @abstractmethod
+    def _of(self, contents: np.ndarray) -> np.ndarray: ...
+
 
 class DataBuffer(Buffer):
-    """Numbers that shaders and copies address."""
+    """Numbers that shaders and copies address. `buffer[a:b]` and `buffer["member"]` are parts of it."""
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any], restarts: bool = False) -> None:
         super().__init__(shape, dtype, restarts)
         self._packing: Packing | None = None
         self._on_host = False
+        self._is_addressed = False
+
+    def __getitem__(self, key: slice | int | str) -> "Slice":
+        return whole(self)[key]
+
+    def view(self, dtype: DTypeLike) -> "Slice":
+        """The same bytes as another type, as with numpy."""
+        return whole(self).view(dtype)
+
+    def write(self, array: ArrayLike) -> None:
+        """New contents, which the next run sees."""
+        whole(self).write(array)
 
     @property
     def _layout(self) -> Packing:
@@ -73,14 +126,11 @@ class DataBuffer(Buffer):
         return not (self._restarts or self._scratch)
 
     def _described(self, name: str) -> BufferSpec:
-        return BufferSpec(self._id, name, self._layout.nbytes, self._on_host)
+        return BufferSpec(self._id, name, self._layout.nbytes, self._on_host, self._is_addressed)
 
-    def _lay_out(self, fields: Sequence[Field]) -> None:
-        shape, dtype = self.shape, self.dtype
-        if self._scratch and self._initial is None and fields[0].dtype != dtype and not dtype.names:
-            # The host never sees its numbers, so each shader may take them for any type.
-            shape, dtype = (self.nbytes // fields[0].dtype.itemsize,), fields[0].dtype
-        self._keep_to(packing_for(shape, dtype, fields))
+    def _offer_address(self) -> None:
+        self._is_addressed = True
+        self._keep_to(self._packing or Packing(self.nbytes))
 
     def _keep_to(self, packing: Packing) -> None:
         if self._packing not in (None, packing):
@@ -88,38 +138,146 @@ class DataBuffer(Buffer):
         self._packing = packing
 
 
-class Image(Buffer):
-    """Rows of RGBA pixels, which draws fill."""
+@dataclass(frozen=True, repr=False)
+class Slice(Part):
+    """A run of a buffer's bytes, seen as an array, or one member of each of its elements."""
 
-    def __init__(self, size: Sequence[int], dtype: DTypeLike, restarts: bool = False) -> None:
-        if not isinstance(size, tuple | list) or len(size) != 2 or min(map(operator.index, size)) < 1:
-            raise ValueError(f"an image's size is (width, height), each at least 1, not {size!r}")
-        if np.dtype(dtype).name not in IMAGE_DTYPES:
-            raise ValueError(f"an image's dtype is one of {', '.join(IMAGE_DTYPES)}, not {np.dtype(dtype)}")
-        self._size = width, height = int(size[0]), int(size[1])
-        super().__init__((height, width, 4), np.dtype(np.dtype(dtype).name), restarts)
-
-    @property
-    def _layout(self) -> Packing:
-        return Packing(self.nbytes)
+    _root: DataBuffer
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    #: In the bytes of the host's array.
+    _start: int = 0
+    _member: tuple[str, ...] = ()
 
     @property
-    def _outlasts_a_test(self) -> bool:
-        return False
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
 
-    def _described(self, name: str) -> ImageSpec:
-        return ImageSpec(self._id, name, self.nbytes, self._size, self.dtype.name)
+    def __getitem__(self, key: slice | int | str) -> "Slice":
+        if isinstance(key, str):
+            if key not in (self._stand_in.dtype.names or ()):
+                raise KeyError(f"{self} has no member {key!r}")
+            return Slice(self._root, self.shape, self.dtype, self._start, (*self._member, key))
+        if not self.shape or not isinstance(key, slice | int | np.integer):
+            raise TypeError(f"a part of a buffer is a range of its first axis, a row or a member, not {key!r}")
+        rows = range(self.shape[0])[key]
+        if isinstance(rows, range) and (not rows or (rows.step != 1 and len(rows) > 1)):
+            raise ValueError(f"a part of a buffer has one or more elements with no gaps, which {key} does not give")
+        first, lead = (rows.start, (len(rows),)) if isinstance(rows, range) else (rows, ())
+        start = self._start + first * (self.nbytes // self.shape[0])
+        return Slice(self._root, lead + self.shape[1:], self.dtype, start, self._member)
+
+    def view(self, dtype: DTypeLike) -> "Slice":
+        element = np.dtype(dtype)
+        row = math.prod(self.shape[-1:]) * self.dtype.itemsize
+        if self._member or element.hasobject or not element.itemsize or row % element.itemsize:
+            raise ValueError(f"the rows of {self} are not whole elements of {element}")
+        return Slice(self._root, (*self.shape[:-1], row // element.itemsize, *element.shape), element.base, self._start)
+
+    def write(self, array: ArrayLike) -> None:
+        wanted = self._stand_in
+        if isinstance(array, np.ndarray | list) and (held := np.asarray(array)).dtype.hasobject:
+            array, links = with_tokens(held)
+            self._root._links |= links
+        values = np.array(array) if isinstance(array, np.ndarray) else converted(array, wanted.dtype)
+        if values.dtype != wanted.dtype or values.shape not in (wanted.shape, ()):
+            raise ValueError(f"{self} takes {wanted.dtype} {wanted.shape}, not {values.dtype} {values.shape}")
+        self._root._edits = [*([] if self._is_all else self._root._edits), (self, values)]
+
+    def __repr__(self) -> str:
+        return f"<Buffer {self._stand_in.dtype} {self._stand_in.shape}>"
+
+    @property
+    def _is_all(self) -> bool:
+        return self.nbytes == self._root.nbytes and not self._member
+
+    @property
+    def _is_plain(self) -> bool:
+        return self == whole(self._root)
+
+    @property
+    def _stand_in(self) -> np.ndarray:
+        return self._chosen(np.broadcast_to(np.zeros((), self.dtype), self.shape))
+
+    def _chosen(self, elements: np.ndarray) -> np.ndarray:
+        for name in self._member:
+            elements = elements[name]
+        return elements
+
+    def _of(self, contents: np.ndarray) -> np.ndarray:
+        return self._chosen(np.ndarray(self.shape, self.dtype, contents.reshape(-1).view(np.uint8), self._start))
+
+    def _lay_out(self, fields: Sequence[Field] | None) -> tuple[int, int]:
+        """As a block with these fields, or else as plain bytes. Returns its offset and size on the device."""
+        root, shape, dtype = self._root, self.shape, self.dtype
+        if self._member:
+            raise ShaderError("one member of a buffer can only be a vertex input")
+        if fields and root._scratch and root._initial is None and fields[0].dtype != dtype and not dtype.names:
+            # The host never sees its numbers, so each shader may take them for any type.
+            shape, dtype = (self.nbytes // fields[0].dtype.itemsize,), fields[0].dtype
+        packing = Packing(self.nbytes) if fields is None else packing_for(shape, dtype, fields)
+        if packing.is_plain:
+            root._keep_to(Packing(root.nbytes))
+        elif self == whole(root):
+            root._keep_to(packing)
+        elif fields and (dtype, shape[1:]) == (root.dtype, root.shape[1:]) and all(one.is_open for one in fields):
+            root._keep_to(packing_for(root.shape, dtype, fields))
+        else:
+            raise ShaderError("the shader pads these elements, so a view must spell the padding out")
+        return self._span
+
+    @property
+    def _span(self) -> tuple[int, int]:
+        """Its offset and size on the device, where padding has grown all elements alike."""
+        stored, held = self._root._layout.nbytes, self._root.nbytes
+        return self._start * stored // held, self.nbytes * stored // held
+
+    @property
+    def _token(self) -> int:
+        """Stands for its address on the host. No other number in a buffer is likely to equal it."""
+        return int.from_bytes(hashlib.blake2b(repr((self._root._id, self._start)).encode(), digest_size=8).digest())
+
+    @property
+    def _link(self) -> Link:
+        return Link(self._token, self._root._id, self._span[0])
 
 
-def as_data(buffer: Buffer) -> DataBuffer:
+def whole(buffer: Buffer | Part) -> Slice:
+    if isinstance(buffer, Slice):
+        return buffer
     if not isinstance(buffer, DataBuffer):
-        raise ShaderError("an image can be drawn into, but not bound to a shader")
-    return buffer
+        raise ShaderError("it takes a buffer of numbers, not an image")
+    return Slice(buffer, buffer.shape, buffer.dtype)
+
+
+def with_tokens(array: np.ndarray) -> tuple[np.ndarray, dict[int, Slice]]:
+    """Turns the buffers in an array of objects, or in such members, into the numbers that stand for their addresses."""
+    links: dict[int, Slice] = {}
+    if not array.dtype.hasobject:
+        return array, links
+    if array.dtype.names:
+        members = {name: with_tokens(array[name]) for name in array.dtype.names}
+        record = np.zeros(
+            array.shape, [(name, one.dtype, one.shape[array.ndim :]) for name, (one, _) in members.items()]
+        )
+        for name, (member, own_links) in members.items():
+            record[name] = member
+            links |= own_links
+        return record, links
+    tokens = np.zeros(array.shape, np.uint64)
+    for place, item in np.ndenumerate(array):
+        if isinstance(item, DataBuffer | Slice):
+            tokens[place] = token = whole(item)._token
+            links[token] = whole(item)
+        elif item is not None:
+            raise ShaderError(f"an array of objects holds buffers, or None for a null address, not {item!r:.60}")
+    return tokens, links
 
 
 def buffer_of(array: np.ndarray, *, restarts: bool = False) -> DataBuffer:
+    array, links = with_tokens(array)
     buffer = DataBuffer(array.shape, array.dtype, restarts)
-    buffer._initial = np.array(array, order="C")
+    buffer._initial, buffer._links = np.array(array, order="C"), links
     return buffer
 
 

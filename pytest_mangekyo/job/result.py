@@ -1,7 +1,9 @@
 """A job's buffers as they were when it ended."""
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,13 +11,15 @@ from ..errors import explains_itself
 from ..measure.measurement import Measurement
 from ..text import counted
 from .arguments import Output
-from .resources import Buffer
+from .resources import Buffer, Part
 
 __tracebackhide__ = explains_itself
 
 
 class Result:
     """Gives each buffer as an array: `result.name`, `result["name"]` or `result[buffer]`.
+
+    An array of descriptors comes as a list.
 
     `frames` is the number of frames that led to this state, warm-up included. After timed frames, `seconds` is
     the median for one of them and `clock` is "gpu" or "wall".
@@ -41,17 +45,23 @@ class Result:
         self._download = download
         self._on_read = on_read
 
-    def __getitem__(self, key: str | Buffer) -> np.ndarray:
-        buffer, member = (key, None) if isinstance(key, Buffer) else self._outputs.get(key, (None, None))
+    def __getitem__(self, key: str | Buffer | Part) -> Any:
+        if isinstance(key, str) and key not in self._outputs and f"{key}[0]" in self._outputs:
+            names = (f"{key}[{number}]" for number in itertools.count())
+            return [self[name] for name in itertools.takewhile(self._outputs.__contains__, names)]
+        if isinstance(key, Buffer | Part):
+            buffer, part = (key, None) if isinstance(key, Buffer) else (key._root, key)
+        else:
+            buffer, part = self._outputs.get(key, (None, None))
         if buffer is None or buffer not in self._arrays:
             raise KeyError(f"the job has no buffer {key!r}; it has {', '.join(self._outputs)}")
         if buffer._scratch:
             raise KeyError(f"{key!r} is a scratch buffer, which stays on the device: check it with another job")
         array = self._fetch(buffer)
         self._on_read(buffer)
-        return array if member is None else array[member]
+        return buffer._shown(array) if part is None else part._of(array)
 
-    def __getattr__(self, name: str) -> np.ndarray:
+    def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         try:

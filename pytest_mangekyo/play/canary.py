@@ -22,10 +22,8 @@ class Canary:
         self._next = math.inf
         self.checks = 0
         self._play_seconds = 0.0
-        #: What each buffer held, less the zeros at its end. An image starts blank.
-        self._starts = {
-            one.id: b"" if isinstance(one, ImageSpec) else self._read(one).rstrip(b"\0") for one in compared
-        }
+        #: What each buffer held, less the zeros at its end. Only a storage image may start other than blank.
+        self._starts = {one.id: self._start_of(one) for one in compared}
         self._first = self._output()
 
     @property
@@ -46,6 +44,11 @@ class Canary:
             )
         self.checks += 1
         return self._play_seconds
+
+    def _start_of(self, resource: Resource) -> bytes:
+        if isinstance(resource, ImageSpec):
+            return self._read(resource) if resource.is_storage and resource.geometry.samples == 1 else b""
+        return self._read(resource).rstrip(b"\0")
 
     def _output(self) -> bytes:
         began = time.perf_counter()

@@ -69,6 +69,8 @@ def _assignment(text: str) -> tuple[str, str]:
 def add(parser: pytest.Parser) -> None:
     which = "all, hardware, software, an index, part of a name, or a comma list of these"
     parser.addini("mangekyo_gpu", f"The devices to test on: {which}.")
+    parser.addini("mangekyo_include", "Folders in which every shader's includes are looked for.", type="paths")
+    parser.addini("mangekyo_defines", "Macros for every shader, one to a line: NAME or NAME=VALUE.", type="linelist")
     group = parser.getgroup("mangekyo", "GPU tests and scores (pytest-mangekyo)")
     group.addoption(
         _LONG,

@@ -62,9 +62,15 @@ class Runtime:
     @contextmanager
     def _lending(self, executor: "Executor | PairExecutor") -> Iterator["Compiler"]:
         from ..shader.compiler import Compiler
+        from ..shader.recipe import parsed_macros
 
         if self._compiler is None:
-            self._compiler = Compiler(self._cache_folder())
+            self._compiler = Compiler(
+                self._cache_folder(),
+                self._config.getini("mangekyo_include"),
+                parsed_macros(self._config.getini("mangekyo_defines")),
+                required=bool(self.options.devices),
+            )
             self._config.add_cleanup(self._compiler.close)
         self.executors.append(executor)
         try:

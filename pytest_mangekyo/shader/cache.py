@@ -9,14 +9,16 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from .recipe import Compiled
+
 
 def _fingerprint(*parts: Any) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def _seal(code: bytes, files: Iterable[str]) -> str:
-    """Breaks when a source file changes, and when the entry itself is damaged."""
-    return _fingerprint(code, [Path(file).read_bytes() for file in files])
+def _seal(made: Compiled, files: Iterable[str]) -> str:
+    """Breaks when a source file changes, when one appears where it was looked for, and when the entry is damaged."""
+    return _fingerprint(made, [path.read_bytes() if path.is_file() else None for path in map(Path, files)])
 
 
 class ShaderCache:
@@ -26,21 +28,23 @@ class ShaderCache:
         self._folder = folder
         self._entries: dict[str, str] = {}
 
-    def get(self, recipe: tuple[Any, ...], build: Callable[[], tuple[bytes, list[Path]]]) -> bytes:
-        """`build` returns the code and the files that it read; `recipe` is all else that it depends on."""
+    def get(self, recipe: tuple[Any, ...], build: Callable[[], tuple[Compiled, list[Path]]]) -> Compiled:
+        """`build` also returns the files that it read or looked for; `recipe` is all else that it depends on."""
         key = _fingerprint(*recipe)
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             entry = json.loads(self._load(key))
-            code = base64.b64decode(entry["code"])
-            if entry["seal"] == _seal(code, entry["files"]):
-                return code
-        code, paths = build()
-        files = [str(path) for path in paths if path.is_file()]
-        self._store(
-            key,
-            json.dumps({"files": files, "seal": _seal(code, files), "code": base64.b64encode(code).decode()}),
-        )
-        return code
+            made = Compiled(base64.b64decode(entry["code"]), tuple(entry["declared"]), tuple(entry["waves"].items()))
+            if entry["seal"] == _seal(made, entry["files"]):
+                return made
+        made, paths = build()
+        files = list(dict.fromkeys(map(str, paths)))
+        entry = {
+            "code": base64.b64encode(made.code).decode(),
+            "declared": made.declared,
+            "waves": dict(made.wave_sizes),
+        }
+        self._store(key, json.dumps(entry | {"files": files, "seal": _seal(made, files)}))
+        return made
 
     def _load(self, key: str) -> str:
         if key not in self._entries and self._folder:

@@ -1,57 +1,82 @@
-"""From a shader file to SPIR-V, by whichever compiler its suffix calls for."""
+"""From a shader to SPIR-V, by whichever compiler its language calls for."""
 
 import importlib.metadata
 import importlib.util
-import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import ShaderError, Unsupported, explains_itself
 from ..process.child import Child, ChildLost
 from .cache import ShaderCache
-from .khronos import Capability
-from .source import flattened_glsl, read_bytes, read_text
-from .spirv import Module, Op, tidied_slang_output
+from .glsl import compiled_glsl
+from .hlsl import compiled_by_slang, dxc_call, whole_text
+from .recipe import STAGE_SUFFIXES, Compiled, Macros, Recipe, macros
+from .source import line_directive, read_bytes
 
 __tracebackhide__ = explains_itself
 
 _COMPILE_SECONDS = 300
 _INSTALL = "pip install 'pytest-mangekyo[shaders]'"
-# SPIR-V 1.3 runs on every Vulkan 1.1 device; Slang raises the version where the source needs it.
-_SLANG_TARGET = ("-target", "spirv", "-profile", "spirv_1_3", "-fvk-use-entrypoint-name")
-_GLSL_STAGES = {"compute": "comp", "vertex": "vert", "fragment": "frag"}
-_REGISTER_SHIFTS = ("-fvk-b-shift", "0", "all", "-fvk-t-shift", "100", "all", "-fvk-u-shift", "200", "all")
 
 
 class Compiler:
-    def __init__(self, cache_folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        cache_folder: Path | None = None,
+        include: Sequence[Path] = (),
+        defines: Macros = (),
+        *,
+        lines: bool = False,
+        required: bool = False,
+    ) -> None:
+        """`include`, `defines` and `lines` hold for every shader. If `required`, a missing compiler is a failure."""
+        self._missing = ShaderError if required else Unsupported
         self._cache = ShaderCache(cache_folder)
+        self._include, self._defines = tuple(include), defines
+        self.lines = lines
         self._child: Child | None = None
 
     def spirv(
         self, path: Path, defines: Mapping[str, object] | None = None, stage: str = "compute", entry: str | None = None
     ) -> bytes:
-        """`entry` names a function of Slang or HLSL that is not marked as an entry point of `stage`."""
-        path = path.resolve()
-        if not isinstance(defines, Mapping | None):
-            raise TypeError(f"defines= takes a dict of macros and their values, not {defines!r}")
-        macros = {name: _macro_text(name, value) for name, value in (defines or {}).items()}
-        match path.suffix.lower():
-            case ".spv" if macros:
-                raise ShaderError(f"{path.name} is already compiled, so defines= cannot change it")
-            case ".spv":
-                return read_bytes(path)
-            case ".slang" | ".hlsl":
-                return self._with_slang(path, macros, ["-entry", entry, "-stage", stage] if entry else [])
-            case suffix if suffix in (f".{_GLSL_STAGES[stage]}", ".glsl"):
-                return self._with_glslang(path, macros, stage)
-        endings = f".slang, .hlsl, .{_GLSL_STAGES[stage]}, .glsl or .spv"
-        raise ShaderError(f"{path.name}: a {stage} shader's name ends in {endings}")
+        return self.compiled(Recipe(path.resolve(), defines=macros(defines)), stage, entry).code
+
+    def compiled(self, recipe: Recipe, stage: str = "compute", entry: str | None = None) -> Compiled:
+        """`entry` may name a function of Slang or HLSL that is not marked as an entry point of `stage`."""
+        name, language = recipe.path.name, recipe.guessed_language()
+        if language == "spirv":
+            for option in ("defines", "preamble", "spirv", "flags"):
+                if getattr(recipe, option):
+                    raise ShaderError(f"{name} is already compiled, so {option}= cannot change it")
+            return Compiled(read_bytes(recipe.path))
+        if language == "glsl" and recipe.suffix in set(STAGE_SUFFIXES.values()) - {STAGE_SUFFIXES[stage]}:
+            raise ShaderError(f"{name}: a {stage} shader's name ends in .{STAGE_SUFFIXES[stage]} or .glsl")
+        recipe = replace(
+            recipe,
+            text=recipe.source(),
+            include=recipe.include + self._include,
+            defines=tuple(dict(self._defines + recipe.defines).items()),
+            lines=recipe.lines or self.lines,
+        )
+        try:
+            if language == "glsl":
+                return self._with_glslang(recipe, stage)
+            if language == "dxc":
+                if not (program := shutil.which("dxc")):
+                    raise self._missing(f'compiling {name} with language="dxc" needs dxc on PATH')
+                return _with_dxc(program, recipe, stage, entry)
+            if not self._slangpy:
+                raise self._missing(f"compiling {name} needs Slang: {_INSTALL}")
+            build = partial(compiled_by_slang, recipe, language, stage, entry, partial(self._call, "slang"))
+            return self._cache.get((self._slangpy[1], recipe, language, stage, entry), build)
+        except ShaderError as error:
+            raise ShaderError(f"{name} does not compile:\n{error}") from None
 
     def close(self) -> None:
         if self._child:
@@ -65,34 +90,29 @@ class Compiler:
             return None
         return Path(spec.origin).parent, importlib.metadata.version("slangpy")
 
-    def _with_slang(self, path: Path, macros: dict[str, str], entry: list[str]) -> bytes:
-        source = read_text(path)
-        if not self._slangpy:
-            raise Unsupported(f"compiling {path.name} needs Slang: {_INSTALL}")
-        language = path.suffix.lower()[1:]
-        arguments = ["-lang", language, str(path), *entry, *_SLANG_TARGET, *_REGISTER_SHIFTS]
-        arguments += [f"-D{name}={value}" for name, value in macros.items()]
+    def _with_glslang(self, recipe: Recipe, stage: str) -> Compiled:
+        # The wheel's glslang has no command line.
+        if self._slangpy and not recipe.flags:
+            identity: object = self._slangpy[1]
 
-        def build() -> tuple[bytes, list[Path]]:
-            code, files = self._call(path, "slang", arguments)
-            if _needs_newer_spirv(Module(code)):
-                code, files = self._call(path, "slang", [word.replace("spirv_1_3", "spirv_1_5") for word in arguments])
-            return tidied_slang_output(code), files
+            def glslang(text: str, version: tuple[int, int]) -> bytes:
+                return bytes(self._call("glslang", text, stage, version, recipe.lines))
 
-        return self._cache.get((self._slangpy[1], arguments, source), build)
+        elif program := shutil.which("glslang") or shutil.which("glslangValidator"):
+            identity = (program, Path(program).stat().st_mtime_ns)
 
-    def _with_glslang(self, path: Path, macros: dict[str, str], stage: str) -> bytes:
-        source = flattened_glsl(path, macros)
-        if self._slangpy:
-            key = (self._slangpy[1], source, stage)
-            return self._cache.get(key, lambda: (self._call(path, "glslang", source, stage), []))
-        program = shutil.which("glslang") or shutil.which("glslangValidator")
-        if not program:
-            raise Unsupported(f"compiling {path.name} needs glslang on PATH, or {_INSTALL}")
-        recipe = (program, Path(program).stat().st_mtime_ns, source, stage)
-        return self._cache.get(recipe, lambda: (_run_glslang(program, path, source, stage), []))
+            def glslang(text: str, version: tuple[int, int]) -> bytes:
+                vulkan = {5: "vulkan1.2", 6: "vulkan1.3"}.get(version[1], "vulkan1.1")
+                targets = ["--target-env", vulkan, "--target-env", "spirv{}.{}".format(*version)]
+                options = ["-S", STAGE_SUFFIXES[stage], "-V", *targets, *["-g"] * recipe.lines, *recipe.flags]
+                return _run([program, *options], "-o", text)
 
-    def _call(self, path: Path, compiler: str, *arguments: Any) -> Any:
+        else:
+            other = "for its flags=" if recipe.flags else f"or {_INSTALL}"
+            raise self._missing(f"compiling {recipe.path.name} needs glslang on PATH, {other}")
+        return self._cache.get((identity, recipe, stage), partial(compiled_glsl, recipe, glslang))
+
+    def _call(self, compiler: str, *arguments: Any) -> Any:
         assert self._slangpy
         try:
             if self._child is None or self._child.killed:
@@ -100,37 +120,28 @@ class Compiler:
                 self._child.call("use", self._slangpy[0], patience=_COMPILE_SECONDS)
             return self._child.call(compiler, *arguments, patience=_COMPILE_SECONDS)
         except ChildLost as loss:
-            raise ShaderError(f"{path.name} does not compile: {compiler} {loss}") from None
-        except ShaderError as error:
-            raise ShaderError(f"{path.name} does not compile:\n{error}") from None
+            raise ShaderError(f"{compiler} {loss}") from None
 
 
-def _needs_newer_spirv(module: Module) -> bool:
-    """Whether Slang has written what is invalid below SPIR-V 1.4, without raising the version."""
-    # It gives buffers a storage class from which a matrix may not be loaded.
-    if (Capability.CooperativeMatrixKHR,) in module.every(Op.Capability):
-        return True
-    # It lets one bool select among whole vectors or structs.
-    bools = {words[0] for words in module.every(Op.TypeBool)}
-    composites = {words[0] for words in module.every(Op.TypeVector, Op.TypeMatrix, Op.TypeArray, Op.TypeStruct)}
-    conditions = {words[2] for words in module.every(Op.Select) if words[0] in composites}
-    is_old = module.version < (1, 4)
-    return is_old and any(len(w) > 1 and w[0] in bools and w[1] in conditions for _, w in module.instructions)
+def _with_dxc(program: str, recipe: Recipe, stage: str, entry: str | None) -> Compiled:
+    """Never from the cache, since DXC does not say which files it read."""
+    arguments, made = dxc_call(recipe, stage, entry)
+    text = f"{line_directive(1, recipe.path)}\n{whole_text(recipe, entry)}"
+    return made._replace(code=_run([program, *arguments], "-Fo", text))
 
 
-def _macro_text(name: str, value: object) -> str:
-    text = str(int(value) if isinstance(value, bool) else value)
-    if not (isinstance(name, str) and name.isascii() and name.isidentifier()) or re.search(r"[\r\n]|\\$", text):
-        raise ShaderError(f"defines= takes identifiers with one-line values, not {name!r}: {value!r}")
-    return text
-
-
-def _run_glslang(program: str, path: Path, source: str, stage: str) -> bytes:
+def _run(command: list[str], output_flag: str, text: str) -> bytes:
+    name = Path(command[0]).name
     with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "shader.spv")
-        command = [program, "--stdin", "-S", _GLSL_STAGES[stage], "-V", "--target-env", "vulkan1.1", "-o", str(output)]
-        done = subprocess.run(command, input=source.encode(), capture_output=True, timeout=_COMPILE_SECONDS)
+        source, output = Path(folder, "source"), Path(folder, "shader.spv")
+        source.write_text(text, encoding="utf-8")
+        try:
+            done = subprocess.run(
+                [*command, output_flag, str(output), str(source)], capture_output=True, timeout=_COMPILE_SECONDS
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise ShaderError(f"{name} did not finish: {error}") from None
         if done.returncode or not output.exists():
-            diagnostics = (done.stdout + done.stderr).decode(errors="replace").removeprefix("stdin").strip()
-            raise ShaderError(f"{path.name} does not compile:\n{diagnostics}")
+            diagnostics = (done.stdout + done.stderr).decode(errors="replace").removeprefix(str(source)).strip()
+            raise ShaderError(diagnostics or f"{name} ended with status {done.returncode}, and said nothing")
         return output.read_bytes()

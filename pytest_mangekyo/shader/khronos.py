@@ -9,8 +9,10 @@ class Op(IntEnum):
     Source = 3
     Name = 5
     MemberName = 6
+    String = 7
     Line = 8
     ExtInst = 12
+    MemoryModel = 14
     EntryPoint = 15
     ExecutionMode = 16
     Capability = 17
@@ -20,22 +22,32 @@ class Op(IntEnum):
     TypeFloat = 22
     TypeVector = 23
     TypeMatrix = 24
+    TypeImage = 25
+    TypeSampler = 26
+    TypeSampledImage = 27
     TypeArray = 28
     TypeRuntimeArray = 29
     TypeStruct = 30
+    TypePointer = 32
+    TypeFunction = 33
     TypePipe = 38
+    TypeForwardPointer = 39
     ConstantTrue = 41
+    ConstantFalse = 42
     Constant = 43
     ConstantComposite = 44
+    ConstantNull = 46
     SpecConstantTrue = 48
     SpecConstantFalse = 49
     SpecConstant = 50
     SpecConstantComposite = 51
     SpecConstantOp = 52
     Function = 54
+    FunctionParameter = 55
     FunctionEnd = 56
     FunctionCall = 57
     Variable = 59
+    ImageTexelPointer = 60
     Load = 61
     Store = 62
     CopyMemory = 63
@@ -46,43 +58,108 @@ class Op(IntEnum):
     Decorate = 71
     MemberDecorate = 72
     VectorExtractDynamic = 77
-    VectorShuffle = 79
+    CompositeConstruct = 80
     CompositeExtract = 81
     CopyObject = 83
+    SampledImage = 86
+    ImageSampleImplicitLod = 87
+    ImageSampleDrefImplicitLod = 89
+    ImageSampleDrefExplicitLod = 90
+    ImageSampleProjDrefImplicitLod = 93
+    ImageSampleProjDrefExplicitLod = 94
+    ImageFetch = 95
+    ImageGather = 96
+    ImageDrefGather = 97
     ImageRead = 98
     ImageWrite = 99
+    Image = 100
     ImageQuerySize = 104
+    ImageQuerySamples = 107
+    ConvertUToF = 112
+    UConvert = 113
+    SConvert = 114
     Bitcast = 124
+    SNegate = 126
     IAdd = 128
     ISub = 130
+    FSub = 131
     IMul = 132
+    FMul = 133
     UDiv = 134
     SDiv = 135
+    UMod = 137
+    SRem = 138
+    SMod = 139
+    LogicalEqual = 164
+    LogicalNotEqual = 165
+    LogicalOr = 166
+    LogicalAnd = 167
+    LogicalNot = 168
     Select = 169
+    IEqual = 170
+    INotEqual = 171
+    UGreaterThan = 172
+    SGreaterThan = 173
+    UGreaterThanEqual = 174
+    SGreaterThanEqual = 175
+    ULessThan = 176
+    SLessThan = 177
+    ULessThanEqual = 178
+    SLessThanEqual = 179
     ShiftRightLogical = 194
+    ShiftRightArithmetic = 195
     ShiftLeftLogical = 196
+    BitwiseOr = 197
+    BitwiseXor = 198
+    BitwiseAnd = 199
+    Not = 200
     AtomicLoad = 227
+    AtomicXor = 242
     Phi = 245
+    Label = 248
     BranchConditional = 250
     Switch = 251
+    Return = 253
     ReturnValue = 254
+    ImageSparseSampleImplicitLod = 305
+    ImageSparseSampleDrefImplicitLod = 307
+    ImageSparseSampleDrefExplicitLod = 308
+    ImageSparseGather = 314
+    ImageSparseDrefGather = 315
+    ImageSparseRead = 320
     ExecutionModeId = 331
+    CopyLogical = 400
+    TypeCooperativeMatrixKHR = 4456
+    CooperativeMatrixLoadKHR = 4457
+    CooperativeMatrixStoreKHR = 4458
+    TypeAccelerationStructureKHR = 5341
+    AtomicFMinEXT = 5614
+    AtomicFMaxEXT = 5615
+    AtomicFAddEXT = 6035
 
 
 class BuiltIn(IntEnum):
+    Position = 0
     PointSize = 1
     NumWorkgroups = 24
     WorkgroupSize = 25
     WorkgroupId = 26
     GlobalInvocationId = 28
+    VertexIndex = 42
 
 
 class Capability(IntEnum):
+    Shader = 1
+    StorageImageExtendedFormats = 49
+    StorageImageReadWithoutFormat = 55
+    StorageImageWriteWithoutFormat = 56
+    PhysicalStorageBufferAddresses = 5347
     CooperativeMatrixKHR = 6022
 
 
 class Decoration(IntEnum):
     SpecId = 1
+    Block = 2
     BufferBlock = 3
     RowMajor = 4
     ArrayStride = 6
@@ -90,9 +167,21 @@ class Decoration(IntEnum):
     BuiltIn = 11
     NonWritable = 24
     Location = 30
+    Component = 31
+    Index = 32
     Binding = 33
     DescriptorSet = 34
     Offset = 35
+    InputAttachmentIndex = 43
+
+
+class Dim(IntEnum):
+    D1 = 0
+    D2 = 1
+    D3 = 2
+    Cube = 3
+    Buffer = 5
+    SubpassData = 6
 
 
 class ExecutionMode(IntEnum):
@@ -102,12 +191,22 @@ class ExecutionMode(IntEnum):
 
 class ExecutionModel(IntEnum):
     Vertex = 0
+    TessellationControl = 1
+    TessellationEvaluation = 2
+    Geometry = 3
     Fragment = 4
     GLCompute = 5
+    TaskNV = 5267
+    MeshNV = 5268
+    RayGenerationKHR = 5313
+    CallableKHR = 5318
+    TaskEXT = 5364
+    MeshEXT = 5365
 
 
 class SourceLanguage(IntEnum):
     Unknown = 0
+    HLSL = 5
 
 
 class Storage(IntEnum):

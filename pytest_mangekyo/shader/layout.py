@@ -1,13 +1,17 @@
 """Where a block's values lie in memory, as the shader's own offsets and strides say."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+import operator
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..errors import ShaderError
+from .access import Access
 from .spirv import Decoration, Module, Op
 
 #: In a shape: the length of a runtime array, which the buffer's size decides.
@@ -25,6 +29,13 @@ class Field:
     offset: int
     shape: tuple[int, ...] = ()
     strides: tuple[int, ...] = ()
+    #: The members' numbers on the way to it, and None for each array.
+    route: tuple[int | None, ...] = field(default=(), compare=False)
+    is_read: bool = field(default=True, compare=False)
+    #: For a pointer: gives the fields of what it points to. It is lazy, since a type may point to itself.
+    target: Callable[[], tuple["Field", ...]] | None = field(default=None, compare=False)
+    #: What the shader does to the memory that it holds the address of.
+    through: Access = field(default=Access.NONE, compare=False)
 
     @property
     def name(self) -> str:
@@ -45,7 +56,9 @@ class Field:
 
     @property
     def type_text(self) -> str:
-        return self.dtype.name + "".join("[]" if length == OPEN else f"[{length}]" for length in self.shape)
+        return ("address" if self.target else self.dtype.name) + "".join(
+            "[]" if length == OPEN else f"[{length}]" for length in self.shape
+        )
 
     def closed(self, length: int) -> "Field":
         return replace(self, shape=(length, *self.shape[1:])) if self.is_open else self
@@ -54,14 +67,46 @@ class Field:
         return np.ndarray(self.shape, self.dtype, memory, self.offset, self.strides)
 
 
-_INTEGER_OPS: dict[int, Callable[[int, int], int]] = {
+def declared(fields: Sequence[Field]) -> str:
+    return ", ".join(f"{one.name}: {one.type_text}" if one.path else one.type_text for one in fields)
+
+
+def inside(fields: Sequence[Field], member: str) -> tuple[Field, ...]:
+    return tuple(replace(one, path=one.path[1:]) for one in fields if one.path[:1] == (member,))
+
+
+def contents(fields: Sequence[Field]) -> tuple[Field, ...]:
+    """A sole member stands for its block."""
+    members = {one.path[:1] for one in fields}
+    return inside(fields, fields[0].path[0]) if len(members) == 1 and fields[0].path else tuple(fields)
+
+
+_INTEGER_OPS: dict[int, Callable[..., int]] = {
     Op.IAdd: lambda a, b: a + b,
     Op.ISub: lambda a, b: a - b,
     Op.IMul: lambda a, b: a * b,
     Op.UDiv: lambda a, b: a // b,
     Op.SDiv: lambda a, b: int(a / b),
     Op.ShiftLeftLogical: lambda a, b: a << b % 64,
-    Op.ShiftRightLogical: lambda a, b: a >> b,
+    Op.ShiftRightLogical: operator.rshift,
+    Op.ShiftRightArithmetic: operator.rshift,
+    Op.UMod: operator.mod,
+    Op.SMod: operator.mod,
+    Op.SRem: lambda a, b: int(math.fmod(a, b)),
+    Op.SNegate: operator.neg,
+    Op.Not: operator.invert,
+    Op.LogicalNot: operator.not_,
+    Op.Select: lambda condition, a, b: a if condition else b,
+    **dict.fromkeys((Op.SConvert, Op.UConvert), int),
+    **dict.fromkeys((Op.BitwiseAnd, Op.LogicalAnd), operator.and_),
+    **dict.fromkeys((Op.BitwiseOr, Op.LogicalOr), operator.or_),
+    **dict.fromkeys((Op.BitwiseXor, Op.LogicalNotEqual), operator.xor),
+    **dict.fromkeys((Op.IEqual, Op.LogicalEqual), operator.eq),
+    Op.INotEqual: operator.ne,
+    **dict.fromkeys((Op.ULessThan, Op.SLessThan), operator.lt),
+    **dict.fromkeys((Op.UGreaterThan, Op.SGreaterThan), operator.gt),
+    **dict.fromkeys((Op.ULessThanEqual, Op.SLessThanEqual), operator.le),
+    **dict.fromkeys((Op.UGreaterThanEqual, Op.SGreaterThanEqual), operator.ge),
 }
 
 
@@ -74,13 +119,24 @@ class Types:
 
     def integer(self, value: int) -> int:
         op, words = self._module.definitions[value]
+        given = self._constants.get(self._module.decorations[value].get(Decoration.SpecId, -1))
+        if given is not None:
+            return given
         if op in (Op.Constant, Op.SpecConstant):
-            return self._constants.get(self._module.decorations[value].get(Decoration.SpecId, -1), words[2])
+            return self._wrapped(words[0], words[2])
+        if op in (Op.ConstantTrue, Op.SpecConstantTrue, Op.ConstantFalse, Op.SpecConstantFalse, Op.ConstantNull):
+            return int(op in (Op.ConstantTrue, Op.SpecConstantTrue))
         if op == Op.SpecConstantOp and words[2] in _INTEGER_OPS:
-            return _INTEGER_OPS[words[2]](self.integer(words[3]), self.integer(words[4]))
+            try:
+                return self._wrapped(words[0], _INTEGER_OPS[words[2]](*map(self.integer, words[3:])))
+            except (ZeroDivisionError, ValueError):
+                raise ShaderError("with these constants, a size is divided by zero or shifted backwards") from None
         if op == Op.SpecConstantOp and words[2] == Op.CompositeExtract:
             return self.integer(self._module.definitions[words[3]].words[2 + words[4]])
-        raise ShaderError("a size depends on a specialization constant through more than + - * / << >>")
+        raise ShaderError("a size depends on a specialization constant in a way that pytest-mangekyo cannot follow")
+
+    def _wrapped(self, type_id: int, number: int) -> int:
+        return int(np.uint64(number % (1 << 64)).astype(self.scalar(type_id)))
 
     def scalar(self, type_id: int) -> np.dtype[Any]:
         op, words = self._module.definitions[type_id]
@@ -91,10 +147,35 @@ class Types:
         if op == Op.TypeFloat:
             # A third operand names an encoding that numpy lacks, such as bfloat16: pass its bits.
             return np.dtype(f"{'u' if len(words) > 2 else 'f'}{words[1] // 8}")
-        raise ShaderError("a block holds a pointer or another type that is not data, and cannot be filled")
+        if op == Op.TypePointer:
+            return np.dtype(np.uint64)
+        raise ShaderError("a block holds a type that is not data, which pytest-mangekyo cannot fill")
 
     def fields(self, struct: int) -> tuple[Field, ...]:
         return tuple(self._walk(struct, Field((), np.dtype(np.uint8), 0), {}))
+
+    def _within(self, one: Field, depth: int, room: int) -> Field:
+        """A compiler fixes offsets for an array's default length, so a specialized one may not fit."""
+        own = replace(one, shape=one.shape[depth:], strides=one.strides[depth:])
+        if self._constants and not own.is_open and own.end > room:
+            raise ShaderError(
+                f"with these constants {one.name} runs into what follows it, since the compiler placed that for the "
+                "default length: raise the default with a macro, or make the array the last member"
+            )
+        return one
+
+    def _pointed_to(self, pointer: int) -> tuple[Field, ...]:
+        """GLSL points to a block, and Slang to the first of any number of elements."""
+        pointee = self._module.definitions[pointer].words[2]
+        stride = self._module.decorations[pointer].get(Decoration.ArrayStride)
+        if Decoration.Block in self._module.decorations[pointee]:
+            fields = self.fields(pointee)
+            if any(one.is_open for one in fields):
+                return fields
+            end = max(one.end for one in fields)
+            stride = stride or end + -end % max(one.dtype.itemsize for one in fields)
+        first = Field((), np.dtype(np.uint8), 0, (OPEN,), (stride or self.packed_size(pointee),))
+        return tuple(self._walk(pointee, first, {}))
 
     def packed_size(self, type_id: int) -> int:
         """Without padding, which for shared memory is the driver's choice."""
@@ -112,20 +193,33 @@ class Types:
         op, words = module.definitions[type_id]
 
         def repeated(lengths: tuple[int, ...], strides: tuple[int, ...]) -> Field:
-            return replace(at, shape=at.shape + lengths, strides=at.strides + strides)
+            route = at.route + (None,) * len(lengths)
+            return replace(at, shape=at.shape + lengths, strides=at.strides + strides, route=route)
 
         if op == Op.TypeStruct:
-            is_wrapper = module.names.get(type_id, "").startswith(_SLANG_WRAPPERS)
+            type_name = module.names.get(type_id, "")
+            is_wrapper = type_name.startswith(_SLANG_WRAPPERS)
+            offsets = [module.decorations[type_id, number][Decoration.Offset] for number in range(len(words) - 1)]
             for number, member_type in enumerate(words[1:]):
                 decorations = module.decorations[type_id, number]
                 offset = decorations[Decoration.Offset]
                 name = module.names.get((type_id, number)) or f"offset_{offset}"
                 path = at.path if is_wrapper else (*at.path, name)
-                yield from self._walk(member_type, replace(at, path=path, offset=at.offset + offset), decorations)
+                inner = replace(at, path=path, offset=at.offset + offset, route=(*at.route, number))
+                room = min((at.offset + later for later in offsets if later > offset), default=sys.maxsize)
+                for one in self._walk(member_type, inner, decorations):
+                    self._within(one, len(at.shape), room)
+                    # Such a wrapper holds the columns, and the source's first index is the row.
+                    yield (
+                        _transposed(one) if type_name.startswith("_MatrixStorage_") and "ColMajor" in type_name else one
+                    )
         elif op in (Op.TypeArray, Op.TypeRuntimeArray):
             length = self.integer(words[2]) if op == Op.TypeArray else OPEN
             stride = module.decorations[type_id][Decoration.ArrayStride]
-            yield from self._walk(words[1], repeated((length,), (stride,)), member)
+            if op == Op.TypeArray and length < 1:
+                raise ShaderError(f"with these constants, {at.name or 'an array'} has {length} elements")
+            for one in self._walk(words[1], repeated((length,), (stride,)), member):
+                yield self._within(one, len(at.shape) + 1, at.offset + stride)
         elif op == Op.TypeMatrix:
             _, component, vector_length = module.definitions[words[1]].words
             strides = (member[Decoration.MatrixStride], self.scalar(component).itemsize)
@@ -135,4 +229,11 @@ class Types:
         elif op == Op.TypeVector:
             yield from self._walk(words[1], repeated((words[2],), (self.scalar(words[1]).itemsize,)), member)
         else:
-            yield replace(at, dtype=self.scalar(type_id))
+            target = partial(self._pointed_to, type_id) if op == Op.TypePointer else None
+            yield replace(at, dtype=self.scalar(type_id), target=target)
+
+
+def _transposed(one: Field) -> Field:
+    *outer, rows, columns = zip(one.shape, one.strides, strict=True)
+    shape, strides = zip(*outer, columns, rows, strict=True)
+    return replace(one, shape=shape, strides=strides)

@@ -5,21 +5,21 @@ silently compiles `array.length()` to 2147483647.
 """
 
 import ctypes as c
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..errors import ShaderError, Unsupported
+from ..errors import ShaderError
+from .declared import parameter_names
+from .recipe import Compiled
+from .repairs import tidied_slang_output
 from .source import read_bytes, read_text
 
 _SLANG_LANGUAGE_2025 = 2025
 _SLANG_STAGES = {"vertex": 1, "fragment": 5, "compute": 6}
 _E_NO_INTERFACE, _E_NOT_FOUND = 0x80004002, 0x82000005
-_NO_ENTRY = (
-    'there is no compute entry point: mark one with [shader("compute")] and [numthreads(...)]. '
-    'For a draw, mark them with [shader("vertex")] and [shader("fragment")], or name them in entry='
-)
 _Output = c.CFUNCTYPE(None, c.c_void_p, c.c_size_t, c.c_void_p)
 
 
@@ -60,7 +60,7 @@ def _library(folder: Path, name: str) -> c.CDLL:
     for path in sorted(folder.glob(f"*{name}*")):
         if {".so", ".dll", ".dylib"} & set(path.suffixes):
             return c.CDLL(str(path))
-    raise Unsupported(f"the slangpy in {folder} has no {name} library: pip install 'pytest-mangekyo[shaders]'")
+    raise ShaderError(f"the slangpy in {folder} has no {name} library: pip install 'pytest-mangekyo[shaders]'")
 
 
 def _blob_bytes(blob: c.c_void_p) -> bytes:
@@ -72,11 +72,32 @@ def _blob_bytes(blob: c.c_void_p) -> bytes:
     return content
 
 
+def _with_reflection(code: bytes, slang: c.CDLL, request: c.c_void_p, files: list[Path]) -> Compiled:
+    """Adds what the SPIR-V does not say: the parameters that were dropped from it, and the wave sizes."""
+    slang.spGetReflection.restype = slang.spReflection_getEntryPointByIndex.restype = c.c_void_p
+    reflection, blob = c.c_void_p(slang.spGetReflection(request)), c.c_void_p()
+    slang.spReflection_ToJson(reflection, request, c.byref(blob))
+    described = json.loads(_blob_bytes(blob), strict=False)
+    names, waves = list(parameter_names(described.get("parameters", []))), {}
+    for index, entry in enumerate(described.get("entryPoints", [])):
+        names += parameter_names(one for one in entry.get("parameters", []) if "semanticName" not in one)
+        size = c.c_uint64()
+        function = c.c_void_p(slang.spReflection_getEntryPointByIndex(reflection, c.c_uint64(index)))
+        slang.spReflectionEntryPoint_getComputeWaveSize(function, c.byref(size))
+        if size.value:
+            waves[entry["name"]] = size.value
+    code = tidied_slang_output(code, {name for name, is_bytes in names if is_bytes}, files)
+    return Compiled(code, tuple(dict(names)), tuple(waves.items()))
+
+
 class _FileSystem:
     """An ISlangFileSystem that hands over clean UTF-8: Slang lets a legacy byte swallow the line end after it."""
 
-    def __init__(self, slang: c.CDLL) -> None:
-        self.read: list[Path] = []
+    def __init__(self, slang: c.CDLL, texts: Mapping[Path, str]) -> None:
+        """`texts` stand in for the files of those names."""
+        self.tried: list[Path] = []
+        self.loaded: list[Path] = []
+        self._texts = texts
         self._slang = slang
         pointer = c.c_void_p
         # queryInterface, addRef, release, castAs, loadFile.
@@ -91,12 +112,16 @@ class _FileSystem:
         self.interface = c.pointer(c.pointer(self._table))
 
     def _load(self, _this: int, name: bytes, blob: Any) -> int:
-        path = Path(name.decode()).absolute()
+        path = Path(name.decode().replace("\\", "/")).absolute()
+        self.tried.append(path)
         try:
-            content = read_bytes(path) if path.suffix == ".slang-module" else f"{read_text(path)}\n".encode()
+            if path.suffix == ".slang-module":
+                content = read_bytes(path)
+            else:
+                content = f"{self._texts[path] if path in self._texts else read_text(path)}\n".encode()
         except ShaderError:
             return _E_NOT_FOUND
-        self.read.append(path)
+        self.loaded.append(path)
         blob[0] = self._slang.slang_createBlob(content, c.c_size_t(len(content)))
         return 0
 
@@ -119,11 +144,11 @@ class Compilers:
             raise ShaderError("the Slang compiler failed to start")
         return slang, session
 
-    def slang(self, arguments: list[str]) -> tuple[bytes, list[Path]]:
-        """Takes slangc's arguments. Returns the SPIR-V and every file that was read."""
+    def slang(self, arguments: list[str], texts: Mapping[Path, str]) -> tuple[Compiled, list[Path]]:
+        """Takes slangc's arguments. Also returns every file that it read or looked for."""
         slang, session = self._slang
         request = c.c_void_p(slang.spCreateCompileRequest(session))
-        files = _FileSystem(slang)
+        files = _FileSystem(slang, texts)
         try:
             slang.spSetFileSystem(request, files.interface)
             argv = (c.c_char_p * len(arguments))(*(argument.encode() for argument in arguments))
@@ -133,13 +158,12 @@ class Compilers:
                 or slang.spCompile(request) < 0
                 or slang.spGetTargetCodeBlob(request, 0, c.byref(blob)) < 0
             ):
-                diagnostics = slang.spGetDiagnosticOutput(request).decode(errors="replace").strip()
-                raise ShaderError(_NO_ENTRY if not diagnostics or "no exported symbols" in diagnostics else diagnostics)
-            return _blob_bytes(blob), files.read
+                raise ShaderError(slang.spGetDiagnosticOutput(request).decode(errors="replace").strip())
+            return _with_reflection(_blob_bytes(blob), slang, request, files.loaded), files.tried
         finally:
             slang.spDestroyCompileRequest(request)
 
-    def glslang(self, source: str, stage: str) -> bytes:
+    def glslang(self, source: str, stage: str, version: tuple[int, int], lines: bool) -> bytes:
         text = c.create_string_buffer(source.encode())
         diagnostics, output = bytearray(), bytearray()
         request = _GlslangRequest(
@@ -150,7 +174,8 @@ class Compilers:
             on_diagnostic=_Output(lambda data, size, _: diagnostics.extend(c.string_at(data, size))),
             on_output=_Output(lambda data, size, _: output.extend(c.string_at(data, size))),
             stage=_SLANG_STAGES[stage],
-            spirv_version=(1, 3, 0),
+            debug_info=lines,
+            spirv_version=(*version, 0),
         )
         if _library(self._folder, "slang-glslang").glslang_compile_1_1(c.byref(request)):
             raise ShaderError(diagnostics.decode(errors="replace").strip())

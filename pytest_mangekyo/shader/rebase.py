@@ -6,7 +6,7 @@ this, because its base counts toward the device's limit too.
 
 from collections.abc import Iterator, Mapping
 
-from ..errors import Unsupported
+from ..errors import ShaderError
 from .indexing import Indexing
 from .spirv import ACCESS_CHAINS, BuiltIn, Instruction, Module, Op
 
@@ -31,8 +31,9 @@ def rebased(
     }
     indexing = Indexing(module)
     if any(module.built_in(words[1]) in offsets and indexing.escapes(words[1]) for words in module.every(Op.Variable)):
-        raise Unsupported(
-            "the grid exceeds the device's limits, and a shader that takes the address of its id cannot be split"
+        raise ShaderError(
+            "the grid exceeds the device's limits, and pytest-mangekyo cannot split a shader that takes the address "
+            "of its id"
         )
     return _Rewriter(module, offsets, windowed).code()
 

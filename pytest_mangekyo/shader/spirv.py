@@ -1,12 +1,13 @@
 """A SPIR-V module as a list of instructions, with the look-ups that reflection and rewriting share."""
 
+import functools
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import ShaderError
-from .khronos import MAGIC, BuiltIn, Decoration, Op, SourceLanguage, Storage
+from .khronos import MAGIC, BuiltIn, Decoration, Op, Storage
 
 __all__ = [
     "ACCESS_CHAINS",
@@ -17,7 +18,7 @@ __all__ = [
     "Op",
     "Storage",
     "text",
-    "tidied_slang_output",
+    "words_of",
 ]
 
 _HEADER_WORDS = 5
@@ -29,7 +30,7 @@ class Instruction(NamedTuple):
 
 
 ACCESS_CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
-_TYPES = frozenset(range(Op.TypeVoid, Op.TypePipe + 1))
+_TYPES = frozenset({*range(Op.TypeVoid, Op.TypePipe + 1), Op.TypeAccelerationStructureKHR, Op.TypeCooperativeMatrixKHR})
 _VALUES = frozenset(
     {*range(Op.ConstantTrue, Op.SpecConstantOp + 1), *ACCESS_CHAINS}
     | {Op.Variable, Op.Load, Op.CompositeExtract, Op.CopyObject, Op.Bitcast}
@@ -38,6 +39,11 @@ _VALUES = frozenset(
 
 def text(words: Sequence[int]) -> str:
     return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode(errors="replace")
+
+
+def words_of(name: str) -> tuple[int, ...]:
+    content = name.encode()
+    return struct.unpack(f"<{len(content) // 4 + 1}I", content + bytes(4 - len(content) % 4))
 
 
 def _split(words: Sequence[int]) -> Iterator[Instruction]:
@@ -60,9 +66,10 @@ class Module:
         words = struct.unpack(f"{order}{len(code) // 4}I", code)
         self._header = words[:_HEADER_WORDS]
         self.version = (words[1] >> 16 & 0xFF, words[1] >> 8 & 0xFF)
+        self.generator = words[2] >> 16
         self.bound = words[3]
         self.instructions = list(_split(words))
-        if not self.instructions or self.instructions[-1].op not in (Op.FunctionEnd, Op.ExtInst):
+        if sum(1 for _ in self.every(Op.FunctionEnd)) < max(1, sum(1 for _ in self.every(Op.Function))):
             raise ShaderError("the SPIR-V is cut off: it does not end with a whole function")
 
         #: Types, constants, variables, and the few instructions that a thread's id is traced through.
@@ -95,6 +102,15 @@ class Module:
         """The type that a variable or access chain points to."""
         return self.definitions[self.definitions[pointer].words[0]].words[2]
 
+    @functools.cached_property
+    def code(self) -> bytes:
+        """In this machine's byte order."""
+        return self.encode(self.instructions, self.bound)
+
+    def image_format(self, variable: int) -> int:
+        op, words = self.definitions[self.pointee(variable)]
+        return words[7] if op == Op.TypeImage else self.definitions[words[1]].words[7]
+
     def built_in(self, target: int) -> int | None:
         return self.decorations[target].get(Decoration.BuiltIn)
 
@@ -113,32 +129,14 @@ class Module:
             pointer, indices = definition.words[2], definition.words[3:] + indices
         return pointer, indices
 
+    @staticmethod
+    def first_type(instructions: Sequence[Instruction]) -> int:
+        """Where decorations end."""
+        starts = (*_TYPES, Op.TypeForwardPointer)
+        return next(at for at, instruction in enumerate(instructions) if instruction.op in starts)
+
     def encode(self, instructions: Iterable[Instruction], bound: int) -> bytes:
         words = [*self._header[:3], bound, self._header[4]]
         for op, operands in instructions:
             words += [(len(operands) + 1) << 16 | op, *operands]
         return struct.pack(f"<{len(words)}I", *words)
-
-
-def tidied_slang_output(code: bytes) -> bytes:
-    """Gives each resource a binding of its own, and names no source language.
-
-    With HLSL's register shifts, Slang puts counters and entry point parameters on bindings that are taken.
-    Older validators reject the number that it gives its language.
-    """
-    module = Module(code)
-    owners: dict[tuple[int, int], str | None] = {}
-    moved: dict[str | None, int] = {}
-    spare = 1 + max((own.get(Decoration.Binding, 0) for own in module.decorations.values()), default=0)
-    instructions = []
-    for op, words in module.instructions:
-        if op == Op.Source:
-            words = (SourceLanguage.Unknown, *words[1:])
-        elif op == Op.Decorate and words[1] == Decoration.Binding:
-            # Views of one resource under several types share its name, and stay together.
-            name = module.names.get(words[0])
-            slot = (module.decorations[words[0]].get(Decoration.DescriptorSet, 0), words[2])
-            if owners.setdefault(slot, name) != name:
-                words = (*words[:2], moved.setdefault(name, spare + len(moved)))
-        instructions.append(Instruction(op, words))
-    return module.encode(instructions, module.bound)

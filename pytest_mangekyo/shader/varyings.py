@@ -8,30 +8,47 @@ import numpy as np
 
 from .layout import Types
 from .spirv import BuiltIn, Decoration, Module, Op
+from .usage import Usage
 
 
 @dataclass(frozen=True)
 class Varying:
     name: str
     location: int
-    #: None for anything but a scalar or a vector.
+    #: None for a block or a struct.
     dtype: np.dtype[Any] | None
     components: int
+    #: Of a matrix or an array, each of whose vectors takes a location.
+    lengths: tuple[int, ...] = ()
+    is_used: bool = True
+    #: Another variable has a part of its location.
+    is_partial: bool = False
+
+    @property
+    def type_text(self) -> str:
+        lengths = (*self.lengths, *[self.components] * (self.components > 1))
+        return f"{self.dtype or 'struct'}{''.join(f'[{length}]' for length in lengths)}"
 
 
-def varyings(module: Module, types: Types, variables: Iterable[int]) -> tuple[Varying, ...]:
+def varyings(module: Module, types: Types, variables: Iterable[int], usage: Usage) -> tuple[Varying, ...]:
     """Built-ins have no location, and are left out."""
     found = []
     for variable in variables:
-        if (location := module.decorations[variable].get(Decoration.Location)) is None:
+        own, scalar, components = module.decorations[variable], module.pointee(variable), 1
+        if (location := own.get(Decoration.Location, module.decorations[scalar, 0].get(Decoration.Location))) is None:
             continue
-        scalar, components = module.pointee(variable), 1
+        lengths: tuple[int, ...] = ()
+        while (outer := module.definitions[scalar]).op in (Op.TypeArray, Op.TypeMatrix):
+            _, scalar, length = outer.words
+            lengths += (types.integer(length) if outer.op == Op.TypeArray else length,)
         if module.definitions[scalar].op == Op.TypeVector:
             _, scalar, components = module.definitions[scalar].words
-        is_plain = module.definitions[scalar].op in (Op.TypeInt, Op.TypeFloat)
-        # Slang puts the name of the struct that a member came from before it.
-        name = module.names.get(variable, "").rpartition(".")[2] or f"location_{location}"
-        found.append(Varying(name, location, types.scalar(scalar) if is_plain else None, components))
+        dtype = types.scalar(scalar) if module.definitions[scalar].op in (Op.TypeInt, Op.TypeFloat) else None
+        # Slang puts the name of the struct that a member came from before it, and DXC puts out.var.
+        name = module.names.get(variable, "").rpartition(".")[2]
+        name = f"location_{location}" if not name or name.startswith(("entryPointParam_", "@")) else name
+        is_partial = Decoration.Component in own or bool(own.get(Decoration.Index))
+        found.append(Varying(name, location, dtype, components, lengths, variable in usage.variables, is_partial))
     return tuple(found)
 
 

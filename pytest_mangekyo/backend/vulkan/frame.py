@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,20 +17,17 @@ class VulkanFrame:
     def __init__(
         self, device: LogicalDevice, owner: ExitStack, pipelines: Pipelines, memory: VulkanMemory, steps: Sequence[Step]
     ) -> None:
-        tested = {step.image for step in steps if isinstance(step, Draw) and step.depth}
-
         def recorder(step: Step) -> Copying | Dispatching | Drawing:
             if isinstance(step, Copy):
                 return Copying(memory, step)
             if isinstance(step, Draw):
-                if step.clear is not None and (step.image in tested or memory.image(step.image).has_depth):
-                    step = replace(step, clears_depth=True)
-                return Drawing(device, owner, memory, step, pipelines.get(step))
-            return Dispatching(device, owner, memory, step, pipelines.get(step))
+                return Drawing(device, owner, memory, step, pipelines.get(step, memory))
+            return Dispatching(device, owner, memory, step, pipelines.get(step, memory))
 
         self.device, self.memory, self._steps = device, memory, steps
         self._recorders = [recorder(step) for step in steps]
-        self._barrier = BETWEEN_DISPATCHES if all(isinstance(step, Dispatch) for step in steps) else FULL_BARRIER
+        is_compute = all(isinstance(step, Dispatch) and not step.indirect for step in steps)
+        self._barrier = BETWEEN_DISPATCHES if is_compute else FULL_BARRIER
 
     def record(self, owner: ExitStack, pieces: Sequence[Piece], *, timed: bool) -> VulkanSubmission:
         stopwatch = Stopwatch(self.device, owner, 1 + sum(piece.starts_lap for piece in pieces)) if timed else None

@@ -1,51 +1,84 @@
-"""Images that are drawn into. They stay in the general layout, so that plain memory barriers order all their uses."""
+"""Images. They stay in the general layout, so that plain memory barriers order all their uses."""
 
 from contextlib import ExitStack
 from typing import Any
 
+from ...errors import GpuError
+from ...job.formats import FORMATS
+from ...job.plan import Geometry, View
 from .api import call, ffi, lib, query, vk
-from .commands import execute
+from .commands import FULL_BARRIER, execute
 from .logical import LogicalDevice
+from .offers import format_number, image_usage
 
 GENERAL = vk.VK_IMAGE_LAYOUT_GENERAL
-#: By numpy's names. Vulkan guarantees that all can be drawn into.
-FORMATS = {
-    "uint8": vk.VK_FORMAT_R8G8B8A8_UNORM,
-    "float16": vk.VK_FORMAT_R16G16B16A16_SFLOAT,
-    "float32": vk.VK_FORMAT_R32G32B32A32_SFLOAT,
-    "uint32": vk.VK_FORMAT_R32G32B32A32_UINT,
-}
-_COLOUR, _DEPTH = vk.VK_IMAGE_ASPECT_COLOR_BIT, vk.VK_IMAGE_ASPECT_DEPTH_BIT
-_USAGE = {_COLOUR: vk.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT, _DEPTH: vk.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT}
-_TRANSFERS = vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT
+_COLOUR, _DEPTH, _STENCIL = vk.VK_IMAGE_ASPECT_COLOR_BIT, vk.VK_IMAGE_ASPECT_DEPTH_BIT, vk.VK_IMAGE_ASPECT_STENCIL_BIT
 
 
 class DeviceImage:
-    """Its depth is made when a draw first tests it."""
-
-    def __init__(self, device: LogicalDevice, owner: ExitStack, width: int, height: int, dtype: str) -> None:
+    def __init__(
+        self, device: LogicalDevice, owner: ExitStack, geometry: Geometry, format_name: str, is_storage: bool = False
+    ) -> None:
         self._device, self._owner = device, owner
-        self.size, self.dtype = (width, height), dtype
-        self._planes = {_COLOUR: self._plane(_COLOUR, FORMATS[dtype])}
-        self.handle = self._planes[_COLOUR][0]
+        self.geometry, self.format = geometry, FORMATS[format_name]
+        self.size = geometry.size[:2]
+        self._planes = [_DEPTH, *[_STENCIL] * self.format.has_stencil] if self.format.is_depth else [_COLOUR]
+        self._views: dict[tuple[View, bool], Any] = {}
+        self._resolved: DeviceImage | None = None
+        usage = image_usage(device.physical.info._offers.formats[format_name], self.format.is_depth, geometry.shape)
+        is_cube = (
+            geometry.can_be_cube and geometry.size[0] <= device.physical.info._offers.limits["maxImageDimensionCube"]
+        )
+        info = vk.VkImageCreateInfo(
+            flags=vk.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT * is_cube,
+            imageType=getattr(vk, f"VK_IMAGE_TYPE_{geometry.shape.upper()}"),
+            format=format_number(format_name),
+            extent=geometry.size,
+            mipLevels=geometry.levels,
+            arrayLayers=geometry.layers,
+            samples=geometry.samples,
+            # It is asked for only when needed, since some devices then stop compressing the image.
+            usage=usage | vk.VK_IMAGE_USAGE_STORAGE_BIT * is_storage,
+        )
+        self.handle = device.make(owner, "Image", info)
+        needs = query("vkGetImageMemoryRequirements", "VkMemoryRequirements", device.handle, self.handle)
+        call("vkBindImageMemory", device.handle, self.handle, device.allocate(owner, needs, "device"), 0)
 
-    @property
-    def has_depth(self) -> bool:
-        return _DEPTH in self._planes
-
-    def views(self, with_depth: bool) -> list[Any]:
-        if with_depth and not self.has_depth:
-            self._planes[_DEPTH] = self._plane(_DEPTH, self._device.physical.depth_format)
-            self._clear(_DEPTH)
-        return [self._planes[aspect][1] for aspect in (_COLOUR, _DEPTH)[: 1 + with_depth]]
+    def view(self, view: View, *, as_target: bool = False) -> Any:
+        """A shader sees the depth of an image that also has a stencil."""
+        if (view, as_target) not in self._views:
+            info = vk.VkImageViewCreateInfo(
+                image=self.handle,
+                viewType=getattr(vk, f"VK_IMAGE_VIEW_TYPE_{view.shape.upper()}"),
+                format=format_number(view.format),
+                subresourceRange=(sum(self._planes) if as_target else self._planes[0], *view.levels, *view.layers),
+            )
+            self._views[view, as_target] = self._device.make(self._owner, "ImageView", info)
+        return self._views[view, as_target]
 
     def clear(self) -> None:
-        for aspect in self._planes:
-            self._clear(aspect)
+        """To zeros, or to the far plane."""
+        ranges = ffi.new("VkImageSubresourceRange*", self._whole)
 
-    def copy_to(self, buffer: Any) -> None:
-        rows = range(self.size[1])
-        execute(self._device, "reading an image", lambda commands: self.record_read(commands, buffer, rows))
+        def record(commands: Any) -> None:
+            self._discard(commands)
+            if self.format.is_depth:
+                far = ffi.new("VkClearDepthStencilValue*", (1.0, 0))
+                lib.vkCmdClearDepthStencilImage(commands, self.handle, GENERAL, far, 1, ranges)
+            else:
+                lib.vkCmdClearColorImage(commands, self.handle, GENERAL, ffi.new("VkClearColorValue*"), 1, ranges)
+
+        execute(self._device, "clearing an image", record)
+
+    def record_fill(self, commands: Any, buffer: Any) -> None:
+        self._discard(commands)
+        regions = self._regions()
+        lib.vkCmdCopyBufferToImage(commands, buffer, self.handle, GENERAL, len(regions), regions)
+
+    def record_copy_out(self, commands: Any, buffer: Any) -> None:
+        source = self if self.geometry.samples == 1 else self._resolve(commands)
+        regions = self._regions()
+        lib.vkCmdCopyImageToBuffer(commands, source.handle, GENERAL, buffer, len(regions), regions)
 
     def record_read(self, commands: Any, buffer: Any, rows: range) -> None:
         lib.vkCmdCopyImageToBuffer(commands, self.handle, GENERAL, buffer, 1, self._band(rows))
@@ -53,51 +86,51 @@ class DeviceImage:
     def record_write(self, commands: Any, buffer: Any, rows: range) -> None:
         lib.vkCmdCopyBufferToImage(commands, buffer, self.handle, GENERAL, 1, self._band(rows))
 
+    @property
+    def _whole(self) -> tuple[int, ...]:
+        return sum(self._planes), 0, self.geometry.levels, 0, self.geometry.layers
+
     def _band(self, rows: range) -> Any:
         """They lie at the start of the buffer."""
         return ffi.new(
             "VkBufferImageCopy*", (0, 0, 0, (_COLOUR, 0, 0, 1), (0, rows.start), (self.size[0], len(rows), 1))
         )
 
-    def _plane(self, aspect: int, image_format: int) -> tuple[Any, Any]:
-        device = self._device
-        info = vk.VkImageCreateInfo(
-            imageType=vk.VK_IMAGE_TYPE_2D,
-            format=image_format,
-            extent=(*self.size, 1),
-            mipLevels=1,
-            arrayLayers=1,
-            samples=vk.VK_SAMPLE_COUNT_1_BIT,
-            usage=_USAGE[aspect] | _TRANSFERS,
-        )
-        image = device.make(self._owner, "Image", info)
-        needs = query("vkGetImageMemoryRequirements", "VkMemoryRequirements", device.handle, image)
-        call("vkBindImageMemory", device.handle, image, device.allocate(self._owner, needs, "device"), 0)
-        view = vk.VkImageViewCreateInfo(
-            image=image, viewType=vk.VK_IMAGE_VIEW_TYPE_2D, format=image_format, subresourceRange=(aspect, 0, 1, 0, 1)
-        )
-        return image, device.make(self._owner, "ImageView", view)
+    def _regions(self) -> Any:
+        geometry, offset, regions = self.geometry, 0, []
+        for plane in self._planes:
+            for level in range(geometry.levels):
+                width, height, depth = size = geometry.level(level)
+                if self.format.is_depth and offset % 4:
+                    raise GpuError(f"pytest-mangekyo cannot move mip level {level} of {self.format.name} at this size")
+                regions.append((offset, 0, 0, (plane, level, 0, geometry.layers), (0, 0, 0), size))
+                slices = depth * geometry.layers
+                offset += width * height * slices if plane == _STENCIL else self.format.nbytes(width, height, slices)
+        return ffi.new("VkBufferImageCopy[]", regions)
 
-    def _clear(self, aspect: int) -> None:
-        """To zeros, or to the far plane."""
-        image, whole = self._planes[aspect][0], (aspect, 0, 1, 0, 1)
-        ranges = ffi.new("VkImageSubresourceRange*", whole)
+    def _resolve(self, commands: Any) -> "DeviceImage":
+        if self.format.is_depth:
+            raise GpuError("pytest-mangekyo cannot read a depth of several samples: fetch them in a shader")
+        geometry = self.geometry
+        if self._resolved is None:
+            plain = Geometry(geometry.shape, geometry.size, geometry.layers)
+            self._resolved = DeviceImage(self._device, self._owner, plain, self.format.name)
+        self._resolved._discard(commands)
+        layers = (_COLOUR, 0, 0, geometry.layers)
+        region = ffi.new("VkImageResolve*", (layers, (0, 0, 0), layers, (0, 0, 0), geometry.size))
+        lib.vkCmdResolveImage(commands, self.handle, GENERAL, self._resolved.handle, GENERAL, 1, region)
+        FULL_BARRIER.record(commands)
+        return self._resolved
+
+    def _discard(self, commands: Any) -> None:
+        """Before all of it is overwritten."""
         layout = vk.VkImageMemoryBarrier(
             srcAccessMask=vk.VK_ACCESS_MEMORY_WRITE_BIT,
             dstAccessMask=vk.VK_ACCESS_TRANSFER_WRITE_BIT,
             oldLayout=vk.VK_IMAGE_LAYOUT_UNDEFINED,
             newLayout=GENERAL,
-            image=image,
-            subresourceRange=whole,
+            image=self.handle,
+            subresourceRange=self._whole,
         )
-
-        def record(commands: Any) -> None:
-            stages = (vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, vk.VK_PIPELINE_STAGE_TRANSFER_BIT)
-            call("vkCmdPipelineBarrier", commands, *stages, 0, 0, None, 0, None, 1, layout)
-            if aspect == _COLOUR:
-                lib.vkCmdClearColorImage(commands, image, GENERAL, ffi.new("VkClearColorValue*"), 1, ranges)
-            else:
-                far = ffi.new("VkClearDepthStencilValue*", (1.0, 0))
-                lib.vkCmdClearDepthStencilImage(commands, image, GENERAL, far, 1, ranges)
-
-        execute(self._device, "clearing an image", record)
+        stages = (vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, vk.VK_PIPELINE_STAGE_TRANSFER_BIT)
+        call("vkCmdPipelineBarrier", commands, *stages, 0, 0, None, 0, None, 1, layout)

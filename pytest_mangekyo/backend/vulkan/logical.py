@@ -4,11 +4,12 @@ from contextlib import ExitStack
 from typing import Any
 
 from ..watchdog import Watchdog
-from .api import call, create, ffi, query, vk
+from .api import call, create, ffi, lib, query, vk
 from .labels import Labels
 from .physical import PhysicalDevice
 
 _TRANSFERS = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
+ADDRESSED = lib.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
 _MAPPABLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
 _LOCAL = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
 #: The property flags that memory must have and must lack, in order of preference.
@@ -59,13 +60,14 @@ class LogicalDevice:
         info = vk.VkBufferCreateInfo(size=size, usage=usage | _TRANSFERS, **(sharing if len(families) > 1 else {}))
         buffer = self.make(owner, "Buffer", info)
         needs = query("vkGetBufferMemoryRequirements", "VkMemoryRequirements", self.handle, buffer)
-        memory = self.allocate(owner, needs, place)
+        memory = self.allocate(owner, needs, place, bool(usage & ADDRESSED))
         call("vkBindBufferMemory", self.handle, buffer, memory, 0)
         return buffer, memory
 
-    def allocate(self, owner: ExitStack, needs: Any, place: str) -> Any:
+    def allocate(self, owner: ExitStack, needs: Any, place: str, is_addressed: bool = False) -> Any:
         memory_type = self.memory_type(place, needs.memoryTypeBits)
-        allocation = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=memory_type)
+        flags = vk.VkMemoryAllocateFlagsInfo(flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT) if is_addressed else None
+        allocation = vk.VkMemoryAllocateInfo(pNext=flags, allocationSize=needs.size, memoryTypeIndex=memory_type)
         memory = create("vkAllocateMemory", "VkDeviceMemory", self.handle, allocation, None)
         owner.callback(call, "vkFreeMemory", self.handle, memory, None)
         return memory
@@ -79,6 +81,12 @@ class LogicalDevice:
             for number in range(offered.memoryTypeCount)
             if allowed >> number & 1 and offered.memoryTypes[number].propertyFlags & (wanted | unwanted) == wanted
         )
+
+    def address(self, buffer: Any) -> int:
+        name = "vkGetBufferDeviceAddress" + "KHR" * ("VK_KHR_buffer_device_address" in self.physical.extensions)
+        function = ffi.cast("PFN_vkGetBufferDeviceAddress", lib.vkGetDeviceProcAddr(self.handle, name.encode()))
+        info = vk.VkBufferDeviceAddressInfo(buffer=buffer)
+        return int(function(self.handle, ffi.addressof(info)))
 
     def mapped_buffer(self, owner: ExitStack, size: int) -> tuple[Any, Any]:
         """A buffer for transfers, and its address on the host."""

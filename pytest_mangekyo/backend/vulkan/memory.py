@@ -1,6 +1,8 @@
-"""Buffers, filled and read through a staging buffer."""
+"""Buffers and images, filled and read through a staging buffer."""
 
-from contextlib import ExitStack
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -9,12 +11,14 @@ from ...job.plan import TRANSFER_BYTES, BufferSpec, ImageSpec, Resource
 from ...units import size_text
 from .api import CallFailed, call, ffi, lib, vk
 from .budget import free_bytes
-from .commands import BEFORE_HOST_READ, execute
+from .commands import BEFORE_HOST_READ, FULL_BARRIER, execute
 from .images import DeviceImage
-from .logical import LogicalDevice
+from .logical import ADDRESSED, LogicalDevice
 
 _SHADERS = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
 _DRAWS = vk.VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | vk.VK_BUFFER_USAGE_INDEX_BUFFER_BIT
+_TEXELS = vk.VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | vk.VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT
+_USAGE = _SHADERS | _DRAWS | _TEXELS | vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
 _NO_MEMORY = (vk.VK_ERROR_OUT_OF_DEVICE_MEMORY, vk.VK_ERROR_OUT_OF_HOST_MEMORY)
 #: Short enough for a display watchdog on the slowest memory.
 _FILL_BYTES = 256 << 20
@@ -23,9 +27,11 @@ _FILL_BYTES = 256 << 20
 class VulkanMemory:
     def __init__(self, device: LogicalDevice) -> None:
         self._device = device
+        #: The handle is None for an image, until it needs a buffer to pass through.
         self._buffers: dict[int, tuple[Any, int, ExitStack]] = {}
         self._heaps: dict[int, int] = {}
         self._images: dict[int, DeviceImage] = {}
+        self._image_bytes: dict[int, int] = {}
         self._owner = ExitStack()
         self._largest = min(device.physical.info.memory_bytes, device.physical.info.limits.allocation_bytes)
         self._staging, address = device.mapped_buffer(self._owner, TRANSFER_BYTES)
@@ -35,35 +41,45 @@ class VulkanMemory:
         return len(self._buffers)
 
     def handle(self, buffer: int) -> Any:
-        return self._buffers[buffer][0]
+        handle, size, owner = self._buffers[buffer]
+        if handle is None:
+            with self._allocating(size):
+                handle, _ = self._device.buffer(owner, size, 0, "device")
+            self._buffers[buffer] = (handle, size, owner)
+        return handle
+
+    def address(self, buffer: int) -> int:
+        return self._device.address(self.handle(buffer))
 
     def add(self, resource: Resource) -> None:
-        match resource:
-            case BufferSpec():
-                self._allocate(resource.id, resource.nbytes, resource.on_host)
-                self._device.labels.name("VkBuffer", self.handle(resource.id), resource.name)
-            case ImageSpec():
-                # This buffer serves only to read the image out.
-                self._allocate(resource.id, resource.nbytes, False)
-                image = DeviceImage(self._device, self._buffers[resource.id][2], *resource.size, resource.dtype)
-                self._images[resource.id] = image
-                self._device.labels.name("VkImage", image.handle, resource.name)
-
-    def _allocate(self, buffer: int, nbytes: int, on_host: bool) -> None:
-        owner = ExitStack()
+        device, owner, handle = self._device, ExitStack(), None
         # vkCmdFillBuffer works in whole words.
-        size = nbytes + -nbytes % 4
+        size = resource.nbytes + -resource.nbytes % 4
+        on_host = isinstance(resource, BufferSpec) and resource.on_host
+        with self._allocating(size):
+            if isinstance(resource, ImageSpec):
+                image = DeviceImage(device, owner, resource.geometry, resource.format, resource.is_storage)
+                self._images[resource.id] = image
+                self._image_bytes[resource.id] = resource.nbytes
+                device.labels.name("VkImage", image.handle, resource.name)
+            else:
+                usage = _USAGE | ADDRESSED * resource.is_addressed
+                handle, _ = device.buffer(owner, size, usage, "host" if on_host else "device")
+                device.labels.name("VkBuffer", handle, resource.name)
+        self._buffers[resource.id] = (handle, size, owner)
+        self._heaps[resource.id] = self._heap(on_host)
+
+    @contextmanager
+    def _allocating(self, size: int) -> Iterator[None]:
         # Asking for more is invalid, so a driver need not fail gracefully.
         if size > self._largest:
             raise self._out_of_memory(size, "too large for one allocation")
         try:
-            handle, _ = self._device.buffer(owner, size, _SHADERS | _DRAWS, "host" if on_host else "device")
+            yield
         except CallFailed as error:
             if error.result in _NO_MEMORY:
                 raise self._out_of_memory(size, "refused by the driver") from None
             raise
-        self._buffers[buffer] = (handle, size, owner)
-        self._heaps[buffer] = self._heap(on_host)
 
     def is_image(self, buffer: int) -> bool:
         return buffer in self._images
@@ -77,42 +93,58 @@ class VulkanMemory:
         return free_bytes(self._device.physical, heap, held)
 
     def clear(self, buffer: int) -> None:
-        if buffer in self._images:
-            self._images[buffer].clear()
+        image = self._images.get(buffer)
+        if image and not image.format.is_compressed:
+            image.clear()
             return
-        handle, size, _ = self._buffers[buffer]
+        handle, size = self.handle(buffer), self._buffers[buffer][1]
 
         def fill(offset: int, commands: Any) -> None:
             lib.vkCmdFillBuffer(commands, handle, offset, min(_FILL_BYTES, size - offset), 0)
 
         for offset in range(0, size, _FILL_BYTES):
             execute(self._device, "clearing a buffer", partial(fill, offset))
+        if image:
+            execute(self._device, "clearing an image", lambda commands: image.record_fill(commands, handle))
 
-    def write(self, buffer: int, offset: int, data: bytes) -> None:
+    def write(self, resource: int, offset: int, data: bytes) -> None:
         self._mapped[: len(data)] = data
+        image, handle = self._images.get(resource), self._way_through(resource)
         region = vk.VkBufferCopy(dstOffset=offset, size=len(data))
-        execute(
-            self._device,
-            "an upload",
-            lambda commands: call("vkCmdCopyBuffer", commands, self._staging, self.handle(buffer), 1, region),
-        )
 
-    def read(self, buffer: int, offset: int, nbytes: int) -> bytes:
-        if buffer in self._images and offset == 0:
-            self._images[buffer].copy_to(self.handle(buffer))
+        def record(commands: Any) -> None:
+            if handle != self._staging:
+                call("vkCmdCopyBuffer", commands, self._staging, handle, 1, region)
+            if image and offset + len(data) == self._image_bytes[resource]:
+                FULL_BARRIER.record(commands)
+                image.record_fill(commands, handle)
+
+        execute(self._device, "an upload", record)
+
+    def read(self, resource: int, offset: int, nbytes: int) -> bytes:
+        image, handle = self._images.get(resource), self._way_through(resource)
         region = vk.VkBufferCopy(srcOffset=offset, size=nbytes)
 
         def record(commands: Any) -> None:
-            call("vkCmdCopyBuffer", commands, self.handle(buffer), self._staging, 1, region)
+            if image and offset == 0:
+                image.record_copy_out(commands, handle)
+                FULL_BARRIER.record(commands)
+            if handle != self._staging:
+                call("vkCmdCopyBuffer", commands, handle, self._staging, 1, region)
             BEFORE_HOST_READ.record(commands)
 
         execute(self._device, "a download", record)
         return bytes(self._mapped[:nbytes])
 
+    def _way_through(self, resource: int) -> Any:
+        """An image that fits the staging buffer needs no other."""
+        return self._staging if self._image_bytes.get(resource, math.inf) <= TRANSFER_BYTES else self.handle(resource)
+
     def free(self, buffer: int) -> None:
         self._buffers.pop(buffer)[2].close()
         del self._heaps[buffer]
         self._images.pop(buffer, None)
+        self._image_bytes.pop(buffer, None)
 
     def free_all(self) -> None:
         for buffer in list(self._buffers):

@@ -9,6 +9,7 @@ from .api import call, ffi, lib, listed, query, text, vk
 from .features import Features, switched_on
 from .instance import VULKAN_1_1, Instance, extension_names
 from .matrices import matrix_shapes
+from .offers import offers
 
 _KINDS = {
     vk.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: "discrete",
@@ -32,6 +33,14 @@ _CORE_FEATURES = (
     "shaderCullDistance",
     "fragmentStoresAndAtomics",
     "vertexPipelineStoresAndAtomics",
+    *("independentBlend", "sampleRateShading", "multiDrawIndirect", "drawIndirectFirstInstance", "geometryShader"),
+    *("imageCubeArray", "samplerAnisotropy", "textureCompressionBC", "shaderImageGatherExtended", "tessellationShader"),
+    *("shaderResourceResidency", "shaderResourceMinLod", "shaderStorageImageMultisample", "fullDrawIndexUint32"),
+    *(f"shaderStorageImage{what}" for what in ("ExtendedFormats", "ReadWithoutFormat", "WriteWithoutFormat")),
+    *(
+        f"shader{what}ArrayDynamicIndexing"
+        for what in ("UniformBuffer", "SampledImage", "StorageBuffer", "StorageImage")
+    ),
 )
 #: VkPhysicalDevice<name> structs whose every supported feature is turned on, with the extension that brings
 #: each (None is core 1.1) and the Vulkan version that made it core.
@@ -39,6 +48,13 @@ _FEATURE_STRUCTS: tuple[tuple[str, str | None, tuple[int, int] | None], ...] = (
     ("16BitStorageFeatures", None, (1, 1)),
     ("VariablePointersFeatures", None, (1, 1)),
     ("ShaderDrawParametersFeatures", None, (1, 1)),
+    ("MultiviewFeatures", None, (1, 1)),
+    ("BufferDeviceAddressFeatures", "VK_KHR_buffer_device_address", (1, 2)),
+    ("DescriptorIndexingFeatures", "VK_EXT_descriptor_indexing", (1, 2)),
+    ("FragmentShadingRateFeaturesKHR", "VK_KHR_fragment_shading_rate", None),
+    ("FragmentShaderBarycentricFeaturesKHR", "VK_KHR_fragment_shader_barycentric", None),
+    ("FragmentShaderInterlockFeaturesEXT", "VK_EXT_fragment_shader_interlock", None),
+    ("ComputeShaderDerivativesFeaturesNV", "VK_NV_compute_shader_derivatives", None),
     ("8BitStorageFeatures", "VK_KHR_8bit_storage", (1, 2)),
     ("ShaderFloat16Int8Features", "VK_KHR_shader_float16_int8", (1, 2)),
     ("ShaderAtomicInt64Features", "VK_KHR_shader_atomic_int64", (1, 2)),
@@ -70,6 +86,12 @@ _PLAIN_EXTENSIONS = (
     "VK_KHR_shader_float_controls",
     "VK_KHR_shader_non_semantic_info",
     "VK_EXT_memory_budget",
+    "VK_EXT_descriptor_indexing",
+    # Fragment shading rates build on it.
+    "VK_KHR_create_renderpass2",
+    # DXC decorates with these when it is asked for reflection.
+    "VK_GOOGLE_hlsl_functionality1",
+    "VK_GOOGLE_user_type",
     "VK_EXT_shader_subgroup_ballot",
     "VK_EXT_shader_subgroup_vote",
 )
@@ -124,9 +146,6 @@ class PhysicalDevice:
         self.queue_families = queue_families
         self.timestamp_bits: int = general.timestampValidBits
         self._draws = bool(general.queueFlags & vk.VK_QUEUE_GRAPHICS_BIT)
-        # Vulkan guarantees one of the two.
-        has_float_depth = self.can(vk.VK_FORMAT_D32_SFLOAT, vk.VK_FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT)
-        self.depth_format = vk.VK_FORMAT_D32_SFLOAT if has_float_depth else vk.VK_FORMAT_X8_D24_UNORM_PACK32
         self.tick_seconds: float = properties.limits.timestampPeriod * 1e-9
         self.memory = query("vkGetPhysicalDeviceMemoryProperties", "VkPhysicalDeviceMemoryProperties", handle)
         version = properties.apiVersion
@@ -137,7 +156,7 @@ class PhysicalDevice:
 
         usable = [row for row in _FEATURE_STRUCTS if self._has(row[1], row[2])]
         wanted = [extension for _, extension, core in usable if not self._has(None, core)] + [*_PLAIN_EXTENSIONS]
-        self.extensions = [name for name in wanted if name in self._offered]
+        self.extensions = [name for name in dict.fromkeys(wanted) if name in self._offered]
         self._feature_structs = [Features(name) for name, _, _ in usable]
         #: The head of a chain of everything that is to be turned on.
         self.features = self._filled("Features2", [features.struct for features in self._feature_structs])
@@ -182,6 +201,8 @@ class PhysicalDevice:
         address = f"{pci.pciDomain:04x}:{pci.pciBus:02x}:{pci.pciDevice:02x}.{pci.pciFunction:x}"
         heaps = self.memory.memoryHeaps[0 : self.memory.memoryHeapCount]
         limits = properties.limits
+        features = frozenset([*self._feature_names(subgroups), *self.extensions])
+        control = self._properties("SubgroupSizeControlProperties", "VK_EXT_subgroup_size_control", (1, 3))
         return DeviceInfo(
             api="vulkan",
             name=text(properties.deviceName),
@@ -195,7 +216,8 @@ class PhysicalDevice:
             memory_bytes=max(heap.size for heap in heaps if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT),
             subgroup_size=subgroups.subgroupSize,
             queues=tuple(name for name in QUEUES if name in self.queue_families),
-            features=frozenset([*self._feature_names(subgroups), *self.extensions]),
+            features=features,
+            _offers=offers(self.handle, limits, control if "subgroupSizeControl" in features else None),
             limits=Limits(
                 groups=tuple(limits.maxComputeWorkGroupCount),
                 group_size=tuple(limits.maxComputeWorkGroupSize),

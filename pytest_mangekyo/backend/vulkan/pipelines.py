@@ -1,28 +1,25 @@
 """Pipelines, built once for each program, set of bindings and drawing state."""
 
 import itertools
+from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...job.plan import BindingKind, Dispatch, Draw, Program
+from ...job.plan import Dispatch, Draw, Place, Program
 from .api import call, create, ffi, lib, vk
+from .descriptors import DESCRIPTOR_TYPES
 from .graphics import graphics_pipeline, render_pass
 from .logical import LogicalDevice
+from .memory import VulkanMemory
 
 _COMPUTE, _VERTEX, _FRAGMENT = (
     vk.VK_SHADER_STAGE_COMPUTE_BIT,
     vk.VK_SHADER_STAGE_VERTEX_BIT,
     vk.VK_SHADER_STAGE_FRAGMENT_BIT,
 )
-#: A binding's set, number and descriptor type.
-_Slots = tuple[tuple[int, int, int], ...]
-
-
-DESCRIPTOR_TYPES: dict[BindingKind, int] = {
-    "storage": vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-    "uniform": vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
-}
+#: A binding's set, number and descriptor type, and how many descriptors it has.
+_Slots = tuple[tuple[tuple[int, int, int], int], ...]
 
 
 @dataclass(frozen=True)
@@ -44,11 +41,14 @@ class Pipelines:
     def __len__(self) -> int:
         return len(self._built)
 
-    def get(self, step: Dispatch | Draw) -> Pipeline:
-        slots = tuple((binding.set, binding.number, DESCRIPTOR_TYPES[binding.kind]) for binding in step.bindings)
-        key = (step.program if isinstance(step, Dispatch) else _state_of(step), slots, len(step.push))
+    def get(self, step: Dispatch | Draw, memory: VulkanMemory) -> Pipeline:
+        slots = tuple(Counter((one.set, one.number, DESCRIPTOR_TYPES[one.kind]) for one in step.bindings).items())
+        samples = tuple(
+            memory.image(one.resource).geometry.samples for one in step.bindings if one.kind == "attachment"
+        )
+        key = (step.program if isinstance(step, Dispatch) else _state_of(step), slots, samples, len(step.push))
         if key not in self._built:
-            self._built[key] = pipeline = self._build(step, slots)
+            self._built[key] = pipeline = self._build(step, slots, samples)
             self._owner.callback(call, "vkDestroyPipeline", self._device.handle, pipeline.handle, None)
             self._device.labels.name("VkPipeline", pipeline.handle, step.name)
             self._device.watchdog.heartbeat()
@@ -58,10 +58,10 @@ class Pipelines:
         self._built.clear()
         self._owner.close()
 
-    def _build(self, step: Dispatch | Draw, slots: _Slots) -> Pipeline:
+    def _build(self, step: Dispatch | Draw, slots: _Slots, input_samples: tuple[int, ...]) -> Pipeline:
         device = self._device
         stages = _COMPUTE if isinstance(step, Dispatch) else _VERTEX | _FRAGMENT
-        sets = range(max((slot[0] + 1 for slot in slots), default=0))
+        sets = range(max((slot[0] + 1 for slot, _ in slots), default=0))
         set_layouts = ffi.new("VkDescriptorSetLayout[]", [self._set_layout(number, slots, stages) for number in sets])
         push_range = vk.VkPushConstantRange(stageFlags=stages, size=len(step.push))
         layout_info = vk.VkPipelineLayoutCreateInfo(
@@ -73,8 +73,9 @@ class Pipelines:
         layout = device.make(self._owner, "PipelineLayout", layout_info)
         held: list[Any] = []
         if isinstance(step, Draw):
-            own_pass = render_pass(device, self._owner, step)
-            shaders = [self._stage(step.vertex, _VERTEX, held), self._stage(step.fragment, _FRAGMENT, held)]
+            own_pass = render_pass(device, self._owner, step, input_samples)
+            programs = {_VERTEX: step.vertex, _FRAGMENT: step.fragment}
+            shaders = [self._stage(program, stage, held) for stage, program in programs.items() if program]
             handle = graphics_pipeline(device, step, shaders, layout, own_pass)
             return Pipeline(handle, layout, set_layouts, stages, vk.VK_PIPELINE_BIND_POINT_GRAPHICS, own_pass)
         stage = self._stage(step.program, _COMPUTE, held)
@@ -98,16 +99,26 @@ class Pipelines:
         constants = vk.VkSpecializationInfo(
             mapEntryCount=len(entries), pMapEntries=entries, dataSize=len(values), pData=data
         )
-        held += [values, entries, data, constants]
+        size = vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(requiredSubgroupSize=program.subgroup_size or 0)
+        held += [values, entries, data, constants, size]
         flags = lib.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT * program.full_subgroups
         return vk.VkPipelineShaderStageCreateInfo(
-            flags=flags, stage=stage, module=module, pName=program.entry, pSpecializationInfo=constants
+            pNext=size if program.subgroup_size else None,
+            flags=flags,
+            stage=stage,
+            module=module,
+            pName=program.entry,
+            pSpecializationInfo=constants,
         )
 
     def _set_layout(self, set_number: int, slots: _Slots, stages: int) -> Any:
         bindings = ffi.new(
             "VkDescriptorSetLayoutBinding[]",
-            [(number, kind, 1, stages, ffi.NULL) for own_set, number, kind in slots if own_set == set_number],
+            [
+                (number, kind, count, _FRAGMENT if kind == DESCRIPTOR_TYPES["attachment"] else stages, ffi.NULL)
+                for (own_set, number, kind), count in slots
+                if own_set == set_number
+            ],
         )
         info = vk.VkDescriptorSetLayoutCreateInfo(bindingCount=len(bindings), pBindings=bindings)
         return self._device.make(self._owner, "DescriptorSetLayout", info)
@@ -115,6 +126,10 @@ class Pipelines:
 
 def _state_of(draw: Draw) -> tuple[object, ...]:
     """All that a graphics pipeline and its render pass are built from."""
-    feeds = tuple(replace(attribute, buffer=0) for attribute in draw.attributes)
-    target = (draw.dtype, draw.depth, draw.has_depth, draw.blend, draw.clear is None)
-    return draw.vertex, draw.fragment, feeds, draw.topology, *target
+    feeds = tuple(replace(attribute, place=Place(0, 0)) for attribute in draw.attributes)
+    targets = [
+        one and (one.view.format, one.clear is None, one.blend, one.is_written) for one in (*draw.colours, draw.depth)
+    ]
+    inputs = [(one.view.format, one.view.attachment) for one in draw.bindings if one.kind == "attachment" and one.view]
+    state = (draw.topology, draw.samples, draw.depth_test, draw.raster.cull, draw.raster.front)
+    return draw.vertex, draw.fragment, feeds, tuple(targets), tuple(inputs), *state

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ...errors import GpuError
+from ...job.plan import IMAGE_DTYPES, Geometry
 from ...job.viewing import Showing
 from ...measure.conditions import Shown
 from .api import CallFailed, call, vk
@@ -50,7 +51,9 @@ class VulkanScreen:
             self._owner = owner.pop_all()
         self._rows = None if memory.is_image(picture.buffer) else memory.handle(picture.buffer)
         if self._rows:
-            self._source = DeviceImage(device, self._owner, *picture.size, picture.dtype)
+            self._source = DeviceImage(
+                device, self._owner, Geometry("2d", (*picture.size, 1)), IMAGE_DTYPES[picture.dtype]
+            )
             self._source.clear()
         else:
             self._source = memory.image(picture.buffer)

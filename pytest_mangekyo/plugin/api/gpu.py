@@ -1,5 +1,6 @@
 """What the `gpu` fixture gives a test."""
 
+import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -9,12 +10,20 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ...device.executor import Executor
-from ...errors import explains_itself
+from ...errors import ShaderError, explains_itself
 from ...job.drawing import DrawOptions, draw_pass
+from ...job.formats import named_format
+from ...job.grids import Groups, groups_of
 from ...job.job import Job
 from ...job.passes import copy_pass, make_pass
-from ...job.resources import Buffer, Image, buffer_of, zeroed_buffer
+from ...job.plan import Sampler
+from ...job.resources import Buffer, DataBuffer, Part, buffer_of, zeroed_buffer
+from ...job.sampling import checked_sampler, chosen
+from ...job.shaders import Shader
+from ...job.textures import Image, Texture
 from ...shader.compiler import Compiler
+from ...shader.recipe import LANGUAGES, Recipe, macros, not_run, spirv_version
+from ...shader.source import cleaned
 from .lacks import skips_on_a_lack
 
 __tracebackhide__ = explains_itself
@@ -32,72 +41,143 @@ class Gpu:
     @skips_on_a_lack
     def job(
         self,
-        shader: str | PathLike[str],
+        shader: str | PathLike[str] | Shader,
         /,
         *,
-        threads: int | Sequence[int],
+        threads: int | Sequence[int] | Groups,
         entry: str | None = None,
         defines: Mapping[str, object] | None = None,
         **arguments: Any,
     ) -> Job:
         """A compute shader, by its path from the test file, on `threads` threads rounded up to whole groups.
 
-        The other keywords name the shader's buffers, uniform members, push constants and specialization
-        constants. The test is skipped if the device lacks something that the shader needs.
+        The other keywords name the shader's buffers, images, samplers, uniform members, push constants and
+        specialization constants. The test is skipped if the device lacks something that the shader needs.
         """
-        path = self._test_folder() / shader
-        step = make_pass(path.name, self._compiler.spirv(path, defines), entry, threads, arguments, self.info)
+        own = self._as_shader(shader, entry, defines)
+        step = make_pass(own._name, own._compiled("compute"), own._entry, threads, arguments, self.info)
         return Job(self._executor, (step,))
 
     @skips_on_a_lack
     def draw(
         self,
-        vertex: str | PathLike[str],
-        fragment: str | PathLike[str] | None = None,
+        vertex: str | PathLike[str] | Shader,
+        fragment: str | PathLike[str] | Shader | None = None,
         /,
         *,
         size: tuple[int, int] | None = None,
-        image: Buffer | None = None,
-        vertices: int | None = None,
+        image: Any = None,
+        vertices: Any = None,
         instances: int = 1,
         indices: Any = None,
         per_instance: Collection[str] = (),
         topology: str = "triangles",
-        depth: bool = False,
-        blend: str | None = None,
+        depth: Any = False,
+        blend: str | Mapping[str, Any] | None = None,
         clear: Sequence[float] | None = (0, 0, 0, 0),
-        entry: tuple[str, str] | None = None,
+        entry: tuple[str, str] | str | None = None,
         defines: Mapping[str, object] | None = None,
         **arguments: Any,
     ) -> Job:
         """A vertex and a fragment shader, in two files or one, drawing into `image` or a new one of `size`.
 
         The result's `image` is rows by columns by RGBA. The other keywords are as for `job`, and also name the
-        vertex shader's inputs.
+        vertex shader's inputs. A fragment shader alone covers the image, and a vertex shader alone draws depth.
         """
-        if (size is None) == (image is None):
-            raise TypeError("draw() takes either size=(width, height) or image=gpu.image(...)")
-        if size is not None:
-            image = Image(size, np.uint8, restarts=True)
-        if not isinstance(image, Image):
-            raise TypeError(f"image= takes what gpu.image() returns, not {image!r}")
-        if entry is not None and (isinstance(entry, str) or len(entry) != 2):
-            raise TypeError(f"entry= takes the names of the vertex and the fragment entry point, not {entry!r}")
-        paths = [self._test_folder() / vertex, self._test_folder() / (fragment or vertex)]
-        entries = entry or (None, None)
-        options = DrawOptions(image, vertices, instances, indices, per_instance, topology, depth, blend, clear)
-        stages = zip(paths, ("vertex", "fragment"), entries, strict=True)
-        codes = [self._compiler.spirv(path, defines, stage, named) for path, stage, named in stages]
-        name = ", ".join(dict.fromkeys(path.name for path in paths))
-        return Job(self._executor, (draw_pass(name, codes, entries, options, arguments, self.info),))
+        options = DrawOptions(size, image, vertices, instances, indices, per_instance, topology, depth, blend, clear)
+        stages = self._stages(vertex, fragment, entry, defines)
+        codes = {kind: (shader._compiled(kind), shader._entry) for kind, shader in stages.items()}
+        name = ", ".join(dict.fromkeys(shader._name for shader in stages.values()))
+        return Job(self._executor, (draw_pass(name, codes, options, arguments, self.info),))
 
-    def image(self, size: tuple[int, int], dtype: DTypeLike = np.uint8) -> Buffer:
+    def shader(
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        text: str | None = None,
+        language: str | None = None,
+        entry: str | None = None,
+        include: Sequence[str | PathLike[str]] | str | PathLike[str] = (),
+        defines: Mapping[str, object] | None = None,
+        preamble: str = "",
+        spirv: str | None = None,
+        flags: Sequence[str] | str = (),
+        subgroup_size: int | None = None,
+    ) -> Shader:
+        """A shader file or `text`, with what its project's build would tell the compiler. Use it in place of a path.
+
+        `language` is glsl, hlsl, slang, spirv or dxc. `preamble` is source that goes before the shader's own.
+        `spirv` is a version such as "1.5". A device that cannot keep to `subgroup_size` skips the test.
+        """
+        if (path is None) == (text is None) or not isinstance(text, str | None) or not isinstance(preamble, str):
+            raise TypeError("shader() takes either a path or text=, and text= and preamble= are strings")
+        if subgroup_size not in (None, *(1 << bits for bits in range(8))):
+            raise ValueError(f"subgroup_size= is a power of two up to 128, not {subgroup_size!r}")
+        if language is not None and (language := chosen("language=", language, LANGUAGES)) == "spirv" and path is None:
+            raise ValueError("SPIR-V comes from a file, and not from text=")
+        here = self._test_folder()
+        folders = [(here / one).resolve() for one in ([include] if isinstance(include, str | PathLike) else include)]
+        if lost := [folder for folder in folders if not folder.is_dir()]:
+            raise ShaderError(f"include= names {lost[0]}, which is no folder")
+        recipe = Recipe(
+            (here / (path or "text")).resolve(),
+            None if text is None else cleaned(text),
+            language,
+            tuple(folders),
+            macros(defines),
+            cleaned(preamble),
+            spirv_version(spirv),
+            tuple(shlex.split(flags) if isinstance(flags, str) else map(str, flags)),
+        )
+        shader = Shader(self._compiler, recipe, entry, subgroup_size and int(subgroup_size))
+        # A link keeps its own name.
+        shader._name = Path(path or "text").name
+        return shader
+
+    def groups(self, x: int | Buffer | Part, y: int = 1, z: int = 1) -> Groups:
+        """For `threads=`: counts of workgroups, or a buffer of three uint32 from which the device reads them."""
+        return groups_of(x, y, z)
+
+    def texture(
+        self,
+        source: np.ndarray | tuple[int, ...],
+        dtype: DTypeLike | None = None,
+        *,
+        format: str | None = None,
+        mips: bool | int | Sequence[np.ndarray] = False,
+        samples: int = 1,
+    ) -> Texture:
+        """`texture(array)` starts as a copy of the array; `texture(shape, dtype)` or `(shape, format=...)` is blank.
+
+        The shader that takes it says whether it is 1D, 2D, 3D, layered, a cube or a texel buffer. `mips` is True
+        for all levels, their number, or a list of the arrays after the first.
+        """
+        if not isinstance(source, np.ndarray | tuple):
+            raise TypeError(f"texture() takes a numpy array or a shape, not {type(source).__name__}")
+        return Texture(source, dtype, None if format is None else named_format(format), mips, samples)
+
+    def sampler(
+        self,
+        *,
+        filter: str | Sequence[str] = "linear",
+        wrap: str | Sequence[str] = "clamp",
+        anisotropy: float = 1,
+        compare: str | None = None,
+        border: str = "transparent",
+    ) -> Sampler:
+        """`filter` is nearest or linear, or one each to magnify, to minify and between mip levels.
+
+        `wrap` is clamp, repeat, mirror or border, or one for each axis. `border` is transparent, black or white.
+        """
+        return checked_sampler(filter, wrap, anisotropy, compare, border)
+
+    def image(self, size: tuple[int, int], dtype: DTypeLike = np.uint8) -> Texture:
         """A blank RGBA image of (width, height), which several draws can share."""
         return Image(size, dtype)
 
     @skips_on_a_lack
-    def copy(self, source: Buffer, target: Buffer, *, queue: str = "general") -> Job:
-        """A job in which the driver copies one whole buffer to another, on one of `info.queues`."""
+    def copy(self, source: Buffer | Part, target: Buffer | Part, *, queue: str = "general") -> Job:
+        """A job in which the driver copies one buffer, or a slice of one, to another, on one of `info.queues`."""
         return Job(self._executor, (copy_pass(source, target, queue, self.info),))
 
     def buffer(
@@ -107,7 +187,7 @@ class Gpu:
         *,
         host: bool = False,
         scratch: bool = False,
-    ) -> Buffer:
+    ) -> DataBuffer:
         """`buffer(array)` starts as a copy of the array or list; `buffer(shape, dtype)` is zeroed on the device.
 
         With `host` it lies in system memory. With `scratch` it is never fetched, so only jobs can read it.
@@ -127,3 +207,29 @@ class Gpu:
 
     def __repr__(self) -> str:
         return f"<Gpu {self.info.id}>"
+
+    def _as_shader(
+        self, given: str | PathLike[str] | Shader, entry: str | None, defines: Mapping[str, object] | None
+    ) -> Shader:
+        return (given if isinstance(given, Shader) else self.shader(given))._with(entry, defines)
+
+    def _stages(
+        self,
+        vertex: str | PathLike[str] | Shader,
+        fragment: str | PathLike[str] | Shader | None,
+        entry: tuple[str, str] | str | None,
+        defines: Mapping[str, object] | None,
+    ) -> dict[str, Shader]:
+        kinds = ["vertex", "fragment"]
+        if fragment is None and isinstance(entry, str | None):
+            alone = self._as_shader(vertex, entry, defines)
+            found = [kind for kind, _ in alone._entries()]
+            if others := [kind for kind in found if kind not in (*kinds, "compute")]:
+                if entry or set(found).isdisjoint(kinds):
+                    raise ShaderError(f"{alone._name}: {not_run(others[0])}")
+            if len(own := [kind for kind in kinds if kind in found]) == 1:
+                return {own[0]: alone}
+        if entry is not None and (isinstance(entry, str) or len(entry) != 2):
+            raise TypeError(f"entry= takes the names of the vertex and the fragment entry point, not {entry!r}")
+        stages = zip(kinds, (vertex, fragment or vertex), entry or (None, None), strict=True)
+        return {kind: self._as_shader(given, named, defines) for kind, given, named in stages}

@@ -1,0 +1,95 @@
+"""A shader with all that its compiler needs to know."""
+
+import copy
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ..errors import ShaderError, explains_itself
+from ..shader.blocks import Block
+from ..shader.compiler import Compiler
+from ..shader.recipe import ANY_STAGE, STAGE_SUFFIXES, Compiled, Recipe, macros
+from ..shader.source import without_comments
+from .keywords import describe
+from .stages import ShaderStage, explained, loaded, stages_in
+from .vertex_input import input_blocks
+
+__tracebackhide__ = explains_itself
+
+#: What gives away the stage of a source that marks no entry point.
+_SIGNS = {
+    "compute": re.compile(r"\blocal_size_[xyz]|\bgl_(Global|Local)Invocation|\bgl_WorkGroup|(?i:\bnumthreads\b)"),
+    "vertex": re.compile(r"\bgl_Position\b|\bGL_VERTEX_SHADER\b"),
+    "fragment": re.compile(r"\bgl_Frag|\bGL_FRAGMENT_SHADER\b|(?i::\s*SV_(Target|Depth))"),
+}
+
+
+class Shader:
+    """Made by `gpu.shader`. Print it to see what it declares."""
+
+    def __init__(
+        self, compiler: Compiler, recipe: Recipe, entry: str | None = None, subgroup_size: int | None = None
+    ) -> None:
+        self._compiler, self._recipe, self._entry, self._subgroup_size = compiler, recipe, entry, subgroup_size
+        self._name = recipe.path.name
+
+    def __repr__(self) -> str:
+        return f"<Shader {self._name}>"
+
+    def __str__(self) -> str:
+        runnable = [(kind, entry) for kind, entry in self._entries() if kind in STAGE_SUFFIXES]
+        return "\n".join(f"{self._name}: {described(self._stage(*one))}" for one in runnable or [("compute", None)])
+
+    def _with(self, entry: str | None, defines: Mapping[str, object] | None) -> "Shader":
+        """What a job's own keywords say goes before what was said here."""
+        recipe = replace(self._recipe, defines=tuple(dict(self._recipe.defines + macros(defines)).items()))
+        changed = copy.copy(self)
+        changed._recipe, changed._entry = recipe, entry or self._entry
+        return changed
+
+    def _compiled(self, kind: str, entry: str | None = None) -> Compiled:
+        made = self._compiler.compiled(self._recipe, kind, entry or self._entry)
+        return made._replace(wave_sizes=(("", self._subgroup_size),)) if self._subgroup_size else made
+
+    def _stage(self, kind: str, entry: str | None = None) -> ShaderStage:
+        made = self._compiled(kind, entry)
+        with explained(self._name):
+            return loaded(made, entry or self._entry, kind, {})
+
+    def _entries(self) -> list[tuple[str, str | None]]:
+        """The stage of each entry point, with its name if the source marks it."""
+        recipe, language = self._recipe, self._recipe.guessed_language()
+        by_suffix = [kind for kind, suffix in STAGE_SUFFIXES.items() if suffix == recipe.suffix]
+        if language in ("spirv", "slang", "hlsl") and (not by_suffix or by_suffix == ["compute"]):
+            try:
+                code = self._compiler.compiled(recipe, ANY_STAGE).code
+            except ShaderError:
+                if language == "spirv":
+                    raise
+            else:
+                with explained(self._name):
+                    if marked := [(kind, name) for kind, name in stages_in(code) if self._entry in (None, name)]:
+                        return list(marked)
+        source = "" if language == "spirv" else without_comments(f"{recipe.preamble}\n{recipe.source()}")
+        kinds = by_suffix or [kind for kind, sign in _SIGNS.items() if sign.search(source)]
+        if not kinds:
+            kinds = ["fragment" if language == "glsl" and re.search(r"\blocation\b", source) else "compute"]
+            kinds = ["vertex"] if re.search(r"(?i):\s*SV_Position", source) else kinds
+        return [(kind, self._entry) for kind in kinds]
+
+
+def blocks_of(stage: ShaderStage) -> list[Block]:
+    """All that takes a keyword, but for constants."""
+    return [*stage.interface.blocks, *(input_blocks(stage.interface) if stage.kind == "vertex" else ())]
+
+
+def described(stage: ShaderStage) -> str:
+    interface = stage.interface
+    heading = f"{stage.kind} entry point {interface.entry}"
+    if stage.kind == "compute":
+        heading += ", in groups of {} x {} x {}".format(*interface.group_size)
+    if stage.program.subgroup_size:
+        heading += f" and subgroups of {stage.program.subgroup_size}"
+    outputs = [f"  output    {one.name}  ({one.type_text})" for one in interface.outputs if stage.kind == "fragment"]
+    declared = describe(blocks_of(stage), stage.constants)
+    return "\n".join([heading, *([] if outputs and declared == "  nothing" else [declared]), *outputs])

@@ -1,0 +1,135 @@
+"""One entry point of a compiled shader, with its constants set and its resources in place."""
+
+import functools
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..errors import ShaderError, explains_itself
+from ..shader.blocks import Block
+from ..shader.capabilities import NEEDS, capability_name
+from ..shader.khronos import Capability
+from ..shader.rebind import renumbered, retyped
+from ..shader.recipe import Compiled
+from ..shader.reflect import Constant, Interface, entry_points, reflect, specialization_constants
+from ..shader.spirv import Module, Op
+from .arguments import Arguments, specialize
+from .formats import FORMATS
+from .keywords import describe
+from .plan import Program
+
+__tracebackhide__ = explains_itself
+
+_FORMATLESS = (Capability.StorageImageReadWithoutFormat, Capability.StorageImageWriteWithoutFormat)
+
+
+@dataclass(frozen=True)
+class ShaderStage:
+    kind: str
+    module: Module
+    constants: tuple[Constant, ...]
+    interface: Interface
+    program: Program
+    hash: str
+    #: Keywords that its source declares, whether or not it takes them.
+    spare: frozenset[str]
+
+    def fitted_to(self, arguments: Arguments) -> "ShaderStage":
+        """With the numbers that its resources have got, and the formats of the storage images that it was given."""
+        own = [(block, variable) for block in arguments.slots for kind, variable in block.places if kind == self.kind]
+        slots = {variable: arguments.slots[block] for block, variable in own if arguments.slots[block] != block.slot}
+        formats, is_formatless = {}, False
+        for block, variable in own:
+            if block.image and block.image.is_storage:
+                numbers = {FORMATS[item.view.format].storage_number for item in arguments.bound[block] if item.view}
+                number = numbers.pop() if len(numbers) == 1 else 0
+                if block.image.format and not number:
+                    raise ShaderError(f"{block.names[0]}: its images must all have one format")
+                is_formatless |= not number
+                if number != block.image.format:
+                    formats[variable] = number
+        if not slots and not formats:
+            return self
+        module = _fitted(self.module, tuple(slots.items()), tuple(formats.items()), is_formatless)
+        capabilities = frozenset(words[0] for words in module.every(Op.Capability))
+        interface = replace(self.interface, capabilities=capabilities)
+        return replace(self, module=module, interface=interface, program=replace(self.program, code=module.code))
+
+
+@functools.lru_cache(64)
+def _fitted(
+    module: Module,
+    slots: tuple[tuple[int, tuple[int, int]], ...],
+    formats: tuple[tuple[int, int], ...],
+    is_formatless: bool,
+) -> Module:
+    if formats and (changed := retyped(module, dict(formats))):
+        is_alone = len(entry_points(module)) == 1
+        dropped = [(capability,) for capability in _FORMATLESS] if is_alone and not is_formatless else []
+        kept = [one for one in changed.instructions if one.op != Op.Capability or one.words not in dropped]
+        module = Module(changed.encode(kept, changed.bound))
+    elif any(module.image_format(variable) for variable, _ in formats):
+        raise ShaderError(
+            "a storage image has another format than the compiler gave it, and pytest-mangekyo cannot change that "
+            "of one that is passed to a function"
+        )
+    return renumbered(module, dict(slots)) if slots else module
+
+
+@functools.lru_cache(64)
+def _parsed(code: bytes) -> tuple[Module, tuple[Constant, ...], str]:
+    module = Module(code)
+    return module, specialization_constants(module), hashlib.sha256(code).hexdigest()[:16]
+
+
+@functools.lru_cache(256)
+def _reflected(module: Module, entry: str | None, kind: str, sizes: tuple[tuple[int, int], ...]) -> Interface:
+    capabilities = (capability_name(words[0]) for words in module.every(Op.Capability))
+    if kind in dict(entry_points(module)) and (unknown := [name for name in capabilities if name not in NEEDS]):
+        ray_tracing = " (ray tracing)" * unknown[0].startswith("Ray")
+        raise ShaderError(
+            f"it needs the SPIR-V capability {unknown[0]}{ray_tracing}, which pytest-mangekyo cannot turn on"
+        )
+    return reflect(module, entry, dict(sizes), kind)
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, ValueError, TypeError, ArithmeticError, RecursionError, StopIteration) as error:
+        raise ShaderError(
+            f"pytest-mangekyo cannot read the SPIR-V ({error!r}); spirv-val can say whether the fault is in the file"
+        ) from None
+
+
+def stages_in(code: bytes) -> list[tuple[str, str]]:
+    """The stage and the name of each entry point."""
+    with _reading():
+        return entry_points(_parsed(code)[0])
+
+
+def loaded(made: Compiled | bytes, entry: str | None, kind: str, given: Mapping[str, Any]) -> ShaderStage:
+    made = Compiled(made) if isinstance(made, bytes) else made
+    with _reading():
+        module, constants, digest = _parsed(made.code)
+        values = specialize(constants, given)
+        sizes = tuple((number, int(value)) for number, value in values.items() if value.dtype.kind != "f")
+        interface = _reflected(module, entry, kind, sizes)
+    if min(interface.group_size) < 1:
+        raise ShaderError(f"the workgroup size {interface.group_size} has no threads")
+    numbered = tuple((number, value.tobytes()) for number, value in values.items())
+    program = Program(module.code, interface.entry, numbered, subgroup_size=made.wave_size(interface.entry))
+    return ShaderStage(kind, module, constants, interface, program, digest, interface.foreign | set(made.declared))
+
+
+@contextmanager
+def explained(name: str, blocks: Sequence[Block] | None = None, constants: Sequence[Constant] = ()) -> Iterator[None]:
+    """Adds the shader's name to an error, and what it declares."""
+    try:
+        yield
+    except ShaderError as error:
+        declarations = "" if blocks is None else f"\n{name} declares:\n{describe(blocks, constants)}"
+        raise ShaderError(f"{name}: {error}{declarations}") from None

@@ -1,0 +1,107 @@
+"""From Python's numbers, dicts and dataclasses to arrays of a block's types."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..errors import ShaderError
+from ..shader.layout import Field, inside
+
+#: Gives the numbers that stand for addresses in a field, or None if the value is no address.
+Addresser = Callable[[Any, Field, str], np.ndarray | None]
+
+
+@contextmanager
+def about(keyword: str | None) -> Iterator[None]:
+    try:
+        yield
+    except ShaderError as error:
+        raise ShaderError(f"{keyword}: {error}" if keyword else str(error)) from None
+
+
+def as_dicts(value: Any) -> Any:
+    """A dataclass stands for a struct, as a dict does. Unlike `dataclasses.asdict`, this copies no buffer."""
+    if _is_record(value) and not isinstance(value, Mapping):
+        value = {member.name: getattr(value, member.name) for member in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return {name: as_dicts(part) for name, part in value.items()}
+    if isinstance(value, list | tuple) and value and (_is_record(value[0]) or isinstance(value[0], list | tuple)):
+        return [part if isinstance(part, tuple) and not _is_record(part[0]) else as_dicts(part) for part in value]
+    return value
+
+
+def _is_record(value: Any) -> bool:
+    is_ours = type(value).__module__.startswith(f"{__package__}.")
+    return isinstance(value, Mapping) or (
+        dataclasses.is_dataclass(value) and not isinstance(value, type) and not is_ours
+    )
+
+
+def converted(value: Any, dtype: np.dtype[Any]) -> np.ndarray:
+    """Numbers in the shader's type. Rounding a float is fine; losing a fraction or overflowing is not."""
+    try:
+        given = np.asarray(value)
+    except ValueError:
+        raise ShaderError(f"{brief(value)} is not a regular array") from None
+    if given.dtype.kind in "fO" and dtype.kind in "iu" and not isinstance(value, np.ndarray):
+        # numpy makes floats of a list that has both small integers and ones past 2**63.
+        exact = np.array(value, object)
+        if exact.size and all(isinstance(number, int) for number in exact.flat):
+            if not np.iinfo(dtype).min <= exact.min() <= exact.max() <= np.iinfo(dtype).max:
+                raise ShaderError(f"{brief(value)} is out of the range of {dtype}")
+            return exact.astype(dtype)
+    if given.dtype.kind not in ("biuf" if dtype.kind == "f" else "biu"):
+        raise ShaderError(f"the shader takes {dtype}, not {brief(value)}")
+    with np.errstate(over="ignore"):
+        result = given.astype(dtype)
+    fits = np.isfinite(result) == np.isfinite(given) if dtype.kind == "f" else result == given
+    if not np.all(fits):
+        raise ShaderError(f"{brief(value)} is out of the range of {dtype}")
+    return result
+
+
+def as_array(
+    value: Any, fields: Sequence[Field], *, convert_arrays: bool, address: Addresser | None = None, path: str = ""
+) -> np.ndarray:
+    """Turns dicts, lists of dicts and Python numbers into an array of the fields' types."""
+
+    def inner(part: Any, own: Sequence[Field], own_path: str) -> np.ndarray:
+        return as_array(part, own, convert_arrays=convert_arrays, address=address, path=own_path)
+
+    if address and len(fields) == 1 and not fields[0].path and (tokens := address(value, fields[0], path)) is not None:
+        return tokens
+    if isinstance(value, Mapping):
+        members = {}
+        for name, part in value.items():
+            if not (own := inside(fields, name)):
+                raise ShaderError(f"there is no member {name!r}")
+            with about(name):
+                members[name] = inner(part, own, f"{path}.{name}".lstrip("."))
+        record = np.zeros((), [(name, part.dtype, part.shape) for name, part in members.items()])
+        for name, part in members.items():
+            record[name] = part
+        return record
+    if _holds_dicts(value):
+        parts = (dict(sorted(part.items())) if isinstance(part, Mapping) else part for part in value)
+        records = [inner(part, fields, f"{path}[{number}]") for number, part in enumerate(parts)]
+        if len({(record.dtype, record.shape) for record in records}) > 1:
+            raise ShaderError("the dicts in the list do not all have the same members")
+        return np.stack(records)
+    if isinstance(value, np.ndarray) and (value.dtype.names or not convert_arrays):
+        return value
+    if len({one.dtype for one in fields}) > 1:
+        raise ShaderError("its members differ in type, so it takes a structured array or a dict")
+    return converted(value, fields[0].dtype)
+
+
+def _holds_dicts(value: Any) -> bool:
+    is_list = isinstance(value, list | tuple) and bool(value)
+    return is_list and all(isinstance(part, Mapping) or _holds_dicts(part) for part in value)
+
+
+def brief(value: Any) -> str:
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
