@@ -75,7 +75,7 @@ class Arguments:
 
 def specialize(constants: Sequence[Constant], given: Mapping[str, Any]) -> dict[int, np.ndarray]:
     values: dict[int, np.ndarray] = {}
-    for constant, name in ((constant, name) for constant in constants for name in constant.names if name in given):
+    for constant, name in ((one, name) for one in constants for name in one.names if name in given):
         with about(name):
             value = converted(given[name], constant.dtype)
             if value.ndim or (constant.is_bool and value not in (0, 1)):

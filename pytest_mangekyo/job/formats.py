@@ -1,15 +1,26 @@
-"""The formats of texels and vertex data, under Vulkan's names."""
+"""The formats of texels and vertex data, under Vulkan's names.
+
+The device's process reads this too, and must start without numpy.
+"""
 
 import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np
 
 #: GLSL's names for the formats of storage images, in the order of SPIR-V's numbers from 1.
-_STORAGE_NAMES = ["rgba32f", "rgba16f", "r32f", "rgba8", "rgba8_snorm", "rg32f", "rg16f", "r11f_g11f_b10f", "r16f", "rgba16", "rgb10_a2", "rg16", "rg8", "r16", "r8", "rgba16_snorm", "rg16_snorm", "rg8_snorm", "r16_snorm", "r8_snorm", "rgba32i", "rgba16i", "rgba8i", "r32i", "rg32i", "rg16i", "rg8i", "r16i", "r8i", "rgba32ui", "rgba16ui", "rgba8ui", "r32ui", "rgb10_a2ui", "rg32ui", "rg16ui", "rg8ui", "r16ui", "r8ui"]
+_STORAGE_NAMES = (
+    *("rgba32f", "rgba16f", "r32f", "rgba8", "rgba8_snorm", "rg32f", "rg16f", "r11f_g11f_b10f"),
+    *("r16f", "rgba16", "rgb10_a2", "rg16", "rg8", "r16", "r8", "rgba16_snorm"),
+    *("rg16_snorm", "rg8_snorm", "r16_snorm", "r8_snorm", "rgba32i", "rgba16i", "rgba8i", "r32i"),
+    *("rg32i", "rg16i", "rg8i", "r16i", "r8i", "rgba32ui", "rgba16ui", "rgba8ui"),
+    *("r32ui", "rgb10_a2ui", "rg32ui", "rg16ui", "rg8ui", "r16ui", "r8ui"),
+)
 #: Each encoding's kind of number in memory, its widths, and GLSL's and WebGPU's suffix for it.
 _ENCODINGS = {
     "UNORM": ("u", (8, 16), "", "unorm"),
@@ -25,12 +36,18 @@ BLOCK_SIDE = 4
 @dataclass(frozen=True)
 class Format:
     name: str
-    #: A texel, or a block of them, is `numbers` of this type.
-    dtype: np.dtype[Any]
+    #: A texel, or a block of them, is `numbers` of this type, such as u1 or f4.
+    code: str
     numbers: int
     #: How many of red, green, blue and alpha it holds.
     channels: int
     aliases: tuple[str, ...] = ()
+
+    @cached_property
+    def dtype(self) -> "np.dtype[Any]":
+        import numpy as np
+
+        return np.dtype(self.code)
 
     @property
     def kind(self) -> str:
@@ -57,39 +74,38 @@ class Format:
     def nbytes(self, width: int, height: int, slices: int) -> int:
         """Without the stencil, which lies apart."""
         side = BLOCK_SIDE if self.is_compressed else 1
-        return -(-width // side) * -(-height // side) * slices * self.numbers * self.dtype.itemsize
+        return -(-width // side) * -(-height // side) * slices * self.numbers * int(self.code[1:])
 
 
 def _formats() -> Iterator[Format]:
-    u1, u2, u4, f4 = map(np.dtype, ("u1", "u2", "u4", "f4"))
     for encoding, (kind, widths, glsl, webgpu) in _ENCODINGS.items():
         for bits in widths:
             for channels in ("R", "RG", "RGB", "RGBA"):
                 name = "".join(f"{channel}{bits}" for channel in channels) + f"_{encoding}"
                 aliases = tuple(f"{channels.lower()}{bits}{suffix}" for suffix in (glsl, webgpu))
                 aliases += ("srgb", "srgb8_alpha8") * (name == "R8G8B8A8_SRGB")
-                yield Format(name, np.dtype(f"{kind}{bits // 8}"), len(channels), len(channels), aliases)
-    yield Format("B8G8R8A8_UNORM", u1, 4, 4, ("bgra8", "bgra8unorm"))
-    yield Format("B8G8R8A8_SRGB", u1, 4, 4, ("bgra8_srgb", "bgra8unorm-srgb"))
-    yield Format("A2B10G10R10_UNORM_PACK32", u4, 1, 4, ("rgb10_a2", "rgb10a2unorm"))
-    yield Format("A2B10G10R10_UINT_PACK32", u4, 1, 4, ("rgb10_a2ui", "rgb10a2uint"))
-    yield Format("B10G11R11_UFLOAT_PACK32", u4, 1, 3, ("r11f_g11f_b10f", "rg11b10ufloat", "r11g11b10f", "rg11b10f"))
-    yield Format("E5B9G9R9_UFLOAT_PACK32", u4, 1, 3, ("rgb9_e5", "rgb9e5ufloat"))
-    yield Format("R5G6B5_UNORM_PACK16", u2, 1, 3, ("rgb565",))
-    yield Format("D32_SFLOAT", f4, 1, 1, ("depth", "depth32f", "depth32float", "d32"))
-    yield Format("D16_UNORM", u2, 1, 1, ("depth16", "depth16unorm", "d16"))
-    yield Format("X8_D24_UNORM_PACK32", u4, 1, 1, ("depth24", "d24"))
-    yield Format("D32_SFLOAT_S8_UINT", f4, 1, 1, ("depth32f_stencil8", "depth32float-stencil8", "d32s8"))
-    yield Format("D24_UNORM_S8_UINT", u4, 1, 1, ("depth24_stencil8", "d24s8"))
+                yield Format(name, f"{kind}{bits // 8}", len(channels), len(channels), aliases)
+    yield Format("B8G8R8A8_UNORM", "u1", 4, 4, ("bgra8", "bgra8unorm"))
+    yield Format("B8G8R8A8_SRGB", "u1", 4, 4, ("bgra8_srgb", "bgra8unorm-srgb"))
+    yield Format("A2B10G10R10_UNORM_PACK32", "u4", 1, 4, ("rgb10_a2", "rgb10a2unorm"))
+    yield Format("A2B10G10R10_UINT_PACK32", "u4", 1, 4, ("rgb10_a2ui", "rgb10a2uint"))
+    yield Format("B10G11R11_UFLOAT_PACK32", "u4", 1, 3, ("r11f_g11f_b10f", "rg11b10ufloat", "r11g11b10f", "rg11b10f"))
+    yield Format("E5B9G9R9_UFLOAT_PACK32", "u4", 1, 3, ("rgb9_e5", "rgb9e5ufloat"))
+    yield Format("R5G6B5_UNORM_PACK16", "u2", 1, 3, ("rgb565",))
+    yield Format("D32_SFLOAT", "f4", 1, 1, ("depth", "depth32f", "depth32float", "d32"))
+    yield Format("D16_UNORM", "u2", 1, 1, ("depth16", "depth16unorm", "d16"))
+    yield Format("X8_D24_UNORM_PACK32", "u4", 1, 1, ("depth24", "d24"))
+    yield Format("D32_SFLOAT_S8_UINT", "f4", 1, 1, ("depth32f_stencil8", "depth32float-stencil8", "d32s8"))
+    yield Format("D24_UNORM_S8_UINT", "u4", 1, 1, ("depth24_stencil8", "d24s8"))
     colour, signed = ("UNORM", "SRGB"), ("UNORM", "SNORM")
-    for family, nbytes, channels, encodings in (
+    for family, nbytes, count, encodings in (
         *(("BC1_RGBA", 8, 4, colour), ("BC1_RGB", 8, 3, colour), ("BC2", 16, 4, colour), ("BC3", 16, 4, colour)),
         *(("BC4", 8, 1, signed), ("BC5", 16, 2, signed), ("BC6H", 16, 3, ("UFLOAT", "SFLOAT")), ("BC7", 16, 4, colour)),
     ):
         short = family.removesuffix("_RGBA").lower()
         for encoding in encodings:
             aliases = (f"{short}_{encoding.lower()}", *[short] * (encoding == encodings[0]))
-            yield Format(f"{family}_{encoding}_BLOCK", u1, nbytes, channels, aliases)
+            yield Format(f"{family}_{encoding}_BLOCK", "u1", nbytes, count, aliases)
 
 
 def _plain(name: str) -> str:
@@ -113,7 +129,7 @@ def storage_format(number: int) -> Format | None:
     return named_format(_STORAGE_NAMES[number - 1]) if 1 <= number <= len(_STORAGE_NAMES) else None
 
 
-def natural_format(dtype: np.dtype[Any], channels: int, kind: str) -> Format | None:
+def natural_format(dtype: "np.dtype[Any]", channels: int, kind: str) -> Format | None:
     """The one in which a shader that reads numbers of `kind` sees such an array's. Small integers mean 0 to 1."""
     encodings = {"ff": "SFLOAT", "uf": "UNORM", "if": "SNORM", "uu": "UINT", "ii": "SINT"}
     prefix = "".join(f"{channel}{8 * dtype.itemsize}" for channel in "RGBA"[:channels])

@@ -124,7 +124,7 @@ class Job:
     @property
     def _labels(self) -> dict[Buffer, str]:
         """What the first shader to bind each buffer calls it, or else the result."""
-        labels = {buffer: name for name, (buffer, _) in reversed(self._outputs.items())}
+        labels = {buffer: name for name, (buffer, _) in self._outputs.items()}
         for step in reversed(self._passes):
             labels |= {buffer: block.names[0] for block, buffer in reversed(step.arguments.buffers.items())}
         return labels
@@ -139,8 +139,8 @@ class Job:
         # One that holds an address cannot be put on the device without the other.
         waiting = [buffer for buffer in found if buffer._links]
         while waiting:
-            linked = dict.fromkeys(part._root for part in waiting.pop()._links.values() if part._root not in found)
-            found |= linked
+            linked = [part._root for part in waiting.pop()._links.values() if part._root not in found]
+            found.update(dict.fromkeys(linked))
             waiting += linked
         return list(found)
 

@@ -141,11 +141,13 @@ def _fits_as_it_is(array: np.ndarray, fields: Sequence[Field]) -> bool:
     rows = [row for row in rows if row > array.itemsize or is_padded]
     if stride in rows or stride == array.itemsize:
         return True
-    return not is_padded and (array.ndim == 1 or (not start and bool(rows) and rows[-1] % stride == 0))
+    # As many rows as an element has numbers are more likely one row for each of those.
+    has_whole_rows = not start and bool(rows) and rows[-1] % stride == 0 and len(array) * array.itemsize != stride
+    return not is_padded and (array.ndim == 1 or has_whole_rows)
 
 
 def _keeps_whole(row: int, field: Field) -> bool:
-    """Whether rows of so many bytes agree with a field's own axes. Those of a matrix that is the wrong way up do not."""
+    """Whether rows of so many bytes agree with a field's own axes. A transposed matrix's do not."""
     steps = [step for step in zip(field.shape, field.strides, strict=True) if step[0] not in (OPEN, 1)]
     size = field.dtype.itemsize
     if row == size or not steps or (field.is_open and row >= field.strides[0]):
@@ -171,7 +173,7 @@ def _by_rows(array: np.ndarray, fields: Sequence[Field]) -> Packing:
     hint = "a structured array or a dict is packed by name"
     if any(field.is_open != is_open for field in fields) or count > _LONGEST_ROW:
         raise ShaderError(f"shape {array.shape} does not fit; {hint}")
-    endings = [(count,)]
+    endings: list[tuple[int, ...]] = [(count,)]
     if len(shapes := {field.shape[is_open:] for field in fields}) == 1:
         endings.append((len(fields), *shapes.pop()))
     is_row = any(array.shape[-len(ending) :] == ending for ending in endings)

@@ -43,11 +43,12 @@ class Pass:
     @property
     def current(self) -> "Pass":
         """A draw that tests depth may have been made after it."""
-        if self.clears_depth_of and not self._with_depth and isinstance(draw := self.steps[0], Draw):
-            if depth := self.clears_depth_of._depths.get(draw.size):
-                cleared = replace(draw, depth=Target(depth._id, View(depth._settled[1].name), (1.0, 0)))
-                uses = {**self.uses, depth: Access.REPLACE}
-                self._with_depth.append(replace(self, steps=(cleared,), uses=uses, clears_depth_of=None))
+        if not self.clears_depth_of or not isinstance(draw := self.steps[0], Draw):
+            return self
+        if not self._with_depth and (depth := self.clears_depth_of._depths.get(draw.size)):
+            cleared = replace(draw, depth=Target(depth._id, View(depth._settled[1].name), (1.0, 0)))
+            uses = {**self.uses, depth: Access.REPLACE}
+            self._with_depth.append(replace(self, steps=(cleared,), uses=uses, clears_depth_of=None))
         return self._with_depth[0] if self._with_depth else self
 
     def with_raster(self, change: Callable[[Raster], Raster]) -> "Pass":

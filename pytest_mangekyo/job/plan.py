@@ -1,7 +1,7 @@
 """What is sent to the device's process."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 #: Buffers travel in parts of at most this size, which is also the size of the staging buffer.
@@ -10,6 +10,13 @@ TRANSFER_BYTES = 16 << 20
 COPY_BLOCK_BYTES = 1 << 20
 TOPOLOGIES = ("triangles", "triangle_strip", "lines", "line_strip", "points")
 COMPARISONS = ("never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always")
+FACTORS = (
+    *("zero", "one", "src_color", "one_minus_src_color", "dst_color", "one_minus_dst_color"),
+    *("src_alpha", "one_minus_src_alpha", "dst_alpha", "one_minus_dst_alpha"),
+    *("constant_color", "one_minus_constant_color", "constant_alpha", "one_minus_constant_alpha", "src_alpha_saturate"),
+)
+BLEND_OPERATIONS = ("add", "subtract", "reverse_subtract", "min", "max")
+STENCIL_ACTIONS = ("keep", "zero", "replace", "increment", "decrement", "invert", "increment_wrap", "decrement_wrap")
 #: The formats of `gpu.image`.
 IMAGE_DTYPES = {
     "uint8": "R8G8B8A8_UNORM",
@@ -257,8 +264,8 @@ class Draw:
     depth: Target | None
     #: Whether it may be drawn in bands of rows.
     divisible: bool
-    depth_test: DepthTest = DepthTest()
-    raster: Raster = Raster()
+    depth_test: DepthTest = field(default_factory=DepthTest)
+    raster: Raster = field(default_factory=Raster)
     samples: int = 1
     queue: str = "general"
     part: str = "render"

@@ -6,16 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .plan import COMPARISONS, Blend, DepthTest, Raster, Stencil
+from .plan import BLEND_OPERATIONS, COMPARISONS, FACTORS, STENCIL_ACTIONS, Blend, DepthTest, Raster, Stencil
 from .sampling import chosen
 
-FACTORS = (
-    *("zero", "one", "src_color", "one_minus_src_color", "dst_color", "one_minus_dst_color"),
-    *("src_alpha", "one_minus_src_alpha", "dst_alpha", "one_minus_dst_alpha"),
-    *("constant_color", "one_minus_constant_color", "constant_alpha", "one_minus_constant_alpha", "src_alpha_saturate"),
-)
-BLEND_OPERATIONS = ("add", "subtract", "reverse_subtract", "min", "max")
-STENCIL_ACTIONS = ("keep", "zero", "replace", "increment", "decrement", "invert", "increment_wrap", "decrement_wrap")
 _BLENDS = {
     "alpha": Blend(("src_alpha", "one_minus_src_alpha", "add"), ("one", "one_minus_src_alpha", "add")),
     "add": Blend(("one", "one", "add"), ("one", "one", "add")),
@@ -37,7 +30,7 @@ def numbers(what: str, given: Any, *lengths: int) -> tuple[float, ...]:
 
 
 def blend_of(given: Any) -> Blend | None:
-    if given is None or isinstance(given, str):
+    if not isinstance(given, Mapping):
         if given not in (None, *_BLENDS):
             raise ValueError(f"blend= is None or one of {', '.join(_BLENDS)}, or a dict of factors, not {given!r}")
         return _BLENDS.get(given or "")
@@ -69,7 +62,10 @@ def depth_test_of(given: Mapping[str, Any]) -> DepthTest:
 
 
 _STENCIL = {
-    "compare": "always", "reference": 0, "read_mask": 255, "write_mask": 255,
+    "compare": "always",
+    "reference": 0,
+    "read_mask": 255,
+    "write_mask": 255,
     **dict.fromkeys(("on_fail", "on_depth_fail", "on_pass"), "keep"),
 }
 

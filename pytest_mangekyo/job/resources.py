@@ -246,7 +246,7 @@ def whole(buffer: Buffer | Part) -> Slice:
     if isinstance(buffer, Slice):
         return buffer
     if not isinstance(buffer, DataBuffer):
-        raise ShaderError("it takes a buffer of numbers, not an image")
+        raise ShaderError("an image can be drawn into, but not bound as a buffer")
     return Slice(buffer, buffer.shape, buffer.dtype)
 
 

@@ -49,6 +49,7 @@ class Result:
         if isinstance(key, str) and key not in self._outputs and f"{key}[0]" in self._outputs:
             names = (f"{key}[{number}]" for number in itertools.count())
             return [self[name] for name in itertools.takewhile(self._outputs.__contains__, names)]
+        buffer: Buffer | None
         if isinstance(key, Buffer | Part):
             buffer, part = (key, None) if isinstance(key, Buffer) else (key._root, key)
         else:

@@ -186,7 +186,7 @@ def _format_for(output: Varying, like: Buffer | None) -> Format:
 
 
 def _depth_settings(depth: Any) -> Mapping[str, Any] | None:
-    if (isinstance(depth, _Given) and np.ndim(depth) != 0) or isinstance(depth, Texture | TexturePart):
+    if isinstance(depth, Texture | TexturePart) or (isinstance(depth, np.ndarray) and depth.ndim):
         return {"texture": depth}
     if not isinstance(depth, Mapping) and depth not in (True, False):
         raise TypeError("depth= turns the depth test on; to set a shader's own `depth`, pass its block a dict")
@@ -220,7 +220,8 @@ def _add_depth(
     if not part._root._settled[1].has_stencil:
         if test.stencils:
             raise ShaderError(
-                'this depth has no stencil: give stencil= to the first draw that uses it, or pass a texture of format "d32s8"'
+                "this depth has no stencil: give stencil= to the first draw that uses it, or pass a texture of "
+                'format "d32s8"'
             )
         targets.parts["depth"] = part
     else:

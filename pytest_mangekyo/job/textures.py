@@ -78,7 +78,8 @@ class Texture(Buffer):
 
     @property
     def _settled(self) -> tuple[Geometry, Format]:
-        assert self._geometry and self._format, "only textures that a job has bound reach the device"
+        assert self._geometry, "only textures that a job has bound reach the device"
+        assert self._format
         return self._geometry, self._format
 
     @property

@@ -137,8 +137,7 @@ def _member_field(part: Slice, varying: Varying) -> Field:
         raise ShaderError("another job has laid this member out in a way that vertex input cannot read")
     dtype, offset = part.dtype, part._start
     for name in part._member:
-        assert dtype.fields
-        dtype, offset = dtype[name].base, offset + dtype.fields[name][1]
+        dtype, offset = dtype[name].base, offset + dict(dtype.fields or {})[name][1]
     return Field((), member.dtype, offset, shape, (part.dtype.itemsize, *_field(varying, member.dtype, ()).strides[1:]))
 
 

@@ -1,6 +1,7 @@
 """Chooses the devices, lists them in the header, and runs every `gpu` test on each."""
 
 import pickle
+import unittest
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ from ..errors import GpuError, MangekyoError, Unsupported
 from ..info import DeviceInfo
 from .items import DEVICE, PAIR, is_worker, parameters, uses
 from .options import Options
+from .unittests import for_each_device
 
 
 class Devices:
@@ -94,6 +96,13 @@ class Devices:
         else:
             cases = [pytest.param(GpuError(str(chosen)), id="no-gpu")]
         metafunc.parametrize(DEVICE, cases, indirect=True, scope="session")
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Any:
+        report = yield
+        if report.passed and isinstance(collector, pytest.Class) and issubclass(collector.obj, unittest.TestCase):
+            report.result = [case for item in report.result for case in for_each_device(collector, item)]
+        return report
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:

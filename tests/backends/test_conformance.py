@@ -1,6 +1,8 @@
 """Every selected device's back end passes the same checks. What an API lacks is a skip."""
 
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -63,3 +65,9 @@ def test_a_back_end_whose_clock_stands_still_does_not(conforms, fault):
     fault.write_text("clock stopped")
     with pytest.raises(RuntimeError, match=r"assert min\(laps\) > 0"):
         conforms("timestamps_mark_the_laps_in_real_seconds")
+
+
+def test_the_device_s_process_starts_without_numpy():
+    """It would take a tenth of a second, and bring a C++ library that a newer driver or layer cannot use."""
+    check = "import sys, pytest_mangekyo.play.session, pytest_mangekyo.backend.vulkan.backend; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"

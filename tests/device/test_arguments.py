@@ -123,15 +123,16 @@ def test_two_views_of_one_binding_take_one_keyword(gpu, glsl):
         "local_size_x = 1",
     )
     assert gpu.job(shader, threads=1, flat_=X[:8]).run().flat_[4] == 3
-    with pytest.raises(ShaderError, match="flat_ and quads share binding 0: give just one"):
-        gpu.job(shader, threads=1, flat_=X[:8], quads=X[:8])
+    result = gpu.job(shader, threads=1, flat_=X[:8], quads=X[10:18]).run()
+    assert (result.flat_[4], result.quads[4]) == (13, 14)
 
 
-def test_a_binding_that_two_kinds_of_block_share_is_an_error(gpu, glsl):
+def test_two_kinds_of_block_on_one_binding_stay_apart(gpu, glsl):
     shader = glsl(
         "layout(binding = 0) buffer O { float o[]; }; layout(binding = 0) uniform U { float a; };", "o[0] = a;"
     )
-    with pytest.raises(ShaderError, match="share binding 0, but differ in kind"):
+    assert gpu.job(shader, threads=1, o=[0], a=4).run().o[0] == 4
+    with pytest.raises(ShaderError, match="missing a"):
         gpu.job(shader, threads=1, o=[0])
 
 
@@ -235,12 +236,6 @@ def test_wrong_sizes(gpu, glsl):
 def test_bad_thread_counts(gpu, write, threads):
     with pytest.raises(ShaderError, match="threads= takes one to three whole numbers"):
         gpu.job(write(SAXPY), threads=threads, x=X, y=Y, a=2)
-
-
-def test_images_are_refused(gpu, glsl):
-    shader = glsl("layout(binding = 0, r32f) uniform image2D picture;", "imageStore(picture, ivec2(0), vec4(0));")
-    with pytest.raises(ShaderError, match="picture is an image"):
-        gpu.job(shader, threads=1)
 
 
 def test_a_missing_feature_or_limit_is_a_skip_that_names_it(variant, glsl):

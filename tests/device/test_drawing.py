@@ -237,7 +237,7 @@ def test_stages_and_images_that_do_not_fit_are_named(gpu, stages, glsl):
             gpu.draw(*stages(MESH, FLAT.replace(old, new)), size=(4, 4))
     with pytest.raises(ShaderError, match="writes float32, which an image of uint32 cannot take"):
         gpu.draw(*stages(COVER, PLACE), image=gpu.image((4, 4), np.uint32))
-    with pytest.raises(ShaderError, match=r"a vertex shader's name ends in \.slang, \.hlsl, \.vert"):
+    with pytest.raises(ShaderError, match=r"a vertex shader's name ends in \.vert or \.glsl"):
         gpu.draw(*reversed(stages(COVER, PLACE)), size=(4, 4))
     with pytest.raises(ShaderError, match="an image can be drawn into, but not bound"):
         gpu.job(glsl("layout(binding = 0) buffer P { uint p[]; };", "p[i] = 1;"), threads=64, p=gpu.image((4, 4), "u4"))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pytest_mangekyo import near
+from pytest_mangekyo import ShaderError, near
 from pytest_mangekyo.measure.schedule import Schedule
 
 from ..support import SAXPY
@@ -84,8 +84,8 @@ def test_the_real_limits(gpu, glsl):
     assert np.array_equal(job.run().o, np.arange(threads, dtype=np.uint32) * 3)
 
 
-def test_a_grid_that_needs_too_many_pieces_skips(variant, glsl):
-    with pytest.raises(pytest.skip.Exception, match="more than 256 dispatches"):
+def test_a_grid_that_needs_too_many_pieces_fails(variant, glsl):
+    with pytest.raises(ShaderError, match="more than 256 dispatches, which is pytest-mangekyo's limit"):
         variant(limits=dict(groups=(1, 1, 1))).job(glsl("", ""), threads=64 * 257)
 
 

@@ -1,13 +1,13 @@
 import shutil
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_mangekyo.errors import ShaderError, Unsupported
 from pytest_mangekyo.shader.compiler import Compiler
 from pytest_mangekyo.shader.reflect import reflect
-from pytest_mangekyo.shader.source import LARGEST_FILE, flattened_glsl
+from pytest_mangekyo.shader.source import LARGEST_FILE
 from pytest_mangekyo.shader.spirv import Module
 
 MAIN = {
@@ -39,20 +39,21 @@ def without_slangpy(monkeypatch):
 def test_the_cache_follows_the_content_of_includes(tmp_path, suffix, compiler, monkeypatch):
     def fresh():
         made = Compiler(tmp_path / "cache")
+        calls.clear()
         made._call = lambda *args: calls.append(args) or compiler._call(*args)
         return made
 
     calls = []
     (tmp_path / "cache").mkdir()
     path = project(tmp_path, suffix)
-    assert [group_size(fresh().spirv(path)), len(calls)] == [32, 1]
+    assert [group_size(fresh().spirv(path)), bool(calls)] == [32, True]
     path.touch()
-    assert [group_size(fresh().spirv(path)), len(calls)] == [32, 1]
+    assert [group_size(fresh().spirv(path)), bool(calls)] == [32, False]
     (tmp_path / "sub/deeper.h").write_text("#define SIZE 16\n")
-    assert [group_size(fresh().spirv(path)), len(calls)] == [16, 2]
+    assert [group_size(fresh().spirv(path)), bool(calls)] == [16, True]
     for entry in (tmp_path / "cache").iterdir():
         entry.write_text(entry.read_text().replace("AAAA", "AAAB"))
-    assert [group_size(fresh().spirv(path)), len(calls)] == [16, 3]
+    assert [group_size(fresh().spirv(path)), bool(calls)] == [16, True]
 
 
 @every_language
@@ -124,11 +125,17 @@ def test_glsl_includes_in_comments_dead_branches_and_cycles(tmp_path, compiler):
     assert group_size(compiler.spirv(project(tmp_path, ".comp", size=size))) == 8
 
 
-@given(st.lists(st.sampled_from(["/*", "*/", "//", "\n", "\r\n", '"', "x", " ", "\\"]), max_size=30))
-def test_flattening_keeps_line_numbers(write, parts):
-    source = "#version 450\n" + "".join(parts) + "\n"
-    flat = flattened_glsl(write(source), {})
-    assert flat.partition("#line 1")[2].count("\n") == source.count("\n") + 2
+AROUND_AN_INCLUDE = ["\n", "// x\n", "/* \n */", '/* #include "no.h" */', '// #include "no.h" \\\n x\n', "\r\n", " "]
+
+
+@settings(max_examples=25)
+@given(*[st.lists(st.sampled_from(AROUND_AN_INCLUDE), max_size=5).map("".join)] * 2)
+def test_includes_keep_line_numbers(write, compiler, before, after):
+    included = write("int one;\n\nint two;", ".h")
+    source = f'#version 450\n{before}\n#include "{included.name}" {after}\nfloat x = nothing;'
+    path = write(source)
+    with pytest.raises(ShaderError, match=rf"{path.name}:{source.count(chr(10)) + 1}: 'nothing'"):
+        compiler.spirv(path)
 
 
 def test_glslang_on_path_serves_glsl(tmp_path, monkeypatch):
@@ -151,12 +158,12 @@ def test_without_a_compiler_the_way_to_get_one_is_given(tmp_path, suffix, monkey
     ("name", "content", "message"),
     [
         ("a.comp", None, "cannot read the shader .*a.comp: No such file"),
-        ("a.txt", b"", "ends in .slang"),
-        ("a.comp", b"void main() {}", "#version 450"),
+        ("a.txt", b"", r"ends in \.spv, \.slang"),
+        ("a.geom", b"", "it is a geometry shader"),
         ("a.slang", b"float f() { return 1; }", "entry point"),
         ("a.comp", b" " * (LARGEST_FILE + 1), "larger than the 32 MiB"),
     ],
-    ids=["absent", "suffix", "no-version", "no-entry", "huge"],
+    ids=["absent", "suffix", "stage", "no-entry", "huge"],
 )
 def test_bad_files(tmp_path, compiler, name, content, message):
     if content is not None:

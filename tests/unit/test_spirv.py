@@ -27,10 +27,12 @@ def test_a_module_encodes_back_to_its_bytes():
 
 
 @pytest.mark.parametrize(("number", "name"), [(6, "Kernel"), (999999, "999999"), (10, None)])
-def test_a_capability_that_is_lacking_is_named(number, name):
+def test_a_capability_that_we_lack_fails_and_one_that_the_device_lacks_skips(number, name):
     module = Module(CODE)
     code = module.encode([Instruction(Op.Capability, (number,)), *module.instructions], module.bound)
-    with pytest.raises(Unsupported, match=f"capability {name}, which" if name else "needs: shaderFloat64$"):
+    with pytest.raises(
+        ShaderError if name else Unsupported, match=f"capability {name}, which" if name else "needs: shaderFloat64$"
+    ):
         load(code)
 
 

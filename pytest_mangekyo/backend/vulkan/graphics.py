@@ -8,8 +8,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from ...job.formats import FORMATS
-from ...job.plan import COMPARISONS, Blend, Draw, Stencil, Target
-from ...job.raster import BLEND_OPERATIONS, FACTORS, STENCIL_ACTIONS
+from ...job.plan import BLEND_OPERATIONS, COMPARISONS, FACTORS, STENCIL_ACTIONS, Blend, Draw, Stencil, Target
 from .api import create, ffi, vk
 from .images import GENERAL
 from .logical import LogicalDevice

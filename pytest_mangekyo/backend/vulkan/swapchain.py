@@ -147,7 +147,7 @@ class Swapchain:
             FULL_BARRIER.record(commands)
         region = ffi.new("VkImageBlit*", (_LAYER, [(0, 0, 0), (*source.size, 1)], _LAYER, [corner, (*far_corner, 1)]))
         # Vulkan does not promise to filter 32-bit floats.
-        is_smooth = source.size != self.size and source.dtype != "float32"
+        is_smooth = source.size != self.size and source.format.code != "f4"
         smoothing = vk.VK_FILTER_LINEAR if is_smooth else vk.VK_FILTER_NEAREST
         lib.vkCmdBlitImage(commands, source.handle, GENERAL, image, GENERAL, 1, region, smoothing)
         _change_layout(commands, image, GENERAL, vk.VK_IMAGE_LAYOUT_PRESENT_SRC_KHR)

@@ -224,9 +224,9 @@ class Gpu:
         if fragment is None and isinstance(entry, str | None):
             alone = self._as_shader(vertex, entry, defines)
             found = [kind for kind, _ in alone._entries()]
-            if others := [kind for kind in found if kind not in (*kinds, "compute")]:
-                if entry or set(found).isdisjoint(kinds):
-                    raise ShaderError(f"{alone._name}: {not_run(others[0])}")
+            others = [kind for kind in found if kind not in (*kinds, "compute")]
+            if others and set(found).isdisjoint(kinds):
+                raise ShaderError(f"{alone._name}: {not_run(others[0])}")
             if len(own := [kind for kind in kinds if kind in found]) == 1:
                 return {own[0]: alone}
         if entry is not None and (isinstance(entry, str) or len(entry) != 2):
