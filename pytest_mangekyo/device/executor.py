@@ -11,15 +11,17 @@ from ..backend.settings import Settings
 from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
 from ..job.job import Job
-from ..job.plan import Draw, Step
+from ..job.plan import Draw, Resource, Step
 from ..job.resources import Buffer
 from ..job.result import Result
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
+from ..proof.scrutiny import Scrutiny
 from ..telemetry.recorder import Recorder, sensors_of
 from ..telemetry.sample import Sensors
 from .connection import Connection
 from .evict import eviction
+from .examiner import Examiner
 from .lock import DeviceLock
 from .placing import Placement, fetched
 from .replay import Play, ReplayLog, captured_again
@@ -39,6 +41,7 @@ class Executor:
         test: Callable[[], str] = lambda: "job",
         connection: Connection | None = None,
         lock: DeviceLock | None = None,
+        scrutiny: Scrutiny | None = None,
     ) -> None:
         """`test` gives a name for windows and captures. A device of a pair is handed its `connection` and `lock`."""
         self.info = info
@@ -58,12 +61,15 @@ class Executor:
         #: The passes that something which this test has read depends on, a bit for each.
         self._seen = 0
         self.is_closed = False
+        self.scrutiny = wanted = scrutiny or Scrutiny()
+        self.examiner = Examiner(self, lambda: wanted.has_scores)
 
     def run(self, job: Job, frames: int) -> Result:
         steps = self.prepare(job)
+        start = self.examiner.before(job, steps, is_timed=False)
         play = self.replay_log.began(job, steps)
-        self.connection.session.run(steps, frames)
-        play.ended(frames)
+        self.connection.session.run(steps, frames, start.restore if start else None)
+        play.ended(1 if start else frames)
         return self.result(job, frames, None, play)
 
     def measure(self, jobs: Sequence[Job], schedule: Schedule, canary: Job | None = None) -> list[Result]:
@@ -80,12 +86,15 @@ class Executor:
         if canary and not compared:
             raise ValueError("the canary writes nothing that could be compared")
         watch = (self.prepare(canary), compared) if canary else None
+        starts = [self.examiner.before(job, own, is_timed=True) for job, own in zip(jobs, steps, strict=False)]
         # Presenting one of two rivals would burden the other.
         viewing = Viewing(self.connection, self._test(), schedule, picture_of(jobs[0]) if len(jobs) == 1 else None)
         schedule = viewing.schedule
         plays = [self.replay_log.began(job, own_steps) for job, own_steps in zip(jobs, steps, strict=False)]
         with Recorder(self.sensors) as recorder:
-            timed = self.connection.session.measure(steps, schedule, watch)
+            timed = self.connection.session.measure(
+                steps, schedule, watch, [one.restore if one else None for one in starts]
+            )
         conditions = viewing.finish(self.captures)
         telemetry = recorder.last(sum(timing.wall_seconds for _, timing in timed))
         if telemetry and len(played) > 1:
@@ -93,7 +102,7 @@ class Executor:
             telemetry = replace(telemetry, watts=None)
         results = []
         for job, play, (frames, timing) in zip(jobs, plays, timed, strict=False):
-            play.ended(frames)
+            play.ended(1 if job._restored else frames)
             was_read = partial(self.output_was_read, job)
             size = next((step.size for step in reversed(play.steps) if isinstance(step, Draw)), None)
             measurement = Measurement(
@@ -106,6 +115,7 @@ class Executor:
                 telemetry,
                 size,
                 conditions=conditions,
+                examine=self.examiner.examining(job, play.steps),
             )
             results.append(self.result(job, frames, measurement, play))
         return results
@@ -160,6 +170,7 @@ class Executor:
         finally:
             self._forget_buffers()
             self._seen = 0
+            self.examiner.start_over()
 
     def abandon(self) -> None:
         """Stops at once, whatever the device is doing."""
@@ -206,12 +217,16 @@ class Executor:
         made_by = {buffer: buffer._made_by for buffer in job._buffers}
         untouched = {buffer: buffer._initial for buffer in job._buffers if buffer._id not in self._changed}
 
-        def on_read(buffer: Buffer) -> None:
+        note_read = self.examiner.reader(job)
+
+        def on_read(buffer: Buffer, name: str | None, array: np.ndarray) -> None:
+            note_read(buffer, name, array)
             self._seen |= made_by[buffer]
             self.replay_log.looked_at(play)
 
         download = partial(self._contents, self._generation, untouched)
         result = Result(frames, job._outputs, job._buffers, download, on_read, measurement)
+        result._is_fresh = job._is_fresh
         self._results.add(result)
         return result
 
@@ -227,13 +242,18 @@ class Executor:
         self._changed.clear()
         self._results.clear()
         self.replay_log.clear()
+        self.examiner.forget_copies()
         self._generation += 1
+
+    def allocate(self, holder: Buffer, resource: Resource) -> None:
+        """It stays on the device for as long as `holder` lives."""
+        self.connection.session.backend.memory.add(resource)
+        self._resident[holder._id] = weakref.ref(holder)
 
     def _upload(self, buffer: Buffer, label: str) -> None:
         placement = Placement(buffer._described(label), buffer._layout, buffer._initial)
         if buffer._id not in self._resident:
-            self.connection.session.backend.memory.add(placement.resource)
-            self._resident[buffer._id] = weakref.ref(buffer)
+            self.allocate(buffer, placement.resource)
         if buffer._restarts:
             buffer._made_by = 0
         placement.fill(self.connection)

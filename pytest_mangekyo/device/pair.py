@@ -17,6 +17,7 @@ from ..job.viewing import LEAST_FLIGHTS, Picture, Sharing
 from ..measure.conditions import Shared
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
+from ..proof.scrutiny import Scrutiny
 from ..shader.access import Access
 from .connection import Connection
 from .executor import Executor
@@ -29,7 +30,12 @@ __tracebackhide__ = explains_itself
 
 class PairExecutor:
     def __init__(
-        self, info: PairInfo, settings: Settings, on_progress: Callable[[Progress], None], test: Callable[[], str]
+        self,
+        info: PairInfo,
+        settings: Settings,
+        on_progress: Callable[[Progress], None],
+        test: Callable[[], str],
+        scrutiny: Scrutiny | None = None,
     ) -> None:
         self.info, self._test = info, test
         self.sensors = None
@@ -39,7 +45,8 @@ class PairExecutor:
         second = Connection(info.members[1], replace(settings, window=False), on_progress, beside=first)
         self._lock = DeviceLock(*info.members)
         self.members = [
-            Executor(seat.info, seat.settings, on_progress, test, seat, self._lock) for seat in (first, second)
+            Executor(seat.info, seat.settings, on_progress, test, seat, self._lock, scrutiny)
+            for seat in (first, second)
         ]
         self.captures: list[str] = []
 
@@ -59,6 +66,7 @@ class PairExecutor:
         measurement = Measurement(
             jobs[0]._name, self.info, viewing.schedule, timing, programs, was_read, None, size, conditions=conditions
         )
+        measurement = replace(measurement, examine=members[0].examiner.examining(jobs[0], None))
         return members[0].result(jobs[0], frames, measurement, plays[0])
 
     def capture_failure(self) -> list[tuple[str | None, str]]:
@@ -111,6 +119,8 @@ class SharedJob:
 
 def shared_job(executor: PairExecutor, mode: str, jobs: list[Job]) -> SharedJob:
     """`jobs` are the whole frame, once for each device."""
+    if any(job._restored for job in jobs):
+        raise TypeError("share() takes no fresh() job")
     first, second = images = [_drawn_image(job) for job in jobs]
     if (first.shape, first.dtype) != (second.shape, second.dtype):
         raise ValueError(f"share(): both devices must draw one kind of image, not {first} and {second}")

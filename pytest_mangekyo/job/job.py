@@ -1,13 +1,15 @@
 """What a test holds: one frame of work, made of one or more passes."""
 
+import copy
 import operator
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Protocol
 
 from ..errors import explains_itself
 from ..info import DeviceInfo
 from ..measure.schedule import Schedule
+from ..shader.access import Access
 from .arguments import Output
 from .chain import PassChain
 from .passes import Pass
@@ -32,6 +34,9 @@ class Job:
     def __init__(self, executor: JobRunner, passes: tuple[Pass, ...] | PassChain) -> None:
         self._executor = executor
         self._chain = passes if isinstance(passes, PassChain) else PassChain(passes)
+        #: Those that get their input back before each frame.
+        self._restored: frozenset[Buffer] = frozenset()
+        self._is_fresh = False
 
     def run(self, frames: int = 1) -> Result:
         """Runs the job `frames` times over, each frame seeing the last one's output."""
@@ -53,7 +58,16 @@ class Job:
         """One frame of this job's passes and then the others', each seeing all that came before."""
         if any(not isinstance(other, Job) or other._executor is not self._executor for other in others):
             raise TypeError("then() takes jobs made by the same gpu")
-        return Job(self._executor, reduce(PassChain.then, (other._chain for other in others), self._chain))
+        joined = Job(self._executor, reduce(PassChain.then, (other._chain for other in others), self._chain))
+        joined._restored = self._restored.union(*(other._restored for other in others))
+        joined._is_fresh = any(job._is_fresh for job in (self, *others))
+        return joined
+
+    def fresh(self) -> "Job":
+        """The same work, but what it changes in place gets its input back before each frame, outside the clock."""
+        job = copy.copy(self)
+        job._restored, job._is_fresh = self._carried, True
+        return job
 
     def __repr__(self) -> str:
         return f"<Job {self._name}>"
@@ -88,6 +102,22 @@ class Job:
     @property
     def _passes(self) -> tuple[Pass, ...]:
         return self._chain.passes
+
+    @cached_property
+    def _bits(self) -> int:
+        """A bit for each pass."""
+        return sum({1 << step.id for step in self._passes})
+
+    @cached_property
+    def _first_uses(self) -> dict[Buffer, Access]:
+        """What the first pass to use each buffer does to it."""
+        return {buffer: use for step in reversed(self._passes) for buffer, use in step.uses.items()}
+
+    @cached_property
+    def _carried(self) -> frozenset[Buffer]:
+        """Those through which a frame may see the last one's output."""
+        read = {buffer for step in self._passes for buffer in step.read}
+        return frozenset(buffer for buffer in read & self._written if Access.WHOLE not in self._first_uses[buffer])
 
     @property
     def _steps(self) -> list[Step]:

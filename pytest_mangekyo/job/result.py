@@ -27,11 +27,12 @@ class Result:
         outputs: Mapping[str, Output],
         buffers: Iterable[Buffer],
         download: Callable[[Buffer], np.ndarray],
-        on_read: Callable[[Buffer], None],
+        on_read: Callable[[Buffer, str | None, np.ndarray], None],
         measurement: Measurement | None,
     ) -> None:
         self.frames = frames
         self._measurement = measurement
+        self._is_fresh = False
         if measurement:
             self.seconds = measurement.timing.median
             self.clock = "wall" if measurement.timing.wall_clock_reason else "gpu"
@@ -48,7 +49,7 @@ class Result:
         if buffer._scratch:
             raise KeyError(f"{key!r} is a scratch buffer, which stays on the device: check it with another job")
         array = self._fetch(buffer)
-        self._on_read(buffer)
+        self._on_read(buffer, key if isinstance(key, str) else None, array)
         return array if member is None else array[member]
 
     def __getattr__(self, name: str) -> np.ndarray:

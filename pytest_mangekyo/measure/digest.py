@@ -5,6 +5,8 @@ import hashlib
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .checks import note_digest
+
 
 def digest(array: ArrayLike) -> str:
     """SHA-256 of the values, row by row, little-endian, with no header or padding, in hexadecimal."""
@@ -13,6 +15,7 @@ def digest(array: ArrayLike) -> str:
         raise TypeError("digest() takes an array of numbers, not of objects")
     if values.size == 0:
         raise ValueError("digest() of an empty array would prove nothing")
+    note_digest(array)
     return hashlib.sha256(values.astype(_canonical(values.dtype)).tobytes()).hexdigest()
 
 

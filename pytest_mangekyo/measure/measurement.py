@@ -1,12 +1,28 @@
 """What `score` needs to know of any timed work."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..info import DeviceInfo
 from ..telemetry.summary import Telemetry
 from .conditions import Conditions
 from .schedule import Schedule, Timing
+
+
+@dataclass(frozen=True)
+class Proof:
+    """What the test's checks, and the harness's own, say of a score."""
+
+    is_compared: bool = False
+    #: Why there is to be no score.
+    withheld: str | None = None
+    #: Reasons for review.
+    doubts: Sequence[str] = ()
+
+
+#: Looks into the timed result as it is scored. What it returns is called once the test has passed.
+Examine = Callable[[Any], Callable[[], Proof]]
 
 
 @dataclass(frozen=True)
@@ -24,6 +40,7 @@ class Measurement:
     #: Width and height, if the work draws.
     image_size: tuple[int, int] | None = None
     conditions: Conditions = field(default_factory=Conditions)
+    examine: Examine = lambda timed: Proof
 
     @property
     def why_preview(self) -> str | None:

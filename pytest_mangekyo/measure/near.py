@@ -1,10 +1,14 @@
 """`array == near(expected, ...)`: a comparison whose tolerance is always in sight."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from .checks import note_near
+from .exact import as_floats, exact_distance, is_wide, numbers
 
 
 class near:
@@ -26,9 +30,10 @@ class near:
         atol: ArrayLike | None = None,
         outliers: float = 0.0,
     ) -> None:
-        self._expected = _numbers(expected, "the expected value")
+        self._expected = numbers(expected, "the expected value")
         given = {"ulp": ulp, "rtol": rtol, "atol": atol}
-        self._bounds = {name: np.asarray(bound, float) for name, bound in given.items() if bound is not None}
+        self._exact_bounds = {name: _bound(bound) for name, bound in given.items() if bound is not None}
+        self._bounds = {name: as_floats(bound) for name, bound in self._exact_bounds.items()}
         if not self._bounds:
             raise TypeError("near() has no default tolerance: give ulp=, rtol= or atol= (ulp=0 is exact)")
         for name, bound in self._bounds.items():
@@ -39,7 +44,13 @@ class near:
         self._outliers = outliers
 
     def __eq__(self, actual: object) -> bool:
-        return not self._objections(actual)
+        objections = self._objections(actual)
+        note_near((actual, self._expected), objections, self._outliers)
+        return not objections
+
+    def __ne__(self, actual: object) -> bool:
+        """A difference proves nothing about a score, for it or against it."""
+        return bool(self._objections(actual))
 
     def __bool__(self) -> bool:
         raise TypeError("near() is not a check by itself: write `assert actual == near(...)`")
@@ -53,7 +64,7 @@ class near:
         return [f"{_sketch(np.asarray(actual))} == {self!r}", *self._objections(actual)]
 
     def _objections(self, given: Any) -> list[str]:
-        actual = _numbers(given, "the compared value")
+        actual = numbers(given, "the compared value")
         if self._expected.ndim and actual.shape != self._expected.shape:
             return [f"the shapes differ: {actual.shape}, expected {self._expected.shape}"]
         if actual.size == 0:
@@ -70,7 +81,7 @@ class near:
             index = ", ".join(map(str, np.unravel_index(at, shape)))
             return f"[{index}]: got {actual.flat[at]!s}, expected {expected.flat[at]!s}"
 
-        if (is_nan := np.isnan(actual) | np.isnan(expected)).any():
+        if (is_nan := _is_nan(actual) | _is_nan(expected)).any():
             return [f"{is_nan.sum()} of {actual.size} values are NaN; the first is at {pair(int(is_nan.argmax()))}"]
 
         wrong, error, steps, excess = self._judged(actual, expected)
@@ -89,11 +100,13 @@ class near:
 
     def _wrong_values(self, given: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
         """The actual, the expected and where they disagree; None if their shapes differ."""
-        actual = np.atleast_1d(given)
+        actual = np.atleast_1d(numbers(given, "the compared value"))
         if self._expected.ndim and actual.shape != self._expected.shape:
             return None
         expected = np.broadcast_to(self._expected, actual.shape)
-        return actual, expected, self._judged(actual, expected)[0] | np.isnan(actual) | np.isnan(expected)
+        wrong = self._judged(actual, expected)[0] | _is_nan(actual) | _is_nan(expected)
+        actual, expected = (as_floats(one) if one.dtype == object else one for one in (actual, expected))
+        return actual, expected, wrong
 
     def _judged(
         self, actual: np.ndarray, expected: np.ndarray
@@ -101,41 +114,50 @@ class near:
         """For each value: whether it is wrong, its error, that in ulp, and how many times its bound that is."""
         steps = None
         with np.errstate(all="ignore"):
-            error = _distance(actual, expected)
-            allowed = self._bounds.get("atol", 0.0) + self._bounds.get("rtol", 0.0) * np.abs(expected.astype(float))
-            close = error <= allowed
-            excess = error / allowed
-            if "ulp" in self._bounds:
-                steps = _steps(actual, expected) if actual.dtype.kind == "f" else error
-                close |= steps <= self._bounds["ulp"]
+            is_exact = is_wide(actual) or is_wide(expected) or any(map(is_wide, self._exact_bounds.values()))
+            bounds = self._exact_bounds if is_exact else self._bounds
+            got, wanted = as_floats(actual), as_floats(expected)
+            distance = exact_distance(actual, expected) if is_exact else np.abs(got - wanted)
+            allowed = bounds.get("atol", np.zeros(()))
+            if np.any(self._bounds.get("rtol", 0)):
+                allowed = self._bounds.get("atol", 0.0) + self._bounds["rtol"] * np.abs(wanted)
+            close = distance <= allowed
+            error = as_floats(distance)
+            excess = error / as_floats(allowed)
+            if "ulp" in bounds:
+                steps = _steps(actual, expected, distance)
+                close |= steps <= bounds["ulp"]
+                steps = as_floats(steps)
                 excess = np.fmin(excess, steps / self._bounds["ulp"])
-        infinite = np.isinf(actual) | np.isinf(expected)
+        infinite = np.isinf(got) | np.isinf(wanted)
         wrong = np.where(infinite, actual != expected, ~close)
         return wrong, error, steps, np.where(wrong, np.where(infinite, np.inf, excess), -1)
 
 
-def _numbers(value: Any, what: str) -> np.ndarray:
-    array = np.asarray(value)
-    if array.dtype.kind not in "biuf":
-        hint = ": compare one field at a time" if array.dtype.names else ""
-        raise TypeError(f"near() compares real numbers, but {what} has dtype {array.dtype}{hint}")
-    return array
+def _bound(given: Any) -> np.ndarray:
+    """A wide integer stays as it is."""
+    bound = np.asarray(given)
+    is_whole = bound.dtype.kind in "iu" or isinstance(given, int)
+    return bound.astype(object) if is_whole and bound.size and is_wide(bound) else bound.astype(float)
+
+
+def _is_nan(array: np.ndarray) -> np.ndarray:
+    return array != array
 
 
 def _sketch(array: np.ndarray) -> str:
     return f"{array.dtype}{list(array.shape)}" if array.ndim else str(array)
 
 
-def _distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """|a - b| as floats, without losing the low bits of large integers."""
-    if "f" in (a.dtype.kind, b.dtype.kind):
-        return np.asarray(np.abs(a.astype(float) - b.astype(float)))
-    exact = np.int64 if max(a.itemsize, b.itemsize) < 8 else object
-    return np.asarray(np.abs(a.astype(exact) - b.astype(exact)), float)
-
-
-def _steps(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def _steps(actual: np.ndarray, expected: np.ndarray, distance: np.ndarray) -> np.ndarray:
     """How many values of the actual's type lie between it and the expected, rounded to that type."""
+    if actual.dtype == object:
+        is_float = np.vectorize(lambda number: isinstance(number, float), [bool])(actual)
+        return np.where(is_float, _steps(as_floats(actual), expected, distance), distance)
+    if actual.dtype.kind != "f":
+        return distance
+    if expected.dtype == object:
+        expected = np.where(np.abs(expected) > sys.float_info.max, np.inf, as_floats(expected))
     rounded = expected.astype(actual.dtype)
     a, b = (np.abs(x).view(f"i{actual.itemsize}").astype(np.int64) for x in (actual, rounded))
     same_sign = np.signbit(actual) == np.signbit(expected)

@@ -134,6 +134,8 @@ class ScoreRecord:
     host: str = ""
     telemetry: Sensed | None = None
     limit: LimitShare | None = None
+    #: "compared" or "read".
+    proof: str = ""
     review: Sequence[str] = ()
     kind: str = "preview"
     preview_reason: str | None = None

@@ -45,6 +45,8 @@ class Player:
         self._batches: list[list[Slice]] = []
         self._frame_seconds = 0.0
         self.frames_played = 0
+        #: Puts the frame's input back. It is called before each frame, with nothing queued.
+        self.restore: Callable[[], None] | None = None
 
     def run(self, frames: int) -> None:
         self._feel_out()
@@ -96,10 +98,19 @@ class Player:
             streamed(replace(schedule, seconds=left, frames=None, precision=None, least_rounds=1), "warming up")
         return streamed(schedule.in_whole_periods(self._frame_seconds), "measuring", canary)
 
+    def time_one_frame(self, enough: float = 0) -> float:
+        """A first frame that the host sees end within `enough` seconds is not timed more finely."""
+        if not self._batches:
+            self._feel_out()
+            if self._frame_seconds < enough:
+                return self._frame_seconds
+        one = Schedule(frames=1)
+        clock = clock_for(self._queue.device, self._queue.timer, [self._steps], one, False)
+        return play_rounds(clock, [self.pace(one)], None, None, Observers(self._report), one, lambda _: None)[0].mean
+
     def pace(self, schedule: Schedule) -> Pace:
-        return Pace(
-            self._frame, self._steps, self._batches, self._frame_seconds, self._frames_in(schedule.round_seconds)
-        )
+        frames = self._frames_in(schedule.round_seconds)
+        return Pace(self._frame, self._steps, self._batches, self._frame_seconds, frames, self.restore)
 
     def _find_pace(self, schedule: Schedule) -> None:
         self._feel_out()
@@ -113,6 +124,8 @@ class Player:
 
     def _feel_out(self) -> None:
         """Plays one frame in growing slices, and learns from their times how to submit the next."""
+        if self.restore:
+            self.restore()
         timed = []
         for number, dispatch in enumerate(self._steps):
             total = math.prod(dispatch.groups)
@@ -134,12 +147,14 @@ class Player:
         self.frames_played += 1
 
     def _frames_in(self, seconds: float) -> int:
-        if len(self._batches) > 1:
+        if len(self._batches) > 1 or self.restore:
             return 1
         fit = min(seconds, self._limit, self._watchdog.timeout / 4) / self._frame_seconds
         return max(1, min(int(fit), _MOST_DISPATCHES // len(self._steps)))
 
     def _play(self, repeats: int) -> None:
+        if self.restore:
+            self.restore()
         self._frame_seconds = sum(self._execute(batch, repeats) for batch in self._batches) / repeats
         self.frames_played += repeats
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -27,6 +28,7 @@ class Pace:
     batches: list[list[Slice]]
     frame_seconds: float
     round_frames: int
+    restore: Callable[[], None] | None = None
 
 
 #: A submission, its laps, the run that its time goes to, and the number of frames that it completes.
@@ -37,6 +39,7 @@ class _Lane:
     """One frame's rounds, recorded once and submitted again and again."""
 
     def __init__(self, owner: ExitStack, pace: Pace, schedule: Schedule, clock: Clock) -> None:
+        self.restore = pace.restore
         self.run = run = TimedRun(schedule, clock, pace.round_frames, pace.frame_seconds)
 
         def entry(batch: list[Slice], frames: int) -> _Entry:
@@ -66,7 +69,7 @@ def play_rounds(
     report: Callable[[float | None], None],
 ) -> list[Timing]:
     """Every frame of `paces` gets the same number of rounds. `between` runs before each of those, untimed."""
-    one_by_one = schedule.alone or schedule.flights or between
+    one_by_one = schedule.alone or schedule.flights or between or any(pace.restore for pace in paces)
     if one_by_one or schedule.frames:
         alike = 1 if one_by_one else min(pace.round_frames for pace in paces)
         paces = [replace(pace, round_frames=alike) for pace in paces]
@@ -75,7 +78,7 @@ def play_rounds(
     interludes = [_Lane(owner, replace(between, round_frames=1), schedule, clock)] if between else []
     lead = lanes[0].run
 
-    # The canary's frames are work too. Those count that lie between two of the run's submissions.
+    # The time of a canary's frames, or of restoring inputs. What lies between two of the run's submissions counts.
     paused = unbooked = 0.0
     in_flight: deque[_Entry] = deque()
     observers.next_phase()
@@ -87,17 +90,26 @@ def play_rounds(
         submission, laps, run, frames = in_flight.popleft()
         run.add(submission.wait(), frames, laps)
 
+    def drain() -> None:
+        while in_flight:
+            collect()
+
     def feed() -> Iterator[_Entry]:
+        nonlocal unbooked
         # A B B A, so that a steady drift, and any cost of coming second, falls on both alike.
         for number, order in enumerate(itertools.cycle((lanes, lanes[::-1]))):
             if observers.wants_pause:
-                while in_flight:
-                    collect()
+                drain()
                 observers.pause()
                 clock.resume()
             if (number and observers.is_closed) or not (frames := lead.start_round()):
                 return
             for lane in order:
+                if lane.restore:
+                    drain()
+                    began = time.perf_counter()
+                    lane.restore()
+                    unbooked += time.perf_counter() - began
                 for interlude in interludes:
                     yield from interlude.next_round()
                 yield from lane.next_round(is_short=frames != lead.round_frames)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 
 from .. import backend
 from ..backend.protocol import Backend
@@ -12,10 +13,12 @@ from ..backend.settings import Settings
 from ..backend.watchdog import Watchdog
 from ..errors import Unsupported
 from ..info import DeviceInfo
-from ..job.plan import Draw, Resource, Step
+from ..job.plan import TRANSFER_BYTES, Draw, Resource, Step
+from ..job.restoring import Restore
 from ..job.viewing import Capturing, Sharing, Showing
 from ..measure.conditions import Shown
 from ..measure.schedule import Progress, Schedule, Timing
+from ..proof import drift
 from .canary import Canary
 from .observers import Observers
 from .pair import PairPlayer, seconds_alone
@@ -48,20 +51,48 @@ class Session:
         if hasattr(self, "backend"):
             self.backend.check()
 
-    def run(self, steps: Steps, frames: int) -> None:
+    def run(self, steps: Steps, frames: int, start: Restore | None = None) -> None:
+        """With a `start`, each frame begins from there."""
         with self._players([steps]) as (player,):
+            owner = ExitStack()
+            player.restore = self._restorer(owner, start) if start else None
             player.run(frames)
+            owner.close()
+
+    def restore(self, start: Restore) -> None:
+        self._restorer(owner := ExitStack(), start)()
+        owner.close()
+
+    def speed_up(self, steps: Steps, start: Restore, end: Restore, usual: float) -> float | None:
+        """How many times faster a frame is from `end` than from `start`, if that is much."""
+        with self._players([steps]) as (player,):
+            owner = ExitStack()
+            first, last = self._restorer(owner, start), self._restorer(owner, end)
+
+            def timed(restore: Callable[[], None], enough: float = 0) -> float:
+                player.restore = restore
+                return player.time_one_frame(enough)
+
+            ratio = drift.speed_up(partial(timed, first, drift.MUCH_FASTER * usual), partial(timed, last), usual)
+            owner.close()
+        return ratio
 
     def measure(
-        self, jobs: Sequence[Steps], schedule: Schedule, watch: tuple[Steps, Sequence[Resource]] | None
+        self,
+        jobs: Sequence[Steps],
+        schedule: Schedule,
+        watch: tuple[Steps, Sequence[Resource]] | None,
+        starts: Sequence[Restore | None] = (),
     ) -> list[tuple[int, Timing]]:
         """For each job, the number of frames played, warm-up included, and the timing.
 
         With a cold schedule the last job is the one that evicts, and gets no timing. `watch` is a canary's
-        steps, and what they write.
+        steps, and what they write. A job with one of the `starts` begins each frame from there.
         """
         with self._players([*jobs, watch[0]] if watch else jobs) as players:
-            canary = None
+            canary, owner = None, ExitStack()
+            for player, start in zip(players, starts, strict=False):
+                player.restore = self._restorer(owner, start) if start else None
             if watch:
                 own = players.pop()
                 canary = Canary(own.name, own.once, self.backend.memory, watch[1])
@@ -74,6 +105,7 @@ class Session:
             self.observers.start(one_frame)
             timings = players[0].measure(schedule, players[1:], between, canary, self.observers)
             self.observers.finish()
+            owner.close()
             return [(player.frames_played, timing) for player, timing in zip(players, timings, strict=True)]
 
     def share(self, jobs: Sequence[Steps], sharing: Sharing, schedule: Schedule) -> tuple[int, Timing, list[float]]:
@@ -141,6 +173,20 @@ class Session:
         yield players
         owner.close()
         self._progress = Progress("running")
+
+    def _restorer(self, owner: ExitStack, start: Restore) -> Callable[[], None]:
+        memory, copies = self.backend.memory, start.copies
+        copier = Player(self._queue, self.backend.bind(owner, copies), copies, self._report) if copies else None
+
+        def restore() -> None:
+            for resource, contents in start.uploads:
+                memory.clear(resource)
+                for offset in range(0, len(contents or b""), TRANSFER_BYTES):
+                    memory.write(resource, offset, (contents or b"")[offset : offset + TRANSFER_BYTES])
+            if copier:
+                copier.once()
+
+        return restore
 
     def _report(self, progress: Progress) -> None:
         self._progress = progress

@@ -1,5 +1,6 @@
 """One test's scores, with their keys, until the test has proved them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,10 @@ import pytest
 from ..errors import explains_itself
 from ..measure.declared import Declared, check_part, plain
 from ..measure.key import ScoreKey, workload_key
-from ..measure.measurement import Measurement
+from ..measure.measurement import Measurement, Proof
 from ..measure.record import ScoreRecord, Setup
 from ..measure.scoring import record_of
+from ..proof.ceilings import impossible_rates
 from ..text import printable
 from .benchmark import has_own_row, settings
 from .cases import Case
@@ -27,19 +29,23 @@ class PendingScores:
         self._options = options
         self._benchmark = benchmark
         self._case: Case | None = parameters(item).get(CASE)
-        self._measurements: list[Measurement] = []
+        self._measurements: list[tuple[Measurement, Callable[[], Proof]]] = []
         self._is_closed = False
         #: By name; the main score has a blank one.
         self.records: dict[str, ScoreRecord] = {}
+        #: Why some are left out, once the test has passed.
+        self.withheld: list[str] = []
 
-    def unused_name(self, name: object, cold: bool) -> str:
-        """A cold score has a name of its own, and so never shares a history with a warm one."""
-        label = ",".join([*([] if name is None else [printable(str(name))]), *["cold"] * bool(cold)])
+    def unused_name(self, name: object, cold: bool, job: object) -> str:
+        """A cold or a fresh score has a name of its own, and so never shares a history with a plain one."""
+        ways = ["cold"] * bool(cold) + ["fresh"] * getattr(job, "_is_fresh", False)
+        label = ",".join([*([] if name is None else [printable(str(name))]), *ways])
         if label in self.records:
             raise ValueError("give each score of one test its own name=")
         return label
 
-    def keep(self, name: str, measurement: Measurement, statistic: str, declared: Declared) -> None:
+    def keep(self, name: str, timed: Any, statistic: str, declared: Declared) -> None:
+        measurement: Measurement = timed._measurement
         if self._is_closed:
             pytest.fail("score() was called after the test's body had ended, too late to be recorded", pytrace=False)
         check_part(declared.by, measurement)
@@ -57,15 +63,16 @@ class PendingScores:
         )
         key = self._key(name, measurement, "preview" if why_preview else "formal")
         rules = case.rules if case else ()
-        self.records[name] = record_of(measurement, declared, statistic, key, setup, why_preview, rules)
-        self._measurements.append(measurement)
+        record = record_of(measurement, declared, statistic, key, setup, why_preview, rules)
+        self._measurements.append((measurement, measurement.examine(timed)))
+        self.records[name] = record
 
     def proven(self, others_cpu: float | None) -> list[ScoreRecord]:
         """The records, once the test's body has passed, with what is known only then."""
         self._is_closed = True
         # Let go of, or their jobs' buffers would be fetched to be kept for a later test.
         measurements, self._measurements = self._measurements, []
-        for measurement in measurements:
+        for measurement, _ in measurements:
             if not measurement.was_read():
                 pytest.fail(
                     f"no score without proof: the test never looked at what {measurement.what} wrote, "
@@ -74,10 +81,16 @@ class PendingScores:
                     pytrace=False,
                 )
         own = plain({"extra_info": self._benchmark.extra_info, "group": self._benchmark.group})
-        return [
-            replace(record, key=self._unshared(record.key), setup=replace(record.setup, **own), others_cpu=others_cpu)
-            for record in self.records.values()
-        ]
+        kept = []
+        for (name, record), (_, proof_now) in zip(self.records.items(), measurements, strict=True):
+            if (proof := proof_now()).withheld:
+                self.withheld.append(f"the score{f' {name}' * bool(name)} is withheld: {proof.withheld}")
+                continue
+            review = [*record.review, *proof.doubts, *impossible_rates(record)]
+            record = replace(record, proof="compared" if proof.is_compared else "read", review=review)
+            key, setup = self._unshared(record.key), replace(record.setup, **own)
+            kept.append(replace(record, key=key, setup=setup, others_cpu=others_cpu))
+        return kept
 
     def _why_preview(self) -> str | None:
         options, case = self._options, self._case

@@ -11,8 +11,15 @@ from .options import Options
 _REVIEW = "review"
 
 
+def add_reviews(report: Any, reasons: list[str]) -> None:
+    """Those that belong to no score that is kept."""
+    if reasons:
+        report.mangekyo_reviews = [*getattr(report, "mangekyo_reviews", ()), *reasons]
+
+
 def _reasons(report: object) -> list[str]:
-    return [reason for record in scores_on(report) for reason in record.review]
+    doubts = [reason for record in scores_on(report) for reason in record.review]
+    return [*getattr(report, "mangekyo_reviews", ()), *doubts]
 
 
 class Reviews:

@@ -11,6 +11,7 @@ import pytest
 from ..device.selection import PairInfo
 from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
+from ..proof.scrutiny import Scrutiny
 from .benchmark import is_disabled
 from .cooldown import cool_down
 from .items import CASE, CPU, DEVICE, SCORES, is_worker, parameters, uses
@@ -36,6 +37,7 @@ class Runtime:
         self._compiler: Compiler | None = None
         self._test_folder = Path()
         self._test_name = ""
+        self.scrutiny = Scrutiny()
         #: The test, tier and device that ran last. Another worker may have used the device before this one's first.
         self._group: tuple[object, ...] | None = () if is_worker(config) else None
 
@@ -46,7 +48,9 @@ class Runtime:
 
         if isinstance(device, PairInfo):
             raise GpuError("a test takes `gpu` or `gpu_pair`, not both")
-        executor = Executor(device, self.options.settings, self._progress.show, lambda: self._test_name)
+        executor = Executor(
+            device, self.options.settings, self._progress.show, lambda: self._test_name, scrutiny=self.scrutiny
+        )
         with self._lending(executor) as compiler:
             yield Gpu(executor, compiler, lambda: self._test_folder)
 
@@ -55,7 +59,9 @@ class Runtime:
         from ..device.pair import PairExecutor
         from .api.gpu_pair import GpuPair
 
-        executor = PairExecutor(pair, self.options.settings, self._progress.show, lambda: self._test_name)
+        executor = PairExecutor(
+            pair, self.options.settings, self._progress.show, lambda: self._test_name, self.scrutiny
+        )
         with self._lending(executor) as compiler:
             yield GpuPair(executor, compiler, lambda: self._test_folder)
 
@@ -83,6 +89,7 @@ class Runtime:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._test_folder = item.path.parent
         self._test_name = item.name
+        self.scrutiny.has_scores = uses(item, SCORES) and not is_disabled(self._config)
         self._progress.start(item.name)
         if self.options.seconds == math.inf and uses(item, CPU):
             pytest.skip("--gpu-time inf runs until the window is closed, and the CPU has no picture to show")

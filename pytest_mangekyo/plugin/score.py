@@ -114,7 +114,7 @@ class Score:
             raise TypeError("score(): give by= or per_pass=, not both")
         if period and cold:
             raise TypeError("score(): give cold= or period=, not both")
-        name = self._pending.unused_name(name, cold)
+        name = self._pending.unused_name(name, cold, job)
         declared = declare(work, scale, by, unit, limit, info, details, curves, review, preview)
         if is_disabled(self._item.config):
             return given if is_timed else given.run()
@@ -123,7 +123,7 @@ class Score:
         timed = given if is_timed else given._measure_watched(schedule, canary) if canary else given._measure(schedule)
         # A fixed window is a contract about sustained work, so its slow stretches count.
         statistic = "median" if is_timed or timed._measurement.schedule.precision else "mean"
-        self._pending.keep(name, timed._measurement, statistic, declared)
+        self._pending.keep(name, timed, statistic, declared)
         return timed
 
     @skips_on_a_lack
@@ -149,7 +149,7 @@ class Score:
             raise TypeError("the two jobs of versus() must be jobs made by the same gpu, or by cpu.job()")
         if not isinstance(names, tuple | list) or len(names) != 2 or str(names[0]) == str(names[1]):
             raise ValueError(f"versus(): names= takes two different names, not {names!r}")
-        labels = [self._pending.unused_name(name, cold) for name in names]
+        labels = [self._pending.unused_name(name, cold, job) for name, job in zip(names, (first, second), strict=True)]
         if options := work.keys() & inspect.signature(self.__call__).parameters.keys() - {"job", "work"}:
             raise TypeError(f"versus() has no {min(options)}=, which would be taken for work done in each frame")
         declared = declare(work, scale, by, unit, info=info, details=details)
@@ -164,13 +164,13 @@ class Score:
             check_part(by, each)
         ratio, low, high = speed_ratio(*(each.timing.part(by).rounds for each in (one, other)))
         statistic = "median" if usual.precision else "mean"
-        self._pending.keep(labels[0], one, statistic, declared)
+        self._pending.keep(labels[0], results[0], statistic, declared)
         # JSON has no infinity.
         interval = {"low": low, "high": high} if low else {}
         span = f"{low:.3f} to {high:.3f}" if low else "too few rounds for an interval"
         info, details = {"speed": f"{ratio:.3f}x {names[0]} ({span})"}, {"ratio": ratio, **interval}
         compared = replace(declared, info=declared.info | info, details=declared.details | details)
-        self._pending.keep(labels[1], other, statistic, compared)
+        self._pending.keep(labels[1], results[1], statistic, compared)
         return Versus(results[0], results[1], ratio, low, high)
 
     def _schedule(self) -> Schedule:

@@ -12,6 +12,7 @@ from .benchmark import BenchmarkBridge
 from .items import is_worker, scores_on
 from .options import Options
 from .regressions import Regressions
+from .reviews import add_reviews
 from .score import Score
 from .summary import slow_twins, tables
 
@@ -58,6 +59,7 @@ class Scoreboard:
         report = yield
         if _PROVEN in item.stash:
             report.mangekyo_scores = item.stash[_PROVEN]
+            add_reviews(report, item.stash[SCORE]._pending.withheld)
             del item.stash[_PROVEN]
         return report
 

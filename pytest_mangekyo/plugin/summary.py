@@ -9,7 +9,7 @@ from ..measure.record import ScoreRecord
 from ..text import counted, printable, table
 from ..units import energy_text, number_text
 
-_COLUMNS = ("case", "device", "score", "noise", "kind", "notes")
+_COLUMNS = ("case", "device", "score", "noise", "proof", "kind", "notes")
 
 
 def tables(records: Sequence[ScoreRecord]) -> Iterator[tuple[str, bool]]:
@@ -58,6 +58,7 @@ def _row(record: ScoreRecord, shared: Sequence[str]) -> tuple[str, ...]:
         record.place,
         score,
         "n/a" if record.noise is None else f"{record.noise:.1%}",
+        record.proof,
         f"preview ({record.preview_reason})" if is_explained else record.kind,
         ", ".join(notes),
     )

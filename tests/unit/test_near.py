@@ -116,3 +116,42 @@ def test_digest_is_of_the_values_whatever_their_layout():
 def test_digest_ignores_padding():
     padded = np.dtype({"names": ["a"], "formats": ["u1"], "itemsize": 4})
     assert digest(np.frombuffer(b"\1abc", padded)) == digest(np.frombuffer(b"\1xyz", padded))
+
+
+WIDE = st.integers(-3, 3).flatmap(
+    lambda off: st.sampled_from([sign * 2**power + off for sign in (1, -1) for power in (0, 53, 54, 62, 63, 64, 80)])
+)
+
+
+def spellings(number):
+    """Every way to give it, beside a small integer, with the value that each then has."""
+    yield [number, 1], number
+    yield [number, 1.0], number
+    yield np.array([number, 1], object), number
+    yield np.float64([number, 1]), int(float(number))
+    for dtype in (np.int64, np.uint64):
+        if np.iinfo(dtype).min <= number <= np.iinfo(dtype).max:
+            yield np.array([number, 1], dtype), number
+            yield [dtype(number), np.int8(1)], number
+
+
+@given(WIDE, st.one_of(WIDE, st.integers(-2, 2)))
+def test_every_mix_of_wide_integers_and_floats_is_exact(number, off):
+    for actual, got in spellings(number):
+        for expected, wanted in spellings(number + off):
+            distance = abs(got - wanted)
+            assert actual == near(expected, atol=distance)
+            assert not distance or actual != near(expected, atol=distance - 1)
+            if not isinstance(actual[1], float):
+                assert (actual == near(expected, ulp=1)) == (distance <= 1)
+
+
+def test_wide_integers_among_fractions_infinities_and_nan():
+    assert near([2**63 + 1, 0.75], ulp=1) != [2**63 + 1, 0.5]
+    assert near([2**63 + 1, 0.75, np.inf], atol=0.25) == [2**63 + 1, 0.5, np.inf]
+    assert np.float64([np.inf]) != near([10**400], rtol=1)
+    assert np.float64([np.finfo(float).max]) != near([10**400], ulp=1)
+    assert "1 of 2 values are NaN" in why([2**64, np.nan], near([2**64, 1], atol=1))
+    assert "got 9007199254740993, expected 9007199254740992.0 (off by 1)" in why(
+        np.int64([2**53 + 1]), near([2.0**53], atol=0)
+    )

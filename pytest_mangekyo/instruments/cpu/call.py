@@ -5,7 +5,7 @@ import inspect
 import itertools
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -16,6 +16,8 @@ from ...job.result import Result
 from ...measure.clock import Reading
 from ...measure.measurement import Measurement
 from ...measure.schedule import Schedule
+from ...proof.drift import NonFinite
+from .evidence import CallEvidence, non_finite_by_name
 
 __tracebackhide__ = explains_itself
 
@@ -40,6 +42,13 @@ def _with_copies(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {name: copies.get(id(value), value) for name, value in arguments.items()}
 
 
+def seconds_on_copies(function: Callable[..., object], arguments: Mapping[str, Any]) -> float:
+    copies = _with_copies(arguments)
+    started = time.perf_counter()
+    function(**copies)
+    return time.perf_counter() - started
+
+
 class Call(Job):
     """Made by `cpu.job`. One frame is one call."""
 
@@ -52,7 +61,8 @@ class Call(Job):
         super().__init__(executor, ())
         self._function = function
         self._arguments = _with_copies(arguments)
-        self._was_read = False
+        # Shared with its fresh() twin.
+        self._evidence = CallEvidence()
 
     def then(self, *others: Job) -> NoReturn:
         raise TypeError("then() chains shaders; on the CPU, write one function that calls the others")
@@ -90,11 +100,29 @@ class Calling:
         self.frames = 0
         self.returned: object = None
         self._call = partial(job._function, **self.arguments)
-        self.play(1)
+        first = self.play(1)
+        self.first_seconds = first.seen_done - first.submitted
         # Noted now as well as later, since work in place may come back to where it began.
         self._written = {name for name in self.arguments if self._differs(name)}
+        self.first_non_finite = self.non_finite()
+
+    def non_finite(self) -> dict[str, NonFinite]:
+        return non_finite_by_name({name: self.arguments[name] for name in self._written} | {"returned": self.returned})
+
+    @property
+    def changes_an_array(self) -> bool:
+        return bool(self._written)
+
+    def restore(self) -> None:
+        """Gives the arrays their first contents again."""
+        for name, array in self.arguments.items():
+            if array is not self.job._arguments[name]:
+                array[...] = self.job._arguments[name]
 
     def play(self, frames: int) -> Reading:
+        """A fresh job must be played a frame at a time."""
+        if self.job._is_fresh and self.frames:
+            self.restore()
         call, returned = self._call, None
         started = time.perf_counter()
         for _ in itertools.repeat(None, frames):
@@ -120,18 +148,22 @@ class Called(Result):
     """Gives each array argument by its name, and the last call's value as `returned`."""
 
     def __init__(self, calling: Calling, measurement: Measurement | None) -> None:
-        super().__init__(calling.frames, {}, (), np.asarray, lambda buffer: None, measurement)
-        self._calling = calling
+        super().__init__(calling.frames, {}, (), np.asarray, lambda *read: None, measurement)
+        self._is_fresh = calling.job._is_fresh
+        self._calling, self._run = calling, object()
+        self._wrote = cache(calling.wrote)
 
     @property
     def returned(self) -> Any:
-        self._calling.job._was_read |= self._calling.returned is not None
-        return self._calling.returned
+        if (returned := self._calling.returned) is not None:
+            self._calling.job._evidence.note_read(self._run, "returned", returned)
+        return returned
 
     def __getitem__(self, key: object) -> np.ndarray:
         calling = self._calling
         arrays = {name: value for name, value in calling.arguments.items() if isinstance(value, np.ndarray)}
         if not isinstance(key, str) or key not in arrays:
             raise KeyError(f"{calling.job._name} was given no array {key!r}; it has {', '.join(arrays) or 'none'}")
-        calling.job._was_read = calling.job._was_read or calling.wrote(key)
+        if self._wrote(key):
+            calling.job._evidence.note_read(self._run, key, arrays[key])
         return arrays[key]

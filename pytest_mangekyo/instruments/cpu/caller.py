@@ -4,7 +4,7 @@ import itertools
 import platform
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,10 +15,11 @@ from ...errors import explains_itself
 from ...info import DeviceInfo
 from ...job.result import Result
 from ...measure.clock import Clock
-from ...measure.measurement import Measurement
+from ...measure.measurement import Measurement, Proof
 from ...measure.schedule import Progress, Schedule, Timing
 from ...measure.timed_run import TimedRun
-from .call import Called, Calling
+from ...proof import drift
+from .call import Call, Called, Calling, seconds_on_copies
 from .errors import CpuError
 from .outcome import Notify
 
@@ -41,7 +42,7 @@ def _seconds(calling: Calling, frames: int) -> float:
 def _frame_seconds(calling: Calling, round_seconds: float) -> float:
     """From ever more frames at once, since a single short one is mostly the reading of the clock."""
     frames = 1
-    while (fit := round_seconds / (seconds := _seconds(calling, frames))) > 2 * frames:
+    while (fit := round_seconds / (seconds := _seconds(calling, frames))) > 2 * frames and not calling.job._is_fresh:
         frames = min(int(fit), _GROWTH * frames)
     return seconds
 
@@ -56,8 +57,8 @@ class Caller:
 
     def run(self, job: Any, frames: int) -> Result:
         calling = Calling(job)
-        if frames > 1:
-            calling.play(frames - 1)
+        while calling.frames < frames:
+            calling.play(1 if job._is_fresh else frames - 1)
         return Called(calling, None)
 
     def measure(self, jobs: Sequence[Any], schedule: Schedule, canary: object = None) -> list[Result]:
@@ -76,10 +77,31 @@ class Caller:
                 raise CpuError(
                     f"no score without proof: {job._name} returned nothing and changed none of its array arguments"
                 )
-            was_read = partial(getattr, job, "_was_read")
-            measurement = Measurement(job._name, self.info, schedule, timing, job._programs, was_read)
+            was_read, examine = job._evidence.was_read, partial(self._examine, job, schedule, timing.median)
+            measurement = Measurement(job._name, self.info, schedule, timing, job._programs, was_read, examine=examine)
             results.append(Called(calling, measurement))
         return results
+
+    def _examine(self, job: Call, schedule: Schedule, usual: float, timed: Called) -> Callable[[], Proof]:
+        calling = timed._calling
+        first, last = calling.first_non_finite, calling.non_finite()
+        was_slower = calling.first_seconds >= drift.MUCH_FASTER * usual
+        may_drift = was_slower and calling.changes_an_array and not (job._is_fresh or schedule.period)
+
+        # Only once the test has ended, since a function may count its calls.
+        def proof() -> Proof:
+            ratio = self._speed_up(calling, usual) if may_drift else None
+            doubt = drift.faster_on_its_output(job._name, ratio) if ratio else None
+            return job._evidence.proof(first, last, job._is_fresh, doubt)
+
+        return proof
+
+    def _speed_up(self, timed: Calling, usual: float) -> float | None:
+        one_call = partial(seconds_on_copies, timed.job._function)
+        # By now the test may have closed something that the function needs.
+        with self._exclusively(self.info), suppress(Exception):
+            return drift.speed_up(partial(one_call, timed.job._arguments), partial(one_call, timed.arguments), usual)
+        return None
 
     def _timings(
         self, callings: Sequence[Calling], schedule: Schedule, between: Callable[[], object] | None
@@ -100,7 +122,8 @@ class Caller:
         phase: str,
     ) -> list[Timing]:
         """Each gets the same number of rounds. `between` runs before every frame, outside the clock."""
-        sizes = [1 if between else max(1, int(schedule.round_seconds / pace)) for pace in paces]
+        singly = between or any(calling.job._is_fresh for calling in callings)
+        sizes = [1 if singly else max(1, int(schedule.round_seconds / pace)) for pace in paces]
         if schedule.frames:
             sizes = [min(sizes)] * len(sizes)
         clock = Clock(0, 0, "a call from Python")

@@ -1,0 +1,189 @@
+"""What the test's source does with a value.
+
+An array carries no mark of where it came from, and a bool none of whether anybody looked at it. The statements that
+are running can tell both. Where there is no source, they tell nothing.
+"""
+
+import ast
+import functools
+import linecache
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import NamedTuple
+
+_OURS = tuple(f"pytest_mangekyo.{name}." for name in ("device", "instruments", "job", "measure", "plugin", "proof"))
+_RUNNERS = ("_pytest.", "pluggy.", "hypothesis.")
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+class Place(NamedTuple):
+    code: CodeType
+    line: int
+
+    def __str__(self) -> str:
+        return f"{Path(self.code.co_filename).name}:{self.line}"
+
+
+#: The test's own calls that are under way, the innermost first.
+Stack = tuple[Place, ...]
+
+
+def stack() -> Stack:
+    places = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame and not (module := str(frame.f_globals.get("__name__"))).startswith(_RUNNERS):
+        if not module.startswith(_OURS):
+            places.append(Place(frame.f_code, frame.f_lineno or 0))
+        frame = frame.f_back
+    return tuple(places)
+
+
+@dataclass(frozen=True, eq=False)
+class _Statement:
+    """Of a compound statement, only the head."""
+
+    node: ast.stmt
+    parts: Sequence[ast.AST]
+    #: The statements that hold it, the outermost first.
+    around: tuple[ast.stmt, ...]
+
+    @functools.cached_property
+    def lines(self) -> range:
+        return range(self.node.lineno, 1 + max(getattr(part, "end_lineno", 0) for part in self.parts or [self.node]))
+
+    @functools.cached_property
+    def function(self) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+        return next((node for node in reversed(self.around) if isinstance(node, _FUNCTIONS)), None)
+
+    @functools.cached_property
+    def loaded(self) -> set[str]:
+        return {part.id for part in self.parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)}
+
+    @functools.cached_property
+    def stored(self) -> set[str]:
+        """With the containers that it fills, by `name[key] = ...` or `name.append(...)`."""
+        holders = [part for part in self.parts if isinstance(getattr(part, "ctx", None), ast.Store)]
+        holders += [part for part in self.parts if isinstance(part, ast.Attribute) and part.attr == "append"]
+        return {name.id for part in holders if isinstance(name := getattr(part, "value", part), ast.Name)}
+
+    @functools.cached_property
+    def called(self) -> set[str]:
+        calls = (part.func for part in self.parts if isinstance(part, ast.Call))
+        return {getattr(function, "attr", None) or getattr(function, "id", "") for function in calls}
+
+    @property
+    def asserts(self) -> bool:
+        return isinstance(self.node, ast.Assert) or any(name.startswith("assert") for name in self.called)
+
+
+def _flattened(node: ast.AST, around: tuple[ast.stmt, ...] = ()) -> Iterator[_Statement]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt):
+            heads = (head for head in ast.iter_child_nodes(child) if isinstance(head, ast.expr | ast.withitem))
+            yield _Statement(child, [part for head in heads for part in ast.walk(head)], around)
+            yield from _flattened(child, (*around, child))
+        elif isinstance(child, ast.ExceptHandler | ast.match_case):
+            yield from _flattened(child, around)
+
+
+@functools.lru_cache(64)
+def _statements_in(file: str) -> list[_Statement]:
+    try:
+        return list(_flattened(ast.parse("".join(linecache.getlines(file)))))
+    except (SyntaxError, ValueError):
+        return []
+
+
+@functools.lru_cache(1024)
+def _at(file: str, line: int) -> tuple[list[_Statement], list[_Statement]]:
+    """The statements on a line, and all those of their function."""
+    every = [one for one in _statements_in(file) if not isinstance(one.node, (*_FUNCTIONS, ast.ClassDef))]
+    here = [one for one in every if line in one.lines]
+    return here, [one for one in every if here and one.function is here[-1].function]
+
+
+@functools.lru_cache(1024)
+def sources_of(calls: Stack) -> list[tuple[Place, CodeType | None]]:
+    """The lines that the running statement's values come from, each with the function that the line has called."""
+    found: list[tuple[Place, CodeType | None]] = []
+    callee = None
+    for code, line in calls:
+        here, others = _at(code.co_filename, line)
+        feeding, names = set(here), {name for one in here for name in one.loaded}
+        while more := {one for one in others if one.stored & names and one.node.lineno < line} - feeding:
+            feeding |= more
+            names.update(*(one.loaded for one in more))
+        found += [(Place(code, number), callee) for one in feeding for number in one.lines]
+        takes = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        # A comprehension or a lambda is part of its caller's statement.
+        if not (names.intersection(takes) or code.co_name.startswith("<")):
+            break
+        callee = code
+    return found
+
+
+def _users_of(calls: Stack) -> Iterator[_Statement]:
+    """The running statement, and those that its value goes on to."""
+    for code, line in calls:
+        here, others = _at(code.co_filename, line)
+        users, names = list(here), {name for one in here for name in one.stored}
+        for one in others:
+            if one.node.lineno > line and one.loaded & names:
+                users.append(one)
+                names |= one.stored
+        yield from users
+        if not (code.co_name.startswith("<") or any(isinstance(one.node, ast.Return) for one in users)):
+            return
+
+
+def is_asserted(calls: Stack) -> bool:
+    return any(one.asserts for one in _users_of(calls))
+
+
+def is_asserted_equal(calls: Stack) -> bool:
+    return any(_demands_equality(one) for one in _users_of(calls))
+
+
+def may_be_false(calls: Stack) -> bool:
+    """Whether a test that passes has meant the running comparison to fail, as `assert not a == b` does."""
+    for code, line in calls:
+        here = _at(code.co_filename, line)[0]
+        contexts = (item for one in here for node in one.around if isinstance(node, ast.With) for item in node.items)
+        if any("raises" in ast.unparse(item).lower() for item in contexts):
+            return True
+    users = list(_users_of(calls))
+    # A plain `assert a == b` has failed, and the test has swallowed that.
+    return any(one.asserts for one in users) and not _demands_equality(users[0])
+
+
+def is_cut(calls: Stack, name: str) -> bool:
+    """Whether the test takes an index or a slice of the output `name` that it is reading."""
+    users = list(_users_of(calls))
+    names = {stored for one in users for stored in one.stored}
+
+    def is_output(node: ast.AST) -> bool:
+        if isinstance(node, ast.Name):
+            return node.id in names
+        if isinstance(node, ast.Attribute):
+            return node.attr == name or is_output(node.value)
+        # `result[buffer]`, or a method such as `ravel()`.
+        return isinstance(node, ast.Subscript) or (isinstance(node, ast.Call) and is_output(node.func))
+
+    return any(isinstance(part, ast.Subscript) and is_output(part.value) for one in users for part in one.parts)
+
+
+def _demands_equality(statement: _Statement) -> bool:
+    def demands(test: ast.expr) -> bool:
+        if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
+            return all(map(demands, test.values))
+        if not isinstance(test, ast.Compare):
+            return False
+        # Not `sum(row == near(...) for row in rows) == 3`.
+        inner = [node for node in ast.walk(test) if isinstance(node, ast.Compare)]
+        return len(inner) == 1 and all(isinstance(operator, ast.Eq) for operator in test.ops)
+
+    node = statement.node
+    return demands(node.test) if isinstance(node, ast.Assert) else "assertEqual" in statement.called
