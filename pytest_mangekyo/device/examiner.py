@@ -16,6 +16,7 @@ from ..measure.checks import Checks, Seen
 from ..measure.measurement import Examine, Proof
 from ..proof import drift
 from ..proof.drift import NonFinite
+from ..proof.scrutiny import Scrutiny
 from ..proof.values import has_floats, value_size
 from ..shader.access import Access
 from ..text import counted
@@ -41,9 +42,8 @@ class _Ending:
 
 
 class Examiner:
-    def __init__(self, executor: "Executor", is_wanted: Callable[[], bool]) -> None:
-        """Unless it `is_wanted`, it only keeps track of inputs."""
-        self._executor, self._is_wanted = executor, is_wanted
+    def __init__(self, executor: "Executor", scrutiny: Scrutiny) -> None:
+        self._executor, self._scrutiny = executor, scrutiny
         self._inputs = Inputs(executor)
         self.start_over()
 
@@ -60,7 +60,7 @@ class Examiner:
 
     def before(self, job: Job, steps: Sequence[Step], *, is_timed: bool) -> Spare | None:
         """Call it once the job's buffers are in place. It returns what a fresh job starts each frame from."""
-        suspects = suspects_of(job, self._inputs) if self._is_wanted() else []
+        suspects = suspects_of(job, self._inputs) if self._scrutiny.has_scores else []
         if any(job._bits not in self._masks.get(buffer, ()) for buffer in suspects):
             found = leftovers(self._executor, job, steps, suspects, self._inputs)
             for buffer in suspects:
@@ -73,22 +73,27 @@ class Examiner:
             )
         return self._inputs.spare(job._restored) if job._restored else None
 
-    def reader(self, job: Job) -> Callable[[Buffer, str | None, np.ndarray], None]:
+    def reader(self, job: Job) -> Callable[[Buffer, str | None, np.ndarray], np.ndarray]:
         """For the result of the run that has just ended: notes that the test has read a buffer, by some name."""
         run, ran, labels = object(), job._bits, job._labels
         made_by = {buffer: buffer._made_by for buffer in job._written}
         masks = {buffer: self._masks.get(buffer, {}).get(ran) for buffer in made_by}
 
-        def note(buffer: Buffer, name: str | None, array: np.ndarray) -> None:
-            if buffer not in made_by or not self._is_wanted():
-                return
+        def note(buffer: Buffer, name: str | None, array: np.ndarray) -> np.ndarray:
+            rehearsal = self._scrutiny.rehearsal
+            if buffer not in made_by or not (self._scrutiny.has_scores or rehearsal):
+                return array
             if (seen := self._seen.get((run, buffer._id))) is None:
                 seen = Seen(name or labels.get(buffer, "a buffer"), buffer._id, made_by[buffer], ran, run)
                 self._seen[run, buffer._id] = seen
                 self._non_finite[seen] = drift.non_finite(array)
                 if (mask := masks[buffer]) is not None:
                     self._leftovers[seen] = (mask, value_size(buffer.dtype))
-            self.checks.note_read(seen, array)
+                if rehearsal:
+                    rehearsal.note_read(job, buffer, seen, array)
+            shown = rehearsal.shown(seen, array) if rehearsal else array
+            self.checks.note_read(seen, shown)
+            return shown
 
         return note
 

@@ -61,8 +61,8 @@ class Executor:
         #: The passes that something which this test has read depends on, a bit for each.
         self._seen = 0
         self.is_closed = False
-        self.scrutiny = wanted = scrutiny or Scrutiny()
-        self.examiner = Examiner(self, lambda: wanted.has_scores)
+        self.scrutiny = scrutiny or Scrutiny()
+        self.examiner = Examiner(self, self.scrutiny)
 
     def run(self, job: Job, frames: int) -> Result:
         steps = self.prepare(job)
@@ -87,6 +87,10 @@ class Executor:
             raise ValueError("the canary writes nothing that could be compared")
         watch = (self.prepare(canary), compared) if canary else None
         starts = [self.examiner.before(job, own, is_timed=True) for job, own in zip(jobs, steps, strict=False)]
+        if rehearsal := self.scrutiny.rehearsal:
+            schedule = rehearsal.shortest(schedule)
+            if canary:
+                rehearsal.note_canary(canary)
         # Presenting one of two rivals would burden the other.
         viewing = Viewing(self.connection, self._test(), schedule, picture_of(jobs[0]) if len(jobs) == 1 else None)
         schedule = viewing.schedule
@@ -163,14 +167,18 @@ class Executor:
         try:
             if self.connection.is_open and self._resident:
                 self._keep_results(self._changed)
-                for buffer in filter(None, (self._resident[number]() for number in self._changed)):
-                    if buffer._outlasts_a_test:
-                        buffer._initial = self._contents(self._generation, {}, buffer)
+                if not self.scrutiny.rehearsal:
+                    self.save_buffers()
                 self.connection.session.backend.release()
         finally:
             self._forget_buffers()
             self._seen = 0
             self.examiner.start_over()
+
+    def save_buffers(self) -> None:
+        for buffer in filter(None, [self._resident[number]() for number in self._changed]):
+            if buffer._outlasts_a_test:
+                buffer._initial = self._contents(self._generation, {}, buffer)
 
     def abandon(self) -> None:
         """Stops at once, whatever the device is doing."""
@@ -210,19 +218,27 @@ class Executor:
             if buffer._id not in self._resident or buffer._id in stale:
                 self._upload(buffer, labels.get(buffer, "buffer"))
         self._changed |= written
-        return job._steps
+        rehearsal = self.scrutiny.rehearsal
+        return (rehearsal.steps_of(job) or self.prepare(self._idle)) if rehearsal else job._steps
+
+    @cached_property
+    def _idle(self) -> Job:
+        """Stands in for a job of which no pass is left."""
+        return eviction(self, 0)
 
     def result(self, job: Job, frames: int, measurement: Measurement | None, play: Play) -> Result:
         job._note_run(frames)
+        if rehearsal := self.scrutiny.rehearsal:
+            rehearsal.note_run(job, is_only_timed=bool(measurement and not measurement.schedule.is_scored))
         made_by = {buffer: buffer._made_by for buffer in job._buffers}
         untouched = {buffer: buffer._initial for buffer in job._buffers if buffer._id not in self._changed}
 
         note_read = self.examiner.reader(job)
 
-        def on_read(buffer: Buffer, name: str | None, array: np.ndarray) -> None:
-            note_read(buffer, name, array)
+        def on_read(buffer: Buffer, name: str | None, array: np.ndarray) -> np.ndarray:
             self._seen |= made_by[buffer]
             self.replay_log.looked_at(play)
+            return note_read(buffer, name, array)
 
         download = partial(self._contents, self._generation, untouched)
         result = Result(frames, job._outputs, job._buffers, download, on_read, measurement)

@@ -75,6 +75,10 @@ class PairExecutor:
     def lock(self) -> None:
         self.members[0].lock()
 
+    def save_buffers(self) -> None:
+        for member in self.members:
+            member.save_buffers()
+
     def end_test(self) -> None:
         try:
             self.members[1].empty()

@@ -2,6 +2,7 @@
 
 import copy
 import operator
+import weakref
 from collections.abc import Sequence
 from functools import cached_property, reduce
 from typing import Protocol
@@ -9,6 +10,7 @@ from typing import Protocol
 from ..errors import explains_itself
 from ..info import DeviceInfo
 from ..measure.schedule import Schedule
+from ..measure.statements import Stack, stack
 from ..shader.access import Access
 from .arguments import Output
 from .chain import PassChain
@@ -18,6 +20,9 @@ from .resources import Buffer
 from .result import Result
 
 __tracebackhide__ = explains_itself
+
+#: Where in the test each pass was made.
+MADE_AT: weakref.WeakKeyDictionary[Pass, Stack] = weakref.WeakKeyDictionary()
 
 
 class JobRunner(Protocol):
@@ -34,6 +39,8 @@ class Job:
     def __init__(self, executor: JobRunner, passes: tuple[Pass, ...] | PassChain) -> None:
         self._executor = executor
         self._chain = passes if isinstance(passes, PassChain) else PassChain(passes)
+        for step in passes if isinstance(passes, tuple) else ():
+            MADE_AT.setdefault(step, stack())
         #: Those that get their input back before each frame.
         self._restored: frozenset[Buffer] = frozenset()
         self._is_fresh = False

@@ -27,7 +27,7 @@ class Result:
         outputs: Mapping[str, Output],
         buffers: Iterable[Buffer],
         download: Callable[[Buffer], np.ndarray],
-        on_read: Callable[[Buffer, str | None, np.ndarray], None],
+        on_read: Callable[[Buffer, str | None, np.ndarray], np.ndarray],
         measurement: Measurement | None,
     ) -> None:
         self.frames = frames
@@ -48,8 +48,7 @@ class Result:
             raise KeyError(f"the job has no buffer {key!r}; it has {', '.join(self._outputs)}")
         if buffer._scratch:
             raise KeyError(f"{key!r} is a scratch buffer, which stays on the device: check it with another job")
-        array = self._fetch(buffer)
-        self._on_read(buffer, key if isinstance(key, str) else None, array)
+        array = self._on_read(buffer, key if isinstance(key, str) else None, self._fetch(buffer))
         return array if member is None else array[member]
 
     def __getattr__(self, name: str) -> np.ndarray:

@@ -14,6 +14,7 @@ from .fixtures import _mangekyo_device, _mangekyo_scores, gpu, gpu_artifacts, sc
 from .fleet import Fleet
 from .goldens import Goldens
 from .items import is_worker
+from .mutation import Mutation
 from .outcomes import Outcomes
 from .pairs import _mangekyo_pair, gpu_pair
 from .ptx import PtxCases, _mangekyo_cuda, ptx
@@ -53,6 +54,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "formal: score contracts, which run only when -m names formal",
         "workload(contract, quick=, formal=, allowed=, load=, rules=): a versioned workload with a case for each tier",
         "inference: the shipped transformer kernels, caches and speculative decoding",
+        "no_gpu_mutate(reason): exempts a test from --gpu-mutate",
     ):
         config.addinivalue_line("markers", marker)
     chosen = options.read(config)
@@ -78,6 +80,8 @@ def pytest_configure(config: pytest.Config) -> None:
     ]
     if chosen.settings.captures_folder:
         parts.append(Captures(runtime))
+    if chosen.mutate:
+        parts.append(Mutation(runtime))
     if not is_worker(config):
         parts += [regressions, Skips(), Saving(bridge, outcomes)]
         if config.getoption("dist", "no") == "each":

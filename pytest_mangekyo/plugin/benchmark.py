@@ -2,7 +2,8 @@
 
 import contextlib
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
@@ -33,6 +34,15 @@ def settings(item: pytest.Item) -> dict[str, Any]:
 def has_own_row(benchmark: Any) -> bool:
     """Whether the test also called `benchmark` itself."""
     return bool(benchmark._mode)
+
+
+@contextmanager
+def rows_forgotten(config: pytest.Config) -> Iterator[None]:
+    """Those that plain benchmarks add meanwhile."""
+    rows = _session(config).benchmarks
+    length = len(rows)
+    yield
+    del rows[length:]
 
 
 def mark_used(benchmark: Any) -> None:

@@ -154,6 +154,12 @@ def add(parser: pytest.Parser) -> None:
         help="Where pictures go, such as those of a failed image comparison, and captures. "
         "Default: pytest's cache for pictures, and Mangekyo's captures folder.",
     )
+    group.addoption(
+        "--gpu-mutate",
+        dest="mangekyo_mutate",
+        action="store_true",
+        help="Run each GPU test again with its work damaged in several ways, and fail it if it still passes.",
+    )
     _add_windows_and_captures(group)
 
 

@@ -25,6 +25,7 @@ class Options:
     settings: Settings
     formal: bool
     strict: bool
+    mutate: bool
     #: The share by which a score may be slower than its baseline.
     regression: float | None
     cooldown: float
@@ -69,6 +70,15 @@ def read(config: pytest.Config) -> Options:
         raise pytest.UsageError("give --gpu-time or --gpu-frames, not both")
     if option.mangekyo_gpu is not None and not option.mangekyo_gpu.strip():
         raise pytest.UsageError(f"{SHORT} is empty: give all, hardware, software, an index or part of a name")
+    keeping_damage = {
+        "--snapshot-update": config.getoption("update_snapshots", False),
+        "--gpu-window": option.mangekyo_window,
+        "--gpu-capture": option.mangekyo_capture is not None,
+        "--gpu-capture-failed": option.mangekyo_capture_failed,
+    }
+    for name, is_given in keeping_damage.items():
+        if is_given and option.mangekyo_mutate:
+            raise pytest.UsageError(f"give --gpu-mutate or {name}, not both: it would be given damaged output")
     sources = {
         SHORT: option.mangekyo_gpu or "",
         ENVIRONMENT: os.environ.get(ENVIRONMENT, ""),
@@ -85,6 +95,7 @@ def read(config: pytest.Config) -> Options:
         settings=_settings(config),
         formal="formal" in re.split(r"[\s()]+", option.markexpr),
         strict=option.mangekyo_strict,
+        mutate=option.mangekyo_mutate,
         regression=option.mangekyo_regression,
         cooldown=option.mangekyo_cooldown,
         features="+".join(sorted(set(option.mangekyo_features))),

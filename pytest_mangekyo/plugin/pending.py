@@ -19,6 +19,7 @@ from .benchmark import has_own_row, settings
 from .cases import Case
 from .items import CASE, CUDA, DEVICE, id_without, parameters
 from .options import Options
+from .runtime import RUNTIME
 
 __tracebackhide__ = explains_itself
 
@@ -48,6 +49,8 @@ class PendingScores:
         measurement: Measurement = timed._measurement
         if self._is_closed:
             pytest.fail("score() was called after the test's body had ended, too late to be recorded", pytrace=False)
+        if self._item.config.stash[RUNTIME].scrutiny.rehearsal:
+            return
         check_part(declared.by, measurement)
         item, case = self._item, self._case
         why_preview = self._why_preview() or declared.preview or measurement.why_preview

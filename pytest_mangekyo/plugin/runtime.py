@@ -89,7 +89,7 @@ class Runtime:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._test_folder = item.path.parent
         self._test_name = item.name
-        self.scrutiny.has_scores = uses(item, SCORES) and not is_disabled(self._config)
+        self.scrutiny.has_scores = uses(item, SCORES) and not (is_disabled(self._config) or self.scrutiny.rehearsal)
         self._progress.start(item.name)
         if self.options.seconds == math.inf and uses(item, CPU):
             pytest.skip("--gpu-time inf runs until the window is closed, and the CPU has no picture to show")
@@ -100,7 +100,7 @@ class Runtime:
         if uses(item, DEVICE):
             for executor in self.executors:
                 executor.lock()
-        if self.options.cooldown and uses(item, DEVICE, SCORES):
+        if self.options.cooldown and not self.scrutiny.rehearsal and uses(item, DEVICE, SCORES):
             self._cool_down_for(item)
         return (yield)
 
