@@ -21,6 +21,9 @@ KINDS = {
     "Decoration": "Decoration",
     "ExecutionMode": "ExecutionMode",
     "ExecutionModel": "ExecutionModel",
+    "MemoryModel": "MemoryModel",
+    "MemorySemantics": "MemorySemantics",
+    "Scope": "Scope",
     "SourceLanguage": "SourceLanguage",
     "Storage": "StorageClass",
 }
@@ -33,7 +36,10 @@ def numbers(grammar: Grammar, kind: str) -> dict[str, int]:
     if kind == "Op":
         return {each["opname"].removeprefix("Op"): each["opcode"] for each in grammar["instructions"]}
     (listed,) = (each["enumerants"] for each in grammar["operand_kinds"] if each["kind"] == kind)
-    return {name: each["value"] for each in listed for name in (each["enumerant"], *each.get("aliases", ()))}
+    # A mask's values are text, in hexadecimal.
+    return {
+        name: int(str(each["value"]), 0) for each in listed for name in (each["enumerant"], *each.get("aliases", ()))
+    }
 
 
 def names_in_use() -> set[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -26,6 +27,7 @@ from .lock import DeviceLock
 from .placing import Placement, fetched
 from .replay import Play, ReplayLog, captured_again
 from .viewing import Viewing, capture_stem, picture_of
+from .watcher import Watcher
 
 __tracebackhide__ = explains_itself
 
@@ -63,13 +65,15 @@ class Executor:
         self.is_closed = False
         self.scrutiny = scrutiny or Scrutiny()
         self.examiner = Examiner(self, self.scrutiny)
+        self.watcher = Watcher(self, self.scrutiny)
 
     def run(self, job: Job, frames: int) -> Result:
         steps = self.prepare(job)
         start = self.examiner.before(job, steps, is_timed=False)
         play = self.replay_log.began(job, steps)
-        self.connection.session.run(steps, frames, start.restore if start else None)
-        play.ended(1 if start else frames)
+        with self.watcher.watching(job, steps, frames) as watched:
+            self.connection.session.run(watched, frames, start.restore if start else None)
+            play.ended(1 if start else frames)
         return self.result(job, frames, None, play)
 
     def measure(self, jobs: Sequence[Job], schedule: Schedule, canary: Job | None = None) -> list[Result]:
@@ -95,10 +99,14 @@ class Executor:
         viewing = Viewing(self.connection, self._test(), schedule, picture_of(jobs[0]) if len(jobs) == 1 else None)
         schedule = viewing.schedule
         plays = [self.replay_log.began(job, own_steps) for job, own_steps in zip(jobs, steps, strict=False)]
-        with Recorder(self.sensors) as recorder:
-            timed = self.connection.session.measure(
-                steps, schedule, watch, [one.restore if one else None for one in starts]
-            )
+        restores = [start.restore if start else None for start in starts]
+        with ExitStack() as watching:
+            for number, job in enumerate(jobs):
+                steps[number] = list(watching.enter_context(self.watcher.watching(job, steps[number], None)))
+            if canary and watch:
+                watch = (list(watching.enter_context(self.watcher.watching(canary, watch[0], None))), watch[1])
+            with Recorder(self.sensors) as recorder:
+                timed = self.connection.session.measure(steps, schedule, watch, restores)
         conditions = viewing.finish(self.captures)
         telemetry = recorder.last(sum(timing.wall_seconds for _, timing in timed))
         if telemetry and len(played) > 1:
@@ -174,6 +182,7 @@ class Executor:
             self._forget_buffers()
             self._seen = 0
             self.examiner.start_over()
+            self.watcher = Watcher(self, self.scrutiny)
 
     def save_buffers(self) -> None:
         for buffer in filter(None, [self._resident[number]() for number in self._changed]):
@@ -238,6 +247,7 @@ class Executor:
         def on_read(buffer: Buffer, name: str | None, array: np.ndarray) -> np.ndarray:
             self._seen |= made_by[buffer]
             self.replay_log.looked_at(play)
+            self.scrutiny.doubt(*self.watcher.sanitizer.doubts.get(buffer, ()))
             return note_read(buffer, name, array)
 
         download = partial(self._contents, self._generation, untouched)

@@ -56,7 +56,9 @@ class PairExecutor:
         shown = sharing.composed if sharing.composed.dtype != "uint32" else None
         viewing = Viewing(connection, self._test(), schedule, shown, LEAST_FLIGHTS[sharing.mode])
         plays = [member.replay_log.began(job, own) for member, job, own in zip(members, jobs, steps, strict=True)]
-        frames, timing, alone = connection.session.share(steps, sharing, viewing.schedule)
+        first, second = (members[seat].watcher.watching(jobs[seat], steps[seat], None) for seat in range(2))
+        with first as own, second as others:
+            frames, timing, alone = connection.session.share([own, others], sharing, viewing.schedule)
         for play in plays:
             play.ended(frames)
         shared = Shared(sharing.mode, {member.info.id: seconds for member, seconds in zip(members, alone, strict=True)})

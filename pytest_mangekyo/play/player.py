@@ -14,7 +14,7 @@ from ..measure.schedule import Progress, Schedule, Timing
 from .canary import Canary
 from .observers import Observers
 from .rounds import Pace, clock_for, play_rounds
-from .slices import Slice, batched, pieces_of
+from .slices import Slice, batched, in_turn, pieces_of
 
 #: Work of unknown cost starts this small and grows by at most this factor from one submission to the next.
 _FIRST_GROUPS, _GROWTH = 16, 8
@@ -48,13 +48,22 @@ class Player:
         #: Puts the frame's input back. It is called before each frame, with nothing queued.
         self.restore: Callable[[], None] | None = None
 
-    def run(self, frames: int) -> None:
+    def run(self, frames: int) -> float:
         self._feel_out()
         repeats = 1
         while (left := frames - self.frames_played) > 0:
             self._report(Progress("running", self.frames_played / frames))
             self._play(min(repeats, left))
             repeats = min(repeats * _GROWTH, self._frames_in(_UNTIMED_ROUND_SECONDS))
+        return self._frame_seconds
+
+    def run_in_order(self, backwards: bool, seconds: float) -> None:
+        """One frame that usually takes `seconds`, with each dispatch in parts that wait for each other."""
+        parts = [part for number, step in enumerate(self._steps) for part in in_turn(number, step, backwards)]
+        # A part may take as long as the whole, whose groups ran side by side.
+        at_once = max(1, int(min(_MOST_DISPATCHES, min(self._limit, self._watchdog.timeout) / seconds)))
+        for start in range(0, len(parts), at_once):
+            self._execute(parts[start : start + at_once], 1)
 
     def once(self) -> None:
         if self._batches:

@@ -51,13 +51,18 @@ class Session:
         if hasattr(self, "backend"):
             self.backend.check()
 
-    def run(self, steps: Steps, frames: int, start: Restore | None = None) -> None:
-        """With a `start`, each frame begins from there."""
+    def run(self, steps: Steps, frames: int, start: Restore | None = None) -> float:
+        """With a `start`, each frame begins from there. Returns about how many seconds one took."""
         with self._players([steps]) as (player,):
             owner = ExitStack()
             player.restore = self._restorer(owner, start) if start else None
-            player.run(frames)
+            seconds = player.run(frames)
             owner.close()
+        return seconds
+
+    def run_in_order(self, steps: Steps, backwards: bool, seconds: float) -> None:
+        with self._players([steps]) as (player,):
+            player.run_in_order(backwards, seconds)
 
     def restore(self, start: Restore) -> None:
         self._restorer(owner := ExitStack(), start)()

@@ -1,9 +1,12 @@
 """Splits a frame into ranges of workgroups, so that no submission trips a display's watchdog."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..job.plan import Piece, Step, Triple
+from ..job.plan import Dispatch, Piece, Step, Triple
+
+_TURNS = 16
 
 
 class Slice(NamedTuple):
@@ -28,6 +31,15 @@ def boxes(start: int, stop: int, groups: Triple) -> Iterator[tuple[Triple, Tripl
             extent = (row, groups[1], left // plane)
         yield (x, y, z), extent
         start += extent[0] * extent[1] * extent[2]
+
+
+def in_turn(number: int, step: Step, backwards: bool) -> list[Slice]:
+    """A dispatch's groups in a few parts. Their size is odd, so that they also part groups that work in pairs."""
+    total = math.prod(step.groups)
+    size = -(-total // _TURNS) | 1 if isinstance(step, Dispatch) and step.divisible else total
+    return [Slice(number, start, min(total, start + size)) for start in range(0, total, size)][
+        :: -1 if backwards else 1
+    ]
 
 
 def batched(timed: Sequence[tuple[Slice, float]], limit: float) -> list[list[Slice]]:

@@ -21,6 +21,7 @@ from .ptx import PtxCases, _mangekyo_cuda, ptx
 from .regressions import Regressions
 from .reviews import Reviews
 from .runtime import RUNTIME, Runtime
+from .sanitizing import Sanitizing
 from .saving import Saving
 from .scoreboard import SCOREBOARD, Scoreboard
 from .signals import Signals
@@ -55,6 +56,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "workload(contract, quick=, formal=, allowed=, load=, rules=): a versioned workload with a case for each tier",
         "inference: the shipped transformer kernels, caches and speculative decoding",
         "no_gpu_mutate(reason): exempts a test from --gpu-mutate",
+        "no_gpu_sanitize(reason): exempts a test from --gpu-sanitize",
     ):
         config.addinivalue_line("markers", marker)
     chosen = options.read(config)
@@ -82,6 +84,8 @@ def pytest_configure(config: pytest.Config) -> None:
         parts.append(Captures(runtime))
     if chosen.mutate:
         parts.append(Mutation(runtime))
+    if chosen.sanitize:
+        parts.append(Sanitizing(runtime))
     if not is_worker(config):
         parts += [regressions, Skips(), Saving(bridge, outcomes)]
         if config.getoption("dist", "no") == "each":

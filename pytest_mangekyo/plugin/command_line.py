@@ -160,6 +160,12 @@ def add(parser: pytest.Parser) -> None:
         action="store_true",
         help="Run each GPU test again with its work damaged in several ways, and fail it if it still passes.",
     )
+    group.addoption(
+        "--gpu-sanitize",
+        dest="mangekyo_sanitize",
+        action="store_true",
+        help="Fail a test whose shader goes out of bounds, reads what nothing wrote, or has a race. No score is kept.",
+    )
     _add_windows_and_captures(group)
 
 

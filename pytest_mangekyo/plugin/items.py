@@ -33,6 +33,16 @@ def id_without(item: pytest.Item, *parts: str) -> str:
     return remaining[1:-1]
 
 
+def exemption(item: pytest.Item, marker: str) -> str | None:
+    """The reason that the marker gives, if the test has it."""
+    if not (found := item.get_closest_marker(marker)):
+        return None
+    reason = next(iter(found.args), found.kwargs.get("reason"))
+    if not (isinstance(reason, str) and reason.strip()):
+        pytest.fail(f'{marker} needs a reason, as in @pytest.mark.{marker}("why")', pytrace=False)
+    return reason
+
+
 def is_worker(config: pytest.Config) -> bool:
     return hasattr(config, "workerinput")
 

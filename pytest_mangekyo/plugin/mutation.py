@@ -14,7 +14,7 @@ from _pytest.runner import runtestprotocol
 
 from ..text import counted, printable
 from .benchmark import rows_forgotten
-from .items import DEVICE, uses
+from .items import DEVICE, exemption, uses
 from .outcomes import reason_of
 from .runtime import Runtime
 
@@ -51,11 +51,11 @@ class Mutation:
         return (yield)
 
     def _findings(self, item: pytest.Item) -> _Findings:
-        if marker := item.get_closest_marker(MARKER):
-            reason = next(iter(marker.args), marker.kwargs.get("reason"))
-            if isinstance(reason, str) and reason.strip():
+        try:
+            if reason := exemption(item, MARKER):
                 return _Findings(exemption=reason)
-            return _Findings(obstacle=f'{MARKER} needs a reason, as in @pytest.mark.{MARKER}("it checks a mean")')
+        except pytest.fail.Exception as no_reason:
+            return _Findings(obstacle=str(no_reason))
         sound, failure = self._rehearse(item, None)
         if failure:
             return _Findings(obstacle=f"the test must pass every time that it is run, but once gave: {failure}")
@@ -128,9 +128,9 @@ class Mutation:
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        counts, exemption = getattr(report, "mangekyo_mutation", ({}, None))
+        counts, reason = getattr(report, "mangekyo_mutation", ({}, None))
         self._totals.update(counts)
-        self._exemptions.update([exemption] if exemption else [])
+        self._exemptions.update([reason] if reason else [])
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         caught, survived, tests = (self._totals[name] for name in ("caught", "survived", "tests"))

@@ -26,6 +26,7 @@ class Options:
     formal: bool
     strict: bool
     mutate: bool
+    sanitize: bool
     #: The share by which a score may be slower than its baseline.
     regression: float | None
     cooldown: float
@@ -72,6 +73,7 @@ def read(config: pytest.Config) -> Options:
         raise pytest.UsageError(f"{SHORT} is empty: give all, hardware, software, an index or part of a name")
     keeping_damage = {
         "--snapshot-update": config.getoption("update_snapshots", False),
+        "--gpu-sanitize": option.mangekyo_sanitize,
         "--gpu-window": option.mangekyo_window,
         "--gpu-capture": option.mangekyo_capture is not None,
         "--gpu-capture-failed": option.mangekyo_capture_failed,
@@ -96,6 +98,7 @@ def read(config: pytest.Config) -> Options:
         formal="formal" in re.split(r"[\s()]+", option.markexpr),
         strict=option.mangekyo_strict,
         mutate=option.mangekyo_mutate,
+        sanitize=option.mangekyo_sanitize,
         regression=option.mangekyo_regression,
         cooldown=option.mangekyo_cooldown,
         features="+".join(sorted(set(option.mangekyo_features))),

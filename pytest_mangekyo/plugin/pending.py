@@ -49,7 +49,7 @@ class PendingScores:
         measurement: Measurement = timed._measurement
         if self._is_closed:
             pytest.fail("score() was called after the test's body had ended, too late to be recorded", pytrace=False)
-        if self._item.config.stash[RUNTIME].scrutiny.rehearsal:
+        if self._item.config.stash[RUNTIME].scrutiny.rehearsal or self._options.sanitize:
             return
         check_part(declared.by, measurement)
         item, case = self._item, self._case

@@ -6,11 +6,16 @@ MAGIC = 0x07230203
 
 
 class Op(IntEnum):
+    Undef = 1
     Source = 3
     Name = 5
     MemberName = 6
+    String = 7
     Line = 8
+    Extension = 10
+    ExtInstImport = 11
     ExtInst = 12
+    MemoryModel = 14
     EntryPoint = 15
     ExecutionMode = 16
     Capability = 17
@@ -23,16 +28,21 @@ class Op(IntEnum):
     TypeArray = 28
     TypeRuntimeArray = 29
     TypeStruct = 30
+    TypePointer = 32
+    TypeFunction = 33
     TypePipe = 38
+    TypeForwardPointer = 39
     ConstantTrue = 41
     Constant = 43
     ConstantComposite = 44
+    ConstantNull = 46
     SpecConstantTrue = 48
     SpecConstantFalse = 49
     SpecConstant = 50
     SpecConstantComposite = 51
     SpecConstantOp = 52
     Function = 54
+    FunctionParameter = 55
     FunctionEnd = 56
     FunctionCall = 57
     Variable = 59
@@ -52,21 +62,45 @@ class Op(IntEnum):
     ImageRead = 98
     ImageWrite = 99
     ImageQuerySize = 104
+    UConvert = 113
+    SConvert = 114
+    FConvert = 115
     Bitcast = 124
     IAdd = 128
     ISub = 130
     IMul = 132
     UDiv = 134
     SDiv = 135
+    UMod = 137
     Select = 169
+    UGreaterThanEqual = 174
+    ULessThan = 176
+    ULessThanEqual = 178
     ShiftRightLogical = 194
     ShiftLeftLogical = 196
+    ControlBarrier = 224
     AtomicLoad = 227
+    AtomicStore = 228
+    AtomicExchange = 229
+    AtomicIAdd = 234
+    AtomicUMax = 239
+    AtomicXor = 242
     Phi = 245
+    LoopMerge = 246
+    SelectionMerge = 247
+    Label = 248
+    Branch = 249
     BranchConditional = 250
     Switch = 251
+    Return = 253
     ReturnValue = 254
     ExecutionModeId = 331
+    CooperativeMatrixLoadKHR = 4457
+    CooperativeMatrixStoreKHR = 4458
+    ReadClockKHR = 5056
+    AtomicFMinEXT = 5614
+    AtomicFMaxEXT = 5615
+    AtomicFAddEXT = 6035
 
 
 class BuiltIn(IntEnum):
@@ -75,6 +109,7 @@ class BuiltIn(IntEnum):
     WorkgroupSize = 25
     WorkgroupId = 26
     GlobalInvocationId = 28
+    LocalInvocationIndex = 29
 
 
 class Capability(IntEnum):
@@ -83,6 +118,7 @@ class Capability(IntEnum):
 
 class Decoration(IntEnum):
     SpecId = 1
+    Block = 2
     BufferBlock = 3
     RowMajor = 4
     ArrayStride = 6
@@ -93,6 +129,7 @@ class Decoration(IntEnum):
     Binding = 33
     DescriptorSet = 34
     Offset = 35
+    NonUniform = 5300
 
 
 class ExecutionMode(IntEnum):
@@ -106,6 +143,21 @@ class ExecutionModel(IntEnum):
     GLCompute = 5
 
 
+class MemoryModel(IntEnum):
+    Vulkan = 3
+
+
+class MemorySemantics(IntEnum):
+    AcquireRelease = 8
+    WorkgroupMemory = 256
+
+
+class Scope(IntEnum):
+    Device = 1
+    Workgroup = 2
+    QueueFamily = 5
+
+
 class SourceLanguage(IntEnum):
     Unknown = 0
 
@@ -116,6 +168,7 @@ class Storage(IntEnum):
     Uniform = 2
     Output = 3
     Workgroup = 4
+    Private = 6
     Function = 7
     PushConstant = 9
     StorageBuffer = 12
