@@ -17,6 +17,7 @@ from ..measure.measurement import Examine, Proof
 from ..proof import drift
 from ..proof.drift import NonFinite
 from ..proof.scrutiny import Scrutiny
+from ..proof.speed_up import faster_on_its_output
 from ..proof.values import has_floats, value_size
 from ..shader.access import Access
 from ..text import counted
@@ -108,7 +109,7 @@ class Examiner:
             ratio, first = self._try_again(job, steps, timed, last) if steps and is_as_it_ended else (None, {})
             labels = job._labels
             endings = [_Ending(one._id, labels.get(one, "a buffer"), last[one], first.get(one)) for one in last]
-            doubts = [drift.faster_on_its_output(job._name, ratio)] if ratio else []
+            doubts = [faster_on_its_output(job._name, ratio)] if ratio else []
             return lambda: self._proof(job, [*self._left_over(job), *self._drifted(job, endings), *doubts])
 
         return examine

@@ -18,7 +18,7 @@ from ..job.restoring import Restore
 from ..job.viewing import Capturing, Sharing, Showing
 from ..measure.conditions import Shown
 from ..measure.schedule import Progress, Schedule, Timing
-from ..proof import drift
+from ..proof.speed_up import MUCH_FASTER, speed_up
 from .canary import Canary
 from .observers import Observers
 from .pair import PairPlayer, seconds_alone
@@ -78,7 +78,7 @@ class Session:
                 player.restore = restore
                 return player.time_one_frame(enough)
 
-            ratio = drift.speed_up(partial(timed, first, drift.MUCH_FASTER * usual), partial(timed, last), usual)
+            ratio = speed_up(partial(timed, first, MUCH_FASTER * usual), partial(timed, last), usual)
             owner.close()
         return ratio
 

@@ -18,7 +18,7 @@ from ...measure.clock import Clock
 from ...measure.measurement import Measurement, Proof
 from ...measure.schedule import Progress, Schedule, Timing
 from ...measure.timed_run import TimedRun
-from ...proof import drift
+from ...proof.speed_up import MUCH_FASTER, faster_on_its_output, speed_up
 from .call import Call, Called, Calling, seconds_on_copies
 from .errors import CpuError
 from .outcome import Notify
@@ -85,13 +85,13 @@ class Caller:
     def _examine(self, job: Call, schedule: Schedule, usual: float, timed: Called) -> Callable[[], Proof]:
         calling = timed._calling
         first, last = calling.first_non_finite, calling.non_finite()
-        was_slower = calling.first_seconds >= drift.MUCH_FASTER * usual
+        was_slower = calling.first_seconds >= MUCH_FASTER * usual
         may_drift = was_slower and calling.changes_an_array and not (job._is_fresh or schedule.period)
 
         # Only once the test has ended, since a function may count its calls.
         def proof() -> Proof:
             ratio = self._speed_up(calling, usual) if may_drift else None
-            doubt = drift.faster_on_its_output(job._name, ratio) if ratio else None
+            doubt = faster_on_its_output(job._name, ratio) if ratio else None
             return job._evidence.proof(first, last, job._is_fresh, doubt)
 
         return proof
@@ -100,7 +100,7 @@ class Caller:
         one_call = partial(seconds_on_copies, timed.job._function)
         # By now the test may have closed something that the function needs.
         with self._exclusively(self.info), suppress(Exception):
-            return drift.speed_up(partial(one_call, timed.job._arguments), partial(one_call, timed.arguments), usual)
+            return speed_up(partial(one_call, timed.job._arguments), partial(one_call, timed.arguments), usual)
         return None
 
     def _timings(
