@@ -82,8 +82,10 @@ class Liquid:
         return self.job("restart", frames=frames, period=period, **first, **self._particles, **self._coupling)
 
     def state(self, result: Result) -> State:
-        bodies, impulses = (result[buffer][: self.body_count] for buffer in (self.bodies, self.impulses))
-        return State(result[self.places], result[self.motions].swapaxes(0, 1), bodies, impulses)
+        particles = result[self.places], result[self.motions].swapaxes(0, 1)
+        if not self.body_count:
+            return State(*particles, np.zeros(0, BODY), np.zeros((0, 2, 3), np.int32))
+        return State(*particles, result[self.bodies], result[self.impulses])
 
     def _moving_bodies(self) -> dict[str, Job]:
         return {"bodies": self.job("bodies", 1, overflows=self.overflows, **self._coupling)} if self.body_count else {}

@@ -50,6 +50,8 @@ class Film:
         frames, tick = clock(gpu)
         #: A frame without its picture.
         self.motion = liquid.restart(scene.start, frames, scene.period).then(liquid.substeps, tick)
+        #: Makes the next frame the first of a period, which puts everything back.
+        self.rewind = gpu.job(shader("clear"), threads=1, sums=frames)
         self.picture = self._picture(gpu, size)
         self.frame = self.motion.then(self.picture)
 

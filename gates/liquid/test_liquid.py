@@ -28,6 +28,7 @@ def replay(film: Film, frames: int, timed_frame: int, timed: State) -> list[np.n
     stride = max(1, scene.period // SHOTS) if frames == scene.period else 1
     shots = range(stride, frames + 1, stride)
     pictures, states = [], []
+    film.rewind.run()
     for frame in sorted({*shots, min(timed_frame, frames)}):
         result, played = film.motion.run(frame - played), frame
         if frame == timed_frame or frame in shots[::SHOTS_A_WEIGHING]:
@@ -73,7 +74,7 @@ def pour(gpu: Gpu, score: Score, scene: Scene, size: tuple[int, int], folder: Pa
 
     # Under --benchmark-disable nothing is timed, and the replay is the shortest.
     frames = min(scene.period, max(2, int(REPLAY_SECONDS / getattr(timed, "seconds", REPLAY_SECONDS))))
-    pictures = replay(Film(gpu, scene, size), frames, (timed.frames - 1) % scene.period + 1, state)
+    pictures = replay(film, frames, (timed.frames - 1) % scene.period + 1, state)
     name += "_sph" * (solver.name == "sph")
     keep(folder, name, gpu, pictures[min(STILL, len(pictures) - 1)])
     keep_animation(folder / f"{name}-{gpu.info.id}.webp", pictures, scene.seconds / SHOTS)

@@ -83,7 +83,7 @@ def test_memtest(gpu: Gpu, score: Score, percent: int, max_mib: int) -> None:
     ]
     timed = score(tick.then(*passes), bytes=1e9, scale=VISITS * mib * MIB / 1e9, info={"tested": f"{mib:,} MiB"})
 
-    assert not timed.totals[0], report(timed)
+    assert not timed.totals.any(), report(timed)
     checked = 2 * mib * MIB // ELEMENT_BYTES * timed.frames
     assert pattern.total(timed.sound) == checked % (1 << 32), "not all of the memory was checked"
     seed = int(pattern.mixed(np.array([timed.frames]))[0])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pytest_mangekyo import Gpu, Score
+from pytest_mangekyo import Gpu, Score, near
 
 from ..counter import clock
 from . import screens
@@ -58,6 +58,8 @@ def test_stress(gpu: Gpu, score: Score, gpu_artifacts: Path, iterations: int, wi
     job = tick.then(layers(gpu, "sines", 1, (width, height), iterations, frames=frames))
     timed = score(job, by="render", unit="G-iter/s", pixel_iterations=width * height * iterations)
     pixels = Pixels.spread(width, height, MOST_CHECKED)
+    # The picture of one frame is much like that of the next.
+    assert timed.count == near(timed.frames, ulp=0)
     expected, *nudged = (
         layered(partial(screens.sines, nudge=nudge), 1, pixels, iterations, timed.frames) for nudge in (0, *NUDGES)
     )

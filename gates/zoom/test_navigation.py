@@ -13,7 +13,7 @@ from pytest_mangekyo import Gpu, Result, near
 
 from . import focus, kernel, mirror, orbit, viewfile
 from .camera import View
-from .checks import BAND, chaos_band, check_frame
+from .checks import BAND, chaos_band, check_frame, grid
 from .places import DEEPER_NEEDLE
 
 EXAMPLE = Path(__file__).with_name("example.view")
@@ -49,6 +49,10 @@ def check_recentring(
     # A small patch can fit in the wrong frame by chance; all that the two frames share cannot.
     was, now = focus.overlap(before.counts, after.counts, *click)
     assert now == near(was, atol=0, outliers=band)
+    # The part that the move has brought into view is held to nothing else.
+    rows, columns = grid(moved, MIRRORED_SIDE)
+    expected = mirror.render(moved, moved_reference, rows, columns).counts
+    assert after.counts[:: rows.step, :: columns.step] == near(expected, atol=0, outliers=band)
     return None
 
 

@@ -58,7 +58,9 @@ class Mutation:
             return _Findings(obstacle=str(no_reason))
         sound, failure = self._rehearse(item, None)
         if failure:
-            return _Findings(obstacle=f"the test must pass every time that it is run, but once gave: {failure}")
+            return _Findings(
+                obstacle=f"the test must pass each time that it is run, also with few timed frames, but gave: {failure}"
+            )
         findings = _Findings()
         for growing in list(sound.damages()):
             for damage in growing:
@@ -67,7 +69,8 @@ class Mutation:
                     findings.caught += bool(damaged.done)
                     break
                 if damaged.done and (damage.kind != "grid" or self._shows(item, sound, damaged, damage is growing[-1])):
-                    findings.survivors.append(damaged.done)
+                    is_unseen = damage.kind == "pass" and damaged.checksum == sound.checksum
+                    findings.survivors.append(damaged.done + ", which changes nothing that it reads" * is_unseen)
                     break
         return findings
 

@@ -29,7 +29,8 @@ class Origin(NamedTuple):
     made_at: Stack
 
     def __str__(self) -> str:
-        return f"{self.name} ({self.made_at[0]})" if self.made_at else self.name
+        calls = " > ".join(dict.fromkeys(map(str, reversed(self.made_at))))
+        return f"{self.name} ({calls})" if calls else self.name
 
 
 def _origin(step: Pass) -> Origin:
@@ -69,7 +70,8 @@ class Rehearsal:
     def note_run(self, job: Job, *, is_only_timed: bool) -> None:
         for step in dict.fromkeys(job._passes):
             self._ran[_origin(step)].append(step)
-        self._answered_for |= 0 if is_only_timed else job._bits
+        readable = (step for step in job._passes if not all(buffer._scratch for buffer in step.written))
+        self._answered_for |= 0 if is_only_timed else sum({1 << step.id for step in readable})
 
     def note_canary(self, canary: Job) -> None:
         for buffer in canary._buffers:
