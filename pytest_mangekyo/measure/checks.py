@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from .statements import Place, Stack, is_asserted, is_asserted_equal, is_cut, may_be_false, sources_of, stack
+from .extent import is_checked_whole
+from .statements import Place, Stack, is_asserted, is_asserted_equal, may_be_false, sources_of, stack
 
 
 class Region(NamedTuple):
@@ -44,8 +45,9 @@ class Seen:
 
     def checked_among(self, marked: np.ndarray, itemsize: int) -> int:
         """How many of the marked values the test is known to have checked. Each has `itemsize` bytes."""
-        if not (regions := [region for region in self.held if region]):
-            return 0 if any(is_cut(calls, self.name) for calls in self.reads) else int(marked.sum())
+        regions = [region for region in self.held if region]
+        if any(is_checked_whole(calls, self.name, must_show=bool(regions)) for calls in self.reads):
+            return int(marked.sum())
         checked = np.zeros(marked.size, bool)
         for offset, shape, strides in regions:
             steps = (np.arange(length) * stride for length, stride in zip(shape, strides, strict=True))

@@ -42,7 +42,7 @@ def stack() -> Stack:
 
 
 @dataclass(frozen=True, eq=False)
-class _Statement:
+class Statement:
     """Of a compound statement, only the head."""
 
     node: ast.stmt
@@ -79,18 +79,18 @@ class _Statement:
         return isinstance(self.node, ast.Assert) or any(name.startswith("assert") for name in self.called)
 
 
-def _flattened(node: ast.AST, around: tuple[ast.stmt, ...] = ()) -> Iterator[_Statement]:
+def _flattened(node: ast.AST, around: tuple[ast.stmt, ...] = ()) -> Iterator[Statement]:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.stmt):
             heads = (head for head in ast.iter_child_nodes(child) if isinstance(head, ast.expr | ast.withitem))
-            yield _Statement(child, [part for head in heads for part in ast.walk(head)], around)
+            yield Statement(child, [part for head in heads for part in ast.walk(head)], around)
             yield from _flattened(child, (*around, child))
         elif isinstance(child, ast.ExceptHandler | ast.match_case):
             yield from _flattened(child, around)
 
 
 @functools.lru_cache(64)
-def _statements_in(file: str) -> list[_Statement]:
+def statements_in(file: str) -> list[Statement]:
     try:
         return list(_flattened(ast.parse("".join(linecache.getlines(file)))))
     except (SyntaxError, ValueError):
@@ -98,9 +98,9 @@ def _statements_in(file: str) -> list[_Statement]:
 
 
 @functools.lru_cache(1024)
-def _at(file: str, line: int) -> tuple[list[_Statement], list[_Statement]]:
+def statements_at(file: str, line: int) -> tuple[list[Statement], list[Statement]]:
     """The statements on a line, and all those of their function."""
-    every = [one for one in _statements_in(file) if not isinstance(one.node, (*_FUNCTIONS, ast.ClassDef))]
+    every = [one for one in statements_in(file) if not isinstance(one.node, (*_FUNCTIONS, ast.ClassDef))]
     here = [one for one in every if line in one.lines]
     return here, [one for one in every if here and one.function is here[-1].function]
 
@@ -111,7 +111,7 @@ def sources_of(calls: Stack) -> list[tuple[Place, CodeType | None]]:
     found: list[tuple[Place, CodeType | None]] = []
     callee = None
     for code, line in calls:
-        here, others = _at(code.co_filename, line)
+        here, others = statements_at(code.co_filename, line)
         feeding, names = set(here), {name for one in here for name in one.loaded}
         while more := {one for one in others if one.stored & names and one.node.lineno < line} - feeding:
             feeding |= more
@@ -125,10 +125,10 @@ def sources_of(calls: Stack) -> list[tuple[Place, CodeType | None]]:
     return found
 
 
-def _users_of(calls: Stack) -> Iterator[_Statement]:
+def _users_of(calls: Stack) -> Iterator[Statement]:
     """The running statement, and those that its value goes on to."""
     for code, line in calls:
-        here, others = _at(code.co_filename, line)
+        here, others = statements_at(code.co_filename, line)
         users, names = list(here), {name for one in here for name in one.stored}
         for one in others:
             if one.node.lineno > line and one.loaded & names:
@@ -150,32 +150,17 @@ def is_asserted_equal(calls: Stack) -> bool:
 def may_be_false(calls: Stack) -> bool:
     """Whether a test that passes has meant the running comparison to fail, as `assert not a == b` does."""
     for code, line in calls:
-        here = _at(code.co_filename, line)[0]
+        here = statements_at(code.co_filename, line)[0]
         contexts = (item for one in here for node in one.around if isinstance(node, ast.With) for item in node.items)
         if any("raises" in ast.unparse(item).lower() for item in contexts):
             return True
     users = list(_users_of(calls))
+    asserting = [one for one in users if one.asserts and not isinstance(getattr(one.node, "test", None), ast.Tuple)]
     # A plain `assert a == b` has failed, and the test has swallowed that.
-    return any(one.asserts for one in users) and not _demands_equality(users[0])
+    return bool(asserting) and not _demands_equality(users[0])
 
 
-def is_cut(calls: Stack, name: str) -> bool:
-    """Whether the test takes an index or a slice of the output `name` that it is reading."""
-    users = list(_users_of(calls))
-    names = {stored for one in users for stored in one.stored}
-
-    def is_output(node: ast.AST) -> bool:
-        if isinstance(node, ast.Name):
-            return node.id in names
-        if isinstance(node, ast.Attribute):
-            return node.attr == name or is_output(node.value)
-        # `result[buffer]`, or a method such as `ravel()`.
-        return isinstance(node, ast.Subscript) or (isinstance(node, ast.Call) and is_output(node.func))
-
-    return any(isinstance(part, ast.Subscript) and is_output(part.value) for one in users for part in one.parts)
-
-
-def _demands_equality(statement: _Statement) -> bool:
+def _demands_equality(statement: Statement) -> bool:
     def demands(test: ast.expr) -> bool:
         if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
             return all(map(demands, test.values))

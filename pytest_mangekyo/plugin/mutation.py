@@ -124,7 +124,7 @@ class Mutation:
         if self._runtime.scrutiny.rehearsal:
             # Keeps --pdb out of it.
             report.wasxfail = ""
-        elif report.when == "call" and not isinstance(report, pytest.SubtestReport) and _FINDINGS in item.stash:
+        elif report.when == "teardown" and _FINDINGS in item.stash:
             findings = item.stash[_FINDINGS]
             counts = {"caught": findings.caught, "survived": len(findings.survivors)}
             report.mangekyo_mutation = (counts | {"tests": int(any(counts.values()))}, findings.exemption)

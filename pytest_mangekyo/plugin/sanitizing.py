@@ -18,6 +18,8 @@ class Sanitizing:
         self._scrutiny = runtime.scrutiny
         #: By the reason for their exemption, or else by a blank.
         self._tests: Counter[str] = Counter()
+        #: Whether the next report is of a GPU test's whole body, and not of a subtest.
+        self._has_run = False
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Any:
@@ -28,9 +30,17 @@ class Sanitizing:
         return result
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Any:
+        try:
+            return (yield)
+        finally:
+            self._has_run = uses(item, DEVICE)
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Any:
         report = yield
-        if report.when == "call" and not isinstance(report, pytest.SubtestReport) and uses(item, DEVICE):
+        if self._has_run:
+            self._has_run = False
             add_reviews(report, list(self._scrutiny.doubts))
             report.mangekyo_sanitized = exemption(item, MARKER) or ""
         return report

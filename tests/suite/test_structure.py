@@ -60,6 +60,13 @@ def test_the_core_knows_no_shipped_workload():
     assert files_with(names, "legacy/") == ["plugin/api/cpu.py"]
 
 
+def test_a_devices_process_loads_no_numpy():
+    """It would load the system's C++ library, which can be too old for a driver or a layer from elsewhere."""
+    program = "import sys, pytest_mangekyo.play.service, pytest_mangekyo.job.restoring; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    assert "numpy" not in loaded.split()
+
+
 def test_a_run_without_our_tests_loads_nothing_heavy():
     program = "import sys, pytest_mangekyo.plugin, pytest_mangekyo.legacy.plugin; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
