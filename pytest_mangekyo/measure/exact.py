@@ -15,9 +15,13 @@ def numbers(value: Any, what: str) -> np.ndarray:
     """An array of real numbers. It holds Python's own where no dtype could hold them all."""
     array = np.asarray(value)
     is_guessed = array.dtype.kind == "f" and not hasattr(value, "dtype")
-    if array.dtype == object or (is_guessed and (np.abs(array) >= np.float64(_WIDE)).any()):
+    has_wide = is_guessed and (np.abs(array) >= np.float64(_WIDE)).any()
+    # numpy also takes a list of signed and unsigned integers for floats.
+    if array.dtype == object or has_wide or (is_guessed and array.size and (array == np.rint(array)).all()):
         each = [one.item() if isinstance(one, np.generic) else one for one in np.asarray(value, object).flat]
-        if all(isinstance(one, int | float) for one in each) and not (is_guessed and set(map(type, each)) == {float}):
+        kinds = set(map(type, each))
+        are_floats = is_guessed and float in kinds and not (has_wide and int in kinds)
+        if all(isinstance(one, int | float) for one in each) and not are_floats:
             return np.array(each, object).reshape(array.shape)
     if array.dtype.kind not in "biuf":
         hint = ": compare one field at a time" if array.dtype.names else ""
