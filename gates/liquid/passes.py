@@ -30,6 +30,9 @@ def check_substep(liquid: Liquid, state: State) -> State:
     state, ordered = replace(state, places=state.places[order], motions=state.motions[order]), liquid.sort.run()
     assert ordered.sorted_places == near(state.places, ulp=0), "the sort went wrong"
     assert ordered.sorted_motions.swapaxes(0, 1) == near(state.motions, ulp=0)
+    if liquid.tank.solver is MPM:
+        assert ordered.places == near(state.places, ulp=0), "the sorted particles were not put back"
+        assert ordered.motions.swapaxes(0, 1) == near(state.motions, ulp=0), "the sorted motions were not put back"
     return (_check_mpm if liquid.tank.solver is MPM else _check_sph)(liquid, state)
 
 

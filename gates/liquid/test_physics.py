@@ -32,7 +32,7 @@ def after(gpu: Gpu, tank: Tank, start: State, substeps: int) -> Iterator[State]:
 
 def test_cinematic_liquid_falls_at_g(gpu: Gpu, solver: Solver) -> None:
     tank, substeps = Tank(solver, (18, 20, 12), metres=0.01), 40
-    start = still(tank, block((4, 12, 4), (4, 4, 4)), [body((12, 14, 6), 1.5, 1)])
+    start = still(tank, block((4, 12, 5), (4, 4, 4)), [body((12, 14, 6), 1.5, 1)])
     seconds = substeps * solver.seconds
     with after(gpu, tank, start, substeps) as end:
         drops = [(start.places - end.places)[:, 1].mean(), (start.bodies["centre"] - end.bodies["centre"])[0, 1]]

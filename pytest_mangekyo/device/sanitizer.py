@@ -64,9 +64,8 @@ class Sanitizer:
     def _mask(self, job: Job, buffer: Buffer) -> np.ndarray | None:
         if not isinstance(buffer, DataBuffer) or buffer._initial is not None or buffer._restarts:
             return None
-        first = next(step for step in job._passes if buffer in step.uses)
-        # Counters, histograms and locks start from zero by their nature.
-        if first.uses[buffer] == Access.BOTH and _may_vary(first.steps):
+        # What a job carries on from frame to frame, such as a counter or a sum, starts from zero by its nature.
+        if buffer in job._written and Access.READ in job._first_uses[buffer]:
             return None
         # A view, so that it takes no room until the buffer is known to be small enough.
         return self._unwritten.get(buffer, np.broadcast_to(True, buffer.shape))
@@ -155,11 +154,12 @@ class _Trials:
             for buffer, mask in unwritten.items()
             if buffer in after
         }
-        read = {buffer for step in self._job._passes for buffer in step.read}
-        for source in (buffer for buffer in unwritten if buffer in read):
+        readers = {buffer: step.name for step in reversed(self._job._passes) for buffer in step.read}
+        for source in (buffer for buffer in unwritten if buffer in readers):
             effects = self._effects(lambda: self._frame(contents={source: poison[source]}), left)  # noqa: B023
-            for buffer, found in effects.items():
-                what = f"{self._job._name} reads {self._name(source)} where nothing wrote, which changes {found}"
+            found = next(reversed(effects.values()), None)
+            what = f"{readers[source]} reads {self._name(source)} where nothing wrote, which changes {found}"
+            for buffer in effects:
                 self.doubts.append((buffer, f"{what}; if zeros are meant, make the buffer from an array of zeros"))
         return {buffer: mask for buffer, mask in left.items() if mask.any()}
 

@@ -15,6 +15,7 @@ from types import CodeType, FrameType
 from typing import NamedTuple
 
 _OURS = tuple(f"pytest_mangekyo.{name}." for name in ("device", "instruments", "job", "measure", "plugin", "proof"))
+_OURS += ("contextlib",)
 _RUNNERS = ("_pytest.", "pluggy.", "hypothesis.")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 

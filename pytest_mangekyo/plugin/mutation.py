@@ -3,6 +3,7 @@
 The rehearsals come first, so that the run that is reported is an ordinary one, and leaves its files last.
 """
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -157,10 +158,10 @@ def _complaint(findings: _Findings) -> str:
 
 @contextmanager
 def _without_a_trace(item: pytest.Item) -> Iterator[None]:
-    """Takes back what a run adds to the test's report, to pytest-benchmark's table and to syrupy's counts."""
+    """Takes back what a run adds to the test's report, to the warnings, the benchmarks and syrupy's counts."""
     snapshots = getattr(getattr(item.config, "_syrupy", None), "_assertions", [])
     lengths = [(kept, len(kept)) for kept in (item.user_properties, item._report_sections, snapshots)]
-    with rows_forgotten(item.config):
+    with rows_forgotten(item.config), warnings.catch_warnings(record=True):
         yield
     for kept, length in lengths:
         del kept[length:]

@@ -28,7 +28,8 @@ def exact(row: ScoreRecord) -> str:
 
 def circumstances(row: ScoreRecord) -> str:
     commit, features = row.commit and f"commit {row.commit}", row.features and f"features {row.features}"
-    return "\n".join(filter(None, (_when(row.moment, "%Y-%m-%d %H:%M:%S"), commit, features, row.driver_text)))
+    proof = row.proof and f"proof: {row.proof}"
+    return "\n".join(filter(None, (_when(row.moment, "%Y-%m-%d %H:%M:%S"), commit, features, row.driver_text, proof)))
 
 
 def _changes(before: ScoreRecord, after: ScoreRecord) -> Iterator[tuple[str, str]]:

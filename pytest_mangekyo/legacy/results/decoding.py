@@ -55,6 +55,7 @@ def from_entry(entry: Entry, source: str) -> ScoreRecord | None:
         host=host or text(entry["deviceModel"]),
         telemetry=Sensed(core_mhz=positive(settings.get("coreMHz")), memory_mhz=positive(settings.get("memoryMHz"))),
         limit=LimitShare(share=share) if share else None,
+        proof=text(settings.get("scoreProof")),
         review=[text(reason) for reason in review.reasons(entry)],
         details=settings,
         curves={
