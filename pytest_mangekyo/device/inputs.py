@@ -10,7 +10,7 @@ import numpy as np
 
 from ..job.job import Job
 from ..job.passes import Pass
-from ..job.plan import Dispatch
+from ..job.plan import Dispatch, Draw
 from ..job.resources import Buffer
 from .spares import Spare, can_spare, spare_holding, spare_of
 
@@ -39,7 +39,9 @@ class _Past:
 def _work(step: Pass) -> Hashable:
     """Alike for passes that were made by the same call."""
     programs = tuple(each.program for each in step.steps if isinstance(each, Dispatch))
-    return step.name, step.shader_hash, step.arguments.push, programs
+    draws = tuple((each.fragment, each.clear, each.blend) for each in step.steps if isinstance(each, Draw))
+    shared = tuple(buffer._id for buffer in step.uses if not buffer._restarts)
+    return step.name, step.shader_hash, step.arguments.push, programs, draws, shared
 
 
 class Inputs:

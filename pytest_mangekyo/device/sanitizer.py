@@ -47,7 +47,7 @@ class Sanitizer:
         if job._bits not in self._tried:
             self._tried.add(job._bits)
             unwritten = {buffer: mask for buffer in job._buffers if (mask := self._mask(job, buffer)) is not None}
-            kept = {one for one in job._written if Access.WHOLE not in job._first_uses[one]} | unwritten.keys()
+            kept = {one for one in _written_by(job) if Access.WHOLE not in job._first_uses[one]} | unwritten.keys()
             if can_spare(self._executor, kept):
                 trials = _Trials(self._executor, job, steps, kept)
                 faults = trials.faults()
@@ -71,6 +71,11 @@ class Sanitizer:
         return self._unwritten.get(buffer, np.broadcast_to(True, buffer.shape))
 
 
+def _written_by(job: Job) -> set[Buffer]:
+    """Not the picture that a pair composes, whose pass has no steps."""
+    return {buffer for each in job._passes if each.steps for buffer in each.written}
+
+
 def _may_vary(steps: Sequence[Step]) -> bool:
     return any(map(may_vary, _codes(steps)))
 
@@ -89,9 +94,9 @@ def _divisible(step: Step) -> Step:
 class _Trials:
     def __init__(self, executor: "Executor", job: Job, steps: Sequence[Step], kept: set[Buffer]) -> None:
         self._executor, self._job, self._steps = executor, job, steps
-        self._names = job._labels
-        self._outputs = [buffer for buffer in job._buffers if buffer in job._written and not buffer._scratch]
-        self._fetched = [buffer for buffer in job._buffers if buffer in self._outputs or buffer in kept & job._written]
+        self._names, written = job._labels, _written_by(job)
+        self._outputs = [buffer for buffer in job._buffers if buffer in written and not buffer._scratch]
+        self._fetched = [buffer for buffer in job._buffers if buffer in self._outputs or buffer in kept & written]
         self._start = spare_of(executor, kept)
         self._seconds = 0.0
         self._usual = self._frame()
