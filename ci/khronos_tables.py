@@ -22,6 +22,9 @@ KINDS = {
     "Dim": "Dim",
     "ExecutionMode": "ExecutionMode",
     "ExecutionModel": "ExecutionModel",
+    "MemoryModel": "MemoryModel",
+    "MemorySemantics": "MemorySemantics",
+    "Scope": "Scope",
     "SourceLanguage": "SourceLanguage",
     "Storage": "StorageClass",
 }
@@ -34,7 +37,10 @@ def numbers(grammar: Grammar, kind: str) -> dict[str, int]:
     if kind == "Op":
         return {each["opname"].removeprefix("Op"): each["opcode"] for each in grammar["instructions"]}
     (listed,) = (each["enumerants"] for each in grammar["operand_kinds"] if each["kind"] == kind)
-    found = {name: each["value"] for each in listed for name in (each["enumerant"], *each.get("aliases", ()))}
+    # A mask's values are text, in hexadecimal.
+    found = {
+        name: int(str(each["value"]), 0) for each in listed for name in (each["enumerant"], *each.get("aliases", ()))
+    }
     # A name cannot start with a digit, so 2D becomes D2.
     return {name[::-1] if kind == "Dim" and name[0].isdigit() else name: number for name, number in found.items()}
 

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -16,14 +17,17 @@ from ..job.resources import Buffer
 from ..job.result import Result
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
+from ..proof.scrutiny import Scrutiny
 from ..telemetry.recorder import Recorder, sensors_of
 from ..telemetry.sample import Sensors
 from .connection import Connection
 from .evict import eviction
+from .examiner import Examiner
 from .lock import DeviceLock
 from .placing import Placement, fetched
 from .replay import Play, ReplayLog, captured_again
 from .viewing import Viewing, capture_stem, picture_of
+from .watcher import Watcher
 
 __tracebackhide__ = explains_itself
 
@@ -39,6 +43,7 @@ class Executor:
         test: Callable[[], str] = lambda: "job",
         connection: Connection | None = None,
         lock: DeviceLock | None = None,
+        scrutiny: Scrutiny | None = None,
     ) -> None:
         """`test` gives a name for windows and captures. A device of a pair is handed its `connection` and `lock`."""
         self.info = info
@@ -60,12 +65,17 @@ class Executor:
         #: The passes that something which this test has read depends on, a bit for each.
         self._seen = 0
         self.is_closed = False
+        self.scrutiny = scrutiny or Scrutiny()
+        self.examiner = Examiner(self, self.scrutiny)
+        self.watcher = Watcher(self, self.scrutiny)
 
     def run(self, job: Job, frames: int) -> Result:
         steps = self.prepare(job)
+        start = self.examiner.before(job, steps, is_timed=False)
         play = self.replay_log.began(job, steps)
-        self.connection.session.run(steps, frames)
-        play.ended(frames)
+        with self.watcher.watching(job, steps, frames) as watched:
+            self.connection.session.run(watched, frames, start.restore if start else None)
+            play.ended(1 if start else frames)
         return self.result(job, frames, None, play)
 
     def measure(self, jobs: Sequence[Job], schedule: Schedule, canary: Job | None = None) -> list[Result]:
@@ -82,12 +92,23 @@ class Executor:
         if canary and not compared:
             raise ValueError("the canary writes nothing that could be compared")
         watch = (self.prepare(canary), compared) if canary else None
+        starts = [self.examiner.before(job, own, is_timed=True) for job, own in zip(jobs, steps, strict=False)]
+        if rehearsal := self.scrutiny.rehearsal:
+            schedule = rehearsal.shortest(schedule)
+            if canary:
+                rehearsal.note_canary(canary)
         # Presenting one of two rivals would burden the other.
         viewing = Viewing(self.connection, self._test(), schedule, picture_of(jobs[0]) if len(jobs) == 1 else None)
         schedule = viewing.schedule
         plays = [self.replay_log.began(job, own_steps) for job, own_steps in zip(jobs, steps, strict=False)]
-        with Recorder(self.sensors) as recorder:
-            timed = self.connection.session.measure(steps, schedule, watch)
+        restores = [start.restore if start else None for start in starts]
+        with ExitStack() as watching:
+            for number, job in enumerate(jobs):
+                steps[number] = list(watching.enter_context(self.watcher.watching(job, steps[number], None)))
+            if canary and watch:
+                watch = (list(watching.enter_context(self.watcher.watching(canary, watch[0], None))), watch[1])
+            with Recorder(self.sensors) as recorder:
+                timed = self.connection.session.measure(steps, schedule, watch, restores)
         conditions = viewing.finish(self.captures)
         telemetry = recorder.last(sum(timing.wall_seconds for _, timing in timed))
         if telemetry and len(played) > 1:
@@ -95,7 +116,7 @@ class Executor:
             telemetry = replace(telemetry, watts=None)
         results = []
         for job, play, (frames, timing) in zip(jobs, plays, timed, strict=False):
-            play.ended(frames)
+            play.ended(1 if job._restored else frames)
             was_read = partial(self.output_was_read, job)
             size = next((step.size for step in reversed(play.steps) if isinstance(step, Draw)), None)
             measurement = Measurement(
@@ -108,6 +129,7 @@ class Executor:
                 telemetry,
                 size,
                 conditions=conditions,
+                examine=self.examiner.examining(job, play.steps),
             )
             results.append(self.result(job, frames, measurement, play))
         return results
@@ -155,13 +177,19 @@ class Executor:
         try:
             if self.connection.is_open and self._resident:
                 self._keep_results(self._changed)
-                for buffer in filter(None, (self._resident[number]() for number in self._changed)):
-                    if buffer._outlasts_a_test:
-                        buffer._initial = self._contents(self._generation, {}, buffer)
+                if not self.scrutiny.rehearsal:
+                    self.save_buffers()
                 self.connection.session.backend.release()
         finally:
             self._forget_buffers()
             self._seen = 0
+            self.examiner.start_over()
+            self.watcher = Watcher(self, self.scrutiny)
+
+    def save_buffers(self) -> None:
+        for buffer in filter(None, [self._resident[number]() for number in self._changed]):
+            if buffer._outlasts_a_test:
+                buffer._initial = self._contents(self._generation, {}, buffer)
 
     def abandon(self) -> None:
         """Stops at once, whatever the device is doing."""
@@ -208,19 +236,32 @@ class Executor:
         for buffer, placement in zip(unfilled, placements, strict=True):
             self._upload(buffer, placement)
         self._changed |= written
-        return job._steps
+        rehearsal = self.scrutiny.rehearsal
+        return (rehearsal.steps_of(job) or self.prepare(self._idle)) if rehearsal else job._steps
+
+    @cached_property
+    def _idle(self) -> Job:
+        """Stands in for a job of which no pass is left."""
+        return eviction(self, 0)
 
     def result(self, job: Job, frames: int, measurement: Measurement | None, play: Play) -> Result:
         job._note_run(frames)
+        if rehearsal := self.scrutiny.rehearsal:
+            rehearsal.note_run(job, is_only_timed=bool(measurement and not measurement.schedule.is_scored))
         made_by = {buffer: buffer._made_by for buffer in job._buffers}
         untouched = {buffer: buffer._initial for buffer in job._buffers if buffer._id not in self._changed}
 
-        def on_read(buffer: Buffer) -> None:
+        note_read = self.examiner.reader(job)
+
+        def on_read(buffer: Buffer, name: str | None, array: np.ndarray) -> np.ndarray:
             self._seen |= made_by[buffer]
             self.replay_log.looked_at(play)
+            self.scrutiny.doubt(*self.watcher.sanitizer.doubts.get(buffer, ()))
+            return note_read(buffer, name, array)
 
         download = partial(self._contents, self._generation, untouched)
         result = Result(frames, job._outputs, job._buffers, download, on_read, measurement)
+        result._is_fresh = job._is_fresh
         self._results.add(result)
         return result
 
@@ -237,9 +278,11 @@ class Executor:
         self._changed.clear()
         self._results.clear()
         self.replay_log.clear()
+        self.examiner.forget_copies()
         self._generation += 1
 
     def allocate(self, buffer: Buffer, resource: Resource) -> None:
+        """It stays on the device for as long as `buffer` lives."""
         if buffer._id not in self._resident:
             self.connection.session.backend.memory.add(resource)
             self._resident[buffer._id] = weakref.ref(buffer)

@@ -39,11 +39,16 @@ class Placement:
             memory.write(self.resource.id, offset, packed[offset : offset + TRANSFER_BYTES].tobytes())
 
 
-def fetched(connection: Connection, buffer: Buffer) -> np.ndarray:
+def stored_bytes(connection: Connection, buffer: Buffer) -> np.ndarray:
     packed = np.empty(buffer._layout.nbytes, np.uint8)
     for offset in range(0, packed.size, TRANSFER_BYTES):
         part = packed[offset : offset + TRANSFER_BYTES]
         part[:] = np.frombuffer(connection.session.backend.memory.read(buffer._id, offset, part.size), np.uint8)
+    return packed
+
+
+def fetched(connection: Connection, buffer: Buffer) -> np.ndarray:
+    packed = stored_bytes(connection, buffer)
     if links := _links(buffer):
         pairs = addresses(links, connection.session.backend.memory.address)
         packed = np.frombuffer(exchanged(packed.tobytes(), (pair[::-1] for pair in pairs)), np.uint8).copy()

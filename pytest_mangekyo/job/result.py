@@ -31,11 +31,12 @@ class Result:
         outputs: Mapping[str, Output],
         buffers: Iterable[Buffer],
         download: Callable[[Buffer], np.ndarray],
-        on_read: Callable[[Buffer], None],
+        on_read: Callable[[Buffer, str | None, np.ndarray], np.ndarray],
         measurement: Measurement | None,
     ) -> None:
         self.frames = frames
         self._measurement = measurement
+        self._is_fresh = False
         if measurement:
             self.seconds = measurement.timing.median
             self.clock = "wall" if measurement.timing.wall_clock_reason else "gpu"
@@ -58,8 +59,7 @@ class Result:
             raise KeyError(f"the job has no buffer {key!r}; it has {', '.join(self._outputs)}")
         if buffer._scratch:
             raise KeyError(f"{key!r} is a scratch buffer, which stays on the device: check it with another job")
-        array = self._fetch(buffer)
-        self._on_read(buffer)
+        array = self._on_read(buffer, key if isinstance(key, str) else None, self._fetch(buffer))
         return buffer._shown(array) if part is None else part._of(array)
 
     def __getattr__(self, name: str) -> Any:

@@ -14,7 +14,7 @@ from ..measure.schedule import Progress, Schedule, Timing
 from .canary import Canary
 from .observers import Observers
 from .rounds import Pace, clock_for, play_rounds
-from .slices import Slice, batched, pieces_of
+from .slices import Slice, batched, in_turn, pieces_of
 
 #: Work of unknown cost starts this small and grows by at most this factor from one submission to the next.
 _FIRST_GROUPS, _GROWTH = 16, 8
@@ -45,14 +45,25 @@ class Player:
         self._batches: list[list[Slice]] = []
         self._frame_seconds = 0.0
         self.frames_played = 0
+        #: Puts the frame's input back. It is called before each frame, with nothing queued.
+        self.restore: Callable[[], None] | None = None
 
-    def run(self, frames: int) -> None:
+    def run(self, frames: int) -> float:
         self._feel_out()
         repeats = 1
         while (left := frames - self.frames_played) > 0:
             self._report(Progress("running", self.frames_played / frames))
             self._play(min(repeats, left))
             repeats = min(repeats * _GROWTH, self._frames_in(_UNTIMED_ROUND_SECONDS))
+        return self._frame_seconds
+
+    def run_in_order(self, backwards: bool, seconds: float) -> None:
+        """One frame that usually takes `seconds`, with each dispatch in parts that wait for each other."""
+        parts = [part for number, step in enumerate(self._steps) for part in in_turn(number, step, backwards)]
+        # A part may take as long as the whole, whose groups ran side by side.
+        at_once = max(1, int(min(_MOST_DISPATCHES, min(self._limit, self._watchdog.timeout) / seconds)))
+        for start in range(0, len(parts), at_once):
+            self._execute(parts[start : start + at_once], 1)
 
     def once(self) -> None:
         if self._batches:
@@ -96,10 +107,19 @@ class Player:
             streamed(replace(schedule, seconds=left, frames=None, precision=None, least_rounds=1), "warming up")
         return streamed(schedule.in_whole_periods(self._frame_seconds), "measuring", canary)
 
+    def time_one_frame(self, enough: float = 0) -> float:
+        """A first frame that the host sees end within `enough` seconds is not timed more finely."""
+        if not self._batches:
+            self._feel_out()
+            if self._frame_seconds < enough:
+                return self._frame_seconds
+        one = Schedule(frames=1)
+        clock = clock_for(self._queue.device, self._queue.timer, [self._steps], one, False)
+        return play_rounds(clock, [self.pace(one)], None, None, Observers(self._report), one, lambda _: None)[0].mean
+
     def pace(self, schedule: Schedule) -> Pace:
-        return Pace(
-            self._frame, self._steps, self._batches, self._frame_seconds, self._frames_in(schedule.round_seconds)
-        )
+        frames = self._frames_in(schedule.round_seconds)
+        return Pace(self._frame, self._steps, self._batches, self._frame_seconds, frames, self.restore)
 
     def _find_pace(self, schedule: Schedule) -> None:
         self._feel_out()
@@ -113,6 +133,8 @@ class Player:
 
     def _feel_out(self) -> None:
         """Plays one frame in growing slices, and learns from their times how to submit the next."""
+        if self.restore:
+            self.restore()
         timed = []
         for number, dispatch in enumerate(self._steps):
             total = math.prod(dispatch.groups)
@@ -134,12 +156,14 @@ class Player:
         self.frames_played += 1
 
     def _frames_in(self, seconds: float) -> int:
-        if len(self._batches) > 1:
+        if len(self._batches) > 1 or self.restore:
             return 1
         fit = min(seconds, self._limit, self._watchdog.timeout / 4) / self._frame_seconds
         return max(1, min(int(fit), _MOST_DISPATCHES // len(self._steps)))
 
     def _play(self, repeats: int) -> None:
+        if self.restore:
+            self.restore()
         self._frame_seconds = sum(self._execute(batch, repeats) for batch in self._batches) / repeats
         self.frames_played += repeats
 

@@ -6,11 +6,14 @@ MAGIC = 0x07230203
 
 
 class Op(IntEnum):
+    Undef = 1
     Source = 3
     Name = 5
     MemberName = 6
     String = 7
     Line = 8
+    Extension = 10
+    ExtInstImport = 11
     ExtInst = 12
     MemoryModel = 14
     EntryPoint = 15
@@ -78,6 +81,7 @@ class Op(IntEnum):
     ConvertUToF = 112
     UConvert = 113
     SConvert = 114
+    FConvert = 115
     Bitcast = 124
     SNegate = 126
     IAdd = 128
@@ -113,10 +117,18 @@ class Op(IntEnum):
     BitwiseXor = 198
     BitwiseAnd = 199
     Not = 200
+    ControlBarrier = 224
     AtomicLoad = 227
+    AtomicStore = 228
+    AtomicExchange = 229
+    AtomicIAdd = 234
+    AtomicUMax = 239
     AtomicXor = 242
     Phi = 245
+    LoopMerge = 246
+    SelectionMerge = 247
     Label = 248
+    Branch = 249
     BranchConditional = 250
     Switch = 251
     Return = 253
@@ -132,6 +144,7 @@ class Op(IntEnum):
     TypeCooperativeMatrixKHR = 4456
     CooperativeMatrixLoadKHR = 4457
     CooperativeMatrixStoreKHR = 4458
+    ReadClockKHR = 5056
     TypeAccelerationStructureKHR = 5341
     AtomicFMinEXT = 5614
     AtomicFMaxEXT = 5615
@@ -145,6 +158,7 @@ class BuiltIn(IntEnum):
     WorkgroupSize = 25
     WorkgroupId = 26
     GlobalInvocationId = 28
+    LocalInvocationIndex = 29
     VertexIndex = 42
 
 
@@ -173,6 +187,7 @@ class Decoration(IntEnum):
     DescriptorSet = 34
     Offset = 35
     InputAttachmentIndex = 43
+    NonUniform = 5300
 
 
 class Dim(IntEnum):
@@ -204,6 +219,21 @@ class ExecutionModel(IntEnum):
     MeshEXT = 5365
 
 
+class MemoryModel(IntEnum):
+    Vulkan = 3
+
+
+class MemorySemantics(IntEnum):
+    AcquireRelease = 8
+    WorkgroupMemory = 256
+
+
+class Scope(IntEnum):
+    Device = 1
+    Workgroup = 2
+    QueueFamily = 5
+
+
 class SourceLanguage(IntEnum):
     Unknown = 0
     HLSL = 5
@@ -215,6 +245,7 @@ class Storage(IntEnum):
     Uniform = 2
     Output = 3
     Workgroup = 4
+    Private = 6
     Function = 7
     PushConstant = 9
     StorageBuffer = 12

@@ -84,7 +84,7 @@ def reflect(module: Module, entry: str | None, constants: Mapping[int, int], sta
     )
     return Interface(
         entry=entry,
-        group_size=_group_size(module, types, function) if stage == "compute" else (1, 1, 1),
+        group_size=group_size_of(module, types, function) if stage == "compute" else (1, 1, 1),
         shared_bytes=_shared_bytes(module, types, variables),
         blocks=tuple(block for block in declared if block.variable in variables),
         capabilities=frozenset(words[0] for words in module.every(Op.Capability)),
@@ -119,7 +119,7 @@ def _entry_point(module: Module, wanted: str | None, stage: str) -> tuple[int, s
     return entries[wanted][1], wanted, entries[wanted][2 + name_words :]
 
 
-def _group_size(module: Module, types: Types, function: int) -> tuple[int, int, int]:
+def group_size_of(module: Module, types: Types, function: int) -> tuple[int, int, int]:
     # The built-in constant, where there is one, overrides the execution mode.
     for _, value, *parts in module.every(Op.ConstantComposite, Op.SpecConstantComposite):
         if module.built_in(value) == BuiltIn.WorkgroupSize:
