@@ -6,11 +6,19 @@ MAGIC = 0x07230203
 
 
 class Op(IntEnum):
+    Nop = 0
+    Undef = 1
+    SourceContinued = 2
     Source = 3
+    SourceExtension = 4
     Name = 5
     MemberName = 6
+    String = 7
     Line = 8
+    Extension = 10
+    ExtInstImport = 11
     ExtInst = 12
+    MemoryModel = 14
     EntryPoint = 15
     ExecutionMode = 16
     Capability = 17
@@ -23,8 +31,11 @@ class Op(IntEnum):
     TypeArray = 28
     TypeRuntimeArray = 29
     TypeStruct = 30
+    TypePointer = 32
+    TypeFunction = 33
     TypePipe = 38
     ConstantTrue = 41
+    ConstantFalse = 42
     Constant = 43
     ConstantComposite = 44
     SpecConstantTrue = 48
@@ -33,6 +44,7 @@ class Op(IntEnum):
     SpecConstantComposite = 51
     SpecConstantOp = 52
     Function = 54
+    FunctionParameter = 55
     FunctionEnd = 56
     FunctionCall = 57
     Variable = 59
@@ -45,32 +57,99 @@ class Op(IntEnum):
     ArrayLength = 68
     Decorate = 71
     MemberDecorate = 72
+    DecorationGroup = 73
+    GroupDecorate = 74
+    GroupMemberDecorate = 75
     VectorExtractDynamic = 77
     VectorShuffle = 79
     CompositeExtract = 81
+    CompositeInsert = 82
     CopyObject = 83
+    ImageSampleImplicitLod = 87
     ImageRead = 98
     ImageWrite = 99
     ImageQuerySize = 104
+    ConvertFToU = 109
     Bitcast = 124
+    SNegate = 126
     IAdd = 128
     ISub = 130
     IMul = 132
     UDiv = 134
     SDiv = 135
+    MatrixTimesScalar = 143
+    VectorTimesMatrix = 144
+    MatrixTimesVector = 145
+    MatrixTimesMatrix = 146
+    OuterProduct = 147
+    Dot = 148
+    IAddCarry = 149
+    SMulExtended = 152
+    LogicalOr = 166
+    LogicalNot = 168
     Select = 169
+    IEqual = 170
+    INotEqual = 171
+    ULessThan = 176
     ShiftRightLogical = 194
     ShiftLeftLogical = 196
+    BitwiseOr = 197
+    BitwiseAnd = 199
+    BitCount = 205
+    ControlBarrier = 224
     AtomicLoad = 227
+    AtomicExchange = 229
+    AtomicCompareExchange = 230
+    AtomicIAdd = 234
+    AtomicISub = 235
+    AtomicUMax = 239
+    AtomicOr = 241
+    AtomicXor = 242
     Phi = 245
+    LoopMerge = 246
+    SelectionMerge = 247
+    Label = 248
+    Branch = 249
     BranchConditional = 250
     Switch = 251
+    Kill = 252
+    Return = 253
     ReturnValue = 254
+    Unreachable = 255
+    ImageSparseSampleImplicitLod = 305
+    ImageSparseDrefGather = 315
+    NoLine = 317
+    ImageSparseRead = 320
+    ModuleProcessed = 330
     ExecutionModeId = 331
+    DecorateId = 332
+    GroupNonUniformIAdd = 349
+    GroupNonUniformBitwiseXor = 361
+    TerminateInvocation = 4416
+    SDot = 4450
+    SDotAccSat = 4453
+    SUDotAccSat = 4455
+    TypeCooperativeMatrixKHR = 4456
+    CooperativeMatrixLoadKHR = 4457
+    CooperativeMatrixStoreKHR = 4458
+    CooperativeMatrixMulAddKHR = 4459
+    TypeCooperativeMatrixNV = 5358
+    CooperativeMatrixLoadNV = 5359
+    CooperativeMatrixStoreNV = 5360
+    CooperativeMatrixMulAddNV = 5361
+    CooperativeMatrixLoadTensorNV = 5367
+    CooperativeMatrixStoreTensorNV = 5368
+    DemoteToHelperInvocation = 5380
+    AtomicFMinEXT = 5614
+    AtomicFMaxEXT = 5615
+    DecorateString = 5632
+    MemberDecorateString = 5633
+    AtomicFAddEXT = 6035
 
 
 class BuiltIn(IntEnum):
     PointSize = 1
+    FragCoord = 15
     NumWorkgroups = 24
     WorkgroupSize = 25
     WorkgroupId = 26
@@ -83,11 +162,13 @@ class Capability(IntEnum):
 
 class Decoration(IntEnum):
     SpecId = 1
+    Block = 2
     BufferBlock = 3
     RowMajor = 4
     ArrayStride = 6
     MatrixStride = 7
     BuiltIn = 11
+    Volatile = 21
     NonWritable = 24
     Location = 30
     Binding = 33
@@ -106,6 +187,16 @@ class ExecutionModel(IntEnum):
     GLCompute = 5
 
 
+class MemoryModel(IntEnum):
+    Vulkan = 3
+
+
+class Scope(IntEnum):
+    Device = 1
+    Subgroup = 3
+    QueueFamily = 5
+
+
 class SourceLanguage(IntEnum):
     Unknown = 0
 
@@ -116,6 +207,28 @@ class Storage(IntEnum):
     Uniform = 2
     Output = 3
     Workgroup = 4
+    Private = 6
     Function = 7
     PushConstant = 9
     StorageBuffer = 12
+    PhysicalStorageBuffer = 5349
+
+
+class DebugOp(IntEnum):
+    DebugSource = 35
+    DebugLine = 103
+    DebugNoLine = 104
+
+
+class GlslOp(IntEnum):
+    FClamp = 43
+    UClamp = 44
+    SClamp = 45
+    FMix = 46
+    Fma = 50
+    Length = 66
+    Distance = 67
+    Cross = 68
+    Normalize = 69
+    Reflect = 71
+    NClamp = 81
