@@ -20,6 +20,7 @@ from ..proof.scrutiny import Scrutiny
 from ..telemetry.recorder import Recorder, sensors_of
 from ..telemetry.sample import Sensors
 from .connection import Connection
+from .counting import Covering, counted
 from .evict import eviction
 from .examiner import Examiner
 from .lock import DeviceLock
@@ -62,18 +63,21 @@ class Executor:
         self._seen = 0
         self.is_closed = False
         self.scrutiny = scrutiny or Scrutiny()
+        self.covering = Covering(self)
         self.examiner = Examiner(self, self.scrutiny)
 
     def run(self, job: Job, frames: int) -> Result:
         steps = self.prepare(job)
         start = self.examiner.before(job, steps, is_timed=False)
         play = self.replay_log.began(job, steps)
-        self.connection.session.run(steps, frames, start.restore if start else None)
+        self.connection.session.run(self.covering.steps(steps), frames, start.restore if start else None)
         play.ended(1 if start else frames)
         return self.result(job, frames, None, play)
 
     def measure(self, jobs: Sequence[Job], schedule: Schedule, canary: Job | None = None) -> list[Result]:
         """Several jobs take turns."""
+        if self.scrutiny.counts and not self.scrutiny.rehearsal:
+            return [counted(self, job, schedule) for job in jobs]
         if schedule.cold and any(all(step.shader_hash is None for step in job._passes) for job in jobs):
             raise ValueError("cold= times single frames, and the host's clock is too coarse for a single copy")
         played = [*jobs, eviction(self)] if schedule.cold else jobs
@@ -85,7 +89,7 @@ class Executor:
         compared = [one._described("") for one in canary._written if not one._scratch] if canary else []
         if canary and not compared:
             raise ValueError("the canary writes nothing that could be compared")
-        watch = (self.prepare(canary), compared) if canary else None
+        watch = (self.covering.steps(self.prepare(canary)), compared) if canary else None
         starts = [self.examiner.before(job, own, is_timed=True) for job, own in zip(jobs, steps, strict=False)]
         if rehearsal := self.scrutiny.rehearsal:
             schedule = rehearsal.shortest(schedule)
@@ -95,6 +99,7 @@ class Executor:
         viewing = Viewing(self.connection, self._test(), schedule, picture_of(jobs[0]) if len(jobs) == 1 else None)
         schedule = viewing.schedule
         plays = [self.replay_log.began(job, own_steps) for job, own_steps in zip(jobs, steps, strict=False)]
+        steps[: len(jobs)] = map(self.covering.steps, steps[: len(jobs)])
         with Recorder(self.sensors) as recorder:
             timed = self.connection.session.measure(
                 steps, schedule, watch, [one.restore if one else None for one in starts]
@@ -166,6 +171,7 @@ class Executor:
         """Empties the device, after saving what a wider fixture still holds, which then also survives a crash."""
         try:
             if self.connection.is_open and self._resident:
+                self.covering.collect()
                 self._keep_results(self._changed)
                 if not self.scrutiny.rehearsal:
                     self.save_buffers()
@@ -259,6 +265,7 @@ class Executor:
         self._results.clear()
         self.replay_log.clear()
         self.examiner.forget_copies()
+        self.covering.forget()
         self._generation += 1
 
     def allocate(self, holder: Buffer, resource: Resource) -> None:

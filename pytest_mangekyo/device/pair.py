@@ -56,6 +56,7 @@ class PairExecutor:
         shown = sharing.composed if sharing.composed.dtype != "uint32" else None
         viewing = Viewing(connection, self._test(), schedule, shown, LEAST_FLIGHTS[sharing.mode])
         plays = [member.replay_log.began(job, own) for member, job, own in zip(members, jobs, steps, strict=True)]
+        steps = [member.covering.steps(own) for member, own in zip(members, steps, strict=True)]
         frames, timing, alone = connection.session.share(steps, sharing, viewing.schedule)
         for play in plays:
             play.ended(frames)

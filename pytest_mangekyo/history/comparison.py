@@ -12,7 +12,7 @@ from .runs import NOT_RUN, CaseOutcome, Run
 from .verdicts import FASTER, SAME, SLOWER, UNDECIDED, Verdict, differences
 
 _WORST_FIRST = (SLOWER, UNDECIDED, FASTER, SAME)
-_HEADS = ("verdict", "score", "before", "after", "time", "interval", "also changed")
+_HEADS = ("verdict", "score", "before", "after", "time", "interval", "work", "also changed")
 _RIGHT = {"before", "after", "time"}
 _MOST_BASELINES_NAMED = 3
 
@@ -47,6 +47,19 @@ class Comparison:
         compared += f": {counts}, at a threshold of {100 * self.threshold:g}%" * bool(counts)
         return compared + f"; {counted(len(self.broken), 'case')} newly failing" * bool(self.broken)
 
+    @property
+    def blind_spot(self) -> str | None:
+        """What the scores that passed as undecided could have hidden."""
+        undecided = [verdict for verdict in self.verdicts if verdict.word == UNDECIDED]
+        if timed := sorted(verdict.least_slowdown(self.threshold) for verdict in undecided if not verdict.work):
+            least, most = (f"{share:.1%}" if share < 0.1 else f"{share:.0%}" for share in (timed[0], timed[-1]))
+            return (
+                f"{counted(len(timed), 'score')} passed as undecided. The smallest slowdown that the gate could have "
+                f"caught there is {least}{f', and {most} for the noisiest' * (most != least)}. "
+                "--gpu-count compares counted work, which has no noise."
+            )
+        return f"{counted(len(undecided), 'score')} passed unjudged, because the count varies." if undecided else None
+
     def lines(self) -> Iterator[str]:
         yield from table(_HEADS, self._rows(), _RIGHT)
         yield from map(printable, self._notes())
@@ -56,6 +69,8 @@ class Comparison:
         yield from markdown.table(_HEADS, self._rows(), _RIGHT)
         yield ""
         yield from (f"- {markdown.escaped(note)}" for note in self._notes())
+        if self.blind_spot:
+            yield f"\n{markdown.escaped(self.blind_spot)}"
 
     def _changed(self, verdict: Verdict) -> list[str]:
         return [f"{name} {how}" for name, how in differences(verdict.before, verdict.after).items()]
@@ -73,20 +88,23 @@ class Comparison:
                 verdict.word,
                 str(verdict.after.key),
                 *scores,
-                f"{verdict.change.estimate:+z.1%}",
+                verdict.time_text,
                 verdict.interval_text,
+                verdict.work,
                 own,
             )
         for score in self.unmatched:
-            yield "no baseline", str(score.key), "", score.score_text, "", "", ""
+            yield "no baseline", str(score.key), "", score.score_text, "", "", "", ""
         for score in self.missing:
-            yield "no score", str(score.key), score.score_text, "", "", "", ""
+            yield "no score", str(score.key), score.score_text, "", "", "", "", ""
 
     def _notes(self) -> Iterator[str]:
         for case in self.broken:
             place = "@".join(filter(None, (case.device, case.host)))
             name = case.test + f"[{case.case}]" * bool(case.case) + f" on {place}" * bool(place)
             yield f"{case.outcome}: {name}" + f" - {case.reason}" * bool(case.reason)
+        for verdict in sorted(self.verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.word)):
+            yield from (f"{verdict.after.key}: {reason}" for reason in verdict.reasons)
         if common := self._changed_for_all():
             yield f"also changed: {'; '.join(common)}"
         sources = sorted({PurePath(verdict.before.source).name for verdict in self.verdicts})

@@ -34,7 +34,7 @@ def _model(score: ScoreRecord) -> tuple[str, str]:
 def stragglers(scores: Iterable[ScoreRecord]) -> Iterator[Straggler]:
     """Each is beyond doubt slower than at least half of its twins."""
     families = defaultdict(list)
-    for score in scores:
+    for score in (each for each in scores if not each.counts):
         families[score.key.measure, score.unit, _model(score)].append(score)
     for (_, unit, _), family in families.items():
         family.sort(key=lambda each: each.score, reverse=not is_latency(unit))

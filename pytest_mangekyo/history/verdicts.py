@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from ..measure.record import ScoreRecord
 from .change import TimeChange, change, clocks_of
+from .growth import explained, growths
 from .merging import of_one_history, without_file
 from .runs import Run
 
@@ -46,14 +47,43 @@ class Verdict:
     after: ScoreRecord
     word: str
     change: TimeChange
+    #: Of counted scores: the counts that decided it, in short, and each with its lines.
+    work: str = ""
+    reasons: Sequence[str] = ()
+
+    @property
+    def time_text(self) -> str:
+        return "" if self.work else f"{self.change.estimate:+z.1%}"
 
     @property
     def interval_text(self) -> str:
-        return f"{self.change.low:+z.1%} to {self.change.high:+z.1%}"
+        return "" if self.work else f"{self.change.low:+z.1%} to {self.change.high:+z.1%}"
+
+    def least_slowdown(self, threshold: float) -> float:
+        """That would have made it slower, with an interval as wide as this one."""
+        return max(threshold, (1 + self.change.estimate) / max(1 + self.change.low, 1e-9) - 1)
 
     def __str__(self) -> str:
         scores = f"{self.before.score_text} -> {self.after.score_text}"
+        if self.work:
+            return f"{self.word}: {self.work}, {scores}"
         return f"{self.word}: time {self.change.estimate:+z.1%} ({self.interval_text}), {scores}"
+
+
+def _counted_verdict(before: ScoreRecord, after: ScoreRecord, threshold: float) -> Verdict:
+    """No count makes up for another, since what each costs depends on the card."""
+    if not (found := growths(before, after)):
+        return Verdict(before, after, UNDECIDED, TimeChange(0, 0, 0), "no counts")
+    change = TimeChange(*[found[0].share] * 3)
+    if varies := [score.counts.varies for score in (after, before) if score.counts and score.counts.varies]:
+        return Verdict(before, after, UNDECIDED, change, f"{found[0]}, but it varies", varies[:1])
+    words = [word_for(TimeChange(*[growth.share] * 3), threshold) for growth in found]
+    word = next((word for word in (SLOWER, FASTER) if word in words), SAME)
+    if word == SAME:
+        return Verdict(before, after, word, change, str(found[0]))
+    deciding = [growth for growth, own in zip(found, words, strict=True) if own == word]
+    reasons = [explained(growth, before, after) for growth in deciding]
+    return Verdict(before, after, word, change, ", ".join(map(str, deciding)), reasons)
 
 
 def differences(before: ScoreRecord, after: ScoreRecord) -> dict[str, str]:
@@ -76,7 +106,7 @@ def _circumstances(before: ScoreRecord, after: ScoreRecord) -> Iterator[tuple[st
         if not math.isclose(then, now, rel_tol=_LEAST_CLOCK_CHANGE):
             yield name, f"{then:,.0f}", f"{now:,.0f} MHz"
     then, now = before.others_cpu or 0, after.others_cpu or 0
-    if after.shares_cpu and abs(now - then) >= _NOTABLE_OTHERS_CPU:
+    if after.shares_cpu and not after.counts and abs(now - then) >= _NOTABLE_OTHERS_CPU:
         yield "other programs' CPU", f"{then:.0%}", f"{now:.0%}"
     if before.work and after.work:
         yield "declared work", f"{before.work:,.12g}", f"{after.work:,.12g}"
@@ -97,6 +127,8 @@ class Baselines:
         newest = eligible[-1]
         # A fleet's run has the key once for each host.
         before = next((each for each in eligible if each.moment == newest.moment and each.host == score.host), newest)
+        if before.counts and score.counts:
+            return _counted_verdict(before, score, threshold)
         earlier = [
             each
             for each in _history_of(self._saved, score)
@@ -120,6 +152,7 @@ def _history_of(saved: dict[str, list[ScoreRecord]], score: ScoreRecord) -> Sequ
 
 def _comparable(saved: Sequence[ScoreRecord], score: ScoreRecord) -> Sequence[ScoreRecord]:
     """A card of a fleet is held against its own past, once it has one."""
+    saved = [each for each in saved if bool(each.counts) == bool(score.counts)]
     return [each for each in saved if each.host == score.host and score.key.host] or saved
 
 

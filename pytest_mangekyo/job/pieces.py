@@ -77,7 +77,7 @@ def dispatches(
                 group_size=group_size,
                 windowed={block.variable: sizes[block] // stride for block, stride in windowed.items()},
             )
-            piece = replace(program, code=code)
+            piece = replace(program, code=code, unsplit=program.code)
         yield Dispatch(name, piece, tuple(bindings.values()), arguments.push, groups, not interface.reads_group_count)
 
 

@@ -47,6 +47,8 @@ class Program:
     constants: tuple[tuple[int, bytes], ...]
     #: Cooperative matrices may be used only in subgroups that have all their threads.
     full_subgroups: bool = False
+    #: The code that this was made from, if it runs one piece of a larger grid.
+    unsplit: bytes | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 from ..info import DeviceInfo
 from ..telemetry.summary import Telemetry
 from .conditions import Conditions
+from .counts import Counts
 from .schedule import Schedule, Timing
 
 
@@ -41,6 +42,8 @@ class Measurement:
     image_size: tuple[int, int] | None = None
     conditions: Conditions = field(default_factory=Conditions)
     examine: Examine = lambda timed: Proof
+    #: If it was counted: for the whole frame under a blank name, and for its "compute" and its "render" passes.
+    counts: Mapping[str, Counts] = field(default_factory=dict)
 
     @property
     def why_preview(self) -> str | None:

@@ -3,6 +3,7 @@
 import re
 
 from ..units import number_text
+from .counts import COUNTS
 
 _GIGA_UNITS = {"bytes": "GB/s", "flops": "GFLOP/s", "iops": "GIOP/s"}
 TIME_UNITS = {"ns": 1e9, "us": 1e6, "ms": 1e3}
@@ -34,10 +35,16 @@ def is_ambiguous(unit: str, count_name: str) -> bool:
 
 def is_latency(unit: str) -> bool:
     """Whether a lower score is the better one."""
-    return unit.partition("/")[0] in TIME_UNITS
+    return unit.partition("/")[0] in TIME_UNITS or is_count(unit)
+
+
+def is_count(unit: str) -> bool:
+    return unit.endswith("/frame") and unit.removesuffix("/frame") in COUNTS.values()
 
 
 def rate_text(count_name: str, value: float, unit: str) -> str:
+    if is_count(unit):
+        return f"{f'{value:,.0f}' if value == int(value) else number_text(value)} {unit}"
     if unit in _GIGA_UNITS.values():
         return f"{number_text(value)} {unit} {count_name.rpartition('_')[0]}".rstrip()
     for prefix, factor in (("G", 1e9), ("M", 1e6)):

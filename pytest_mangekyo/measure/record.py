@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from ..host import Machine
 from .conditions import Captured, Paired, Windowed
+from .counts import Counts
 from .key import ScoreKey
 from .rates import rate_text
 from .times import Times
@@ -109,6 +110,8 @@ class ScoreRecord:
     unit: str = ""
     statistic: str = "median"
     rates: Mapping[str, Rate] = field(default_factory=dict)
+    #: Of a counted score, whose `times` are only its score in other words.
+    counts: Counts | None = None
     noise: float | None = None
     stable_score: float | None = None
     stable_variance_pct: float | None = None

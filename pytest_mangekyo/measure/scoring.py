@@ -4,6 +4,7 @@ import platform
 import uuid
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from .. import host
 from ..info import listed_name
@@ -29,7 +30,7 @@ def record_of(
     why_preview: str | None = None,
     rules: Collection[str] = (),
 ) -> ScoreRecord:
-    device, schedule, conditions = measurement.device, measurement.schedule, measurement.conditions
+    schedule, conditions = measurement.schedule, measurement.conditions
     whole, scale = measurement.timing, declared.scale
     timing = whole.part(declared.by)
     rounds = [seconds / scale for seconds in timing.rounds]
@@ -44,19 +45,8 @@ def record_of(
     busy = None if timing.wall_clock_reason else whole.seconds / whole.wall_seconds
     telemetry, limit, warnings = health(measurement, declared, rates, busy)
     record = ScoreRecord(
-        id=uuid.uuid4().hex,
-        key=key,
-        api=device.api,
+        **described(measurement, declared, key, replace(setup, rounds=rounds), why_preview),
         times=times_of(rounds, statistic),
-        setup=replace(
-            setup,
-            rounds=rounds,
-            in_flight=schedule.in_flight,
-            warmup_seconds=schedule.warmup_seconds,
-            listed_name=listed_name(device),
-            memory_bytes=device.memory_bytes,
-            machine=host.machine(),
-        ),
         score=rates[first].value,
         unit=rates[first].unit,
         statistic=statistic,
@@ -71,36 +61,56 @@ def record_of(
         passes={name: part.mean for name, part in passes.items()},
         scored_part=declared.by if declared.by in whole.parts else None,
         frames=timing.frames,
-        scale=scale,
         clock="wall" if timing.wall_clock_reason else "gpu",
         clock_note=timing.wall_clock_reason,
         timed_seconds=whole.seconds,
         wall_seconds=timing.wall_seconds,
         busy=busy,
         longest_submission=timing.longest_submission,
+        telemetry=telemetry,
+        limit=limit,
+        conditions=conditions.apart,
+        window=conditions.windowed(whole.wall_seconds / whole.frames),
+        renderdoc=conditions.captured,
+        pair=conditions.paired(whole.wall_seconds / whole.frames),
+    )
+    review = [*reasons_for_review(record, rules), *warnings, *declared.review, *filter(None, [conditions.disturbance])]
+    return replace(record, review=review)
+
+
+def described(
+    measurement: Measurement, declared: Declared, key: ScoreKey, setup: Setup, why_preview: str | None
+) -> dict[str, Any]:
+    """The fields that say what ran and where, whether it was timed or counted."""
+    device, schedule = measurement.device, measurement.schedule
+    return dict(
+        id=uuid.uuid4().hex,
+        key=key,
+        api=device.api,
+        setup=replace(
+            setup,
+            in_flight=schedule.in_flight,
+            warmup_seconds=schedule.warmup_seconds,
+            listed_name=listed_name(device),
+            memory_bytes=device.memory_bytes,
+            machine=host.machine(),
+        ),
+        scale=declared.scale,
         device_name=device.name,
         device_kind=device.kind,
         driver=device.driver,
         driver_version=device.driver_version,
         translated=device.translated,
         host=platform.node(),
-        telemetry=telemetry,
-        limit=limit,
         kind="preview" if why_preview else "formal",
         preview_reason=why_preview,
         contract=None if key.is_test else key.title,
         image=measurement.image_size,
         shaders=dict(measurement.programs),
-        conditions=conditions.apart,
-        window=conditions.windowed(whole.wall_seconds / whole.frames),
-        renderdoc=conditions.captured,
-        pair=conditions.paired(whole.wall_seconds / whole.frames),
         info=declared.info,
         details=declared.details,
         curves=declared.curves,
     )
-    review = [*reasons_for_review(record, rules), *warnings, *declared.review, *filter(None, [conditions.disturbance])]
-    return replace(record, review=review)
 
 
 def _spread(timing: Timing) -> Spread:

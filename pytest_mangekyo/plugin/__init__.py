@@ -8,6 +8,8 @@ from . import command_line, options
 from .artifacts import Artifacts
 from .benchmark import BenchmarkBridge
 from .captures import Captures
+from .counting import Counting
+from .coverage import ShaderCoverage
 from .cpu import CpuCases, _mangekyo_cpu, cpu
 from .devices import Devices
 from .fixtures import _mangekyo_device, _mangekyo_scores, gpu, gpu_artifacts, score
@@ -44,6 +46,7 @@ def pytest_load_initial_conftests(
     early_config: pytest.Config, parser: pytest.Parser, args: list[str]
 ) -> Generator[None, None, None]:
     command_line.forget_values_taken_for_paths(early_config, args)
+    command_line.keep_paths_from_coverage(early_config, args)
     yield
     command_line.claim_short_spelling(parser, args)
 
@@ -78,6 +81,10 @@ def pytest_configure(config: pytest.Config) -> None:
         Goldens(),
         Artifacts(),
     ]
+    if chosen.count:
+        parts.append(Counting(runtime))
+    if chosen.coverage:
+        parts.append(ShaderCoverage(config, runtime))
     if chosen.settings.captures_folder:
         parts.append(Captures(runtime))
     if chosen.mutate:

@@ -15,6 +15,7 @@ from ..units import seconds_argument
 _LONG, SHORT = "--mangekyo-gpu", "--gpu"
 ENVIRONMENT = "MANGEKYO_GPU"
 CAPTURE_KEY = "F12"
+_COVERAGE, USUAL_LCOV = "--gpu-cov", "gpu-cov.info"
 
 
 def _count(text: str) -> int:
@@ -49,6 +50,12 @@ def _share(text: str) -> float:
     from ..history.verdicts import parse_threshold
 
     return parse_threshold(text)
+
+
+def _least_share(text: str) -> float:
+    if not re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*%?\s*", text, re.ASCII) or float(text.replace("%", "")) > 100:
+        raise argparse.ArgumentTypeError(f"expected a percentage from 0 to 100, not {text!r}")
+    return float(text.replace("%", "")) / 100
 
 
 def _tags(text: str) -> list[str]:
@@ -161,6 +168,31 @@ def add(parser: pytest.Parser) -> None:
         help="Run each GPU test again with its work damaged in several ways, and fail it if it still passes.",
     )
     _add_windows_and_captures(group)
+    _add_counting(group)
+
+
+def _add_counting(group: pytest.OptionGroup) -> None:
+    group.addoption(
+        "--gpu-count",
+        dest="mangekyo_count",
+        action="store_true",
+        help="Score each job by what one frame executes, and not by its time. Counts have no noise, even with no GPU.",
+    )
+    group.addoption(
+        _COVERAGE,
+        dest="mangekyo_cov",
+        metavar="FILE",
+        nargs="?",
+        const="",
+        help=f"Measure the shaders' line and branch coverage, and write it as lcov to FILE. Default: {USUAL_LCOV}.",
+    )
+    group.addoption(
+        "--gpu-cov-fail-under",
+        dest="mangekyo_cov_fail_under",
+        metavar="PERCENT",
+        type=_least_share,
+        help=f"Fail the run if the shaders' coverage is below this. It implies {_COVERAGE}.",
+    )
 
 
 def _add_windows_and_captures(group: pytest.OptionGroup) -> None:
@@ -205,6 +237,14 @@ def forget_values_taken_for_paths(early_config: pytest.Config, args: list[str]) 
         # A project's own --gpu may be a switch, followed by a real path.
         if value in ("all", "hardware", "software") or not Path(value.partition("::")[0]).exists():
             paths.remove(value)
+
+
+def keep_paths_from_coverage(early_config: pytest.Config, args: list[str]) -> None:
+    """In `--gpu-cov tests/test_blur.py` the path is a test's, and no file to write over."""
+    for at, (option, value) in enumerate(itertools.pairwise(args)):
+        if option == _COVERAGE and not value.startswith("-") and not value.lower().endswith((".info", ".lcov")):
+            args[at] = f"{_COVERAGE}="
+            early_config.known_args_namespace.file_or_dir.append(value)
 
 
 def claim_short_spelling(parser: pytest.Parser, args: list[str]) -> None:

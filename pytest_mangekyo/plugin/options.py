@@ -4,13 +4,14 @@ import math
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from ..backend.settings import Settings
 from ..folders import captures_folder
 from ..terminal import expanded
-from .command_line import CAPTURE_KEY, ENVIRONMENT, SHORT
+from .command_line import CAPTURE_KEY, ENVIRONMENT, SHORT, USUAL_LCOV
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Options:
     formal: bool
     strict: bool
     mutate: bool
+    count: bool
+    #: The lcov file, if coverage is measured, and the share below which it fails the run.
+    coverage: Path | None
+    least_coverage: float | None
     #: The share by which a score may be slower than its baseline.
     regression: float | None
     cooldown: float
@@ -64,6 +69,26 @@ def _settings(config: pytest.Config) -> Settings:
     )
 
 
+def _count(config: pytest.Config) -> bool:
+    option = config.option
+    of_timing = {
+        "--gpu-time": option.mangekyo_time,
+        "--gpu-window": option.mangekyo_window,
+        "--gpu-flights": option.mangekyo_flights,
+        "--gpu-capture": option.mangekyo_capture is not None,
+    }
+    for name, is_given in of_timing.items():
+        if is_given and option.mangekyo_count:
+            raise pytest.UsageError(f"give --gpu-count or {name}, not both: a counted score has no timed frames")
+    return bool(option.mangekyo_count)
+
+
+def _coverage(config: pytest.Config) -> Path | None:
+    if config.option.mangekyo_cov is None and config.option.mangekyo_cov_fail_under is None:
+        return None
+    return config.invocation_params.dir / expanded(config.option.mangekyo_cov or USUAL_LCOV)
+
+
 def read(config: pytest.Config) -> Options:
     option = config.option
     if option.mangekyo_time and option.mangekyo_frames:
@@ -96,6 +121,9 @@ def read(config: pytest.Config) -> Options:
         formal="formal" in re.split(r"[\s()]+", option.markexpr),
         strict=option.mangekyo_strict,
         mutate=option.mangekyo_mutate,
+        count=_count(config),
+        coverage=_coverage(config),
+        least_coverage=option.mangekyo_cov_fail_under,
         regression=option.mangekyo_regression,
         cooldown=option.mangekyo_cooldown,
         features="+".join(sorted(set(option.mangekyo_features))),

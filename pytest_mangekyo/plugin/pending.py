@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 from ..errors import explains_itself
+from ..measure.counted_score import counted_record
 from ..measure.declared import Declared, check_part, plain
 from ..measure.key import ScoreKey, workload_key
 from ..measure.measurement import Measurement, Proof
@@ -34,6 +35,8 @@ class PendingScores:
         self._is_closed = False
         #: By name; the main score has a blank one.
         self.records: dict[str, ScoreRecord] = {}
+        #: How many --gpu-count left out, because they are not of one device's shaders.
+        self.uncounted = 0
         #: Why some are left out, once the test has passed.
         self.withheld: list[str] = []
 
@@ -51,6 +54,9 @@ class PendingScores:
             pytest.fail("score() was called after the test's body had ended, too late to be recorded", pytrace=False)
         if self._item.config.stash[RUNTIME].scrutiny.rehearsal:
             return
+        if self._options.count and not measurement.counts:
+            self.uncounted += 1
+            return
         check_part(declared.by, measurement)
         item, case = self._item, self._case
         why_preview = self._why_preview() or declared.preview or measurement.why_preview
@@ -66,7 +72,10 @@ class PendingScores:
         )
         key = self._key(name, measurement, "preview" if why_preview else "formal")
         rules = case.rules if case else ()
-        record = record_of(measurement, declared, statistic, key, setup, why_preview, rules)
+        if measurement.counts:
+            record = counted_record(measurement, declared, key, setup, item.config.rootpath)
+        else:
+            record = record_of(measurement, declared, statistic, key, setup, why_preview, rules)
         self._measurements.append((measurement, measurement.examine(timed)))
         self.records[name] = record
 
@@ -98,6 +107,8 @@ class PendingScores:
     def _why_preview(self) -> str | None:
         options, case = self._options, self._case
         reasons = {
+            "--gpu-count": options.count,
+            "--gpu-cov": options.coverage,
             "--gpu-set": case and case.overridden,
             "--gpu-time": options.seconds,
             "--gpu-frames": options.frames,
@@ -114,6 +125,10 @@ class PendingScores:
         apart = (
             measurement.conditions.apart + ["validated"] * self._options.settings.validate + ["wall-clock"] * fell_back
         )
+        apart += ["covered"] * bool(self._options.coverage)
+        if measurement.counts:
+            frames = measurement.schedule.frames or 1
+            apart = ["counted" + f"-{frames}-frames" * (frames > 1)]
         if case:
             values = ",".join(filter(None, (case.values_text, own)))
             return workload_key(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..measure.record import ScoreRecord
+from ..text import printable
 from .benchmark import BenchmarkBridge
 from .options import Options
 from .reporting import report_extra_case
@@ -82,6 +83,7 @@ class Regressions:
         from ..history.verdicts import differences
 
         yield f"{verdict}, beyond --gpu-regression {100 * self._comparison.threshold:g}%"
+        yield from (printable(f"  {reason}") for reason in verdict.reasons)
         yield f"  score: {verdict.after.key}"
         yield f"  baseline: {verdict.before.source}"
         yield from (f"  {name}: {how}" for name, how in differences(verdict.before, verdict.after).items())
@@ -124,3 +126,5 @@ class Regressions:
             terminal.write_line(f"  {line}")
         for problem in dict.fromkeys(self._problems):
             terminal.write_line(f"warning: {problem}", yellow=True)
+        if self._limit is not None and comparison.blind_spot:
+            terminal.write_line(comparison.blind_spot, yellow=True)

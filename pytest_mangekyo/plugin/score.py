@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..errors import explains_itself
+from ..measure.counted_score import work_ratio
 from ..measure.declared import check_part, declare
 from ..measure.schedule import MOST_FLIGHTS, Schedule
 from ..measure.versus import LEAST_ROUNDS, speed_ratio
@@ -163,12 +164,16 @@ class Score:
         for each in (one, other):
             check_part(by, each)
         ratio, low, high = speed_ratio(*(each.timing.part(by).rounds for each in (one, other)))
+        if one.counts:
+            ratio = low = high = work_ratio(one, other, by)
         statistic = "median" if usual.precision else "mean"
         self._pending.keep(labels[0], results[0], statistic, declared)
         # JSON has no infinity.
         interval = {"low": low, "high": high} if low else {}
         span = f"{low:.3f} to {high:.3f}" if low else "too few rounds for an interval"
         info, details = {"speed": f"{ratio:.3f}x {names[0]} ({span})"}, {"ratio": ratio, **interval}
+        if one.counts:
+            info = {"work": f"{1 / ratio:.3f}x {names[0]}"}
         compared = replace(declared, info=declared.info | info, details=declared.details | details)
         self._pending.keep(labels[1], results[1], statistic, compared)
         return Versus(results[0], results[1], ratio, low, high)

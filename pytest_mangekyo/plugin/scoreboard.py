@@ -60,6 +60,7 @@ class Scoreboard:
         if _PROVEN in item.stash:
             report.mangekyo_scores = item.stash[_PROVEN]
             add_reviews(report, item.stash[SCORE]._pending.withheld)
+            report.mangekyo_uncounted = item.stash[SCORE]._pending.uncounted
             del item.stash[_PROVEN]
         return report
 

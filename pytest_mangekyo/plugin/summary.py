@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ..measure.counts import COUNTS
 from ..measure.rates import rate_text
 from ..measure.record import ScoreRecord
 from ..text import counted, printable, table
@@ -22,6 +23,9 @@ def tables(records: Sequence[ScoreRecord]) -> Iterator[tuple[str, bool]]:
             yield "", False
         shared = _shared_parameters(list(by_case))
         yield f"{title}  {','.join(shared)}".rstrip(), True
+        if counts := [record for record in itertools.chain(*by_case.values()) if record.counts]:
+            yield from ((f"  {line}", False) for line in _counted_table(counts, shared))
+            continue
         rows = [_row(record, shared) for same_case in by_case.values() for record in same_case]
         for line in table(_COLUMNS, rows, right={"score", "noise"}):
             yield f"  {line}", False
@@ -43,6 +47,21 @@ def _shared_parameters(cases: Sequence[str]) -> list[str]:
     first, *others = (case.split(",") for case in cases)
     shared = [part for part in first if "=" in part and all(part in other for other in others)]
     return shared if len(shared) > 1 else []
+
+
+def _counted_table(records: Sequence[ScoreRecord], shared: Sequence[str]) -> Iterator[str]:
+    def row(record: ScoreRecord) -> Iterator[str]:
+        assert record.counts
+        totals, varies = record.counts.totals, record.counts.varies
+        yield ",".join(part for part in record.key.label.split(",") if part not in shared)
+        yield record.place
+        yield from (f"{totals[name]:,}" if name in totals else "" for name in COUNTS)
+        yield record.proof
+        notes = [f"varies: {varies}"] * bool(varies) + [f"{key} {value}" for key, value in record.info.items()]
+        yield ", ".join([*notes, *(f"review: {reason}" for reason in record.review)])
+
+    heads = ("case", "device", *COUNTS.values(), "proof", "notes")
+    return table(heads, [list(row(record)) for record in records], right=COUNTS.values())
 
 
 def _row(record: ScoreRecord, shared: Sequence[str]) -> tuple[str, ...]:

@@ -14,6 +14,8 @@ _OPERATIONS = ("flops", "iops", "ops", "operations")
 
 
 def impossible_rates(record: ScoreRecord) -> Iterator[str]:
+    if record.counts:
+        return
     most_bytes, most_operations = _ceilings(record.device_kind)
     seconds = record.times.mean if record.statistic == "mean" else record.times.median
     for name, rate in record.rates.items():

@@ -123,7 +123,7 @@ def _told(comparison: Comparison, markdown: Path | None) -> list[str]:
     if markdown == Path("-"):
         return list(comparison.markdown())
     written = [_write(markdown, (f"{line}\n".encode() for line in comparison.markdown()))] if markdown else []
-    return [*comparison.lines(), comparison.headline, *written]
+    return [*comparison.lines(), comparison.headline, *written, *filter(None, [comparison.blind_spot])]
 
 
 @collector_paused()

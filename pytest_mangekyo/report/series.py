@@ -16,6 +16,8 @@ COLUMNS = (
 
 def _step_seconds(score: ScoreRecord) -> float | None:
     """A rate alone gives the time of a step only if it counts single steps, unlike GB/s."""
+    if score.counts:
+        return None
     if not score.times.are_measured:
         counts_steps = score.unit.endswith(("/s", "FPS")) and rate("", 1, 1, score.unit)[0] == 1
         return 1 / score.score if counts_steps else None

@@ -18,8 +18,8 @@ _PARTS = {"compute": "Compute", "render": "Render", "frame": "TotalGpu"}
 
 
 def has_entry(score: ScoreRecord) -> bool:
-    """Mangekyo would rank a workload's lesser scores together with its main one."""
-    return score.api in APIS and not score.setup.is_lesser
+    """Mangekyo would rank a workload's lesser scores together with its main one, and has no place for counts."""
+    return score.api in APIS and not score.setup.is_lesser and not score.counts
 
 
 def to_entry(score: ScoreRecord) -> dict[str, Any]:

@@ -6,8 +6,8 @@ Two runs can agree by chance, so a count that is to be trusted cannot rest on tr
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ..spirv import Decoration, Module, Op
 from .flow import Flow
-from .spirv import Decoration, Module, Op
 
 _LOOKING = (Op.AtomicLoad, Op.AtomicExchange, Op.AtomicCompareExchange)
 #: With an operand of 0 these only look too.

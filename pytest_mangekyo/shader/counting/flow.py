@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from .spirv import Instruction, Module, Op, text
+from ..spirv import Instruction, Module, Op, text
 
 MERGES = (Op.SelectionMerge, Op.LoopMerge)
 #: After these, nothing that a fragment does has any effect.

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from ..khronos import ExecutionModel, MemoryModel, Scope
+from ..spirv import BuiltIn, Decoration, Instruction, Op, Storage, text
 from .flow import DISCARDS, MERGES, Flow
-from .khronos import ExecutionModel, MemoryModel, Scope
-from .probes import Probe
-from .spirv import BuiltIn, Decoration, Instruction, Op, Storage, text
+from .tallies import Probe
 
 #: Copies of the counters. Neighbouring groups and tiles add to different ones, so that they seldom wait for each other.
 _STRIPES = 64

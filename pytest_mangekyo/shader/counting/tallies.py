@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
+from ..spirv import Op
 from .flow import BasicBlock, Flow
-from .spirv import Op
 
 Way = tuple[BasicBlock, BasicBlock]
 

@@ -1,12 +1,13 @@
 """What one run of an instruction adds to each count. docs/counting.md gives these rules in words."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
+from ..khronos import GlslOp, Scope
+from ..layout import Types
+from ..spirv import Decoration, Instruction, Op, Storage
 from .flow import Flow
-from .khronos import GlslOp, Scope
-from .layout import Types
-from .spirv import Decoration, Instruction, Op, Storage
 
 #: A subgroup's invocations each do a part of a cooperative instruction.
 Cost = dict[str, int | Fraction]
@@ -36,11 +37,13 @@ _POINTER_BYTES = 8
 
 
 class Costs:
-    def __init__(self, flow: Flow, constants: Mapping[int, int], subgroup_size: int, group_threads: int) -> None:
+    def __init__(
+        self, flow: Flow, constants: Mapping[int, int], subgroup_size: int, group_size: Callable[[], Sequence[int]]
+    ) -> None:
         """`constants` holds the specialization values by SpecId, which sizes may depend on."""
         self._module, self._declared, self._type_of = flow.module, flow.declared, flow.types
         self._sizes = Types(flow.module, constants)
-        self._subgroup_size, self._group_threads = subgroup_size, group_threads
+        self._subgroup_size, self._group_size = subgroup_size, group_size
         self._flow = flow
 
     def of(self, instruction: Instruction) -> Cost:
@@ -98,7 +101,8 @@ class Costs:
             return words[2] * self._components(words[1])
         if op in _COOPERATIVE:
             scope, rows, columns = map(self._sizes.integer, words[2:5])
-            return Fraction(rows * columns, self._subgroup_size if scope == Scope.Subgroup else self._group_threads)
+            threads = self._subgroup_size if scope == Scope.Subgroup else math.prod(self._group_size())
+            return Fraction(rows * columns, threads)
         # A sum with its carry, or the two halves of a product.
         return self._components(words[1]) if op == Op.TypeStruct else 1
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from ..khronos import DebugOp
+from ..spirv import Op, text
 from .flow import Flow
-from .khronos import DebugOp
-from .spirv import Op, text
 
 _DEBUG_INFO = "NonSemantic.Shader.DebugInfo.100"
 
