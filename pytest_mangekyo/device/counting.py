@@ -65,7 +65,9 @@ def counted(executor: "Executor", job: Job, schedule: Schedule) -> Result:
     )
     each_frame, frames = fresh.restore if fresh else None, schedule.frames or 1
     played = frames
-    start = spare_of(executor, job._carried) if can_spare(executor, job._carried) else None
+    may_vary = any(meter.shader.may_vary for meter in meters)
+    goes_back = (may_vary or not schedule.is_scored) and can_spare(executor, job._carried)
+    start = spare_of(executor, job._carried) if goes_back else None
 
     def count() -> tuple[Reading, float]:
         began = time.perf_counter()
@@ -77,7 +79,7 @@ def counted(executor: "Executor", job: Job, schedule: Schedule) -> Result:
     executor.covering.note(reading)
     _check_sums(reading, executor.info.id)
     varies = _waiting(reading)
-    if start and not varies:
+    if start and may_vary and not varies:
         session.restore(start.restore)
         again, seconds = count()
         varies = _difference(reading, again)

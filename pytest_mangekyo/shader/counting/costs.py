@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from ..khronos import GlslOp, Scope
 from ..layout import Types
-from ..spirv import Decoration, Instruction, Op, Storage
+from ..spirv import Instruction, Op
 from .flow import Flow
 
 #: A subgroup's invocations each do a part of a cooperative instruction.
@@ -27,7 +27,7 @@ _FUNCTIONS: dict[int, int] = {
     GlslOp.Reflect: 4,
 }
 _ATOMICS = {*range(Op.AtomicLoad, Op.AtomicXor + 1), Op.AtomicFAddEXT, Op.AtomicFMinEXT, Op.AtomicFMaxEXT}
-_TEXTURE_READS = {
+TEXTURE_READS = {
     *range(Op.ImageSampleImplicitLod, Op.ImageRead + 1),
     *range(Op.ImageSparseSampleImplicitLod, Op.ImageSparseDrefGather + 1),
     Op.ImageSparseRead,
@@ -71,7 +71,7 @@ class Costs:
         kinds = {
             "atomics": op in _ATOMICS,
             "barriers": op == Op.ControlBarrier,
-            "texture_reads": op in _TEXTURE_READS,
+            "texture_reads": op in TEXTURE_READS,
             "texture_writes": op == Op.ImageWrite,
         }
         return {name: 1 for name, applies in kinds.items() if applies}
@@ -112,24 +112,9 @@ class Costs:
         return self._scalar(found.words[1]) if is_composite else found
 
     def _traffic(self, pointer: int, moved: int, direction: str) -> Cost:
-        storage = self._declared[self._type_of[pointer]].words[1]
-        if storage == Storage.Workgroup:
-            return {"shared_bytes": self._bytes(moved)}
-        if storage == Storage.Uniform and not self._is_in_a_storage_buffer(pointer):
-            return {"uniform_bytes": self._bytes(moved)}
-        if storage in (Storage.Uniform, Storage.StorageBuffer, Storage.PhysicalStorageBuffer):
-            return {direction: self._bytes(moved)}
-        return {}
-
-    def _is_in_a_storage_buffer(self, pointer: int) -> bool:
-        """Before SPIR-V 1.3, those shared the storage class of uniform buffers."""
-        module, root = self._module, self._module.path(pointer)[0]
-        while root in module.definitions and module.definitions[root].op == Op.CopyObject:
-            root = module.path(module.definitions[root].words[2])[0]
-        block = self._declared[self._type_of[root]].words[2]
-        while self._declared[block].op in (Op.TypeArray, Op.TypeRuntimeArray):
-            block = self._declared[block].words[1]
-        return Decoration.BufferBlock in module.decorations[block]
+        names = {"storage": direction, "shared": "shared_bytes", "uniform": "uniform_bytes"}
+        memory = self._flow.memory_of(pointer)
+        return {names[memory]: self._bytes(moved)} if memory in names else {}
 
     def _bytes(self, type_id: int) -> int | Fraction:
         """Without padding."""

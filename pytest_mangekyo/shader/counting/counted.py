@@ -13,8 +13,8 @@ from . import counters
 from .costs import Costs
 from .flow import Flow
 from .lines import Position, positions
+from .steadiness import may_vary, waiting_at
 from .tallies import Probe, Visits, probes_for, visits
-from .waiting import waiting_at
 
 _MODELS = {"vertex": ExecutionModel.Vertex, "fragment": ExecutionModel.Fragment, "compute": ExecutionModel.GLCompute}
 #: These hold paths, which differ from one checkout to another.
@@ -66,6 +66,10 @@ class CountedShader:
     @functools.cached_property
     def positions(self) -> dict[int, Position]:
         return positions(self.flow)
+
+    @functools.cached_property
+    def may_vary(self) -> bool:
+        return may_vary(self.flow)
 
     @functools.cached_property
     def waits_at(self) -> int | None:

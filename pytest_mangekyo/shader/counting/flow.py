@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
-from ..spirv import Instruction, Module, Op, text
+from ..spirv import Decoration, Instruction, Module, Op, Storage, text
 
 MERGES = (Op.SelectionMerge, Op.LoopMerge)
 #: After these, nothing that a fragment does has any effect.
@@ -91,6 +92,26 @@ class Flow:
             ends = [block for block in header.sources if block in live and block.span.start >= header.span.start]
             inside |= _closure(ends, lambda block: block.sources, header)
         return inside | _closure((callee for block in inside for callee in block.calls), _next)
+
+    def memory_of(self, value: int) -> Literal["storage", "uniform", "shared", "other"] | None:
+        """What it points into; None if it is no pointer."""
+        if value not in self.types or (pointer := self.declared[self.types[value]]).op != Op.TypePointer:
+            return None
+        if (storage := pointer.words[1]) == Storage.Uniform:
+            return "storage" if self._is_in_an_old_storage_buffer(value) else "uniform"
+        if storage in (Storage.StorageBuffer, Storage.PhysicalStorageBuffer):
+            return "storage"
+        return "shared" if storage == Storage.Workgroup else "other"
+
+    def _is_in_an_old_storage_buffer(self, pointer: int) -> bool:
+        """Before SPIR-V 1.3, those shared the storage class of uniform buffers."""
+        module, root = self.module, self.module.path(pointer)[0]
+        while root in module.definitions and module.definitions[root].op == Op.CopyObject:
+            root = module.path(module.definitions[root].words[2])[0]
+        block = self.declared[self.types[root]].words[2]
+        while self.declared[block].op in (Op.TypeArray, Op.TypeRuntimeArray):
+            block = self.declared[block].words[1]
+        return Decoration.BufferBlock in module.decorations[block]
 
     def cases(self, switch: Sequence[int]) -> list[tuple[tuple[int, ...], int]]:
         """Each literal's words, with its label."""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..khronos import DebugOp
-from ..spirv import Op, text
+from ..spirv import Module, Op, text
 from .flow import Flow
 
 _DEBUG_INFO = "NonSemantic.Shader.DebugInfo.100"
@@ -17,14 +17,23 @@ class Position(NamedTuple):
     column: int
 
 
+def source_strings(module: Module) -> dict[int, int]:
+    """The OpStrings that name source files, by the id with which a line refers to each."""
+    found = {words[0]: words[0] for words in module.every(Op.Line)}
+    debug_sets = _debug_sets(module)
+    sources = (w for w in module.every(Op.ExtInst) if w[2] in debug_sets and w[3] == DebugOp.DebugSource)
+    return found | {words[1]: words[4] for words in sources}
+
+
+def _debug_sets(module: Module) -> set[int]:
+    return {words[0] for words in module.every(Op.ExtInstImport) if text(words[1:]) == _DEBUG_INFO}
+
+
 def positions(flow: Flow) -> dict[int, Position]:
     """By place in the module, for the executed instructions that have one."""
     module = flow.module
-    files = {words[0]: text(words[1:]) for words in module.every(Op.String)}
-    debug_sets = {number for number, name in flow.sets.items() if name == _DEBUG_INFO}
-    for words in module.every(Op.ExtInst):
-        if words[2] in debug_sets and words[3] == DebugOp.DebugSource:
-            files[words[1]] = files[words[4]]
+    strings, debug_sets = {words[0]: text(words[1:]) for words in module.every(Op.String)}, _debug_sets(module)
+    files = {number: strings[string] for number, string in source_strings(module).items()}
     found = {}
     current: Position | None = None
     for block in flow.blocks:

@@ -1,0 +1,70 @@
+"""Makes a module's line information name each source file by its whole path."""
+
+import functools
+import os
+import re
+import struct
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ...errors import ShaderError
+from ..source import read_text
+from ..spirv import Instruction, Module, Op, text
+from .lines import source_strings
+
+#: Slang knows a file by its name in lower case, and a hash of what it holds.
+_SLANG_NAME = re.compile(r"(.+):([0-9A-F]{16})")
+
+
+def with_slang_paths(code: bytes, main: Path, main_text: str, head_lines: int, tried: Sequence[Path]) -> bytes:
+    """`main_text` is what Slang was given for `main`. It starts with `head_lines` lines that the file has not."""
+
+    def content(file: Path) -> str:
+        return main_text if file == main else read_text(file)
+
+    def path_of(name: str) -> Path | None:
+        if not (known := _SLANG_NAME.fullmatch(name)):
+            return None
+        files = [one for one in dict.fromkeys(tried) if one.name.lower() == known[1].lower()]
+        files = [one for one in files if one == main or one.is_file()]
+        if len(files) > 1:
+            files = [one for one in files if _slang_hash(f"{content(one)}\n") == int(known[2], 16)]
+        return next((one if one == main else one.resolve() for one in files), None)
+
+    return _renamed(Module(code), path_of, main, head_lines)
+
+
+def with_paths_from(code: bytes, shader: Path) -> bytes:
+    """For a module that was compiled elsewhere. Its sources are looked for from its own folder upwards."""
+
+    def path_of(name: str) -> Path | None:
+        parts = Path(name.replace("\\", "/")).parts
+        # A path from another machine may end as one here does.
+        endings = (Path(*parts[start:]) for start in range(len(parts)))
+        tried = (folder / ending for ending in endings for folder in shader.parents)
+        return next((one.resolve() for one in tried if os.path.isfile(one)), None)  # noqa: PTH113 (it never raises)
+
+    try:
+        return _renamed(Module(code), path_of)
+    except (ShaderError, LookupError):
+        # What is wrong with it is said where it is loaded.
+        return code
+
+
+def _slang_hash(content: str) -> int:
+    """Slang's getStableHashCode64."""
+    return functools.reduce(lambda total, byte: (65599 * total + byte) % (1 << 64), content.encode(), 0)
+
+
+def _renamed(module: Module, path_of: Callable[[str], Path | None], main: Path | None = None, shift: int = 0) -> bytes:
+    sources = set(source_strings(module).values())
+    paths = {words[0]: path_of(text(words[1:])) for words in module.every(Op.String) if words[0] in sources}
+    instructions = []
+    for op, words in module.instructions:
+        if op == Op.String and (path := paths.get(words[0])):
+            name = str(path).encode(errors="replace")
+            words = (words[0], *struct.unpack(f"<{len(name) // 4 + 1}I", name + bytes(4 - len(name) % 4)))
+        elif op == Op.Line and shift and paths.get(words[0]) == main:
+            words = (words[0], max(0, words[1] - shift), words[2])
+        instructions.append(Instruction(op, words))
+    return module.encode(instructions, module.bound)
