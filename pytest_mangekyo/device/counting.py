@@ -42,7 +42,7 @@ class Covering:
         """Damaged work may take branches that the test's own does not."""
         return None if self._scrutiny.rehearsal else self._scrutiny.coverage
 
-    def steps(self, steps: list[Step]) -> list[Step]:
+    def steps(self, steps: Sequence[Step]) -> Sequence[Step]:
         return self._meters.instrumented(steps) if self._coverage else steps
 
     def collect(self) -> None:

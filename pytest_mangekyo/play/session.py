@@ -18,7 +18,7 @@ from ..job.restoring import Restore
 from ..job.viewing import Capturing, Sharing, Showing
 from ..measure.conditions import Shown
 from ..measure.schedule import Progress, Schedule, Timing
-from ..proof import drift
+from ..proof.speed_up import MUCH_FASTER, speed_up
 from .canary import Canary
 from .observers import Observers
 from .pair import PairPlayer, seconds_alone
@@ -51,13 +51,18 @@ class Session:
         if hasattr(self, "backend"):
             self.backend.check()
 
-    def run(self, steps: Steps, frames: int, start: Restore | None = None) -> None:
-        """With a `start`, each frame begins from there."""
+    def run(self, steps: Steps, frames: int, start: Restore | None = None) -> float:
+        """With a `start`, each frame begins from there. Returns about how many seconds one took."""
         with self._players([steps]) as (player,):
             owner = ExitStack()
             player.restore = self._restorer(owner, start) if start else None
-            player.run(frames)
+            seconds = player.run(frames)
             owner.close()
+        return seconds
+
+    def run_in_order(self, steps: Steps, backwards: bool, seconds: float) -> None:
+        with self._players([steps]) as (player,):
+            player.run_in_order(backwards, seconds)
 
     def restore(self, start: Restore) -> None:
         self._restorer(owner := ExitStack(), start)()
@@ -73,7 +78,7 @@ class Session:
                 player.restore = restore
                 return player.time_one_frame(enough)
 
-            ratio = drift.speed_up(partial(timed, first, drift.MUCH_FASTER * usual), partial(timed, last), usual)
+            ratio = speed_up(partial(timed, first, MUCH_FASTER * usual), partial(timed, last), usual)
             owner.close()
         return ratio
 

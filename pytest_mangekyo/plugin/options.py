@@ -27,6 +27,7 @@ class Options:
     formal: bool
     strict: bool
     mutate: bool
+    sanitize: bool
     count: bool
     #: The lcov file, if coverage is measured, and the share below which it fails the run.
     coverage: Path | None
@@ -77,6 +78,8 @@ def _count(config: pytest.Config) -> bool:
         "--gpu-flights": option.mangekyo_flights,
         "--gpu-capture": option.mangekyo_capture is not None,
     }
+    if option.mangekyo_count and option.mangekyo_sanitize:
+        raise pytest.UsageError("give --gpu-count or --gpu-sanitize, not both: a sanitized run keeps no score")
     for name, is_given in of_timing.items():
         if is_given and option.mangekyo_count:
             raise pytest.UsageError(f"give --gpu-count or {name}, not both: a counted score has no timed frames")
@@ -86,6 +89,8 @@ def _count(config: pytest.Config) -> bool:
 def _coverage(config: pytest.Config) -> Path | None:
     if config.option.mangekyo_cov is None and config.option.mangekyo_cov_fail_under is None:
         return None
+    if config.option.mangekyo_sanitize:
+        raise pytest.UsageError("give --gpu-cov or --gpu-sanitize, not both: each rewrites the shaders")
     return config.invocation_params.dir / expanded(config.option.mangekyo_cov or USUAL_LCOV)
 
 
@@ -97,6 +102,7 @@ def read(config: pytest.Config) -> Options:
         raise pytest.UsageError(f"{SHORT} is empty: give all, hardware, software, an index or part of a name")
     keeping_damage = {
         "--snapshot-update": config.getoption("update_snapshots", False),
+        "--gpu-sanitize": option.mangekyo_sanitize,
         "--gpu-window": option.mangekyo_window,
         "--gpu-capture": option.mangekyo_capture is not None,
         "--gpu-capture-failed": option.mangekyo_capture_failed,
@@ -121,6 +127,7 @@ def read(config: pytest.Config) -> Options:
         formal="formal" in re.split(r"[\s()]+", option.markexpr),
         strict=option.mangekyo_strict,
         mutate=option.mangekyo_mutate,
+        sanitize=option.mangekyo_sanitize,
         count=_count(config),
         coverage=_coverage(config),
         least_coverage=option.mangekyo_cov_fail_under,

@@ -10,7 +10,6 @@ class Op(IntEnum):
     Undef = 1
     SourceContinued = 2
     Source = 3
-    SourceExtension = 4
     Name = 5
     MemberName = 6
     String = 7
@@ -34,10 +33,12 @@ class Op(IntEnum):
     TypePointer = 32
     TypeFunction = 33
     TypePipe = 38
+    TypeForwardPointer = 39
     ConstantTrue = 41
     ConstantFalse = 42
     Constant = 43
     ConstantComposite = 44
+    ConstantNull = 46
     SpecConstantTrue = 48
     SpecConstantFalse = 49
     SpecConstant = 50
@@ -57,9 +58,6 @@ class Op(IntEnum):
     ArrayLength = 68
     Decorate = 71
     MemberDecorate = 72
-    DecorationGroup = 73
-    GroupDecorate = 74
-    GroupMemberDecorate = 75
     VectorExtractDynamic = 77
     VectorShuffle = 79
     CompositeExtract = 81
@@ -70,6 +68,9 @@ class Op(IntEnum):
     ImageWrite = 99
     ImageQuerySize = 104
     ConvertFToU = 109
+    UConvert = 113
+    SConvert = 114
+    FConvert = 115
     Bitcast = 124
     SNegate = 126
     IAdd = 128
@@ -77,6 +78,7 @@ class Op(IntEnum):
     IMul = 132
     UDiv = 134
     SDiv = 135
+    UMod = 137
     MatrixTimesScalar = 143
     VectorTimesMatrix = 144
     MatrixTimesVector = 145
@@ -90,7 +92,9 @@ class Op(IntEnum):
     Select = 169
     IEqual = 170
     INotEqual = 171
+    UGreaterThanEqual = 174
     ULessThan = 176
+    ULessThanEqual = 178
     ShiftRightLogical = 194
     ShiftLeftLogical = 196
     BitwiseOr = 197
@@ -98,6 +102,7 @@ class Op(IntEnum):
     BitCount = 205
     ControlBarrier = 224
     AtomicLoad = 227
+    AtomicStore = 228
     AtomicExchange = 229
     AtomicCompareExchange = 230
     AtomicIAdd = 234
@@ -122,7 +127,6 @@ class Op(IntEnum):
     ImageSparseRead = 320
     ModuleProcessed = 330
     ExecutionModeId = 331
-    DecorateId = 332
     GroupNonUniformIAdd = 349
     GroupNonUniformBitwiseXor = 361
     TerminateInvocation = 4416
@@ -133,6 +137,7 @@ class Op(IntEnum):
     CooperativeMatrixLoadKHR = 4457
     CooperativeMatrixStoreKHR = 4458
     CooperativeMatrixMulAddKHR = 4459
+    ReadClockKHR = 5056
     TypeCooperativeMatrixNV = 5358
     CooperativeMatrixLoadNV = 5359
     CooperativeMatrixStoreNV = 5360
@@ -142,8 +147,6 @@ class Op(IntEnum):
     DemoteToHelperInvocation = 5380
     AtomicFMinEXT = 5614
     AtomicFMaxEXT = 5615
-    DecorateString = 5632
-    MemberDecorateString = 5633
     AtomicFAddEXT = 6035
 
 
@@ -154,6 +157,7 @@ class BuiltIn(IntEnum):
     WorkgroupSize = 25
     WorkgroupId = 26
     GlobalInvocationId = 28
+    LocalInvocationIndex = 29
 
 
 class Capability(IntEnum):
@@ -174,6 +178,7 @@ class Decoration(IntEnum):
     Binding = 33
     DescriptorSet = 34
     Offset = 35
+    NonUniform = 5300
 
 
 class ExecutionMode(IntEnum):
@@ -191,8 +196,14 @@ class MemoryModel(IntEnum):
     Vulkan = 3
 
 
+class MemorySemantics(IntEnum):
+    AcquireRelease = 8
+    WorkgroupMemory = 256
+
+
 class Scope(IntEnum):
     Device = 1
+    Workgroup = 2
     Subgroup = 3
     QueueFamily = 5
 
