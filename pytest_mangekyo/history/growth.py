@@ -27,6 +27,10 @@ class Growth(NamedTuple):
         return f"{COUNTS[self.name]} {f'{self.share:+z.1%}' if self.before else 'new'}"
 
 
+def has_counts(score: ScoreRecord) -> bool:
+    return bool(score.counts and any(score.counts.totals.get(name, 0) > 0 for name in COUNTS))
+
+
 def _counts(score: ScoreRecord) -> Counts:
     assert score.counts
     return score.counts

@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ..measure.rates import is_count
 from ..measure.record import ScoreRecord
 from .change import TimeChange, change, clocks_of
-from .growth import explained, growths
+from .growth import explained, growths, has_counts
 from .merging import of_one_history, without_file
 from .runs import Run
 
@@ -72,8 +73,7 @@ class Verdict:
 
 def _counted_verdict(before: ScoreRecord, after: ScoreRecord, threshold: float) -> Verdict:
     """No count makes up for another, since what each costs depends on the card."""
-    if not (found := growths(before, after)):
-        return Verdict(before, after, UNDECIDED, TimeChange(0, 0, 0), "no counts")
+    found = growths(before, after)
     change = TimeChange(*[found[0].share] * 3)
     if varies := [score.counts.varies for score in (after, before) if score.counts and score.counts.varies]:
         return Verdict(before, after, UNDECIDED, change, f"{found[0]}, but it varies", varies[:1])
@@ -127,7 +127,7 @@ class Baselines:
         newest = eligible[-1]
         # A fleet's run has the key once for each host.
         before = next((each for each in eligible if each.moment == newest.moment and each.host == score.host), newest)
-        if before.counts and score.counts:
+        if has_counts(score):
             return _counted_verdict(before, score, threshold)
         earlier = [
             each
@@ -152,7 +152,8 @@ def _history_of(saved: dict[str, list[ScoreRecord]], score: ScoreRecord) -> Sequ
 
 def _comparable(saved: Sequence[ScoreRecord], score: ScoreRecord) -> Sequence[ScoreRecord]:
     """A card of a fleet is held against its own past, once it has one."""
-    saved = [each for each in saved if bool(each.counts) == bool(score.counts)]
+    # A damaged file may have lost its counts.
+    saved = [each for each in saved if has_counts(each) == has_counts(score) == is_count(score.unit)]
     return [each for each in saved if each.host == score.host and score.key.host] or saved
 
 

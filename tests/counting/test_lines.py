@@ -27,7 +27,9 @@ LEAVES = st.sampled_from([("hit",), ("call",), ("return",), ("break",), ("contin
 PROGRAMS = st.recursive(
     st.lists(LEAVES, min_size=1, max_size=2),
     lambda inner: st.lists(
-        LEAVES | st.tuples(st.sampled_from(["if", "else", "and", "for", "do", "switch"]), inner, inner), min_size=1, max_size=3
+        LEAVES | st.tuples(st.sampled_from(["if", "else", "and", "for", "do", "switch"]), inner, inner),
+        min_size=1,
+        max_size=3,
     ),
     max_leaves=8,
 )

@@ -2,11 +2,15 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ...errors import ShaderError
 from ...text import printable, table
+from ..source import read_text
 from .coverage import Coverage, FileCoverage
+from .uncalled import uncalled
 
 _HEADS = ("Name", "Lines", "Miss", "Branch", "BrMiss", "Cover", "Missing")
 
@@ -43,8 +47,17 @@ class Listing:
         def named(file: str) -> str:
             return printable(Path(file).relative_to(root).as_posix() if Path(file).is_relative_to(root) else file)
 
-        self._files = {named(file): own for file, own in sorted(coverage.files.items()) if own.lines}
-        self._unmeasured = {named(file): why for file, why in sorted(coverage.unmeasured.items())}
+        texts, unmeasured = {}, dict(coverage.unmeasured)
+        for file in coverage.files:
+            try:
+                texts[file] = read_text(Path(file))
+            except ShaderError:
+                unmeasured[file] = "is not a file that can be read"
+        files = {file: replace(coverage.files[file], lines=dict(coverage.files[file].lines)) for file in sorted(texts)}
+        for file, line in list(uncalled(texts, {file: own.lines for file, own in files.items()})):
+            files[file].lines[line] = 0
+        self._files = {named(file): own for file, own in files.items() if own.lines}
+        self._unmeasured = {named(file): why for file, why in sorted(unmeasured.items())}
 
     def table(self) -> Iterator[str]:
         if self._files:
