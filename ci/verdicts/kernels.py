@@ -22,7 +22,9 @@ GLSL = {
 }
 HEAD = "#version 450\nlayout(local_size_x = 256) in; layout(binding = 0) buffer W { uint w[]; }; shared uint s[256];"
 DRAW = """
-[shader("vertex")] float4 corner(uint i : SV_VulkanVertexID) : SV_Position { return float4(float2(i & 1, i >> 1) * 4 - 1, 0, 1); }
+[shader("vertex")] float4 corner(uint i : SV_VulkanVertexID) : SV_Position {
+    return float4(float2(i & 1, i >> 1) * 4 - 1, 0, 1);
+}
 [shader("fragment")] float4 shade(float4 at : SV_Position) : SV_Target {
     uint x = uint(at.x) ^ uint(at.y);
     if (x % 7 == 0) discard;

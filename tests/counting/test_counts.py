@@ -111,7 +111,8 @@ def test_a_cooperative_product_counts_once_for_its_subgroup(counting, write):
     void main() {
         coopmat<float16_t, gl_ScopeSubgroup, m, k, gl_MatrixUseA> a; coopMatLoad(a, h, 0, k, 0);
         coopmat<float16_t, gl_ScopeSubgroup, k, n, gl_MatrixUseB> b; coopMatLoad(b, h, 0, n, 0);
-        coopMatStore(coopMatMulAdd(a, b, coopmat<float, gl_ScopeSubgroup, m, n, gl_MatrixUseAccumulator>(0)), f, 0, n, 0);
+        coopmat<float, gl_ScopeSubgroup, m, n, gl_MatrixUseAccumulator> c;
+        coopMatStore(coopMatMulAdd(a, b, c), f, 0, n, 0);
     }"""
     shader = counted_module.CountedShader(counting._compiler.spirv(write(source)), "main", "compute")
     memory = np.zeros(shader.counter_bytes // 8, "<u8")
