@@ -53,15 +53,16 @@ def frame(gpu: Gpu, grid: int, jacobi: int, size: tuple[int, int]) -> Job:
 )
 def test_fluid(gpu: Gpu, score: Score, gpu_artifacts: Path, grid: int, jacobi: int, width: int, height: int) -> None:
     grid += -grid % 16
-    timed = score(
-        frame(gpu, grid, jacobi, (width, height)), by="compute", unit="GCell/s", cells=grid**2 * (FIXED_PASSES + jacobi)
-    )
-    assert timed["frames"] == near(timed.frames, ulp=0)
+    job = frame(gpu, grid, jacobi, (width, height))
+    # A counted score is a single frame. After the very first, nothing moves along y to give that bound a size.
+    job.run()
+    timed = score(job, by="compute", unit="GCell/s", cells=grid**2 * (FIXED_PASSES + jacobi))
+    assert timed["frames"] == near(1 + timed.frames, ulp=0)
     before, moved, pressure = timed.before.astype(np.float64), timed.moved, timed.pressure.astype(np.float64)
 
     # A place of up to `grid` is rounded before it is sampled at, and so is the jets' angle of up to 80.
     sizes = np.maximum(abs(before).max(axis=(0, 1)), abs(moved).max(axis=(0, 1)))
-    assert moved == near(mirror.advected(before, timed.frames - 1), atol=sizes * 4 * (grid + 80) * ROUNDOFF)
+    assert moved == near(mirror.advected(before, timed.frames), atol=sizes * 4 * (grid + 80) * ROUNDOFF)
     outflow = mirror.divergence(moved)
     assert timed.divergence == near(outflow, atol=8 * ROUNDOFF * sizes[:2].max())
     # The acceleration carries each pass's rounding on through all later ones.

@@ -55,7 +55,8 @@ def test_a_reduction_on_paper(counting, glsl):
     result, counts = counted(counting.job(shader, threads=192, w=words(192) + 1, total=words(1)))
     assert result.total == 192
     # A group: 6 turns of each thread, in which 63 sums are made in all.
-    before, test, turn, one_sum, after, the_atomic = 15, 4, 4 + 2 + 4, 12, 3 + 1, 5
+    # Before the loop: 3 to set i, 2 for t, 6 for s[t], the barrier, a store to d and a branch.
+    before, test, turn, one_sum, after, the_atomic = 3 + 2 + 6 + 3, 4, 4 + 2 + 4, 12, 3 + 1, 5
     group = dict(
         instructions=64 * (before + 7 * test + 6 * turn + after) + 63 * one_sum + the_atomic,
         bytes_loaded=64 * 4,
