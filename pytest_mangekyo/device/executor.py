@@ -21,6 +21,7 @@ from ..proof.scrutiny import Scrutiny
 from ..telemetry.recorder import Recorder, sensors_of
 from ..telemetry.sample import Sensors
 from .connection import Connection
+from .counting import Covering, counted
 from .evict import eviction
 from .examiner import Examiner
 from .lock import DeviceLock
@@ -66,6 +67,7 @@ class Executor:
         self._seen = 0
         self.is_closed = False
         self.scrutiny = scrutiny or Scrutiny()
+        self.covering = Covering(self)
         self.examiner = Examiner(self, self.scrutiny)
         self.watcher = Watcher(self, self.scrutiny)
 
@@ -80,6 +82,8 @@ class Executor:
 
     def measure(self, jobs: Sequence[Job], schedule: Schedule, canary: Job | None = None) -> list[Result]:
         """Several jobs take turns."""
+        if self.scrutiny.counts and not self.scrutiny.rehearsal:
+            return [counted(self, job, schedule) for job in jobs]
         if schedule.cold and any(all(step.shader_hash is None for step in job._passes) for job in jobs):
             raise ValueError("cold= times single frames, and the host's clock is too coarse for a single copy")
         played = [*jobs, eviction(self)] if schedule.cold else jobs
@@ -176,6 +180,7 @@ class Executor:
         """Empties the device, after saving what a wider fixture still holds, which then also survives a crash."""
         try:
             if self.connection.is_open and self._resident:
+                self.covering.collect()
                 self._keep_results(self._changed)
                 if not self.scrutiny.rehearsal:
                     self.save_buffers()
@@ -279,6 +284,7 @@ class Executor:
         self._results.clear()
         self.replay_log.clear()
         self.examiner.forget_copies()
+        self.covering.forget()
         self._generation += 1
 
     def allocate(self, buffer: Buffer, resource: Resource) -> None:

@@ -35,6 +35,7 @@ class Watcher:
         if prints and frames is None:
             self._printer.note(f"the timed frames of {job._name} print nothing; job.run() does")
             prints = False
+        steps = self._executor.covering.steps(steps)
         if not (sanitizes or prints):
             yield steps
             return

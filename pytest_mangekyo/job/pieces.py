@@ -89,7 +89,7 @@ def dispatches(
                 group_size=group_size,
                 windowed={block.variable: sizes[block] // stride for block, stride in windowed.items()},
             )
-            piece = replace(program, code=code)
+            piece = replace(program, code=code, unsplit=program.code)
         divisible = not interface.reads_group_count
         yield replace(whole, program=piece, bindings=tuple(bindings.values()), groups=groups, divisible=divisible)
 

@@ -86,6 +86,8 @@ class Program:
     full_subgroups: bool = False
     #: A size that the device must be told to keep to.
     subgroup_size: int | None = None
+    #: The code that this was made from, if it runs one piece of a larger grid.
+    unsplit: bytes | None = None
 
 
 class Link(NamedTuple):

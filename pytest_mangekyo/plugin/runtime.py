@@ -75,6 +75,7 @@ class Runtime:
                 self._cache_folder(),
                 self._config.getini("mangekyo_include"),
                 parsed_macros(self._config.getini("mangekyo_defines")),
+                lines=self.options.sanitize or self.scrutiny.counts or bool(self.options.coverage),
                 required=bool(self.options.devices),
             )
             self._config.add_cleanup(self._compiler.close)

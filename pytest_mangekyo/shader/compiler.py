@@ -14,6 +14,7 @@ from typing import Any
 from ..errors import ShaderError, Unsupported, explains_itself
 from ..process.child import Child, ChildLost
 from .cache import ShaderCache
+from .counting.sources import with_paths_from
 from .glsl import compiled_glsl
 from .hlsl import compiled_by_slang, dxc_call, whole_text
 from .recipe import STAGE_SUFFIXES, Compiled, Macros, Recipe, macros
@@ -54,7 +55,8 @@ class Compiler:
             for option in ("defines", "preamble", "spirv", "flags"):
                 if getattr(recipe, option):
                     raise ShaderError(f"{name} is already compiled, so {option}= cannot change it")
-            return Compiled(read_bytes(recipe.path))
+            code = read_bytes(recipe.path)
+            return Compiled(with_paths_from(code, recipe.path) if self.lines else code)
         if language == "glsl" and recipe.suffix in set(STAGE_SUFFIXES.values()) - {STAGE_SUFFIXES[stage]}:
             raise ShaderError(f"{name}: a {stage} shader's name ends in .{STAGE_SUFFIXES[stage]} or .glsl")
         recipe = replace(

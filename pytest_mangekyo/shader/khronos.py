@@ -6,7 +6,9 @@ MAGIC = 0x07230203
 
 
 class Op(IntEnum):
+    Nop = 0
     Undef = 1
+    SourceContinued = 2
     Source = 3
     Name = 5
     MemberName = 6
@@ -61,8 +63,10 @@ class Op(IntEnum):
     Decorate = 71
     MemberDecorate = 72
     VectorExtractDynamic = 77
+    VectorShuffle = 79
     CompositeConstruct = 80
     CompositeExtract = 81
+    CompositeInsert = 82
     CopyObject = 83
     SampledImage = 86
     ImageSampleImplicitLod = 87
@@ -78,6 +82,7 @@ class Op(IntEnum):
     Image = 100
     ImageQuerySize = 104
     ImageQuerySamples = 107
+    ConvertFToU = 109
     ConvertUToF = 112
     UConvert = 113
     SConvert = 114
@@ -94,6 +99,14 @@ class Op(IntEnum):
     UMod = 137
     SRem = 138
     SMod = 139
+    MatrixTimesScalar = 143
+    VectorTimesMatrix = 144
+    MatrixTimesVector = 145
+    MatrixTimesMatrix = 146
+    OuterProduct = 147
+    Dot = 148
+    IAddCarry = 149
+    SMulExtended = 152
     LogicalEqual = 164
     LogicalNotEqual = 165
     LogicalOr = 166
@@ -117,12 +130,16 @@ class Op(IntEnum):
     BitwiseXor = 198
     BitwiseAnd = 199
     Not = 200
+    BitCount = 205
     ControlBarrier = 224
     AtomicLoad = 227
     AtomicStore = 228
     AtomicExchange = 229
+    AtomicCompareExchange = 230
     AtomicIAdd = 234
+    AtomicISub = 235
     AtomicUMax = 239
+    AtomicOr = 241
     AtomicXor = 242
     Phi = 245
     LoopMerge = 246
@@ -131,21 +148,39 @@ class Op(IntEnum):
     Branch = 249
     BranchConditional = 250
     Switch = 251
+    Kill = 252
     Return = 253
     ReturnValue = 254
+    Unreachable = 255
     ImageSparseSampleImplicitLod = 305
     ImageSparseSampleDrefImplicitLod = 307
     ImageSparseSampleDrefExplicitLod = 308
     ImageSparseGather = 314
     ImageSparseDrefGather = 315
+    NoLine = 317
     ImageSparseRead = 320
+    ModuleProcessed = 330
     ExecutionModeId = 331
+    GroupNonUniformIAdd = 349
+    GroupNonUniformBitwiseXor = 361
     CopyLogical = 400
+    TerminateInvocation = 4416
+    SDot = 4450
+    SDotAccSat = 4453
+    SUDotAccSat = 4455
     TypeCooperativeMatrixKHR = 4456
     CooperativeMatrixLoadKHR = 4457
     CooperativeMatrixStoreKHR = 4458
+    CooperativeMatrixMulAddKHR = 4459
     ReadClockKHR = 5056
     TypeAccelerationStructureKHR = 5341
+    TypeCooperativeMatrixNV = 5358
+    CooperativeMatrixLoadNV = 5359
+    CooperativeMatrixStoreNV = 5360
+    CooperativeMatrixMulAddNV = 5361
+    CooperativeMatrixLoadTensorNV = 5367
+    CooperativeMatrixStoreTensorNV = 5368
+    DemoteToHelperInvocation = 5380
     AtomicFMinEXT = 5614
     AtomicFMaxEXT = 5615
     AtomicFAddEXT = 6035
@@ -154,6 +189,7 @@ class Op(IntEnum):
 class BuiltIn(IntEnum):
     Position = 0
     PointSize = 1
+    FragCoord = 15
     NumWorkgroups = 24
     WorkgroupSize = 25
     WorkgroupId = 26
@@ -179,6 +215,7 @@ class Decoration(IntEnum):
     ArrayStride = 6
     MatrixStride = 7
     BuiltIn = 11
+    Volatile = 21
     NonWritable = 24
     Location = 30
     Component = 31
@@ -231,6 +268,7 @@ class MemorySemantics(IntEnum):
 class Scope(IntEnum):
     Device = 1
     Workgroup = 2
+    Subgroup = 3
     QueueFamily = 5
 
 
@@ -249,3 +287,24 @@ class Storage(IntEnum):
     Function = 7
     PushConstant = 9
     StorageBuffer = 12
+    PhysicalStorageBuffer = 5349
+
+
+class DebugOp(IntEnum):
+    DebugSource = 35
+    DebugLine = 103
+    DebugNoLine = 104
+
+
+class GlslOp(IntEnum):
+    FClamp = 43
+    UClamp = 44
+    SClamp = 45
+    FMix = 46
+    Fma = 50
+    Length = 66
+    Distance = 67
+    Cross = 68
+    Normalize = 69
+    Reflect = 71
+    NClamp = 81

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ShaderError
+from .counting.sources import with_slang_paths
 from .declared import parameter_names
 from .recipe import Compiled
 from .repairs import tidied_slang_output
@@ -72,7 +73,7 @@ def _blob_bytes(blob: c.c_void_p) -> bytes:
     return content
 
 
-def _with_reflection(code: bytes, slang: c.CDLL, request: c.c_void_p, files: list[Path]) -> Compiled:
+def _with_reflection(code: bytes, slang: c.CDLL, request: c.c_void_p, files: Mapping[Path, bytes]) -> Compiled:
     """Adds what the SPIR-V does not say: the parameters that were dropped from it, and the wave sizes."""
     slang.spGetReflection.restype = slang.spReflection_getEntryPointByIndex.restype = c.c_void_p
     reflection, blob = c.c_void_p(slang.spGetReflection(request)), c.c_void_p()
@@ -86,8 +87,8 @@ def _with_reflection(code: bytes, slang: c.CDLL, request: c.c_void_p, files: lis
         slang.spReflectionEntryPoint_getComputeWaveSize(function, c.byref(size))
         if size.value:
             waves[entry["name"]] = size.value
-    code = tidied_slang_output(code, {name for name, is_bytes in names if is_bytes}, files)
-    return Compiled(code, tuple(dict(names)), tuple(waves.items()))
+    code = tidied_slang_output(code, {name for name, is_bytes in names if is_bytes})
+    return Compiled(with_slang_paths(code, files), tuple(dict(names)), tuple(waves.items()))
 
 
 class _FileSystem:
@@ -96,7 +97,7 @@ class _FileSystem:
     def __init__(self, slang: c.CDLL, texts: Mapping[Path, str]) -> None:
         """`texts` stand in for the files of those names."""
         self.tried: list[Path] = []
-        self.loaded: list[Path] = []
+        self.loaded: dict[Path, bytes] = {}
         self._texts = texts
         self._slang = slang
         pointer = c.c_void_p
@@ -121,7 +122,7 @@ class _FileSystem:
                 content = f"{self._texts[path] if path in self._texts else read_text(path)}\n".encode()
         except ShaderError:
             return _E_NOT_FOUND
-        self.loaded.append(path)
+        self.loaded[path] = content
         blob[0] = self._slang.slang_createBlob(content, c.c_size_t(len(content)))
         return 0
 

@@ -1,11 +1,9 @@
 """Mends what Slang is known to get wrong in its SPIR-V."""
 
-import re
 from collections.abc import Collection
-from pathlib import Path
 
 from .khronos import Capability, SourceLanguage
-from .spirv import Decoration, Instruction, Module, Op, text, words_of
+from .spirv import Decoration, Instruction, Module, Op, words_of
 
 
 def needs_newer_spirv(module: Module) -> bool:
@@ -21,7 +19,7 @@ def needs_newer_spirv(module: Module) -> bool:
     return is_old and any(len(w) > 1 and w[0] in bools and w[1] in conditions for _, w in module.instructions)
 
 
-def tidied_slang_output(code: bytes, byte_buffers: Collection[str] = (), files: Collection[Path] = ()) -> bytes:
+def tidied_slang_output(code: bytes, byte_buffers: Collection[str] = ()) -> bytes:
     """Gives each resource a binding of its own, and names no source language.
 
     With HLSL's register shifts, Slang puts counters and entry point parameters on bindings that are taken.
@@ -35,10 +33,6 @@ def tidied_slang_output(code: bytes, byte_buffers: Collection[str] = (), files: 
     for op, words in module.instructions:
         if op == Op.Source:
             words = (SourceLanguage.Unknown, *words[1:])
-        elif op == Op.String and (hashed := re.fullmatch(r"(.*):[0-9A-F]{1,16}", text(words[1:]))):
-            # Line information names a file by its last part and a hash.
-            namesakes = {file.resolve().as_posix() for file in files if file.name.lower() == hashed[1].lower()}
-            words = (words[0], *words_of(namesakes.pop())) if len(namesakes) == 1 else words
         elif op == Op.Decorate and words[1] == Decoration.Binding:
             # Views of one resource under several types share its name, and stay together.
             name = module.names.get(words[0])

@@ -11,6 +11,7 @@ from ..khronos import ExecutionModel, MemorySemantics, Scope
 from ..layout import Types
 from ..reflect import group_size_of
 from ..spirv import BuiltIn, Decoration, Instruction, Module, Op, Storage, text
+from ..usage import Usage
 from .editor import Editor
 
 #: Small, since it may be taken for the end of a loop. Floats get infinity, which no sum or product hides.
@@ -102,7 +103,7 @@ class _Filler:
         computing = {text(w[2:]): w[1] for w in module.every(Op.EntryPoint) if w[0] == ExecutionModel.GLCompute}
         if (main := computing.get(entry)) is None:
             return
-        own, threads = _variables_of(module, main), math.prod(group_size_of(module, self._types, main))
+        own, threads = Usage(module, main).variables, math.prod(group_size_of(module, self._types, main))
         with editor.function() as (filler, _):
             thread = self._thread_number(main, own)
             for variable in filter(own.__contains__, shared):

@@ -88,6 +88,18 @@ class Editor:
                 listed = words[next(place for place in range(2, len(words)) if words[place] < 1 << 24) + 1 :]
                 self._head[at] = Instruction(op, words if variable in listed else (*words, variable))
 
+    def keep_entry_point(self, kept: tuple[int, ...], start: int) -> None:
+        """Drops all but the one that had these operands, which now begins in the function `start`."""
+        head = []
+        for op, words in self._head:
+            if op == Op.EntryPoint and words[: len(kept)] == kept:
+                head.append(Instruction(op, (words[0], start, *words[2:])))
+            elif op in (Op.ExecutionMode, Op.ExecutionModeId) and words[0] == kept[1]:
+                head.append(Instruction(op, (start, *words[1:])))
+            elif op not in (Op.EntryPoint, Op.ExecutionMode, Op.ExecutionModeId):
+                head.append(Instruction(op, words))
+        self._head = head
+
     def add(self, op: int, *operands: int) -> None:
         self._code.append(Instruction(op, operands))
 
