@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -49,12 +51,13 @@ class Kernel:
         multiply_adds = math.prod(numbers(self.shape) + numbers(self.tiles)) * (2 * self.data.steps + 1)
         return 2 * multiply_adds * groups * self.teams_a_group
 
-    def job(self, groups: int) -> Job:
+    def job(self, groups: int, shader: Path | None = None, **more: Any) -> Job:
+        """Another `shader` may include this one, and take `more`."""
         (rows, columns, depth), (down, across) = numbers(self.shape), numbers(self.tiles)
         threads = _WORKGROUP_THREADS if self.scope == "workgroup" else self.teams_a_group * self.gpu.info.subgroup_size
         expected = as_type(self.data.sums, self.types[1])
         return self.gpu.job(
-            SHADER[self.types],
+            shader or SHADER[self.types],
             threads=groups * threads,
             lefts=as_type(self.data.lefts, self.types[0]),
             rights=as_type(self.data.rights, self.types[0]),
@@ -71,12 +74,13 @@ class Kernel:
             down=down,
             across=across,
             scope=SCOPES[self.scope],
+            **more,
         )
 
-    def check(self, timed: Result) -> None:
+    def check(self, timed: Result, frames: int | None = None) -> None:
         assert timed.sums.astype(np.float64) == near(self.data.sums, atol=0)
         assert not timed.wrong.any(), f"{timed.wrong.sum():,} of {timed.wrong.size:,} teams got a wrong sum"
-        assert timed.runs == near(timed.frames, ulp=0)
+        assert timed.runs == near(frames or timed.frames, ulp=0)
 
     def tried(self, most_groups: int) -> tuple[float, int]:
         """Its checked operations a second, and the groups that make a frame of it."""

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -20,7 +21,7 @@ from ..telemetry.recorder import Recorder, sensors_of
 from ..telemetry.sample import Sensors
 from .connection import Connection
 from .evict import eviction
-from .lock import DeviceLock
+from .lock import LINK, DeviceLock
 from .placing import Placement, fetched
 from .replay import Play, ReplayLog, captured_again
 from .viewing import Viewing, capture_stem, picture_of
@@ -84,7 +85,7 @@ class Executor:
         viewing = Viewing(self.connection, self._test(), schedule, picture_of(jobs[0]) if len(jobs) == 1 else None)
         schedule = viewing.schedule
         plays = [self.replay_log.began(job, own_steps) for job, own_steps in zip(jobs, steps, strict=False)]
-        with Recorder(self.sensors) as recorder:
+        with self._turn_on_the_link(jobs, schedule), Recorder(self.sensors) as recorder:
             timed = self.connection.session.measure(steps, schedule, watch)
         conditions = viewing.finish(self.captures)
         telemetry = recorder.last(sum(timing.wall_seconds for _, timing in timed))
@@ -109,6 +110,11 @@ class Executor:
             )
             results.append(self.result(job, frames, measurement, play))
         return results
+
+    def _turn_on_the_link(self, jobs: Sequence[Job], schedule: Schedule) -> AbstractContextManager[None]:
+        """Cards that are timed against system memory, or by their round trips, would slow each other."""
+        uses_link = schedule.alone or any(buffer._on_host for job in jobs for buffer in job._buffers)
+        return DeviceLock(LINK).held(self._on_progress) if uses_link and not self.info.software else nullcontext()
 
     def capture_failure(self) -> list[tuple[str | None, str]]:
         """A capture of the job that the test last used, with what it holds; or None, with why there is none."""

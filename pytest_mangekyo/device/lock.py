@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -16,6 +16,8 @@ from ..text import printable
 
 _NOTICE_SECONDS = 0.25
 _LONGEST_NOTE = 200
+#: All of a host's cards share its memory and its way to them. It is taken last, and only while work is timed.
+LINK = "link"
 
 
 def lock_name(device: DeviceInfo) -> str:
@@ -32,9 +34,9 @@ class DeviceLock:
     does for a test that names both `gpu` and `cpu`.
     """
 
-    def __init__(self, *devices: DeviceInfo) -> None:
+    def __init__(self, *devices: DeviceInfo | str) -> None:
         self._folder = Path(tempfile.gettempdir(), "pytest-mangekyo-locks")
-        names = sorted({lock_name(device) for device in devices}, reverse=True)
+        names = sorted({each if isinstance(each, str) else lock_name(each) for each in devices}, reverse=True)
         self._locks = [FileLock(self._folder / f"{name}.lock", mode=0o666, thread_local=False) for name in names]
 
     def acquire(self, on_progress: Callable[[Progress], None]) -> None:
@@ -51,6 +53,14 @@ class DeviceLock:
                     raise GpuError(f"cannot lock the device through {lock.lock_file}: {error}") from None
                 else:
                     _sign(Path(lock.lock_file))
+
+    @contextlib.contextmanager
+    def held(self, on_progress: Callable[[Progress], None]) -> Iterator[None]:
+        try:
+            self.acquire(on_progress)
+            yield
+        finally:
+            self.release()
 
     def release(self) -> None:
         for lock in self._locks:
@@ -74,5 +84,5 @@ def _waiting_for(lock_file: Path) -> Progress:
         lock_file.with_suffix(".holder").open(encoding="utf-8", errors="replace") as file,
     ):
         holder = printable(file.read(_LONGEST_NOTE))
-    what = "CPU" if lock_file.stem == "cpu" else "device"
+    what = {"cpu": "CPU", LINK: "link"}.get(lock_file.stem, "device")
     return Progress(f"waiting for the {what}, held by {holder or 'another process'}", is_blocked=True)

@@ -20,8 +20,10 @@ def health(
     timing = measurement.timing
     work = timing.frames * declared.scale * next(iter(rates.values())).count
     link, joules = str(seen.link) if seen.link else None, seen.watts and seen.watts * timing.wall_seconds / work
-    sensed = Sensed(seen.source, seen.core_mhz, seen.memory_mhz, seen.celsius, seen.watts, seen.throttled, link, joules)
-    review, limit = list(limits.throttling(seen)), declared.limit and limits.limit_of(declared.limit, seen)
+    figures = (seen.core_mhz, seen.memory_mhz, seen.celsius, seen.watts)
+    sensed = Sensed(seen.source, *figures, seen.throttled, link, joules, list(seen.rivals))
+    review = [*limits.rivalry(seen), *limits.throttling(seen)]
+    limit = declared.limit and limits.limit_of(declared.limit, seen)
     if not limit:
         return sensed, None, review
     # The highest, where the work is counted in several ways.

@@ -48,6 +48,7 @@ class Sensed:
     throttled: Mapping[str, float] = field(default_factory=dict)
     link: str | None = None
     joules_per_unit: float | None = None
+    rivals: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

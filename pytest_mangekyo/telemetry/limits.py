@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..units import number_text
-from .sample import LANE_RATES
 from .summary import Telemetry
 
 #: What `score(limit=)` may name, with the unit of each.
@@ -13,7 +12,10 @@ UNITS = {"fp32": "GFLOP/s", "memory": "GB/s", "link": "GB/s"}
 IMPOSSIBLE_ABOVE = 1.03
 #: A sound card passes these with room: memory loses up to 40% in writing, and a link 20% to its protocol.
 _LOW_BELOW = {"fp32": 0.7, "memory": 0.55, "link": 0.55}
-_THROTTLED_FROM = 0.25
+THROTTLED_FROM = 0.25
+POWER_CAP = "the power cap"
+#: Of its top clock, a sound card keeps this much under any load, even in a laptop.
+_LEAST_BOOST = 0.5
 _SLOW_CLOCK_BELOW = _IDLE_BELOW = 0.9
 
 
@@ -36,9 +38,7 @@ def limit_of(name: str, seen: Telemetry) -> Limit | None:
         basis = f"{rated.bus_bits:,} bits at {rated.memory_mhz:,.0f} MHz"
         return Limit(name, 2 * rated.bus_bits / 8 * rated.memory_mhz / 1e3, basis)
     if name == "link" and seen.link:
-        generation, lanes = seen.link
-        payload = 8 / 10 if generation <= 2 else 128 / 130 if generation <= 5 else 242 / 256
-        return Limit(name, lanes * LANE_RATES[generation - 1] * payload / 8, str(seen.link))
+        return Limit(name, seen.link.gigabytes, str(seen.link))
     return None
 
 
@@ -50,13 +50,25 @@ def compared(value: float, limit: Limit) -> str:
 def throttling(seen: Telemetry) -> Iterator[str]:
     clock = f", at {_clock(seen.core_mhz, seen.ratings.core_mhz)}" if seen.core_mhz and seen.ratings.core_mhz else ""
     for cause, share in seen.throttled.items():
-        if share >= _THROTTLED_FROM:
+        if share >= THROTTLED_FROM and not (cause == POWER_CAP and seen.ratings.boosts_freely):
             yield f"throttled by {cause} for {share:.0%} of the time{clock}"
+
+
+def rivalry(seen: Telemetry) -> Iterator[str]:
+    if seen.rivals:
+        yield f"another program used the card meanwhile: {', '.join(seen.rivals)}"
+
+
+def boost_share(mean_mhz: float | None, top_mhz: float | None) -> float:
+    """How much of the fp32 limit is within reach of a card whose clock may rightly be below its top."""
+    return min(1, max(_LEAST_BOOST, mean_mhz / top_mhz)) if mean_mhz and top_mhz else 1
 
 
 def shortfall(value: float, limit: Limit, seen: Telemetry, busy: float | None) -> Iterator[str]:
     """`busy` is the share of the window in which the device had our work."""
-    if value < _LOW_BELOW[limit.name] * limit.value:
+    is_excused = limit.name == "fp32" and seen.ratings.boosts_freely
+    reach = boost_share(seen.core_mhz, seen.ratings.core_mhz) if is_excused else 1
+    if value < _LOW_BELOW[limit.name] * reach * limit.value:
         yield f"only {compared(value, limit)}: {_likely_cause(limit.name, seen, busy)}"
 
 

@@ -1,13 +1,25 @@
 """NVIDIA cards, through nvidia-ml-py."""
 
 import contextlib
+import math
+import time
 import uuid
 from typing import Any
 
 from ..info import DeviceInfo
+from .rivals import rivals
 from .sample import LANE_RATES, PcieLink, Ratings, Sample
+from .vitals import CORRECTED, REMAPPED, REPLAYS, UNCORRECTED, Vitals, is_lowered
 
 _CORE_CLOCK, _MEMORY_CLOCK, _CORE_TEMPERATURE = 1, 2, 0
+_CORRECTED, _UNCORRECTED, _SINCE_LOADING = 0, 1, 0
+#: nvmlBrandType: Quadro, GeForce and Titan, and their RTX kinds.
+_DESKTOP_BRANDS = (1, 5, 6, 12, 13, 15, 16)
+#: Listing the processes takes a lock in the driver, which a submission may then have to wait for.
+_RIVALS_SECONDS = 0.5
+_BUSY_PERCENT = 10
+#: A program that only lists the cards appears on each of them, with a few MiB.
+_LEAST_DRAWING_BYTES = 16 << 20
 #: nvmlClocksEventReasons. Idling and the display's needs are left out, since neither holds work back.
 _THROTTLES = {
     0x02: "a clock setting",
@@ -34,24 +46,44 @@ def find(device: DeviceInfo) -> "Nvml | None":
     return None
 
 
+def addresses() -> list[str]:
+    """Of the cards that the driver lets this process see."""
+    try:
+        import pynvml
+    except ImportError:
+        return []
+    found = []
+    with contextlib.suppress(pynvml.NVMLError):
+        pynvml.nvmlInit()
+        for index in range(pynvml.nvmlDeviceGetCount()):
+            with contextlib.suppress(pynvml.NVMLError):
+                place = pynvml.nvmlDeviceGetPciInfo(pynvml.nvmlDeviceGetHandleByIndex(index))
+                found.append(f"{place.domain:04x}:{place.bus:02x}:{place.device:02x}.0")
+    return found
+
+
 class Nvml:
     source = "NVML"
 
     def __init__(self, library: Any, card: Any) -> None:
         self._library, self._card = library, card
+        self._is_desktop = self._get("Brand") in _DESKTOP_BRANDS or "GeForce" in (self._get("Name") or "")
+        self._listed_at = -math.inf
+        self._listed: tuple[str, ...] = ()
         self.ratings = Ratings(
             cores=self._get("NumGpuCores"),
             bus_bits=self._get("MemoryBusWidth"),
             core_mhz=self._get("MaxClockInfo", _CORE_CLOCK),
             memory_mhz=self._get("MaxClockInfo", _MEMORY_CLOCK),
+            boosts_freely=self._is_desktop and not is_lowered(*self._power_limits()),
         )
         # Beside a Grace CPU, system memory comes over a link that is far faster than the PCIe one reported.
         self._uses_pcie = not getattr(self._get("C2cModeInfoV1"), "isC2cEnabled", False)
 
     def read(self) -> Sample:
         milliwatts, millijoules = self._get("PowerUsage"), self._get("TotalEnergyConsumption")
-        generation, lanes = self._get("CurrPcieLinkGeneration"), self._get("CurrPcieLinkWidth")
-        has_link = self._uses_pcie and lanes and generation in range(1, len(LANE_RATES) + 1)
+        if time.monotonic() - self._listed_at >= _RIVALS_SECONDS:
+            self._listed_at, self._listed = time.monotonic(), tuple(self._rivals(is_open=True) or ())
         reasons = self._get("CurrentClocksEventReasons") or self._get("CurrentClocksThrottleReasons") or 0
         return Sample(
             core_mhz=self._get("ClockInfo", _CORE_CLOCK),
@@ -59,8 +91,65 @@ class Nvml:
             celsius=self._get("Temperature", _CORE_TEMPERATURE),
             watts=milliwatts and milliwatts / 1e3,
             joules=millijoules and millijoules / 1e3,
-            link=PcieLink(generation, lanes) if has_link else None,
+            link=self._link("CurrPcieLinkGeneration", "CurrPcieLinkWidth"),
             throttles=frozenset(cause for bit, cause in _THROTTLES.items() if reasons & bit),
+            rivals=self._listed,
+        )
+
+    def vitals(self) -> Vitals:
+        rows, load, ecc = self._get("RemappedRows"), self._get("UtilizationRates"), self._get("EccMode")
+        counters = {
+            CORRECTED: self._get("TotalEccErrors", _CORRECTED, _SINCE_LOADING),
+            UNCORRECTED: self._get("TotalEccErrors", _UNCORRECTED, _SINCE_LOADING),
+            REMAPPED: rows and rows[0] + rows[1],
+            REPLAYS: self._get("PcieReplayCounter") if self._uses_pcie else None,
+        }
+        limit, default = self._power_limits()
+        return Vitals(
+            source=self.source,
+            serial=self._get("Serial") or None,
+            vbios=self._get("VbiosVersion") or None,
+            top_mhz=self.ratings.core_mhz,
+            boosts_freely=self.ratings.boosts_freely,
+            power_limit=limit,
+            default_power_limit=default,
+            busy=load and load.gpu / 100,
+            rivals=self._rivals(is_open=False),
+            counters={name: count for name, count in counters.items() if count is not None},
+            # Cards before Ampere retire whole pages instead.
+            remap_pending=bool(rows[2] if rows else self._get("RetiredPagesPendingStatus")),
+            remap_failed=bool(rows and rows[3]),
+            ecc_off=bool(ecc) and not ecc[0],
+            link=self._link("CurrPcieLinkGeneration", "CurrPcieLinkWidth"),
+            card_link=self._link("GpuMaxPcieLinkGeneration", "MaxPcieLinkWidth")
+            or self._link("MaxPcieLinkGeneration", "MaxPcieLinkWidth"),
+            shared_generation=self._get("MaxPcieLinkGeneration") or None,
+            uses_pcie=self._uses_pcie,
+        )
+
+    def _link(self, generation_query: str, lanes_query: str) -> PcieLink | None:
+        generation, lanes = self._get(generation_query), self._get(lanes_query)
+        is_known = self._uses_pcie and lanes and generation in range(1, len(LANE_RATES) + 1)
+        return PcieLink(generation, lanes) if is_known else None
+
+    def _power_limits(self) -> tuple[float | None, float | None]:
+        limit, default = self._get("EnforcedPowerLimit"), self._get("PowerManagementDefaultLimit")
+        return limit and limit / 1e3, default and default / 1e3
+
+    def _rivals(self, *, is_open: bool) -> list[str] | None:
+        if (computing := self._get("ComputeRunningProcesses")) is None:
+            return None
+        drawing = self._get("GraphicsRunningProcesses") or []
+        since = int(1e6 * (time.time() - 1))
+        loads = (self._get("ProcessUtilization", since) if drawing else None) or []
+        busy = {load.pid for load in loads if load.smUtil >= _BUSY_PERCENT}
+        onlookers = {each.pid for each in drawing if 0 < (each.usedGpuMemory or 0) < _LEAST_DRAWING_BYTES} - busy
+        return rivals(
+            (each.pid for each in computing if each.pid not in onlookers),
+            (each.pid for each in drawing),
+            busy,
+            is_desktop=self._is_desktop,
+            is_open=is_open,
         )
 
     def _get(self, what: str, *args: int) -> Any:

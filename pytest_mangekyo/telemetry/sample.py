@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from .vitals import Vitals
+
 #: GT/s of one lane, by generation from 1.
 LANE_RATES = (2.5, 5.0, 8.0, 16.0, 32.0, 64.0)
 
@@ -13,6 +15,12 @@ class PcieLink(NamedTuple):
 
     def __str__(self) -> str:
         return f"PCIe {self.generation} x{self.lanes}"
+
+    @property
+    def gigabytes(self) -> float:
+        """What it carries in a second, each way."""
+        payload = 8 / 10 if self.generation <= 2 else 128 / 130 if self.generation <= 5 else 242 / 256
+        return self.lanes * LANE_RATES[self.generation - 1] * payload / 8
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,8 @@ class Sample:
     link: PcieLink | None = None
     #: What holds the clocks down at this moment.
     throttles: frozenset[str] = frozenset()
+    #: Other programs on the card.
+    rivals: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,8 @@ class Ratings:
     bus_bits: int | None = None
     core_mhz: float | None = None
     memory_mhz: float | None = None
+    #: A desktop's card at its own power limit. It is made to run into that, and seldom reaches its top clock.
+    boosts_freely: bool = False
 
 
 class Sensors(Protocol):
@@ -43,3 +55,5 @@ class Sensors(Protocol):
     ratings: Ratings
 
     def read(self) -> Sample: ...
+
+    def vitals(self) -> Vitals: ...

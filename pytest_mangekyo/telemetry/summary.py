@@ -25,6 +25,8 @@ class Telemetry:
     link: PcieLink | None
     #: For each cause, the share of the samples in which it held the clocks down.
     throttled: dict[str, float]
+    #: Other programs on the card, when there were most of them.
+    rivals: tuple[str, ...] = ()
 
 
 def summed_up(sensors: Sensors, timed: Sequence[tuple[float, Sample]]) -> Telemetry:
@@ -47,6 +49,7 @@ def summed_up(sensors: Sensors, timed: Sequence[tuple[float, Sample]]) -> Teleme
         celsius=max((sample.celsius for sample in samples if sample.celsius is not None), default=None),
         link=max((sample.link for sample in samples if sample.link), default=None),
         throttled={cause: count / len(samples) for cause, count in sorted(causes.items())},
+        rivals=max((sample.rivals for sample in samples), key=len),
     )
 
 

@@ -1,0 +1,106 @@
+"""The peaks, the memory and the link, each timed briefly. A score's name is the measure that `check` judges."""
+
+from typing import Any, cast
+
+import pytest
+
+from pytest_mangekyo import Gpu, Job, Result, Score
+
+from ..compute import test_synthpeak as synthpeak
+from ..matrix import test_matrix as matrix
+from ..memory import test_memtest as memtest
+from ..memory.pattern import MIB
+from ..memory.sweep import ceiling_or_skip, largest_buffer
+from ..memory.test_membw import BEYOND_CACHES
+from ..memory.traffic import DataSet, Traffic
+
+#: Elements a thread. The widest that the sweep tries is for the caches.
+_SHAPES = (1, 2, 4, 8, 16)
+
+
+def brief(score: Score, name: str, seconds: float) -> Score:
+    """Stands in for `score` in a shipped workload, with a window that --gpu-time leaves alone."""
+
+    def scored(job: Job, **work: Any) -> Result:
+        return score(job.time(seconds, rounds=5), name=name, **work)
+
+    return cast(Score, scored)
+
+
+@pytest.mark.workload(
+    "check_peak_v1",
+    quick=[dict(precision=name, seconds=0.3) for name in synthpeak.PRECISIONS],
+    formal=[dict(precision=name, seconds=1.0) for name in synthpeak.PRECISIONS],
+    allowed=dict(precision=synthpeak.PRECISIONS),
+)
+def test_peak(gpu: Gpu, score: Score, precision: str, seconds: float) -> None:
+    # A software driver takes longer to compile the shapes than to run them.
+    threads, shape = (1 << 10, "2x4") if gpu.info.software else (1 << 18, "best")
+    synthpeak.test_synthpeak(gpu, brief(score, precision, seconds), precision, threads, 16384, shape)
+
+
+@pytest.mark.workload(
+    "check_matrix_v1",
+    quick=dict(operands="fp16", seconds=0.3),
+    formal=[dict(operands=name, seconds=1.0) for name in ("fp16", "bf16", "int8")],
+    allowed=dict(operands=("fp16", "bf16", "int8")),
+)
+def test_matrix(gpu: Gpu, score: Score, operands: str, seconds: float) -> None:
+    timer, sums = brief(score, f"{operands} matrix", seconds), "int32" if operands == "int8" else "fp32"
+    steps, groups = (51, 64) if gpu.info.software else (1001, 1 << 15)
+    matrix.test_matrix(gpu, timer, operands, sums, "subgroup", "best", "2x2", steps, groups)
+
+
+@pytest.mark.workload(
+    "check_memory_v1",
+    load="light",
+    quick=dict(set_mib=2048, seconds=0.2),
+    formal=dict(set_mib=2048, seconds=1.0),
+    allowed=dict(set_mib=range(1, 65537)),
+)
+def test_bandwidth(gpu: Gpu, score: Score, set_mib: int, seconds: float) -> None:
+    size = ceiling_or_skip(gpu, min(set_mib, 16) if gpu.info.software else set_mib)
+    data, traffic = DataSet(gpu, size), Traffic(seconds)
+    shapes = _SHAPES[-1:] if gpu.info.software else _SHAPES
+    for name, kernel in (("memory write", traffic.write), ("memory read", traffic.read)):
+        # The first trial also wakes the memory's clock, and so is made twice.
+        rates = {each: kernel(data, size, each, longer=0.1).rate for each in (shapes[0], *shapes)}
+        point = kernel(data, size, max(rates, key=rates.__getitem__))
+        limit = "memory" if size >= BEYOND_CACHES else None
+        score(point.timed, name=name, bytes=1e9, scale=point.moved / 1e9, limit=limit)
+
+
+@pytest.mark.workload(
+    "check_link_v1",
+    load="light",
+    quick=dict(copy_mib=128, seconds=0.1),
+    formal=dict(copy_mib=512, seconds=0.3),
+    allowed=dict(copy_mib=range(1, 4097)),
+)
+def test_link(gpu: Gpu, score: Score, copy_mib: int, seconds: float) -> None:
+    if gpu.info.kind != "discrete":
+        pytest.skip(f"{gpu.info.id} is not a discrete card, and has no link of its own")
+    if not (size := largest_buffer(gpu, ceiling_or_skip(gpu, copy_mib), host=True)):
+        pytest.skip("under 4 MiB of system memory is free")
+    near, far, traffic = DataSet(gpu, size), DataSet(gpu, size, host=True), Traffic(seconds)
+    for name, (source, target) in {"upload": (far, near), "download": (near, far)}.items():
+        copies = (traffic.transfer(source, target, queue, 1) for queue in gpu.info.queues)
+        fastest = max(copies, key=lambda point: point.rate)
+        score(fastest.timed, name=name, bytes=1e9, scale=size / 1e9, limit="link" if size >= 64 * MIB else None)
+
+
+@pytest.mark.workload(
+    "check_memtest_v1",
+    load="heavy",
+    quick=dict(percent=90, max_mib=8192, seconds=0.3),
+    formal=dict(percent=97, max_mib=0, seconds=15.0),
+    allowed=dict(percent=range(1, 99), max_mib=range(1 << 24)),
+)
+def test_memory_errors(gpu: Gpu, score: Score, percent: int, max_mib: int, seconds: float) -> None:
+    if gpu.info.software:
+        max_mib, seconds = min(max_mib or 64, 64), min(seconds, 1)
+    cells = memtest.Cells(gpu, percent, max_mib)
+    timed = cells.round.time(seconds, rounds=max(1, round(seconds / 0.1)))
+    cells.check(timed, timed.frames)
+    moved = memtest.VISITS * cells.mib * MIB
+    score(timed, name="memory test", bytes=1e9, scale=moved / 1e9, details={"tested_mib": cells.mib})

@@ -1,0 +1,1 @@
+"""`mangekyo check`: its levels, its rules, the reference scores, and a verdict for each card."""
