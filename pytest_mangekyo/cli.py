@@ -27,6 +27,12 @@ def _dispatch(given: list[str]) -> int:
         from .report.commands import run
 
         return run(given[0], given[1:], WithResultsJson(), SweepLayout())
+    if given[:1] == ["check"]:
+        from .legacy.command import launch, pipes
+        from .plugin.check.command import run as check
+
+        with pipes.tolerated():
+            return check(given[1:], launch.run_pytest)
     if given[:1] == ["ptx"]:
         from .instruments.ptx import command
 

@@ -27,6 +27,11 @@ def lock_name(device: DeviceInfo) -> str:
     return "gpu-" + re.sub(r"\W", "-", device.pci or device.uuid)
 
 
+def lane_of(device: DeviceInfo) -> str:
+    """Devices in different lanes can work at once. Blank for one that shares the host's processors or memory."""
+    return lock_name(device) if device.kind in ("discrete", "virtual") else ""
+
+
 class DeviceLock:
     """The system releases it when its holder dies.
 

@@ -11,6 +11,8 @@ from ..errors import MangekyoError
 from ..info import DeviceInfo, listed_name
 from ..units import size_text
 
+KINDS = ("all", "hardware", "software")
+_INDEX = re.compile(r"[-+]?[0-9]{1,2}")
 _TRANSLATED_HINT = "add --gpu-translated to use a driver that translates Vulkan to another API"
 
 
@@ -65,9 +67,8 @@ def _description(device: DeviceInfo) -> str:
 
 def select(devices: Sequence[DeviceInfo], wanted: str | None, allow_translated: bool) -> list[DeviceInfo]:
     """`devices` come best first. With no `wanted`, that is the choice; otherwise every term must match."""
-    terms = [term.strip().lower() for term in (wanted or "all").split(",") if term.strip()]
     chosen: set[str] = set()
-    for term in terms or [""]:
+    for term in terms_of(wanted or "all") or [""]:
         matches = _matches(devices, term)
         usable = [device for device in matches if allow_translated or not device.translated]
         if not usable:
@@ -78,11 +79,21 @@ def select(devices: Sequence[DeviceInfo], wanted: str | None, allow_translated: 
     return selected if wanted else selected[:1]
 
 
+def terms_of(wanted: str) -> list[str]:
+    return [term.strip().lower() for term in wanted.split(",") if term.strip()]
+
+
+def asks_for_software(devices: Sequence[DeviceInfo], wanted: str | None) -> bool:
+    """By kind or by name. `all` and an index do not, since they fall to a software device when a card is gone."""
+    terms = [term for term in terms_of(wanted or "") if term != "all" and not _INDEX.fullmatch(term)]
+    return "software" in terms or any(device.software for term in terms for device in _matches(devices, term))
+
+
 def _matches(devices: Sequence[DeviceInfo], term: str) -> list[DeviceInfo]:
-    if term in ("all", "hardware", "software"):
+    if term in KINDS:
         return [device for device in devices if term == "all" or device.software == (term == "software")]
     # A longer number is part of a name, such as 4090.
-    if re.fullmatch(r"[-+]?[0-9]{1,2}", term):
+    if _INDEX.fullmatch(term):
         return [device for index, device in enumerate(devices) if index == int(term)]
     if exact := [device for device in devices if device.id == term]:
         return exact

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import atomic
+from ..errors import MangekyoError
 from ..measure.record import UNDATED, ScoreRecord
 from ..text import counted, printable
 from ..units import size_text
@@ -70,6 +71,19 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.suffix.lower() == ".json" and not path.name.startswith("."))
 
 
+def runs_named(given: Path, storage: Path) -> list[Path]:
+    """A file, a folder, or a run in the storage by its number or the name that it was saved under."""
+    if given.exists():
+        return [given]
+    name = str(given).zfill(4) if str(given).isdecimal() else str(given)
+    found = [path for path in files_in(storage) if name in (path.stem, path.name, *path.stem.split("_", 1))]
+    if not found:
+        raise MangekyoError(f"{given} is neither a file nor the number or name of a run in {storage}")
+    if len({path.parent for path in found}) > 1 and str(given).isdecimal():
+        raise MangekyoError(f"several runs have the number {name}; give one of {', '.join(map(str, found))}")
+    return found
+
+
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Parsed JSON has no cycles, and searching it for some would double the time."""
@@ -101,13 +115,25 @@ def load(paths: Iterable[Path], formats: Formats | None = None) -> History:
     return history
 
 
-def _read(file: Path, formats: Formats, problems: list[str]) -> list[Run]:
+def _contents(file: Path) -> tuple[bytes, str]:
+    """With their start as text, from the first character that is not blank."""
     if not (status := atomic.status(file)):
         raise Unusable("it does not exist")
     if status.st_size > _MOST_BYTES:
         raise Unusable(f"it is over {size_text(_MOST_BYTES)}, which is the limit")
     data = file.read_bytes()
-    start = data[:4096].decode(json.detect_encoding(data), "replace").lstrip(" \t\r\n\xa0\ufeff")
+    return data, data[:4096].decode(json.detect_encoding(data), "replace").lstrip(" \t\r\n\xa0\ufeff")
+
+
+def json_object(file: Path) -> dict[str, object]:
+    data, start = _contents(file)
+    if not start.startswith("{"):
+        raise Unusable("it is not a JSON object" if start else "it is empty")
+    return _parsed(data)
+
+
+def _read(file: Path, formats: Formats, problems: list[str]) -> list[Run]:
+    data, start = _contents(file)
     source = printable(str(file))
     if start.startswith("["):
         return [Run(source, score.moment, [score]) for score in formats.of_records(data, source, problems)]

@@ -1,10 +1,11 @@
 """The pytest entry point. It loads into every run, so it imports neither numpy nor vulkan."""
 
 from collections.abc import Generator
+from typing import Any
 
 import pytest
 
-from . import command_line, options
+from . import command_line, lanes, options, shipped
 from .artifacts import Artifacts
 from .benchmark import BenchmarkBridge
 from .captures import Captures
@@ -13,12 +14,13 @@ from .devices import Devices
 from .fixtures import _mangekyo_device, _mangekyo_scores, gpu, gpu_artifacts, score
 from .fleet import Fleet
 from .goldens import Goldens
-from .items import is_worker
+from .items import LEFT_OUT, is_worker
 from .outcomes import Outcomes
 from .pairs import _mangekyo_pair, gpu_pair
 from .ptx import PtxCases, _mangekyo_cuda, ptx
 from .regressions import Regressions
 from .reviews import Reviews
+from .rollcall import RollCall
 from .runtime import RUNTIME, Runtime
 from .saving import Saving
 from .scoreboard import SCOREBOARD, Scoreboard
@@ -47,6 +49,14 @@ def pytest_load_initial_conftests(
     command_line.claim_short_spelling(parser, args)
 
 
+def _examination(worker: Any) -> list[object]:
+    if LEFT_OUT not in worker.workerinput:
+        return []
+    from .check.examination import Examination
+
+    return [Examination(worker, worker.workerinput[LEFT_OUT])]
+
+
 def pytest_configure(config: pytest.Config) -> None:
     for marker in (
         "quick: small cases that run by default",
@@ -57,14 +67,17 @@ def pytest_configure(config: pytest.Config) -> None:
         config.addinivalue_line("markers", marker)
     chosen = options.read(config)
     config.stash[RUNTIME] = runtime = Runtime(config, chosen)
+    cuda = PtxCases(chosen)
+    devices = Devices(config, chosen, cuda.has_devices)
+    if not is_worker(config) and lanes.suits_a_formal_run(config, chosen):
+        devices.run_side_by_side()
     bridge = BenchmarkBridge(config, chosen)
     regressions = Regressions(bridge, chosen)
     config.stash[SCOREBOARD] = scoreboard = Scoreboard(bridge, chosen, regressions)
     outcomes = Outcomes(bridge, chosen)
-    cuda = PtxCases(chosen)
     # pytest calls the last first, so a case's id ends with its device.
     parts = [
-        Devices(config, chosen, cuda.has_devices),
+        devices,
         cuda,
         Workloads(config, chosen),
         runtime,
@@ -78,10 +91,16 @@ def pytest_configure(config: pytest.Config) -> None:
     ]
     if chosen.settings.captures_folder:
         parts.append(Captures(runtime))
-    if not is_worker(config):
+    if shipped.is_wanted(config, chosen):
+        parts.append(shipped.Shipped(config))
+    if is_worker(config):
+        parts += [lanes.OwnLane(), *_examination(config)]
+    else:
         parts += [regressions, Skips(), Saving(bridge, outcomes)]
         if config.getoption("dist", "no") == "each":
             parts.append(Fleet(config, chosen))
+    if chosen.formal:
+        parts.append(RollCall())
     # Last, so that it holds signals off during all of the saving.
     for part in [*parts, Signals()]:
         config.pluginmanager.register(part, f"mangekyo-{type(part).__name__.lower()}")

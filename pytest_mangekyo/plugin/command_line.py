@@ -10,17 +10,11 @@ import pytest
 
 from ..backend.settings import Settings
 from ..measure.schedule import MOST_FLIGHTS
-from ..units import seconds_argument
+from ..units import count_argument, seconds_argument
 
 _LONG, SHORT = "--mangekyo-gpu", "--gpu"
 ENVIRONMENT = "MANGEKYO_GPU"
 CAPTURE_KEY = "F12"
-
-
-def _count(text: str) -> int:
-    if not text.strip().isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
-    return int(text)
 
 
 def _duration(text: str) -> float:
@@ -28,7 +22,7 @@ def _duration(text: str) -> float:
 
 
 def _flights(text: str) -> int:
-    if (count := _count(text)) > MOST_FLIGHTS:
+    if (count := count_argument(text)) > MOST_FLIGHTS:
         raise argparse.ArgumentTypeError(f"expected 1 to {MOST_FLIGHTS} frames, not {text!r}")
     return count
 
@@ -102,7 +96,7 @@ def add(parser: pytest.Parser) -> None:
         "--gpu-frames",
         dest="mangekyo_frames",
         metavar="N",
-        type=_count,
+        type=count_argument,
         help="Time exactly N frames for each score, as a preview.",
     )
     group.addoption(

@@ -11,8 +11,13 @@ from ..device.discovery import discover
 from ..device.selection import NoMatch, listing, pairs, select
 from ..errors import GpuError, MangekyoError, Unsupported
 from ..info import DeviceInfo
+from . import lanes
 from .items import DEVICE, PAIR, is_worker, parameters, uses
 from .options import Options
+
+#: The devices of a command that has chosen them itself, and their key in a worker's input.
+GIVEN = pytest.StashKey[list[DeviceInfo]]()
+HANDED_DOWN = "mangekyo_devices"
 
 
 class Devices:
@@ -28,7 +33,9 @@ class Devices:
 
     @cached_property
     def _chosen(self) -> list[DeviceInfo] | MangekyoError:
-        if handed_down := getattr(self._config, "workerinput", {}).get("mangekyo_devices"):
+        if GIVEN in self._config.stash:
+            return self._config.stash[GIVEN]
+        if handed_down := getattr(self._config, "workerinput", {}).get(HANDED_DOWN):
             chosen, self._could_select_more = pickle.loads(handed_down)
             return list(chosen)
         try:
@@ -40,6 +47,11 @@ class Devices:
         lines = zip(found, listing(found), strict=True)
         self._header = [f"gpu {line}{'' if device in chosen else ' (not selected)'}" for device, line in lines]
         return chosen
+
+    def run_side_by_side(self) -> None:
+        found = lanes.lanes_of(self._chosen) if isinstance(self._chosen, list) else []
+        if len(found) > 1 and lanes.has_processors_for(found):
+            lanes.start_workers(self._config, [*found, lanes.LAST])
 
     @property
     def _runs_elsewhere(self) -> bool:
@@ -61,7 +73,7 @@ class Devices:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         if self._options.devices and not self._runs_elsewhere and isinstance(self._chosen, list):
-            node.workerinput["mangekyo_devices"] = pickle.dumps((self._chosen, self._could_select_more))
+            node.workerinput[HANDED_DOWN] = pickle.dumps((self._chosen, self._could_select_more))
 
     def pytest_report_header(self) -> list[str]:
         return self._header_once()

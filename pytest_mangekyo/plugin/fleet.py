@@ -1,4 +1,4 @@
-"""--dist each: names the hosts, and lets the others go on when one is lost. Every use of xdist's private parts."""
+"""--dist each: names the hosts, and lets the others go on when one is lost."""
 
 from collections import Counter
 from typing import Any, Literal
@@ -37,6 +37,9 @@ class Fleet:
         self._names[gateway.id] = given[0] if given else gateway.remote_exec(_ASK_FOR_NAME).receive()
 
     def _host(self, node: Any) -> str:
+        # `mangekyo check` starts several workers on a host, and names it for them.
+        if node.gateway.spec.host:
+            return node.gateway.spec.host
         name = self._names[node.gateway.id]
         first_workers = Counter(list(self._names.values())[: len(self._specs)])
         return printable(name if name and first_workers[name] <= 1 else f"{name}-{node.gateway.id}")
@@ -112,7 +115,9 @@ class Fleet:
             scheduler.numnodes -= 1
             if len(scheduler.node2collection) >= scheduler.numnodes:
                 scheduler.collection_is_completed = True
-                scheduler.schedule()
+        # Others may have waited for it.
+        if scheduler.collection_is_completed:
+            scheduler.schedule()
 
     def _list_not_run(self, node: Any, nodeids: list[str]) -> None:
         from ..history.runs import NOT_RUN

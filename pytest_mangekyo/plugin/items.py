@@ -15,6 +15,8 @@ CUDA = "_mangekyo_cuda"
 CASE = "_mangekyo_case"
 #: The `mangekyo` command registers a plugin of this name.
 COMMAND = "mangekyo-command"
+#: In the input of a worker of `mangekyo check`: the tests that its level leaves out.
+LEFT_OUT = "mangekyo_check_left_out"
 
 
 def uses(node: pytest.Item | pytest.Metafunc, *fixtures: str) -> bool:

@@ -6,10 +6,14 @@ import pytest
 
 
 def report_extra_case(
-    session: pytest.Session, nodeid: str, outcome: Literal["failed", "skipped"], reason: str, **attributes: Any
+    session: pytest.Session,
+    nodeid: str,
+    outcome: Literal["passed", "failed", "skipped"],
+    reason: str,
+    **attributes: Any,
 ) -> None:
     path, _, name = nodeid.partition("::")
-    explanation = (path, 0, reason) if outcome == "skipped" else reason
+    explanation = {"passed": None, "failed": reason, "skipped": (path, 0, reason)}[outcome]
     phases: tuple[tuple[Literal["setup", "call", "teardown"], Any, Any], ...] = (
         ("setup", "passed", None),
         ("call", outcome, explanation),

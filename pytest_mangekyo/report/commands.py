@@ -12,7 +12,7 @@ from .. import atomic, folders
 from ..errors import MangekyoError
 from ..history.comparison import Comparison, newly_failing
 from ..history.run_log import take_up
-from ..history.saved import HOW_TO_MAKE_ONE, Formats, History, collector_paused, files_in, load
+from ..history.saved import HOW_TO_MAKE_ONE, Formats, History, collector_paused, load, runs_named
 from ..history.verdicts import USUAL_THRESHOLD, Baselines, parse_threshold
 from ..terminal import path_argument, show, warn
 from ..text import counted, printable
@@ -54,19 +54,6 @@ def _write(path: Path, chunks: Iterable[bytes]) -> str:
     return printable(f"Wrote {path} ({size_text(path.stat().st_size)})")
 
 
-def _runs_named(given: Path, storage: Path) -> list[Path]:
-    """A file, a folder, or a run in the storage by its number or the name that it was saved under."""
-    if given.exists():
-        return [given]
-    name = str(given).zfill(4) if str(given).isdecimal() else str(given)
-    found = [path for path in files_in(storage) if name in (path.stem, path.name, *path.stem.split("_", 1))]
-    if not found:
-        raise MangekyoError(f"{given} is neither a file nor the number or name of a run in {storage}")
-    if len({path.parent for path in found}) > 1 and str(given).isdecimal():
-        raise MangekyoError(f"several runs have the number {name}; give one of {', '.join(map(str, found))}")
-    return found
-
-
 def _keyed_alike(sides: Sequence[History]) -> Iterator[History]:
     keyed = sides[0].formats.keyed_like(score for side in sides for run in side.runs for score in run.scores)
     for side in sides:
@@ -94,7 +81,7 @@ def _verdict(arguments: Sequence[str], formats: Formats) -> int:
     )
     given = parser.parse_intermixed_args(arguments)
     _take_up([given.benchmark_storage, given.before, given.after])
-    named = [_runs_named(side, given.benchmark_storage) for side in (given.before, given.after)]
+    named = [runs_named(side, given.benchmark_storage) for side in (given.before, given.after)]
     before, after = _keyed_alike([_loaded(paths, formats) for paths in named])
     judged = {os.path.realpath(source) for source in {run.source for run in after.runs}}
 

@@ -53,7 +53,9 @@ def _is_withheld(folder: Path, driver: str) -> bool:
     if driver in _LENDERS:
         return True
     if driver == "nvidia":
-        minor = re.search(r"Device Minor:\s*(\d+)", read(ROOT / "proc/driver/nvidia/gpus" / folder.name / "information"))
+        minor = re.search(
+            r"Device Minor:\s*(\d+)", read(ROOT / "proc/driver/nvidia/gpus" / folder.name / "information")
+        )
         files = [f"nvidia{minor[1]}"] if minor else []
     elif not (files := [f"dri/{node.name}" for node in folder.glob("drm/renderD*")]):
         return False

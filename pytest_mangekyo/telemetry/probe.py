@@ -16,6 +16,7 @@ from .vitals import Vitals
 _Answer = TypeVar("_Answer")
 #: Without persistence mode, NVIDIA's driver takes a few seconds to wake each card.
 PATIENCE_SECONDS = 30.0
+SILENT = Vitals(problem=f"its sensors gave no answer for {PATIENCE_SECONDS:g} s")
 #: A card averages its load over up to a second, so work that has just ended still shows.
 _SETTLING_SECONDS, _STEP_SECONDS = 2.0, 0.25
 #: A desktop's own drawing stays under this.
@@ -42,8 +43,7 @@ def patiently(ask: Callable[[], _Answer], otherwise: _Answer) -> _Answer:
 
 def vitals_of(device: DeviceInfo, *, is_idle: bool) -> Vitals:
     """`is_idle` says that we have not opened the card yet, so that any load on it is another program's."""
-    silent = Vitals(problem=f"the driver gave no answer for {PATIENCE_SECONDS:g} s")
-    return patiently(lambda: _read(device, is_idle), silent)
+    return patiently(lambda: _read(device, is_idle), SILENT)
 
 
 def _read(device: DeviceInfo, is_idle: bool) -> Vitals:

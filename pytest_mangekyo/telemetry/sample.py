@@ -16,6 +16,10 @@ class PcieLink(NamedTuple):
     def __str__(self) -> str:
         return f"PCIe {self.generation} x{self.lanes}"
 
+    @classmethod
+    def parsed(cls, text: str) -> "PcieLink":
+        return cls(*map(int, text.removeprefix("PCIe ").split(" x")))
+
     @property
     def gigabytes(self) -> float:
         """What it carries in a second, each way."""

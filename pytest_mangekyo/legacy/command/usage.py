@@ -10,6 +10,7 @@ from .flags import Flag
 _WIDTH, _NAME_WIDTH = 110, 28
 _OPENING = """\
 usage: mangekyo                      a menu, in a terminal
+       mangekyo check                whether each card is there, sound and fast enough; see its --help
        mangekyo FLAGS                a workload, a suite or a gate, by gpu_benchmark's flags
        mangekyo PYTEST-ARGUMENTS     any of the shipped cases
        mangekyo report               charts of the saved runs, as --html, --md or --csv FILE
@@ -18,7 +19,7 @@ usage: mangekyo                      a menu, in a terminal
        mangekyo --list-gpus | --version
 
   mangekyo -m quick                               check every workload and gate at a small size
-  mangekyo --gpu all -m formal                    qualify every device, and save the scores
+  mangekyo --gpu all -m formal                    run all of it on every device, and save the scores
   mangekyo --workload gpu_burn --iter 64          one formal score
   mangekyo --bodies 32K --time 3                  a preview at another size and length
   mangekyo --complete-suite                       gpu_benchmark's matrix; --fill-missing resumes it

@@ -1,0 +1,75 @@
+"""Where a check's cases run: reads each card's vitals before and after them, and gives up on a card that fails."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import pytest
+
+from ...device.lock import DeviceLock
+from ...errors import GpuError
+from ...info import DeviceInfo
+from ...qualify.correctness import STOPPED
+from ...telemetry.probe import SILENT, vitals_of
+from ..items import DEVICE, parameters
+from ..progress import ProgressDisplay
+
+
+def _device(item: pytest.Item | None) -> Any:
+    return item and parameters(item).get(DEVICE)
+
+
+class Examination:
+    def __init__(self, config: pytest.Config, left_out: Sequence[str]) -> None:
+        self._progress = ProgressDisplay(config)
+        self._left_out = left_out
+        self._begun: set[str] = set()
+        self._stopped: set[str] = set()
+        #: For the next report.
+        self._vitals: dict[str, Any] = {}
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Any:
+        yield
+        kept = (item for item in items if item.name.partition("[")[0] not in self._left_out)
+        # Without a device, pytest leaves a skipped case in the place of each.
+        items[:] = sorted((item for item in kept if isinstance(_device(item), DeviceInfo)), key=lambda i: _device(i).id)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Any:
+        # After the fixtures, which close the last device and do not yet open this one.
+        yield
+        device = _device(item)
+        if device.id in self._stopped:
+            pytest.skip(STOPPED)
+        if device.id not in self._begun:
+            self._begun.add(device.id)
+            self._read("before", item)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> Any:
+        yield
+        if _device(nextitem) != _device(item):
+            self._read("after", item)
+
+    def _read(self, when: str, item: pytest.Item) -> None:
+        device = _device(item)
+        self._progress.start(item.name)
+        # With the lock, so that another run of ours is waited for and not taken for a stranger.
+        with DeviceLock(device).held(self._progress.show):
+            vitals = vitals_of(device, is_idle=when == "before")
+        self._progress.clear()
+        if vitals == SILENT:
+            raise GpuError(f"{device.id}: {vitals.problem}")
+        self._vitals[when] = {
+            name: list(value) if isinstance(value, tuple) else value for name, value in asdict(vitals).items()
+        }
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Any:
+        report = yield
+        report.mangekyo_vitals, self._vitals = self._vitals, {}
+        # Each later case could hang for the whole timeout too, and the verdict is certain.
+        if call.excinfo and call.excinfo.errisinstance(GpuError):
+            self._stopped.add(_device(item).id)
+        return report

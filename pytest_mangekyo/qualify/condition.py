@@ -1,0 +1,138 @@
+"""What the card's own sensors say of its link, its errors, its clocks and its company."""
+
+from collections.abc import Iterator
+
+from ..telemetry.limits import POWER_CAP, THROTTLED_FROM
+from ..telemetry.probe import BUSY_FROM
+from ..telemetry.sample import PcieLink
+from ..telemetry.vitals import CORRECTED, REMAPPED, REPLAYS, UNCORRECTED, Vitals, is_lowered
+from .evidence import Evidence
+from .findings import FAIL, WARN, Gap, Said, Symptom
+
+#: A link with no more than this share of what it should carry is broken, and a slot with so little is the wrong one.
+_CRIPPLED = 0.25
+_RESEAT = "reseat the card, leave out any riser, and look at the slot's settings in the firmware"
+_REPLACE = "reset the card, and have it replaced if this comes back"
+#: For each counter: how far it may rise in one check, the verdict beyond that, the cause and the advice.
+_COUNTERS = {
+    UNCORRECTED: (0, FAIL, "failing memory", _REPLACE),
+    CORRECTED: (0, WARN, "weak memory", _REPLACE),
+    REMAPPED: (0, WARN, "failing memory", _REPLACE),
+    # A sound link repeats a packet now and then, as when it changes speed.
+    REPLAYS: (50, WARN, "a poor contact, riser or cable", _RESEAT),
+}
+_SUPPLY = "check the power cables, the supply and the cooling"
+_CLOCK_SETTING = "a clock setting"
+_THROTTLES = {
+    "heat": (WARN, "too little cooling", "clean the cooler, and check its fans and the air flow"),
+    "a hardware slowdown": (FAIL, "overheating or a failing power supply", _SUPPLY),
+    "the power brake": (FAIL, "the power supply signals an overload", _SUPPLY),
+    _CLOCK_SETTING: (WARN, "someone locked the clocks", "`nvidia-smi -rgc` and `nvidia-smi -rac`"),
+    "sync boost": (WARN, "a slower card in its group", "check the other cards"),
+}
+#: Some data-centre cards ship with a clock setting a little under their top clock.
+_USUAL_CLOCK_SETTING = 0.85
+_FULL_POWER = 0.9
+
+
+def is_shared(seen: Evidence) -> bool:
+    return bool(seen.rivals) or (seen.before.busy or 0) >= BUSY_FROM
+
+
+def of_sensors(seen: Evidence) -> Iterator[Said]:
+    before = seen.before
+    if seen.card.software:
+        yield Gap("errors, clocks and power", "a software device has no sensors")
+        return
+    if before.problem:
+        advice = "see whether `nvidia-smi` works; a container needs the driver's utility libraries"
+        yield Symptom(WARN, "sensors", before.problem, "its sensors", "a broken or partial driver", advice)
+    if before.uses_pcie:
+        yield from _link(seen)
+    if not before.source:
+        yield Gap("errors, clocks, power and other programs", "nothing here reads this card's sensors")
+        return
+    yield from _company(seen)
+    yield from _errors(before, seen.after or Vitals())
+    yield from _power(seen)
+    yield from _throttles(seen)
+
+
+def _link(seen: Evidence) -> Iterator[Said]:
+    vitals, link = seen.before, seen.link
+    if not link or not vitals.card_link:
+        yield Gap("the link's width and speed", "the card does not report them")
+        return
+    card, slot = PcieLink(*vitals.card_link), vitals.slot_link and PcieLink(*vitals.slot_link)
+    most = PcieLink(min(card.generation, vitals.shared_generation or card.generation), card.lanes)
+    most = PcieLink(*map(min, most, slot)) if slot else most
+    if not seen.loaded_link and link.generation < most.generation:
+        yield Gap("the link's speed", "it could be read only while the card was idle")
+        link = PcieLink(most.generation, link.lanes)
+    if (share := link.gigabytes / most.gigabytes) < 1:
+        cause = "a poor contact or a riser" + ("" if slot else ", or a slot with fewer lanes")
+        measured = f"{link}, {share:.0%} of the bandwidth"
+        yield Symptom(FAIL if share <= _CRIPPLED else WARN, "link", measured, str(most), cause, _RESEAT)
+    elif link.gigabytes <= _CRIPPLED * card.gigabytes:
+        cause = "the slot can do no more"
+        yield Symptom(WARN, "link", str(link), f"{card}, as the card can do", cause, "move it to a faster slot")
+
+
+def _company(seen: Evidence) -> Iterator[Said]:
+    if is_shared(seen):
+        measured = ", ".join(seen.rivals) + " on the card" if seen.rivals else f"{seen.before.busy:.0%} busy beforehand"
+        cause = "another program computes on it, here or in another container"
+        yield Symptom(WARN, "other processes", measured, "none", cause, "stop it, and check again")
+    elif seen.before.rivals is None:
+        later = "" if seen.before.busy is None else " that start during the check"
+        yield Gap(f"other programs{later}", "the driver does not list them")
+
+
+def _errors(before: Vitals, after: Vitals) -> Iterator[Said]:
+    for name, (allowed, verdict, cause, advice) in _COUNTERS.items():
+        if name not in before.counters:
+            if name != REPLAYS or before.uses_pcie:
+                is_off = before.ecc_off and name in (CORRECTED, UNCORRECTED)
+                yield Gap(name, "ECC is off" if is_off else "the card does not report them")
+        elif name not in after.counters:
+            yield Gap(f"new {name}", "they could not be read at the end")
+        elif (rise := after.counters[name] - before.counters[name]) > allowed:
+            expected = f"at most {allowed}" if allowed else "none"
+            yield Symptom(verdict, name, f"{rise:,} during the check", expected, cause, advice)
+    if earlier := before.counters.get(UNCORRECTED):
+        yield Symptom(WARN, UNCORRECTED, f"{earlier:,} before the check", "none", "failing memory", _REPLACE)
+    if before.remap_failed or after.remap_failed:
+        cause = "the memory has run out of spare rows"
+        yield Symptom(FAIL, REMAPPED, "a bad row could not be remapped", "no bad row", cause, "have the card replaced")
+    elif before.remap_pending or after.remap_pending:
+        yield Symptom(WARN, REMAPPED, "bad memory is still in use", "none", "it awaits a reset", "reset the card")
+
+
+def _power(seen: Evidence) -> Iterator[Said]:
+    limit, default = seen.before.power_limit, seen.before.default_power_limit
+    if not limit or not default:
+        yield Gap("the power limit", "the card does not report it")
+        return
+    if is_lowered(limit, default):
+        advice = f"`nvidia-smi -pl {default:.0f}`" if seen.before.source == "NVML" else "raise power1_cap in sysfs"
+        yield Symptom(WARN, "power limit", f"{limit:,.0f} W", f"{default:,.0f} W", "someone lowered it", advice)
+    for score in seen.scores:
+        watts = score.telemetry and score.key.name == "burn" and score.telemetry.watts
+        if watts and watts < _FULL_POWER * limit:
+            yield Gap("the card at its power limit", f"the burn drew only {watts:,.0f} of {limit:,.0f} W")
+
+
+def _throttles(seen: Evidence) -> Iterator[Said]:
+    if not seen.sensed:
+        yield Gap("throttling", "the sensors gave nothing while the card worked")
+    top = seen.before.top_mhz
+    # Every card is made to run into its power cap, and a lowered one is a finding of its own.
+    for throttle in sorted({cause for each in seen.sensed for cause in each.throttled} - {POWER_CAP}):
+        worst = max(seen.sensed, key=lambda each: (each.throttled.get(throttle, 0), -(each.core_mhz or 0)))
+        is_usual = throttle == _CLOCK_SETTING and top and (worst.core_mhz or 0) >= _USUAL_CLOCK_SETTING * top
+        if (share := worst.throttled[throttle]) >= THROTTLED_FROM and not is_usual:
+            verdict, cause, advice = _THROTTLES[throttle]
+            measured = f"by {throttle} for {share:.0%} of a case"
+            measured += f", at {worst.core_mhz:,.0f} of {top:,.0f} MHz" if top and worst.core_mhz else ""
+            measured += f" and {worst.celsius:.0f} C" if worst.celsius else ""
+            yield Symptom(verdict, "throttling", measured, "none", cause, advice)

@@ -1,0 +1,58 @@
+"""Are all the cards there?"""
+
+from collections.abc import Iterator
+
+from ..telemetry.pci import BusCard
+from ..text import counted
+from .findings import FAIL, WARN, Gap, Said, Symptom
+from .survey import Survey
+
+_SEE_WHY = "see what `mangekyo --list-gpus`, `lspci` and `dmesg` show"
+
+
+def of_host(stock: Survey, expected: int | None) -> Iterator[Said]:
+    if stock.mismatch:
+        measured = stock.mismatch.partition(". The devices are")[0]
+        yield Symptom(FAIL, "presence", measured, "every card that --gpu names", "a missing card", _SEE_WHY)
+    elif not stock.listed:
+        cause = f"the driver or its loader: {stock.problem.partition(chr(10))[0].rstrip('.')}"
+        yield Symptom(FAIL, "presence", "no device at all", "a GPU", cause, "install the card's Vulkan driver")
+    elif not stock.has_hardware and not stock.wants_software:
+        measured = f"no hardware GPU, only software ({', '.join(stock.listed)})"
+        cause = "there is no card, or it has no Vulkan driver, or this container was not given it"
+        advice = "install the card's Vulkan driver; `--gpu software` checks the software device instead"
+        yield Symptom(FAIL, "presence", measured, "a hardware GPU", cause, advice)
+    elif not stock.cards:
+        measured = f"none of {', '.join(stock.listed)} was selected"
+        cause = "--gpu asks for another kind of device, or the driver translates Vulkan to another API"
+        yield Symptom(FAIL, "presence", measured, "a device to check", cause, "change --gpu, or add --gpu-translated")
+    if expected is not None:
+        yield from _against(expected, stock)
+    if stock.bus_problem:
+        yield Gap("cards that no driver lists", stock.bus_problem)
+    if withheld := [card.address for card in stock.unlisted if card.is_withheld]:
+        reason = "kept for another container, virtual machine or user"
+        yield Gap(f"{counted(len(withheld), 'card')} on the PCI bus ({', '.join(withheld)})", reason)
+
+
+def _against(expected: int, stock: Survey) -> Iterator[Symptom]:
+    real = {card.hardware for card in stock.cards if not card.software}
+    count = len(real) or len(stock.cards) * stock.wants_software
+    measured, wanted = counted(count, "card"), f"{expected:,} (--expect)"
+    if count < expected:
+        cause = "a card has dropped off the bus, lacks power or was not given to this machine"
+        yield Symptom(FAIL, "presence", measured, wanted, cause, f"{_SEE_WHY}, then reseat the card and its cables")
+    elif count > expected:
+        yield Symptom(WARN, "presence", measured, wanted, "an integrated GPU, or another machine", "select with --gpu")
+
+
+def of_unlisted(card: BusCard, stock: Survey) -> Symptom:
+    measured = f"on the PCI bus at {card.address}, but no Vulkan driver lists it"
+    if not card.driver:
+        cause, advice = "no kernel driver took it", "see why in `dmesg`, then install the driver or reseat the card"
+    else:
+        cause = f"it failed to start under {card.driver}, is in MIG mode, or has no Vulkan driver"
+        advice = "see why in `dmesg`; a container needs the driver's graphics libraries too"
+    # Beside another maker's cards, it is most often a processor's own graphics, which nobody set up.
+    is_foreign = stock.has_hardware and card.maker not in stock.listed_makers
+    return Symptom(WARN if is_foreign else FAIL, "presence", measured, "every card to be listed", cause, advice)

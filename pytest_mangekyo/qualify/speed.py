@@ -1,0 +1,135 @@
+"""Is the card as fast as its limits, its twins, the baseline and the reference scores say that it should be?"""
+
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ..measure.record import ScoreRecord
+from ..telemetry.limits import POWER_CAP, boost_share
+from ..telemetry.vitals import is_lowered
+from ..units import number_text
+from .condition import is_shared
+from .evidence import Evidence
+from .findings import FAIL, VERDICTS, WARN, Gap, Said, Symptom
+from .measures import TRANSFERS, model_key
+
+#: By `model_key`, then by measure.
+Speeds = Mapping[str, Mapping[str, float]]
+
+AGAINST_REFERENCE = "speed against the reference"
+#: Each pair is the share below which a speed warns, and the share below which it fails.
+_OF_LIMIT = {"fp32": (0.8, 0.5), "memory read": (0.75, 0.45), "memory write": (0.55, 0.33)}
+_LINK_OF_LIMIT = (0.5, 0.0)
+#: Cards of one model differ by 2% at a fixed clock, and by more where each finds its own.
+_FIXED_CLOCK, _OWN_CLOCK = (0.93, 0.7), (0.85, 0.6)
+#: Transfers depend on the host as much as on the card, and a software device on all else that the host does.
+_TRANSFER, _SOFTWARE = (0.6, 0.0), (0.6, 0.25)
+_SLOW_CLOCK = 0.9
+
+
+class _Shortfall(NamedTuple):
+    verdict: str
+    share: float
+    measure: str
+    expected: str
+
+
+def of_speeds(
+    seen: Evidence, everyone: Sequence[Evidence], baseline: Speeds | None, references: Speeds
+) -> Iterator[Said]:
+    model = model_key(seen.card.model)
+    if not seen.speeds:
+        yield Gap("speed", "no case gave a score")
+        return
+    yield from _finding(seen, "speed against the limit", list(_below_limits(seen)))
+    if not any(score.limit for name, score in seen.speeds.items() if name not in TRANSFERS):
+        yield Gap("speed against the limit", "the device does not report what its limits follow from")
+    yardsticks = {
+        "speed against its twins": _of_twins(seen, everyone),
+        "speed against the baseline": (baseline or {}).get(model, {}),
+        AGAINST_REFERENCE: references.get(model, {}),
+    }
+    for check, expected in yardsticks.items():
+        yield from _finding(seen, check, list(_below(seen, expected)))
+    if not yardsticks[AGAINST_REFERENCE]:
+        yield Gap(AGAINST_REFERENCE, "there is none for this model; --save-reference adds a sound card's")
+    if baseline is not None and not seen.speeds.keys() & baseline.get(model, {}).keys():
+        expected, cause = "its model in the baseline", "the baseline is of other cards or other cases"
+        measured = f"nothing to compare {seen.card.model} with"
+        yield Symptom(WARN, "baseline", measured, expected, cause, "give a check or a formal run of this model")
+
+
+def _of_twins(seen: Evidence, everyone: Sequence[Evidence]) -> dict[str, float]:
+    """What at least half of the others reach. A software device is nothing but its driver."""
+
+    def is_twin(other: Evidence) -> bool:
+        is_alike = other.card.model == seen.card.model and (
+            not seen.card.software or other.card.driver == seen.card.driver
+        )
+        return is_alike and (other.host, other.card.hardware) != (seen.host, seen.card.hardware)
+
+    twins = list(filter(is_twin, everyone))
+    theirs = {name: [twin.speeds[name].score for twin in twins if name in twin.speeds] for name in seen.speeds}
+    return {name: statistics.median_high(values) for name, values in theirs.items() if values}
+
+
+def _has_own_clock(seen: Evidence, score: ScoreRecord) -> bool:
+    vitals = seen.before
+    is_capped = score.telemetry and POWER_CAP in score.telemetry.throttled
+    return vitals.boosts_freely or bool(is_capped and not is_lowered(vitals.power_limit, vitals.default_power_limit))
+
+
+def _below_limits(seen: Evidence) -> Iterator[_Shortfall]:
+    for name, score in seen.speeds.items():
+        if limit := score.limit:
+            is_excused = name == "fp32" and score.telemetry and _has_own_clock(seen, score)
+            reach = boost_share(score.telemetry.core_mhz, seen.before.top_mhz) if is_excused and score.telemetry else 1
+            bounds = _OF_LIMIT.get(name, _LINK_OF_LIMIT)
+            yield from _judged(name, score, limit.value, (reach * bounds[0], reach * bounds[1]))
+
+
+def _below(seen: Evidence, expected: Mapping[str, float]) -> Iterator[_Shortfall]:
+    for name, score in seen.speeds.items():
+        if name in expected:
+            # A card without sensors may be of either kind.
+            bounds = _OWN_CLOCK if _has_own_clock(seen, score) or not seen.before.source else _FIXED_CLOCK
+            bounds = _SOFTWARE if seen.card.software else _TRANSFER if name in TRANSFERS else bounds
+            yield from _judged(name, score, expected[name], bounds)
+
+
+def _judged(name: str, score: ScoreRecord, whole: float, bounds: tuple[float, float]) -> Iterator[_Shortfall]:
+    warns, fails = bounds
+    if (share := score.score / whole) < warns:
+        expected = f"at least {warns:.0%} of {number_text(whole)}"
+        yield _Shortfall(FAIL if share < fails else WARN, share, name, expected)
+
+
+def _finding(seen: Evidence, check: str, short: list[_Shortfall]) -> Iterator[Symptom]:
+    """One for all the speeds, since a slow card is slow at most of them."""
+    if not short:
+        return
+    first, *others = sorted(short, key=lambda each: (-VERDICTS.index(each.verdict), each.share))
+    score = seen.speeds[first.measure]
+    measured = f"{first.measure} {score.score_text}, {first.share:.0%}"
+    if others:
+        measured += f" (also {', '.join(f'{each.measure} {each.share:.0%}' for each in others)})"
+    # What another program took says nothing against the card.
+    verdict = WARN if is_shared(seen) else first.verdict
+    yield Symptom(verdict, check, measured, first.expected, *_diagnosis(seen, first.measure))
+
+
+def _diagnosis(seen: Evidence, measure: str) -> tuple[str, str]:
+    sensed, vitals = seen.speeds[measure].telemetry, seen.before
+    if is_shared(seen):
+        return "the other program on the card", "stop it, and check again"
+    if seen.card.software:
+        return "other load on the host, or a slower processor", "check again on a quiet host"
+    if measure in TRANSFERS:
+        return "a slower link on the way, or memory on another processor", "run it on the card's own NUMA node"
+    if is_lowered(vitals.power_limit, vitals.default_power_limit):
+        return "the lowered power limit", "raise it, and check again"
+    if sensed and sensed.core_mhz and vitals.top_mhz and sensed.core_mhz < _SLOW_CLOCK * vitals.top_mhz:
+        clock = f"the clock, at {sensed.core_mhz:,.0f} of {vitals.top_mhz:,.0f} MHz"
+        return clock, "check its cooling, its power and any clock setting"
+    cause = "a slow memory clock, or " * measure.startswith("memory") + "a program that cannot be seen from here"
+    return f"{cause}, or another driver", "restart the machine, and compare its driver and VBIOS with a sound card's"

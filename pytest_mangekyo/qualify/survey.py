@@ -1,0 +1,107 @@
+"""Takes stock of one host: the devices that its drivers list, and the cards that they do not."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..backend.settings import Settings
+from ..device.discovery import discover
+from ..device.lock import lane_of, lock_name
+from ..device.selection import KINDS, NoMatch, asks_for_software, select, terms_of
+from ..errors import MangekyoError
+from ..info import DeviceInfo
+from ..telemetry import nvml, pci
+from ..telemetry.probe import patiently
+
+
+@dataclass(frozen=True)
+class ListedCard:
+    id: str
+    model: str
+    kind: str
+    driver: str
+    memory_bytes: int
+    pci: str | None = None
+    uuid: str = ""
+    #: Alike for one card under two drivers.
+    hardware: str = ""
+    #: Blank for a device that does not run beside others.
+    lane: str = ""
+
+    @property
+    def software(self) -> bool:
+        return self.kind == "software"
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Plain data, since it comes from another machine in a fleet."""
+
+    #: Those that were selected.
+    cards: Sequence[ListedCard] = ()
+    #: The ids of every device, and whether any is a real card.
+    listed: Sequence[str] = ()
+    has_hardware: bool = False
+    wants_software: bool = False
+    #: Why no device could be listed; and why --gpu matches none.
+    problem: str = ""
+    mismatch: str = ""
+    #: Cards that Vulkan does not list, and the makers of those that it does.
+    unlisted: Sequence[pci.BusCard] = ()
+    listed_makers: Sequence[str] = ()
+    #: Why the bus could not be searched.
+    bus_problem: str = ""
+
+
+def survey(wanted: str | None, allow_translated: bool, settings: Settings) -> tuple[Survey, list[DeviceInfo]]:
+    found, chosen, problem, mismatch = [], [], "", ""
+    try:
+        found = discover(settings)
+    except MangekyoError as error:
+        problem = str(error)
+    for term in terms_of(wanted or "hardware") or [""] if found else ():
+        try:
+            chosen += select(found, term or ",", allow_translated)
+        except NoMatch as error:
+            # Having no device of a kind is what a check is there to find, and no mistake of the user's.
+            mismatch = mismatch if term in KINDS else str(error)
+    chosen = [device for device in found if device in chosen]
+    hardware = [device for device in found if not device.software]
+    wants_software = asks_for_software(found, wanted) or bool(hardware and any(each.software for each in chosen))
+    stock = Survey(
+        cards=list(map(_listed, chosen)),
+        listed=[device.id for device in found],
+        has_hardware=bool(hardware),
+        wants_software=wants_software,
+        problem=problem,
+        mismatch=mismatch,
+    )
+    is_of_software = wants_software and all(device.software for device in chosen)
+    return stock if is_of_software else with_the_bus(stock, hardware), chosen
+
+
+def _listed(device: DeviceInfo) -> ListedCard:
+    driver = f"{device.driver} {device.driver_version}".strip()
+    facts = (device.memory_bytes, device.pci, device.uuid, lock_name(device), lane_of(device))
+    return ListedCard(device.id, device.name, device.kind, driver, *facts)
+
+
+def with_the_bus(stock: Survey, hardware: Sequence[DeviceInfo]) -> Survey:
+    on_bus, addresses = list(_on_the_bus()), {device.pci for device in hardware}
+    if not on_bus:
+        return replace(stock, bus_problem="the system shows no card on a PCI bus" * bool(hardware))
+    if not addresses <= {card.address for card in on_bus}:
+        if len(on_bus) <= len({lock_name(device) for device in hardware}):
+            return stock
+        return replace(stock, bus_problem="the drivers' cards cannot be matched to those on the PCI bus")
+    return replace(
+        stock,
+        unlisted=[card for card in on_bus if card.address not in addresses],
+        listed_makers=sorted({card.maker for card in on_bus if card.address in addresses}),
+    )
+
+
+def _on_the_bus() -> Iterator[pci.BusCard]:
+    """NVML knows its own cards where there is no sysfs, and lists only those that this process may use."""
+    managed = patiently(nvml.addresses, [])
+    yield from (pci.BusCard(address, "NVIDIA", "nvidia", is_withheld=False) for address in managed)
+    yield from (card for card in pci.cards() if card.address not in managed)
