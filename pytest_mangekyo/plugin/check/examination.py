@@ -46,7 +46,8 @@ class Examination:
             self._begun.add(device.id)
             self._read("before", item)
 
-    @pytest.hookimpl(wrapper=True)
+    # Outermost, so that the case has given the lock back.
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> Any:
         yield
         if _device(nextitem) != _device(item):
