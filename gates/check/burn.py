@@ -32,8 +32,7 @@ _MOST_GROUPS = 1 << 15
 
 class MatrixWork:
     def __init__(self, gpu: Gpu, steps: int) -> None:
-        shapes = matrix.listed_shapes(gpu, ("fp16", "fp32"), "subgroup")
-        largest = max(shapes, key=lambda shape: math.prod(matrix.numbers(shape)))
+        largest = matrix.largest_shape(gpu, ("fp16", "fp32"))
         self._kernel = matrix.Kernel(gpu, ("fp16", "fp32"), "subgroup", largest, "2x2", steps)
         self.threads = self._kernel.teams_a_group * gpu.info.subgroup_size
         self.alone, self.operations, self.check = self._kernel.job, self._kernel.operations, self._kernel.check

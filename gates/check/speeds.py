@@ -47,8 +47,9 @@ def test_peak(gpu: Gpu, score: Score, precision: str, seconds: float) -> None:
 )
 def test_matrix(gpu: Gpu, score: Score, operands: str, seconds: float) -> None:
     timer, sums = brief(score, f"{operands} matrix", seconds), "int32" if operands == "int8" else "fp32"
-    steps, groups = (51, 64) if gpu.info.software else (1001, 1 << 15)
-    matrix.test_matrix(gpu, timer, operands, sums, "subgroup", "best", "2x2", steps, groups)
+    tiles, steps, groups = ("2x2", 51, 64) if gpu.info.software else ("best", 1001, 1 << 15)
+    shape = matrix.largest_shape(gpu, (operands, sums))
+    matrix.test_matrix(gpu, timer, operands, sums, "subgroup", shape, tiles, steps, groups)
 
 
 @pytest.mark.workload(
@@ -86,7 +87,8 @@ def test_link(gpu: Gpu, score: Score, copy_mib: int, seconds: float) -> None:
     for name, (source, target) in {"upload": (far, near), "download": (near, far)}.items():
         copies = (traffic.transfer(source, target, queue, 1) for queue in gpu.info.queues)
         fastest = max(copies, key=lambda point: point.rate)
-        score(fastest.timed, name=name, bytes=1e9, scale=size / 1e9, limit="link" if size >= 64 * MIB else None)
+        # No limit, since a link that wakes up within so short a window would make the score look impossible.
+        score(fastest.timed, name=name, bytes=1e9, scale=size / 1e9)
 
 
 @pytest.mark.workload(

@@ -104,6 +104,10 @@ def listed_shapes(gpu: Gpu, types: tuple[str, str], scope: str) -> list[str]:
     return [f"{shape.rows}x{shape.columns}x{shape.depth}" for shape in listed]
 
 
+def largest_shape(gpu: Gpu, types: tuple[str, str]) -> str:
+    return max(listed_shapes(gpu, types, "subgroup"), key=lambda shape: math.prod(numbers(shape)))
+
+
 def cases(**shared: int | str) -> list[dict[str, int | str]]:
     return [dict(precision=name, accumulator=sums, scope="subgroup", shape="best", **shared) for name, sums in TYPES]
 

@@ -11,6 +11,7 @@ from .items import DEVICE, PAIR, parameters, scores_on, uses
 
 #: A case counts as the first of these that any of its phases was.
 _OUTCOMES = ("failed", "skipped", "review", "passed")
+_NO_CARD = ("software", "pair")
 
 
 class RollCall:
@@ -18,6 +19,8 @@ class RollCall:
         self._has_cases = False
         #: By worker and node id: its device, and its outcomes so far.
         self._cases: dict[tuple[Any, str], tuple[tuple[str, str], set[str]]] = {}
+        #: By device: what read its sensors while it was scored, or "none".
+        self._sensors: dict[tuple[str, str], str] = {}
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Any:
@@ -35,6 +38,9 @@ class RollCall:
         if test in self._cases and (report.when == "call" or not report.passed):
             is_reviewed = report.passed and any(score.review for score in scores_on(report))
             self._cases[test][1].add("review" if is_reviewed else report.outcome)
+            device = self._cases[test][0]
+            for score in scores_on(report) if device[1] not in _NO_CARD else ():
+                self._sensors[device] = score.telemetry.source if score.telemetry else self._sensors.get(device, "none")
 
     # After every other summary.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -49,14 +55,14 @@ class RollCall:
         tallies: dict[tuple[str, str], Counter[str]] = {}
         for device, outcomes in self._cases.values():
             tallies.setdefault(device, Counter()).update([each for each in _OUTCOMES if each in outcomes][:1])
-        rows = [
-            (*device, ", ".join(f"{tally[each]:,} {each}" for each in reversed(_OUTCOMES) if tally[each]) or "none")
-            for device, tally in sorted(tallies.items())
-        ]
+        rows = []
+        for device, tally in sorted(tallies.items()):
+            cases = ", ".join(f"{tally[each]:,} {each}" for each in reversed(_OUTCOMES) if tally[each])
+            rows.append((*device, self._sensors.get(device, ""), cases or "none"))
         terminal.section("devices")
-        for line in table(("device", "kind", "cases"), rows, right=()):
+        for line in table(("device", "kind", "sensors", "cases"), rows, right=()):
             terminal.write_line(line)
         tested = {kind for (_, kind), tally in tallies.items() if tally.total() > tally["skipped"]}
-        if not tested - {"software", "pair"}:
+        if not tested.difference(_NO_CARD):
             reason = ": only a software device, which runs on the CPU" * bool(tested)
             terminal.write_line(printable(f"No hardware GPU was tested{reason}."), yellow=True, bold=True)

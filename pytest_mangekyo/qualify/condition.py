@@ -1,13 +1,16 @@
 """What the card's own sensors say of its link, its errors, its clocks and its company."""
 
+import operator
 from collections.abc import Iterator
 
+from ..measure.record import Sensed
 from ..telemetry.limits import POWER_CAP, THROTTLED_FROM
 from ..telemetry.probe import BUSY_FROM
 from ..telemetry.sample import PcieLink
 from ..telemetry.vitals import CORRECTED, REMAPPED, REPLAYS, UNCORRECTED, Vitals, is_lowered
 from .evidence import Evidence
 from .findings import FAIL, WARN, Gap, Said, Symptom
+from .measures import BURN
 
 #: A link with no more than this share of what it should carry is broken, and a slot with so little is the wrong one.
 _CRIPPLED = 0.25
@@ -22,16 +25,18 @@ _COUNTERS = {
     REPLAYS: (50, WARN, "a poor contact, riser or cable", _RESEAT),
 }
 _SUPPLY = "check the power cables, the supply and the cooling"
-_CLOCK_SETTING = "a clock setting"
 _THROTTLES = {
     "heat": (WARN, "too little cooling", "clean the cooler, and check its fans and the air flow"),
     "a hardware slowdown": (FAIL, "overheating or a failing power supply", _SUPPLY),
     "the power brake": (FAIL, "the power supply signals an overload", _SUPPLY),
-    _CLOCK_SETTING: (WARN, "someone locked the clocks", "`nvidia-smi -rgc` and `nvidia-smi -rac`"),
+    "a clock setting": (WARN, "someone locked the clocks", "`nvidia-smi -rgc` and `nvidia-smi -rac`"),
     "sync boost": (WARN, "a slower card in its group", "check the other cards"),
 }
-#: Some data-centre cards ship with a clock setting a little under their top clock.
-_USUAL_CLOCK_SETTING = 0.85
+#: Sound cards report these too, so each counts only if the clock was below this share of the top. Some ship with a
+#: clock setting a little under it, and a hardware slowdown also shows for a moment whenever the clock changes.
+_SETTINGS, _SLOWDOWN, _SLOWED = ("a clock setting", "sync boost"), "a hardware slowdown", 0.85
+#: The burn has samples enough that a far smaller share of them means something.
+_THROTTLED_IN_BURN = 0.05
 _FULL_POWER = 0.9
 
 
@@ -63,14 +68,15 @@ def _link(seen: Evidence) -> Iterator[Said]:
     if not link or not vitals.card_link:
         yield Gap("the link's width and speed", "the card does not report them")
         return
-    card, slot = PcieLink(*vitals.card_link), vitals.slot_link and PcieLink(*vitals.slot_link)
-    most = PcieLink(min(card.generation, vitals.shared_generation or card.generation), card.lanes)
-    most = PcieLink(*map(min, most, slot)) if slot else most
+    card = PcieLink(*vitals.card_link)
+    # A virtual machine's slot is made up, and may claim less than the link is seen to do.
+    ends = [end for end in (vitals.slot_link, vitals.shared_link) if end and all(map(operator.ge, end, link))]
+    most = PcieLink(*map(min, card, card, *ends))
     if not seen.loaded_link and link.generation < most.generation:
         yield Gap("the link's speed", "it could be read only while the card was idle")
         link = PcieLink(most.generation, link.lanes)
     if (share := link.gigabytes / most.gigabytes) < 1:
-        cause = "a poor contact or a riser" + ("" if slot else ", or a slot with fewer lanes")
+        cause = "a poor contact or a riser" + ("" if ends else ", or a slot with fewer lanes")
         measured = f"{link}, {share:.0%} of the bandwidth"
         yield Symptom(FAIL if share <= _CRIPPLED else WARN, "link", measured, str(most), cause, _RESEAT)
     elif link.gigabytes <= _CRIPPLED * card.gigabytes:
@@ -117,7 +123,7 @@ def _power(seen: Evidence) -> Iterator[Said]:
         advice = f"`nvidia-smi -pl {default:.0f}`" if seen.before.source == "NVML" else "raise power1_cap in sysfs"
         yield Symptom(WARN, "power limit", f"{limit:,.0f} W", f"{default:,.0f} W", "someone lowered it", advice)
     for score in seen.scores:
-        watts = score.telemetry and score.key.name == "burn" and score.telemetry.watts
+        watts = score.telemetry and score.key.name == BURN and score.telemetry.watts
         if watts and watts < _FULL_POWER * limit:
             yield Gap("the card at its power limit", f"the burn drew only {watts:,.0f} of {limit:,.0f} W")
 
@@ -125,14 +131,22 @@ def _power(seen: Evidence) -> Iterator[Said]:
 def _throttles(seen: Evidence) -> Iterator[Said]:
     if not seen.sensed:
         yield Gap("throttling", "the sensors gave nothing while the card worked")
-    top = seen.before.top_mhz
-    # Every card is made to run into its power cap, and a lowered one is a finding of its own.
-    for throttle in sorted({cause for each in seen.sensed for cause in each.throttled} - {POWER_CAP}):
-        worst = max(seen.sensed, key=lambda each: (each.throttled.get(throttle, 0), -(each.core_mhz or 0)))
-        is_usual = throttle == _CLOCK_SETTING and top and (worst.core_mhz or 0) >= _USUAL_CLOCK_SETTING * top
-        if (share := worst.throttled[throttle]) >= THROTTLED_FROM and not is_usual:
+    top, fastest = seen.before.top_mhz, max((each.core_mhz or 0 for each in seen.sensed), default=0)
+    episodes: dict[str, list[Sensed]] = {}
+    for score in seen.scores:
+        if sensed := score.telemetry:
+            is_burn = score.key.name == BURN
+            for throttle, share in sensed.throttled.items():
+                clock = fastest if throttle in _SETTINGS else sensed.core_mhz
+                needs_slow_clock = throttle in _SETTINGS or (throttle == _SLOWDOWN and not is_burn)
+                is_harmless = needs_slow_clock and top and clock and clock >= _SLOWED * top
+                # Every card is made to run into its power cap, and a lowered one is a finding of its own.
+                if share >= (_THROTTLED_IN_BURN if is_burn else THROTTLED_FROM) and throttle != POWER_CAP:
+                    episodes.setdefault(throttle, []).extend([] if is_harmless else [sensed])
+    for throttle, found in sorted(episodes.items()):
+        if worst := max(found, key=lambda each: each.throttled[throttle], default=None):
             verdict, cause, advice = _THROTTLES[throttle]
-            measured = f"by {throttle} for {share:.0%} of a case"
+            measured = f"by {throttle} for {worst.throttled[throttle]:.0%} of a case"
             measured += f", at {worst.core_mhz:,.0f} of {top:,.0f} MHz" if top and worst.core_mhz else ""
-            measured += f" and {worst.celsius:.0f} C" if worst.celsius else ""
+            measured += f", {worst.celsius:.0f} C" if worst.celsius else ""
             yield Symptom(verdict, "throttling", measured, "none", cause, advice)

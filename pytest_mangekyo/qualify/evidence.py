@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..measure.record import ScoreRecord, Sensed
+from ..telemetry.rivals import UNNAMED
 from ..telemetry.sample import PcieLink
 from ..telemetry.vitals import Vitals
 from .measures import speeds_of
@@ -46,7 +47,9 @@ class Evidence:
 
     @property
     def rivals(self) -> list[str]:
-        return list(max([self.before.rivals or (), *(seen.rivals for seen in self.sensed)], key=len))
+        # They can be named best beside a child of ours.
+        found = [*(seen.rivals for seen in self.sensed), self.before.rivals or ()]
+        return list(max(found, key=lambda names: (len(names), UNNAMED not in names)))
 
     @property
     def loaded_link(self) -> PcieLink | None:

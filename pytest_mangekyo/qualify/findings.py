@@ -19,7 +19,15 @@ class Symptom:
     advice: str
 
     def __str__(self) -> str:
-        return f"{self.check}: {self.measured}; expected {self.expected}. Likely {self.cause}. Try: {self.advice}."
+        return f"{self.check}: {self.observation} {self.remedy}"
+
+    @property
+    def observation(self) -> str:
+        return f"{self.measured}; expected {self.expected}."
+
+    @property
+    def remedy(self) -> str:
+        return f"Likely cause: {self.cause}. Try: {self.advice}."
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from ..measure.record import ScoreRecord
 
 TRANSFERS = ("upload", "download")
+#: The name of the burn's score, which is judged only by what the sensors said meanwhile.
+BURN = "burn"
 #: With their units.
 MEASURES = {
     **dict.fromkeys(("fp32", "fp16", "fp64", "fp16 matrix", "bf16 matrix"), "GFLOP/s"),
@@ -30,10 +32,12 @@ def measure_of(score: ScoreRecord) -> str:
     precision = "".join(re.findall(r"\bprecision=(\w+)", key.parameters))
     if key.title.startswith("synthpeak_v1"):
         return precision
-    if key.title.startswith("matrix_v1") and score.info.get("tiles") == "2x2":
+    # A check gives a software device one tiling, and a data set that its caches may hold.
+    if score.device_kind == "software":
+        return ""
+    if key.title.startswith("matrix_v1"):
         return "" if "accumulator=fp16" in key.parameters else f"{precision} matrix"
-    # A check gives a software device a data set that its caches may hold.
-    return _SWEEP.get(key.name, "") if key.title.startswith("membw_v3") and score.device_kind != "software" else ""
+    return _SWEEP.get(key.name, "") if key.title.startswith("membw_v3") else ""
 
 
 def model_key(model: str) -> str:

@@ -19,7 +19,7 @@ def of_host(stock: Survey, expected: int | None) -> Iterator[Said]:
         yield Symptom(FAIL, "presence", "no device at all", "a GPU", cause, "install the card's Vulkan driver")
     elif not stock.has_hardware and not stock.wants_software:
         measured = f"no hardware GPU, only software ({', '.join(stock.listed)})"
-        cause = "there is no card, or it has no Vulkan driver, or this container was not given it"
+        cause = "there is no card, it has no Vulkan driver, or this container was not given it"
         advice = "install the card's Vulkan driver; `--gpu software` checks the software device instead"
         yield Symptom(FAIL, "presence", measured, "a hardware GPU", cause, advice)
     elif not stock.cards:
@@ -36,14 +36,17 @@ def of_host(stock: Survey, expected: int | None) -> Iterator[Said]:
 
 
 def _against(expected: int, stock: Survey) -> Iterator[Symptom]:
-    real = {card.hardware for card in stock.cards if not card.software}
-    count = len(real) or len(stock.cards) * stock.wants_software
-    measured, wanted = counted(count, "card"), f"{expected:,} (--expect)"
+    real = {card.hardware: card.kind for card in stock.cards if not card.software}
+    # A processor's own graphics must not stand in for a card that is missing.
+    cards = [kind for kind in real.values() if kind != "integrated"]
+    count = len(cards) or len(real) or len(stock.cards) * stock.wants_software
+    measured = counted(count, "card") + ", beside integrated graphics" * (0 < len(cards) < len(real))
+    wanted = f"{expected:,} (--expect)"
     if count < expected:
         cause = "a card has dropped off the bus, lacks power or was not given to this machine"
         yield Symptom(FAIL, "presence", measured, wanted, cause, f"{_SEE_WHY}, then reseat the card and its cables")
     elif count > expected:
-        yield Symptom(WARN, "presence", measured, wanted, "an integrated GPU, or another machine", "select with --gpu")
+        yield Symptom(WARN, "presence", measured, wanted, "this is another machine", "correct --expect")
 
 
 def of_unlisted(card: BusCard, stock: Survey) -> Symptom:

@@ -2,38 +2,45 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..text import counted, printable, table
 from ..units import number_text
-from .findings import VERDICTS, Symptom
+from .findings import VERDICTS
 from .verdicts import CheckVerdict, Judged
 
 _SPEEDS = {"fp32 GFLOP/s": "fp32", "read GB/s": "memory read", "upload GB/s": "upload"}
 _HEADS = ("card", "verdict", *_SPEEDS, "link", "heat", "power")
-#: Beyond this many, each card shows only its worst finding.
-_MOST_FINDINGS = 6
+#: On a narrow screen, columns go in this order.
+_LEAST_NEEDED = ("upload GB/s", "power", "heat", "read GB/s", "fp32 GFLOP/s", "link")
+_INDENT = " " * 5
 
 
-def lines(whole: CheckVerdict, width: int, *, in_full: bool) -> Iterator[str]:
-    def wrapped(text: str) -> list[str]:
-        return textwrap.wrap(printable(text), width, subsequent_indent="     ", break_on_hyphens=False)
+def lines(whole: CheckVerdict, width: int, height: float) -> list[str]:
+    """If they would not fit, each card shows only its worst finding."""
 
-    if whole.cards:
-        yield from table(_HEADS, map(_row, whole.cards), right={*_SPEEDS, "heat", "power"})
-        yield ""
-    everyone = [*whole.hosts, *whole.cards]
-    shown = every = _owners(everyone, None)
-    if len(every) > _MOST_FINDINGS and not in_full:
-        shown = _owners(whole.hosts, None) | _owners(whole.cards, 1)
-    for finding, owners in shown.items():
-        yield from wrapped(f"{finding.verdict.upper()} {_named(owners, whole)}{finding}")
-    if hidden := len(every) - len(shown):
-        yield f"{counted(hidden, 'lesser finding')} not shown: -v and --json have all."
-    yield from [""] * bool(shown)
-    for line in _gaps(whole):
-        yield from wrapped(line)
-    yield _headline(whole)
+    def wrapped(texts: Iterable[str]) -> list[str]:
+        wrapper = textwrap.TextWrapper(width, subsequent_indent=_INDENT, break_on_hyphens=False)
+        return [line for text in texts for line in wrapper.wrap(printable(text))]
+
+    top, bottom = _table(whole, width), wrapped([*_gaps(whole), _headline(whole)])
+    findings = wrapped(_findings(whole, None))
+    hidden = sum(len(card.findings[1:]) for card in whole.cards)
+    if hidden and len(top + findings + bottom) + 2 > height:
+        note = f"{counted(hidden, 'lesser finding')} not shown: -v and --json have all."
+        findings = wrapped([*_findings(whole, 1), note])
+    return [line for part in (top, findings) if part for line in (*part, "")] + bottom
+
+
+def _table(whole: CheckVerdict, width: int) -> list[str]:
+    rows, found = [dict(zip(_HEADS, _row(card), strict=True)) for card in whole.cards], []
+    for dropped in range(len(_LEAST_NEEDED) + 1 if rows else 0):
+        heads = [head for head in _HEADS if head not in _LEAST_NEEDED[:dropped]]
+        cells = [tuple(row[head] for head in heads) for row in rows]
+        found = list(table(heads, cells, right={*_SPEEDS, "heat", "power"}))
+        if max(map(len, found)) <= width:
+            break
+    return found
 
 
 def _row(card: Judged) -> tuple[str, ...]:
@@ -49,13 +56,16 @@ def _row(card: Judged) -> tuple[str, ...]:
     )
 
 
-def _owners(everyone: list[Judged], most: int | None) -> dict[Symptom, list[Judged]]:
-    """What many cards have alike is said once."""
-    found: dict[Symptom, list[Judged]] = {}
-    for each in everyone:
-        for finding in each.findings[:most]:
-            found.setdefault(finding, []).append(each)
-    return found
+def _findings(whole: CheckVerdict, most_a_card: int | None) -> Iterator[str]:
+    """The worst come first, and what several cards have alike is said once."""
+    kinds: dict[tuple[str, str, str], dict[str, list[Judged]]] = {}
+    for each in (*whole.hosts, *whole.cards):
+        for finding in each.findings[: most_a_card if each.seen else None]:
+            kind = (finding.verdict, finding.check, finding.remedy)
+            kinds.setdefault(kind, {}).setdefault(finding.observation, []).append(each)
+    for (verdict, check, remedy), owners in sorted(kinds.items(), key=lambda item: -VERDICTS.index(item[0][0])):
+        *others, last = (f"{verdict.upper()} {_named(own, whole)}{check}: {seen}" for seen, own in owners.items())
+        yield from [*others, last, _INDENT + remedy] if others else [f"{last} {remedy}"]
 
 
 def _named(owners: list[Judged], whole: CheckVerdict) -> str:

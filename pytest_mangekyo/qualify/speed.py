@@ -18,8 +18,9 @@ Speeds = Mapping[str, Mapping[str, float]]
 
 AGAINST_REFERENCE = "speed against the reference"
 #: Each pair is the share below which a speed warns, and the share below which it fails.
-_OF_LIMIT = {"fp32": (0.8, 0.5), "memory read": (0.75, 0.45), "memory write": (0.55, 0.33)}
-_LINK_OF_LIMIT = (0.5, 0.0)
+_OF_LIMIT = {"fp32": (0.8, 0.5), "memory read": (0.7, 0.45), "memory write": (0.55, 0.33)}
+#: A slow link on the way holds both directions back. One alone is often held back by the host's memory.
+_FASTER_WAY, _SLOWER_WAY = (0.5, 0.0), (0.25, 0.0)
 #: Cards of one model differ by 2% at a fixed clock, and by more where each finds its own.
 _FIXED_CLOCK, _OWN_CLOCK = (0.93, 0.7), (0.85, 0.6)
 #: Transfers depend on the host as much as on the card, and a software device on all else that the host does.
@@ -42,8 +43,8 @@ def of_speeds(
         yield Gap("speed", "no case gave a score")
         return
     yield from _finding(seen, "speed against the limit", list(_below_limits(seen)))
-    if not any(score.limit for name, score in seen.speeds.items() if name not in TRANSFERS):
-        yield Gap("speed against the limit", "the device does not report what its limits follow from")
+    if not any(score.limit for score in seen.speeds.values()):
+        yield Gap("speed against the limit", "the device does not report its limits")
     yardsticks = {
         "speed against its twins": _of_twins(seen, everyone),
         "speed against the baseline": (baseline or {}).get(model, {}),
@@ -51,8 +52,8 @@ def of_speeds(
     }
     for check, expected in yardsticks.items():
         yield from _finding(seen, check, list(_below(seen, expected)))
-    if not yardsticks[AGAINST_REFERENCE]:
-        yield Gap(AGAINST_REFERENCE, "there is none for this model; --save-reference adds a sound card's")
+    if not yardsticks[AGAINST_REFERENCE].keys() & seen.speeds.keys():
+        yield Gap(AGAINST_REFERENCE, "this model has none; --save-reference adds it")
     if baseline is not None and not seen.speeds.keys() & baseline.get(model, {}).keys():
         expected, cause = "its model in the baseline", "the baseline is of other cards or other cases"
         measured = f"nothing to compare {seen.card.model} with"
@@ -81,11 +82,14 @@ def _has_own_clock(seen: Evidence, score: ScoreRecord) -> bool:
 
 def _below_limits(seen: Evidence) -> Iterator[_Shortfall]:
     for name, score in seen.speeds.items():
-        if limit := score.limit:
+        if (limit := score.limit) and name in _OF_LIMIT:
             is_excused = name == "fp32" and score.telemetry and _has_own_clock(seen, score)
             reach = boost_share(score.telemetry.core_mhz, seen.before.top_mhz) if is_excused and score.telemetry else 1
-            bounds = _OF_LIMIT.get(name, _LINK_OF_LIMIT)
-            yield from _judged(name, score, limit.value, (reach * bounds[0], reach * bounds[1]))
+            yield from _judged(name, score, limit.value, _OF_LIMIT[name], reach)
+    if link := seen.loaded_link:
+        ways = sorted(seen.speeds.keys() & set(TRANSFERS), key=lambda name: (-seen.speeds[name].score, name))
+        for name, bounds in zip(ways, (_FASTER_WAY, _SLOWER_WAY), strict=False):
+            yield from _judged(name, seen.speeds[name], link.gigabytes, bounds)
 
 
 def _below(seen: Evidence, expected: Mapping[str, float]) -> Iterator[_Shortfall]:
@@ -94,11 +98,15 @@ def _below(seen: Evidence, expected: Mapping[str, float]) -> Iterator[_Shortfall
             # A card without sensors may be of either kind.
             bounds = _OWN_CLOCK if _has_own_clock(seen, score) or not seen.before.source else _FIXED_CLOCK
             bounds = _SOFTWARE if seen.card.software else _TRANSFER if name in TRANSFERS else bounds
-            yield from _judged(name, score, expected[name], bounds)
+            reach = 1 - (score.others_cpu or 0) if seen.card.software else 1
+            yield from _judged(name, score, expected[name], bounds, reach)
 
 
-def _judged(name: str, score: ScoreRecord, whole: float, bounds: tuple[float, float]) -> Iterator[_Shortfall]:
-    warns, fails = bounds
+def _judged(
+    name: str, score: ScoreRecord, whole: float, bounds: tuple[float, float], reach: float = 1
+) -> Iterator[_Shortfall]:
+    """`reach` is the share of `whole` that a sound device could have had."""
+    warns, fails = (reach * bound for bound in bounds)
     if (share := score.score / whole) < warns:
         expected = f"at least {warns:.0%} of {number_text(whole)}"
         yield _Shortfall(FAIL if share < fails else WARN, share, name, expected)
@@ -131,5 +139,5 @@ def _diagnosis(seen: Evidence, measure: str) -> tuple[str, str]:
     if sensed and sensed.core_mhz and vitals.top_mhz and sensed.core_mhz < _SLOW_CLOCK * vitals.top_mhz:
         clock = f"the clock, at {sensed.core_mhz:,.0f} of {vitals.top_mhz:,.0f} MHz"
         return clock, "check its cooling, its power and any clock setting"
-    cause = "a slow memory clock, or " * measure.startswith("memory") + "a program that cannot be seen from here"
+    cause = "a slow memory clock, " * measure.startswith("memory") + "a program that cannot be seen from here"
     return f"{cause}, or another driver", "restart the machine, and compare its driver and VBIOS with a sound card's"

@@ -86,13 +86,16 @@ def _listed(device: DeviceInfo) -> ListedCard:
 
 
 def with_the_bus(stock: Survey, hardware: Sequence[DeviceInfo]) -> Survey:
-    on_bus, addresses = list(_on_the_bus()), {device.pci for device in hardware}
+    on_bus = list(_on_the_bus())
+    known = {card.address for card in on_bus}
+    hardware = [device for device in hardware if device.kind != "integrated" or device.pci in known]
+    addresses = {device.pci for device in hardware}
     if not on_bus:
         return replace(stock, bus_problem="the system shows no card on a PCI bus" * bool(hardware))
-    if not addresses <= {card.address for card in on_bus}:
-        if len(on_bus) <= len({lock_name(device) for device in hardware}):
-            return stock
-        return replace(stock, bus_problem="the drivers' cards cannot be matched to those on the PCI bus")
+    if not addresses <= known:
+        usable, listed = sum(not card.is_withheld for card in on_bus), len(set(map(lock_name, hardware)))
+        problem = f"the PCI bus has {usable} and the drivers list {listed}, at addresses that do not match"
+        return replace(stock, bus_problem=problem * (usable > listed))
     return replace(
         stock,
         unlisted=[card for card in on_bus if card.address not in addresses],
@@ -102,6 +105,10 @@ def with_the_bus(stock: Survey, hardware: Sequence[DeviceInfo]) -> Survey:
 
 def _on_the_bus() -> Iterator[pci.BusCard]:
     """NVML knows its own cards where there is no sysfs, and lists only those that this process may use."""
-    managed = patiently(nvml.addresses, [])
+    managed, shown = patiently(nvml.addresses, []), pci.cards()
     yield from (pci.BusCard(address, "NVIDIA", "nvidia", is_withheld=False) for address in managed)
-    yield from (card for card in pci.cards() if card.address not in managed)
+    # A sandbox may show the host's cards without their drivers, even the one that works.
+    hides_drivers = any(card.address in managed and not card.driver for card in shown)
+    for card in shown:
+        if card.address not in managed:
+            yield replace(card, is_withheld=card.is_withheld or hides_drivers)

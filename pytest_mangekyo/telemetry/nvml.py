@@ -46,6 +46,19 @@ def find(device: DeviceInfo) -> "Nvml | None":
     return None
 
 
+def problem() -> str:
+    """Why `find` has found nothing for one of NVIDIA's cards."""
+    try:
+        import pynvml
+    except ImportError:
+        return "nvidia-ml-py is not installed"
+    try:
+        pynvml.nvmlInit()
+    except pynvml.NVMLError as error:
+        return f"NVML did not start: {error}"
+    return "NVML does not list the card"
+
+
 def addresses() -> list[str]:
     """Of the cards that the driver lets this process see."""
     try:
@@ -105,6 +118,7 @@ class Nvml:
             REPLAYS: self._get("PcieReplayCounter") if self._uses_pcie else None,
         }
         limit, default = self._power_limits()
+        shared_link = self._link("MaxPcieLinkGeneration", "MaxPcieLinkWidth")
         return Vitals(
             source=self.source,
             serial=self._get("Serial") or None,
@@ -121,9 +135,9 @@ class Nvml:
             remap_failed=bool(rows and rows[3]),
             ecc_off=bool(ecc) and not ecc[0],
             link=self._link("CurrPcieLinkGeneration", "CurrPcieLinkWidth"),
-            card_link=self._link("GpuMaxPcieLinkGeneration", "MaxPcieLinkWidth")
-            or self._link("MaxPcieLinkGeneration", "MaxPcieLinkWidth"),
-            shared_generation=self._get("MaxPcieLinkGeneration") or None,
+            # NVML has no width for the card alone.
+            card_link=self._link("GpuMaxPcieLinkGeneration", "MaxPcieLinkWidth") or shared_link,
+            shared_link=shared_link,
             uses_pcie=self._uses_pcie,
         )
 
@@ -140,10 +154,13 @@ class Nvml:
         if (computing := self._get("ComputeRunningProcesses")) is None:
             return None
         drawing = self._get("GraphicsRunningProcesses") or []
-        since = int(1e6 * (time.time() - 1))
-        loads = (self._get("ProcessUtilization", since) if drawing else None) or []
-        busy = {load.pid for load in loads if load.smUtil >= _BUSY_PERCENT}
-        onlookers = {each.pid for each in drawing if 0 < (each.usedGpuMemory or 0) < _LEAST_DRAWING_BYTES} - busy
+        if is_open and len(computing) <= 1 and [each.pid for each in drawing] == [each.pid for each in computing]:
+            return []
+        loads = self._get("ProcessUtilization", int(1e6 * (time.time() - 1))) if drawing else None
+        busy = {load.pid for load in loads or () if load.smUtil >= _BUSY_PERCENT}
+        # Windows does not tell how much memory a process has.
+        sized = (each for each in drawing if each.usedGpuMemory is not None)
+        onlookers = {each.pid for each in sized if each.usedGpuMemory < _LEAST_DRAWING_BYTES} - busy
         return rivals(
             (each.pid for each in computing if each.pid not in onlookers),
             (each.pid for each in drawing),
@@ -155,6 +172,8 @@ class Nvml:
     def _get(self, what: str, *args: int) -> Any:
         """None where the card, the driver or this version of the library has no answer."""
         try:
-            return getattr(self._library, f"nvmlDeviceGet{what}")(self._card, *args)
+            answer = getattr(self._library, f"nvmlDeviceGet{what}")(self._card, *args)
         except (self._library.NVMLError, AttributeError):
             return None
+        # The older `pynvml` package installs a module of the same name, which gives bytes.
+        return answer.decode(errors="replace") if isinstance(answer, bytes) else answer

@@ -12,6 +12,8 @@ ROOT = Path("/")
 MAKERS = {"0x10de": "NVIDIA", "0x1002": "AMD", "0x8086": "Intel"}
 _ADDRESS = re.compile(r"[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
 _DISPLAY_CLASS = "0x03"
+#: Where Intel's processors have their own graphics, which are no card.
+_BUILT_IN = ("Intel", "0000:00:02.0")
 _LENDERS = ("vfio-pci", "pci-stub", "pciback")
 
 
@@ -42,7 +44,8 @@ def cards() -> list[BusCard]:
     for folder in sorted(_devices().glob("*")):
         maker = MAKERS.get(read(folder / "vendor").strip())
         # A virtual function is a share of a card that is listed itself.
-        if maker and read(folder / "class").startswith(_DISPLAY_CLASS) and not (folder / "physfn").exists():
+        is_card = read(folder / "class").startswith(_DISPLAY_CLASS) and not (folder / "physfn").exists()
+        if maker and is_card and (maker, folder.name) != _BUILT_IN:
             driver = (folder / "driver").resolve().name if (folder / "driver").is_symlink() else ""
             found.append(BusCard(folder.name, maker, driver, _is_withheld(folder, driver)))
     return found
@@ -59,7 +62,10 @@ def _is_withheld(folder: Path, driver: str) -> bool:
         files = [f"nvidia{minor[1]}"] if minor else []
     elif not (files := [f"dri/{node.name}" for node in folder.glob("drm/renderD*")]):
         return False
-    return not any(os.access(ROOT / "dev" / name, os.R_OK | os.W_OK) for name in files)
+    if present := [path for name in files if (path := ROOT / "dev" / name).exists()]:
+        return not any(os.access(path, os.R_OK | os.W_OK) for path in present)
+    # The kernel's own /dev lacks a file only for a card that did not start.
+    return not re.search(r"(?m)^\S+ /dev devtmpfs ", read(ROOT / "proc/self/mounts"))
 
 
 def links(address: str) -> tuple[PcieLink | None, PcieLink | None, PcieLink | None]:

@@ -9,8 +9,9 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ..info import DeviceInfo
-from . import pci
+from . import nvml, pci
 from .recorder import sensors_of
+from .sample import PcieLink
 from .vitals import Vitals
 
 _Answer = TypeVar("_Answer")
@@ -53,10 +54,12 @@ def _read(device: DeviceInfo, is_idle: bool) -> Vitals:
             time.sleep(_STEP_SECONDS)
             found = sensors.vitals()
     else:
-        found = Vitals(problem="NVML does not list the card" * (device.driver == "NVIDIA" and not device.software))
+        found = Vitals(problem=nvml.problem() if (device.driver, device.kind) == ("NVIDIA", "discrete") else "")
     if not is_idle:
         found = replace(found, busy=None, rivals=None)
     if device.kind != "discrete" or not found.uses_pcie:
-        return replace(found, uses_pcie=False, link=None, card_link=None)
+        return replace(found, uses_pcie=False, link=None, card_link=None, shared_link=None)
     link, card, slot = pci.links(device.pci) if device.pci else (None, None, None)
-    return replace(found, link=found.link or link, card_link=found.card_link or card, slot_link=slot)
+    # NVML lowers the card's width to the slot's, and some cards offer the bus a lower speed while they idle.
+    card = PcieLink(*map(max, card, found.card_link)) if card and found.card_link else card
+    return replace(found, link=found.link or link, card_link=card or found.card_link, slot_link=slot)

@@ -11,6 +11,7 @@ from ..text import printable
 
 #: On the command line of each of our children. The lock keeps all but one of them from working on a card.
 _OUR_CHILD = "pytest_mangekyo.process.serve"
+UNNAMED = "an unnamed process"
 
 
 def rivals(
@@ -27,15 +28,24 @@ def rivals(
     found = found | Counter({pid: count for pid, count in draws.items() if pid in busy})
     if ours := set(filter(_is_ours, computes | draws)):
         return [_named(pid) for pid in sorted(found.elements()) if pid not in ours]
-    # In a container the ids are the host's, so ours cannot be known by its id. It is one of those that draw.
-    if is_open and (own := next((pid for pid in found if pid in draws or not draws), None)) is not None:
+    # In a container the ids may be the host's, so no process can be known by its id.
+    if not is_open:
+        return [f"process {pid}" for pid in sorted(found.elements())]
+    # Ours is one of those that draw.
+    if (own := next((pid for pid in found if pid in draws or not draws), None)) is not None:
         found[own] -= 1
-    return ["a process"] * found.total()
+    return [UNNAMED] * found.total()
 
 
 def _is_ours(pid: int) -> bool:
+    """A run with another temporary folder has locks of its own, and so is a rival like any other."""
     with contextlib.suppress(psutil.Error):
-        return pid == os.getpid() or _OUR_CHILD in psutil.Process(pid).cmdline()
+        process = psutil.Process(pid)
+        if pid != os.getpid() and _OUR_CHILD not in process.cmdline():
+            return False
+        with contextlib.suppress(psutil.AccessDenied):
+            return pid == os.getpid() or process.environ().get("TMPDIR") == os.environ.get("TMPDIR")
+        return True
     return False
 
 

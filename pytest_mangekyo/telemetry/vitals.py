@@ -33,8 +33,8 @@ class Vitals:
     link: Sequence[int] | None = None
     card_link: Sequence[int] | None = None
     slot_link: Sequence[int] | None = None
-    #: Where `slot_link` is unknown, the driver may still know the generation that both ends can do.
-    shared_generation: int | None = None
+    #: The most that the two can do together, which the driver may know even where the slot cannot be seen.
+    shared_link: Sequence[int] | None = None
     uses_pcie: bool = True
 
 

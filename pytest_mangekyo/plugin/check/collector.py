@@ -14,7 +14,7 @@ from ...qualify.request import CheckRequest
 from ...qualify.survey import Survey, survey
 from ...qualify.verdicts import CheckVerdict, judge
 from ...telemetry.vitals import Vitals
-from ...text import printable
+from ...text import counted, printable
 from .. import lanes, options
 from ..devices import GIVEN, HANDED_DOWN
 from ..items import LEFT_OUT
@@ -56,6 +56,8 @@ class Collector:
             raise pytest.UsageError(f"mangekyo check takes no argument {stray[0]!r}; see mangekyo check --help")
         if narrowed := "-k" if option.keyword else "--deselect" if option.deselect else "":
             self._said[""].append(Gap("some cases", f"{narrowed} left them out"))
+        if chosen.overrides:
+            self._said[""].append(Gap("the level's own sizes", "--gpu-set changed them"))
         config.stash[GIVEN] = []
         if config.getoption("tx", None) and not option.numprocesses and not option.collectonly:
             if option.dist != "each":
@@ -123,6 +125,7 @@ class Collector:
         for host, reason in self._hosts.unreached.items() if self._hosts else ():
             cause, advice = "it is down, or lacks this plugin", "log in there, and run `mangekyo --list-gpus`"
             self._said[host].append(Symptom(FAIL, "host", reason, "an answer", cause, advice))
+        self._announce(session.config)
         try:
             return (yield)
         finally:
@@ -130,6 +133,12 @@ class Collector:
                 self._cards[score.key.host, score.key.device].scores.append(score)
             self.verdict = judge(self._request, self._surveys, list(self._cards.values()), self._said)
             self._report(session, self.verdict)
+
+    def _announce(self, config: pytest.Config) -> None:
+        terminal, asked = config.pluginmanager.get_plugin("terminalreporter"), self._request
+        if terminal and self._cards:
+            burn = f", with a burn of {asked.burn_seconds:g} s" if asked.burn_seconds else ""
+            terminal.write_line(f"Checking {counted(len(self._cards), 'device')} at level {asked.level.name}{burn}")
 
     def _report(self, session: pytest.Session, whole: CheckVerdict) -> None:
         """As cases, so that JUnit has the verdicts too."""

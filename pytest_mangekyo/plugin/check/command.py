@@ -1,6 +1,7 @@
 """`mangekyo check`, from its arguments to its exit status."""
 
 import json
+import math
 import shutil
 from collections.abc import Callable, Sequence
 
@@ -15,7 +16,7 @@ from ...text import printable
 from .collector import Collector
 
 FAILED, BAD_ARGUMENTS, INTERRUPTED = 1, 2, 130
-_WIDEST = 140
+_NARROWEST, _WIDEST, _USUAL_HEIGHT = 40, 140, 40
 
 
 def run(arguments: Sequence[str], run_pytest: Callable[..., int]) -> int:
@@ -36,8 +37,8 @@ def run(arguments: Sequence[str], run_pytest: Callable[..., int]) -> int:
     if not (whole := collector.verdict):
         warn(f"pytest ended with status {int(status)} before any card was checked; -v may show why")
         return FAILED
-    width = min(_WIDEST, shutil.get_terminal_size((_WIDEST, 0)).columns)
-    show(["", *screen.lines(whole, max(40, width), in_full=bool(asked.verbosity))])
+    width, height = shutil.get_terminal_size((_WIDEST, _USUAL_HEIGHT))
+    show(["", *screen.lines(whole, min(_WIDEST, max(_NARROWEST, width)), math.inf if asked.verbosity else height)])
     fails = whole.fails(whole.verdict)
     if status and not fails:
         warn(f"pytest ended with status {int(status)}, as when a file cannot be saved; -v shows why")
