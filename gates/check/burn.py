@@ -1,8 +1,8 @@
 """The burn: arithmetic and memory traffic at once, while the rest of the memory must keep what it was given."""
 
 import math
-import time
 from dataclasses import dataclass
+from time import sleep
 from typing import Any
 
 import numpy as np
@@ -156,5 +156,5 @@ def test_burn(
 
     # Each bit has held one state through the heat, and now holds the other while nothing reads it.
     cells.phase(1).run()
-    time.sleep(rest_seconds)
+    sleep(rest_seconds)
     cells.check(cells.phase(2).run(), 1)

@@ -13,7 +13,7 @@ from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
 from ..job.job import Job
 from ..job.plan import Draw, Step
-from ..job.resources import Buffer
+from ..job.resources import Buffer, DataBuffer
 from ..job.result import Result
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
@@ -113,7 +113,9 @@ class Executor:
 
     def _turn_on_the_link(self, jobs: Sequence[Job], schedule: Schedule) -> AbstractContextManager[None]:
         """Cards that are timed against system memory, or by their round trips, would slow each other."""
-        uses_link = schedule.alone or any(buffer._on_host for job in jobs for buffer in job._buffers)
+        uses_link = schedule.alone or any(
+            isinstance(one, DataBuffer) and one._on_host for job in jobs for one in job._buffers
+        )
         return DeviceLock(LINK).held(self._on_progress) if uses_link and not self.info.software else nullcontext()
 
     def capture_failure(self) -> list[tuple[str | None, str]]:

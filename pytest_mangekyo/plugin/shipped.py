@@ -42,6 +42,8 @@ class Shipped:
         from .suite import GATES
 
         config.args[:] = [str(GATES)]
+        # As --noconftest does, which was read too early for this: those above the suite are another project's.
+        config.pluginmanager._noconftest = True
 
     def pytest_report_header(self) -> str:
         return "this folder has no tests, so the suite that ships with pytest-mangekyo runs"

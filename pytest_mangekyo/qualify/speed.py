@@ -1,5 +1,6 @@
 """Is the card as fast as its limits, its twins, the baseline and the reference scores say that it should be?"""
 
+import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -55,9 +56,9 @@ def of_speeds(
     if not yardsticks[AGAINST_REFERENCE].keys() & seen.speeds.keys():
         yield Gap(AGAINST_REFERENCE, "this model has none; --save-reference adds it")
     if baseline is not None and not seen.speeds.keys() & baseline.get(model, {}).keys():
-        expected, cause = "its model in the baseline", "the baseline is of other cards or other cases"
+        wanted, cause = "its model in the baseline", "the baseline is of other cards or other cases"
         measured = f"nothing to compare {seen.card.model} with"
-        yield Symptom(WARN, "baseline", measured, expected, cause, "give a check or a formal run of this model")
+        yield Symptom(WARN, "baseline", measured, wanted, cause, "give a check or a formal run of this model")
 
 
 def _of_twins(seen: Evidence, everyone: Sequence[Evidence]) -> dict[str, float]:
@@ -118,12 +119,17 @@ def _finding(seen: Evidence, check: str, short: list[_Shortfall]) -> Iterator[Sy
         return
     first, *others = sorted(short, key=lambda each: (-VERDICTS.index(each.verdict), each.share))
     score = seen.speeds[first.measure]
-    measured = f"{first.measure} {score.score_text}, {first.share:.0%}"
+    measured = f"{first.measure} {score.score_text}, {_percent(first.share)}"
     if others:
-        measured += f" (also {', '.join(f'{each.measure} {each.share:.0%}' for each in others)})"
+        measured += f" (also {', '.join(f'{each.measure} {_percent(each.share)}' for each in others)})"
     # What another program took says nothing against the card.
     verdict = WARN if is_shared(seen) else first.verdict
     yield Symptom(verdict, check, measured, first.expected, *_diagnosis(seen, first.measure))
+
+
+def _percent(share: float) -> str:
+    """Rounded down, so that it never reads as the bound that it missed."""
+    return f"{math.floor(100 * share + 1e-9)}%"
 
 
 def _diagnosis(seen: Evidence, measure: str) -> tuple[str, str]:
@@ -133,7 +139,7 @@ def _diagnosis(seen: Evidence, measure: str) -> tuple[str, str]:
     if seen.card.software:
         return "other load on the host, or a slower processor", "check again on a quiet host"
     if measure in TRANSFERS:
-        return "a slower link on the way, or memory on another processor", "run it on the card's own NUMA node"
+        return "a slow link here or on the way, or memory on another processor", "run it on the card's own NUMA node"
     if is_lowered(vitals.power_limit, vitals.default_power_limit):
         return "the lowered power limit", "raise it, and check again"
     if sensed and sensed.core_mhz and vitals.top_mhz and sensed.core_mhz < _SLOW_CLOCK * vitals.top_mhz:

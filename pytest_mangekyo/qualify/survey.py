@@ -105,7 +105,8 @@ def with_the_bus(stock: Survey, hardware: Sequence[DeviceInfo]) -> Survey:
 
 def _on_the_bus() -> Iterator[pci.BusCard]:
     """NVML knows its own cards where there is no sysfs, and lists only those that this process may use."""
-    managed, shown = patiently(nvml.addresses, []), pci.cards()
+    managed: list[str] = patiently(nvml.addresses, [])
+    shown = pci.cards()
     yield from (pci.BusCard(address, "NVIDIA", "nvidia", is_withheld=False) for address in managed)
     # A sandbox may show the host's cards without their drivers, even the one that works.
     hides_drivers = any(card.address in managed and not card.driver for card in shown)

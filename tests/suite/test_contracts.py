@@ -70,6 +70,7 @@ MODULE_CONTRACTS = {
 }
 #: The shaders that are in no pin, and why.
 UNPINNED = {
+    "shaders/burn/*.comp": "the burn sizes itself to each card, and nothing is held against its score",
     "shaders/fractal/escape_time_*.hlsl": "only the parity gates colour their pictures, and they give no score",
     "pytest_mangekyo/**/evict.slang": "it runs outside the clock, for `cold`, which no shipped workload asks for",
 }

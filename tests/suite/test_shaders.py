@@ -35,5 +35,7 @@ def test_the_baked_modules_are_valid_for_vulkan_1_1():
     for baked in BAKED:
         done = subprocess.run(["spirv-val", "--target-env", "vulkan1.1", baked], capture_output=True, text=True)
         # Debian 12's is older than cooperative matrices. The validation layer checks those when they run.
-        is_too_new = baked.parent.name == "matrix" and re.search("Invalid capability operand: (6022|511.)", done.stderr)
+        is_too_new = "matrix" in baked.relative_to(ROOT).as_posix() and re.search(
+            "Invalid capability operand: (6022|511.)", done.stderr
+        )
         assert done.returncode == 0 or is_too_new, done.stderr

@@ -83,9 +83,12 @@ class Collector:
         node.workerinput |= {HANDED_DOWN: devices, LEFT_OUT: self._request.level.left_out}
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
-        """A check has rules of its own for what a review would say."""
+    def pytest_report_teststatus(self) -> Any:
         status = yield
+        # The table shows the verdicts.
+        if status and self.verdict and not self._request.verbosity:
+            return status[0], "", ""
+        # A check has rules of its own for what a review would say.
         return ("passed", ".", "PASSED") if status and status[0] == "review" else status
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:

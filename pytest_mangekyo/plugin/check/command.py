@@ -50,8 +50,8 @@ def _for_pytest(asked: request.CheckRequest) -> list[str]:
     own = [f"-m{level.tier}", f"-opython_files={' '.join(level.files)}"]
     own += [f"--gpu-time={asked.burn_seconds}"] if asked.burn_seconds else []
     # Its scores are of contracts that results.json does not know.
-    own += ["--gpu-no-results"]
-    own += ["-" + "v" * asked.verbosity] if asked.verbosity else ["-qq", "--no-summary", "--benchmark-quiet"]
+    own += ["--gpu-no-results", "--benchmark-quiet"]
+    own += ["-" + "v" * asked.verbosity] if asked.verbosity else ["-qq", "--no-summary"]
     return [*own, *asked.rest]
 
 

@@ -48,7 +48,7 @@ class Hosts:
     def pytest_xdist_setupnodes(self, specs: list[Any]) -> None:
         from execnet import XSpec
 
-        group = self._config.pluginmanager.getplugin("dsession").nodemanager.group  # type: ignore[union-attr]
+        group = self._config.pluginmanager.getplugin("dsession").nodemanager.group
         workers = [
             f"execmodel=main_thread_only//popen//via={gateway}//lane={lane}//host={host}"
             for gateway, host in self._survey_all(group).items()
