@@ -121,6 +121,7 @@ _SIZES = dict(set_mib=2048, traffic_percent=60, percent=97, max_mib=0, rest_seco
 
 @pytest.mark.workload(
     "check_burn_v1",
+    # The only heavy case of a check, so the speeds are taken before it has heated the card.
     load="heavy",
     quick=_SIZES,
     formal=_SIZES,

@@ -16,6 +16,8 @@ from ..memory.traffic import DataSet, Traffic
 
 #: Elements a thread. The widest that the sweep tries is for the caches.
 _SHAPES = (1, 2, 4, 8, 16)
+#: A quarter of the formal count, whose reference takes the host longer than all the rest of a case.
+_ITERATIONS = 4096
 
 
 def brief(score: Score, name: str, seconds: float) -> Score:
@@ -36,7 +38,7 @@ def brief(score: Score, name: str, seconds: float) -> Score:
 def test_peak(gpu: Gpu, score: Score, precision: str, seconds: float) -> None:
     # A software driver takes longer to compile the shapes than to run them.
     threads, shape = (1 << 10, "2x4") if gpu.info.software else (1 << 18, "best")
-    synthpeak.test_synthpeak(gpu, brief(score, precision, seconds), precision, threads, 16384, shape)
+    synthpeak.test_synthpeak(gpu, brief(score, precision, seconds), precision, threads, _ITERATIONS, shape)
 
 
 @pytest.mark.workload(
@@ -61,12 +63,12 @@ def test_matrix(gpu: Gpu, score: Score, operands: str, seconds: float) -> None:
 )
 def test_bandwidth(gpu: Gpu, score: Score, set_mib: int, seconds: float) -> None:
     size = ceiling_or_skip(gpu, min(set_mib, 16) if gpu.info.software else set_mib)
-    data, traffic = DataSet(gpu, size), Traffic(seconds)
-    shapes = _SHAPES[-1:] if gpu.info.software else _SHAPES
-    for name, kernel in (("memory write", traffic.write), ("memory read", traffic.read)):
+    data, shapes = DataSet(gpu, size), _SHAPES[-1:] if gpu.info.software else _SHAPES
+    # Each with a Traffic of its own, since these are no sweep that one clock must time.
+    for name, kernel in (("memory write", Traffic.write), ("memory read", Traffic.read)):
         # The first trial also wakes the memory's clock, and so is made twice.
-        rates = {each: kernel(data, size, each, longer=0.1).rate for each in (shapes[0], *shapes)}
-        point = kernel(data, size, max(rates, key=rates.__getitem__))
+        rates = {each: kernel(Traffic(seconds / 10), data, size, each).rate for each in (shapes[0], *shapes)}
+        point = kernel(Traffic(seconds), data, size, max(rates, key=rates.__getitem__))
         limit = "memory" if size >= BEYOND_CACHES else None
         score(point.timed, name=name, bytes=1e9, scale=point.moved / 1e9, limit=limit)
 
@@ -93,7 +95,6 @@ def test_link(gpu: Gpu, score: Score, copy_mib: int, seconds: float) -> None:
 
 @pytest.mark.workload(
     "check_memtest_v1",
-    load="heavy",
     quick=dict(percent=90, max_mib=8192, seconds=0.3),
     formal=dict(percent=97, max_mib=0, seconds=15.0),
     allowed=dict(percent=range(1, 99), max_mib=range(1 << 24)),

@@ -12,7 +12,7 @@ from filelock import FileLock
 from .. import atomic, folders
 from ..errors import MangekyoError
 from ..history import values
-from ..history.saved import Unusable, json_object, run_of, runs_named
+from ..history.saved import Unusable, files_in, json_object, run_of, runs_named
 from .findings import FAIL
 from .measures import MEASURES, measure_of, model_key
 from .speed import Speeds
@@ -29,7 +29,7 @@ def own_references() -> Path:
 def baseline(given: Path, storage: Path) -> Speeds:
     """The median of each model's cards, in the JSON of a check or in a saved run."""
     figures = []
-    for file in runs_named(given, storage):
+    for file in files_in(given) if given.is_dir() else runs_named(given, storage):
         content = _read(file)
         if isinstance(content.get("benchmarks"), list):
             scores = ((score, measure_of(score)) for score in run_of(content, str(file))[0].scores)

@@ -24,8 +24,8 @@ def rivals(
     """
     # Counted, because a sandbox may give all its processes one id.
     computes, draws = Counter(computing), Counter(drawing)
-    found = computes - draws if is_desktop else computes
-    found = found | Counter({pid: count for pid, count in draws.items() if pid in busy})
+    drawing_now = Counter({pid: count for pid, count in draws.items() if pid in busy})
+    found = computes - draws + drawing_now if is_desktop else computes | drawing_now
     if ours := set(filter(_is_ours, computes | draws)):
         return [_named(pid) for pid in sorted(found.elements()) if pid not in ours]
     # In a container the ids may be the host's, so no process can be known by its id.

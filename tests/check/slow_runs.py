@@ -103,7 +103,7 @@ def test_what_pytest_refuses_is_a_bad_argument(check, arguments, said):
 
 
 SIDE_BY_SIDE = """
-@pytest.mark.formal
+@pytest.mark.workload("meet_v1")
 def test_meet(gpu, score):
     pathlib.Path(f"{gpu.info.id}.began").touch()
     deadline = time.monotonic() + 60

@@ -69,7 +69,7 @@ def scored(device, name, value, *, seconds=0.3, **sensed):
         if most := limit_of(_LIMITS.get(name, ""), seen):
             limit = LimitShare(name=most.name, value=most.value, share=value / most.value)
     return ScoreRecord(
-        key=ScoreKey("check_any_v1", "check_any", name=name, device=device.id),
+        key=ScoreKey(text=name, title="check_any_v1", workload="check_any", name=name, device=device.id),
         times=times_of([1, 1], "median"),
         score=value,
         unit=MEASURES.get(name, "GFLOP/s"),

@@ -28,8 +28,8 @@ def child():
     started = []
 
     def start():
-        started.append(Child("builtins:dict"))
-        started[-1].call("clear", patience=60)
+        started.append(Child("builtins:repr"))
+        started[-1].call("upper", patience=60)
         return started[-1].pid
 
     yield start
