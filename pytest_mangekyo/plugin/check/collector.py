@@ -129,6 +129,7 @@ class Collector:
             cause, advice = "it is down, or lacks this plugin", "log in there, and run `mangekyo --list-gpus`"
             self._said[host].append(Symptom(FAIL, "host", reason, "an answer", cause, advice))
         self._announce(session.config)
+        plugins = session.config.pluginmanager
         try:
             return (yield)
         finally:
@@ -136,6 +137,10 @@ class Collector:
                 self._cards[score.key.host, score.key.device].scores.append(score)
             self.verdict = judge(self._request, self._surveys, list(self._cards.values()), self._said)
             self._report(session, self.verdict)
+            # The table takes the place of every plugin's summary, which --no-summary would not stop.
+            if not self._request.verbosity and (terminal := plugins.get_plugin("terminalreporter")):
+                terminal.ensure_newline()
+                plugins.unregister(terminal)
 
     def _announce(self, config: pytest.Config) -> None:
         terminal, asked = config.pluginmanager.get_plugin("terminalreporter"), self._request

@@ -51,7 +51,7 @@ def _for_pytest(asked: request.CheckRequest) -> list[str]:
     own += [f"--gpu-time={asked.burn_seconds}"] if asked.burn_seconds else []
     # Its scores are of contracts that results.json does not know.
     own += ["--gpu-no-results", "--benchmark-quiet"]
-    own += ["-" + "v" * asked.verbosity] if asked.verbosity else ["-qq", "--no-summary"]
+    own += ["-" + "v" * asked.verbosity] if asked.verbosity else ["-qq"]
     return [*own, *asked.rest]
 
 
