@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -13,7 +13,7 @@ from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
 from ..job.job import Job
 from ..job.plan import Draw, Resource, Step
-from ..job.resources import Buffer
+from ..job.resources import Buffer, DataBuffer
 from ..job.result import Result
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
@@ -24,7 +24,7 @@ from .connection import Connection
 from .counting import Covering, counted
 from .evict import eviction
 from .examiner import Examiner
-from .lock import DeviceLock
+from .lock import LINK, DeviceLock
 from .placing import Placement, fetched
 from .replay import Play, ReplayLog, captured_again
 from .viewing import Viewing, capture_stem, picture_of
@@ -111,7 +111,7 @@ class Executor:
                 steps[number] = list(watching.enter_context(self.watcher.watching(job, steps[number], None)))
             if canary and watch:
                 watch = (list(watching.enter_context(self.watcher.watching(canary, watch[0], None))), watch[1])
-            with Recorder(self.sensors) as recorder:
+            with self._turn_on_the_link(jobs, schedule), Recorder(self.sensors) as recorder:
                 timed = self.connection.session.measure(steps, schedule, watch, restores)
         conditions = viewing.finish(self.captures)
         telemetry = recorder.last(sum(timing.wall_seconds for _, timing in timed))
@@ -137,6 +137,13 @@ class Executor:
             )
             results.append(self.result(job, frames, measurement, play))
         return results
+
+    def _turn_on_the_link(self, jobs: Sequence[Job], schedule: Schedule) -> AbstractContextManager[None]:
+        """Cards that are timed against system memory, or by their round trips, would slow each other."""
+        uses_link = schedule.alone or any(
+            isinstance(one, DataBuffer) and one._on_host for job in jobs for one in job._buffers
+        )
+        return DeviceLock(LINK).held(self._on_progress) if uses_link and not self.info.software else nullcontext()
 
     def capture_failure(self) -> list[tuple[str | None, str]]:
         """A capture of the job that the test last used, with what it holds; or None, with why there is none."""

@@ -10,7 +10,7 @@ import pytest
 
 from ..backend.settings import Settings
 from ..measure.schedule import MOST_FLIGHTS
-from ..units import seconds_argument
+from ..units import count_argument, seconds_argument
 
 _LONG, SHORT = "--mangekyo-gpu", "--gpu"
 ENVIRONMENT = "MANGEKYO_GPU"
@@ -18,18 +18,12 @@ CAPTURE_KEY = "F12"
 _COVERAGE, USUAL_LCOV = "--gpu-cov", "gpu-cov.info"
 
 
-def _count(text: str) -> int:
-    if not text.strip().isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
-    return int(text)
-
-
 def _duration(text: str) -> float:
     return math.inf if text.strip().lower() in ("inf", "infinity") else seconds_argument(text)
 
 
 def _flights(text: str) -> int:
-    if (count := _count(text)) > MOST_FLIGHTS:
+    if (count := count_argument(text)) > MOST_FLIGHTS:
         raise argparse.ArgumentTypeError(f"expected 1 to {MOST_FLIGHTS} frames, not {text!r}")
     return count
 
@@ -111,7 +105,7 @@ def add(parser: pytest.Parser) -> None:
         "--gpu-frames",
         dest="mangekyo_frames",
         metavar="N",
-        type=_count,
+        type=count_argument,
         help="Time exactly N frames for each score, as a preview.",
     )
     group.addoption(
