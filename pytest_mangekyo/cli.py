@@ -33,6 +33,10 @@ def _dispatch(given: list[str]) -> int:
 
         with pipes.tolerated():
             return check(given[1:], launch.run_pytest)
+    if given[:1] == ["inspect"]:
+        from .plugin.inspect.command import run as inspect
+
+        return inspect(given[1:])
     if given[:1] == ["ptx"]:
         from .instruments.ptx import command
 

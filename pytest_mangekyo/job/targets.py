@@ -89,7 +89,7 @@ def targets_of(
     """`outputs` is None if there is no fragment shader."""
     colour = None if clear is None else numbers("clear= takes red, green, blue and alpha, or None", clear, 4)
     settings = _depth_settings(depth)
-    written = dict(_by_location(outputs or ()))
+    written = dict(by_location(outputs or ()))
     given = _given_images(image, written)
     if size is not None and outputs is not None:
         first = written.get(0)
@@ -128,7 +128,7 @@ def targets_of(
     return targets
 
 
-def _by_location(outputs: Sequence[Varying]) -> Iterator[tuple[int, Varying]]:
+def by_location(outputs: Sequence[Varying]) -> Iterator[tuple[int, Varying]]:
     if len({output.location for output in outputs}) < len(outputs):
         raise ShaderError(
             "two outputs share a location, for dual-source blending or by component, which pytest-mangekyo cannot draw"

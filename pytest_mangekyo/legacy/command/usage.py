@@ -13,6 +13,7 @@ usage: mangekyo                      a menu, in a terminal
        mangekyo check                whether each card is there, sound and fast enough; see its --help
        mangekyo FLAGS                a workload, a suite or a gate, by gpu_benchmark's flags
        mangekyo PYTEST-ARGUMENTS     any of the shipped cases
+       mangekyo inspect PATH...      what a shader declares and a test for it, or which of a folder's can be run
        mangekyo report               charts of the saved runs, as --html, --md or --csv FILE
        mangekyo verdict A B          which scores of saved run B are faster or slower than in A
        mangekyo ptx [SPEC]           check and time PTX instructions on a CUDA device; see its --help
