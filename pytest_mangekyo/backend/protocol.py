@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol, Self
 
 from ..errors import Unsupported
 from ..info import DeviceInfo
-from ..job.plan import Piece, Resource, Step
+from ..job.plan import TRANSFER_BYTES, Piece, Resource, Step
 from ..job.viewing import Sharing, Showing
 from ..measure.clock import Reading
 from .extras import Screen, SharedFrame
@@ -33,11 +33,11 @@ class Memory(Protocol):
     def clear(self, resource: int) -> None:
         """To zeros, or a depth to the far plane."""
 
-    def write(self, resource: int, offset: int, data: bytes) -> None:
+    def write(self, resource: int, offset: int, data: bytes | memoryview) -> None:
         """An image is written whole and in order, and takes effect with its last byte."""
 
-    def read(self, resource: int, offset: int, nbytes: int) -> bytes:
-        """An image is read in order from offset 0. Several samples a texel come as their mean."""
+    def read(self, resource: int, offset: int, nbytes: int) -> memoryview:
+        """They last until the next call. An image is read in order from offset 0, with the mean of each texel's samples."""
 
     def address(self, buffer: int) -> int:
         """Of one that `is_addressed`."""
@@ -45,6 +45,11 @@ class Memory(Protocol):
     def free(self, resource: int) -> None: ...
 
     def free_bytes(self, on_host: bool) -> int: ...
+
+
+def contents(memory: Memory, resource: int, nbytes: int) -> bytes:
+    starts = range(0, nbytes, TRANSFER_BYTES)
+    return b"".join(bytes(memory.read(resource, start, min(TRANSFER_BYTES, nbytes - start))) for start in starts)
 
 
 class Submission(Protocol):

@@ -13,9 +13,11 @@ from ..errors import GpuError, ShaderError, explains_itself
 from ..job.job import Job
 from ..job.plan import Copy, Draw, Step
 from ..job.result import Result
+from ..job.shaders import Shader
 from ..measure.counts import COUNTS, CountedLine, Counts
 from ..measure.measurement import Measurement
 from ..measure.schedule import Schedule, Timing
+from ..shader.counting.counted import counted_shader
 from ..shader.counting.coverage import Coverage
 from ..shader.counting.tallies import Visits
 from ..shader.source import read_text
@@ -41,6 +43,15 @@ class Covering:
     def _coverage(self) -> Coverage | None:
         """Damaged work may take branches that the test's own does not."""
         return None if self._scrutiny.rehearsal else self._scrutiny.coverage
+
+    def learn(self, shader: Shader, kind: str) -> None:
+        """Of one that a job is made of, which may never run."""
+        if coverage := self._coverage:
+            program = shader._stage(kind).program
+            own = counted_shader(program.code, program.entry, kind)
+            coverage.add(own.flow, own.positions)
+            if not own.positions:
+                coverage.unmeasured[shader._name] = "has no line information"
 
     def steps(self, steps: Sequence[Step]) -> Sequence[Step]:
         return self._meters.instrumented(steps) if self._coverage else steps

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..backend.protocol import contents
 from ..errors import Unsupported, explains_itself
-from ..job.plan import TRANSFER_BYTES, Binding, BufferSpec, Dispatch, Draw, Program, Step
+from ..job.plan import Binding, BufferSpec, Dispatch, Draw, Program, Step
 from ..job.resources import Buffer, zeroed_buffer
 from ..shader.counting.counted import CountedShader, counted_shader
 from ..shader.counting.tallies import Visits
@@ -50,10 +51,7 @@ class Meters:
         memory, found = self._executor.connection.session.backend.memory, {}
         for meter in self:
             number, nbytes = meter.holder._id, meter.shader.counter_bytes
-            parts = (
-                memory.read(number, at, min(TRANSFER_BYTES, nbytes - at)) for at in range(0, nbytes, TRANSFER_BYTES)
-            )
-            found[meter] = meter.shader.visits(b"".join(parts))
+            found[meter] = meter.shader.visits(contents(memory, number, nbytes))
             memory.clear(number)
         return found
 

@@ -36,7 +36,7 @@ class Placement:
         if self.links:
             packed = np.frombuffer(exchanged(packed.tobytes(), addresses(self.links, memory.address)), np.uint8)
         for offset in range(0, packed.size, TRANSFER_BYTES):
-            memory.write(self.resource.id, offset, packed[offset : offset + TRANSFER_BYTES].tobytes())
+            memory.write(self.resource.id, offset, np.ascontiguousarray(packed[offset : offset + TRANSFER_BYTES]).data)
 
 
 def stored_bytes(connection: Connection, buffer: Buffer) -> np.ndarray:

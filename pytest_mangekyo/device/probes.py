@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..backend.protocol import contents
 from ..job.job import Job
-from ..job.plan import TRANSFER_BYTES, Binding, BufferSpec, Dispatch, Draw, Program, Step
+from ..job.plan import Binding, BufferSpec, Dispatch, Draw, Program, Step
 from ..job.resources import Buffer, zeroed_buffer
 from ..proof.strays import stray_text
 from ..shader.probes import printing
@@ -115,5 +116,4 @@ class Probes:
             self._executor.connection.session.backend.memory.clear(holder._id)
 
     def _read(self, holder: Buffer, nbytes: int) -> bytes:
-        read, offsets = self._executor.connection.session.backend.memory.read, range(0, nbytes, TRANSFER_BYTES)
-        return b"".join(read(holder._id, offset, min(TRANSFER_BYTES, nbytes - offset)) for offset in offsets)
+        return contents(self._executor.connection.session.backend.memory, holder._id, nbytes)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..job.plan import BufferSpec, Copy, ImageSpec
+from ..job.plan import BufferSpec, Copy, Resource
 from ..job.resources import Buffer, zeroed_buffer
 from ..job.restoring import Restore
 from .placing import Placement, stored_bytes
@@ -34,7 +34,7 @@ def can_spare(executor: "Executor", buffers: Collection[Buffer], most: int | Non
     """With room for a second copy, and for what the test has yet to allocate. With no `most`, it takes its chance."""
     nbytes = sum(buffer._layout.nbytes for buffer in buffers)
     fits = most is None or nbytes <= _LITTLE_BYTES or (nbytes <= most and 4 * nbytes <= executor.free_bytes(False))
-    return fits and all(_is_memory(buffer) or _is_storage_image(buffer) for buffer in buffers)
+    return fits and all(_can_be_copied(buffer._described(""), most is None) for buffer in buffers)
 
 
 def spare_of(executor: "Executor", buffers: Iterable[Buffer]) -> Spare:
@@ -63,8 +63,11 @@ def _is_memory(buffer: Buffer) -> bool:
     return isinstance(buffer._described(""), BufferSpec)
 
 
-def _is_storage_image(buffer: Buffer) -> bool:
-    return isinstance(image := buffer._described(""), ImageSpec) and image.is_storage and image.geometry.samples == 1
+def _can_be_copied(resource: Resource, is_asked_for: bool) -> bool:
+    """An image's copy goes through the host, which is too dear for each that is only drawn into."""
+    return isinstance(resource, BufferSpec) or (
+        resource.geometry.samples == 1 and (is_asked_for or resource.is_storage)
+    )
 
 
 def _on_host(executor: "Executor", image: Buffer) -> Spare:

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import ShaderError
 from ..shader.access import Access
 from ..shader.layout import Field, contents
-from .resources import DataBuffer, Slice, buffer_of, whole, with_tokens
+from .resources import BufferSlice, DataBuffer, buffer_of, whole, with_tokens
 from .values import about, as_array
 
 
@@ -21,10 +21,10 @@ class Addresses:
     def __init__(self, further_on: Access) -> None:
         """`further_on` is what the shader does through addresses that it finds through others."""
         self._further_on = further_on
-        self.links: dict[int, Slice] = {}
-        self.reached: dict[Slice, Access] = {}
+        self.links: dict[int, BufferSlice] = {}
+        self.reached: dict[BufferSlice, Access] = {}
         #: What was given for each field, by the field's path.
-        self.named: dict[str, Slice] = {}
+        self.named: dict[str, BufferSlice] = {}
         self.arrays: dict[DataBuffer, np.ndarray] = {}
 
     def array(self, value: Any, fields: Sequence[Field], *, convert_arrays: bool, path: str = "") -> np.ndarray:
@@ -43,7 +43,7 @@ class Addresses:
             self.arrays[buffer] = value
         return buffer
 
-    def follow(self, part: Slice, fields: Sequence[Field], is_further_on: bool = False) -> None:
+    def follow(self, part: BufferSlice, fields: Sequence[Field], is_further_on: bool = False) -> None:
         """Lays out all that a buffer points to, and notes what the shader does to it."""
         root = part._root
         if not (root._links or any(field.target for field in fields)):
@@ -57,8 +57,8 @@ class Addresses:
                 self._reach(other, None, Access.BOTH)
 
     def found_in(
-        self, memory: np.ndarray, fields: Sequence[Field], known: Mapping[int, Slice], is_further_on: bool = False
-    ) -> dict[int, Slice]:
+        self, memory: np.ndarray, fields: Sequence[Field], known: Mapping[int, BufferSlice], is_further_on: bool = False
+    ) -> dict[int, BufferSlice]:
         found = {}
         for field in filter(_may_hold_one, fields):
             if field.is_open:
@@ -73,7 +73,7 @@ class Addresses:
                         raise ShaderError("it is a device address: give it a gpu.buffer, an array, or None")
         return found
 
-    def _reach(self, part: Slice, fields: Sequence[Field] | None, access: Access) -> None:
+    def _reach(self, part: BufferSlice, fields: Sequence[Field] | None, access: Access) -> None:
         is_new = part not in self.reached
         self.reached[part] = self.reached.get(part, Access.NONE) | access
         if fields is not None:
@@ -86,7 +86,7 @@ class Addresses:
         is_pair = field.dtype == np.uint32 and field.shape[-1:] == (2,)
         if isinstance(value, list | tuple) and len(field.shape) > is_pair and (field.target or _has_buffers(value)):
             return np.array([self._tokens(part, _element(field), f"{path}[{at}]") for at, part in enumerate(value)])
-        if isinstance(value, DataBuffer | Slice):
+        if isinstance(value, DataBuffer | BufferSlice):
             if not _may_hold_one(field):
                 raise ShaderError(f"it takes {field.type_text}, and a gpu.buffer must be a whole block or an address")
             part = whole(value)
@@ -107,7 +107,7 @@ def _may_hold_one(field: Field) -> bool:
 
 
 def _has_buffers(value: Sequence[Any]) -> bool:
-    return any(isinstance(part, DataBuffer | Slice) for part in value)
+    return any(isinstance(part, DataBuffer | BufferSlice) for part in value)
 
 
 def _element(field: Field) -> Field:

@@ -19,13 +19,13 @@ from .bound import Bound
 from .keywords import block_contents, matched, member_keywords
 from .packing import needed, packing_for
 from .plan import Binding, Link, Sampler
-from .resources import Buffer, DataBuffer, Part, Slice, buffer_of, whole
+from .resources import Buffer, BufferPart, BufferSlice, DataBuffer, buffer_of, whole
 from .sampling import bound_image, bound_sampler
 from .values import about, converted
 
 _LARGEST_CONSTANTS = 16 << 20
 #: A buffer, and the part of it that is meant.
-Output = tuple[Buffer, Part | None]
+Output = tuple[Buffer, BufferPart | None]
 Slot = tuple[int, int]
 
 
@@ -39,7 +39,7 @@ class Arguments:
     #: The addresses in the push constants.
     links: tuple[Link, ...] = ()
     #: Buffers that take no descriptor, with what is done to each.
-    reached: list[tuple[Part, Access]] = field(default_factory=list)
+    reached: list[tuple[BufferPart, Access]] = field(default_factory=list)
     outputs: dict[str, Output] = field(default_factory=dict)
     #: The caller's own arrays, by the buffer that copies each.
     arrays: dict[Buffer, np.ndarray] = field(default_factory=dict)
@@ -69,7 +69,7 @@ class Arguments:
         }
         return tuple(found.values())
 
-    def name_output(self, name: str, part: Part) -> None:
+    def name_output(self, name: str, part: BufferPart) -> None:
         self.outputs[name] = (part._root, None if part._is_plain else part)
 
 
@@ -112,7 +112,7 @@ def _keep_idle(arguments: Arguments, name: str, value: Any) -> None:
     """The result gives back what a variant does not use, as it would if the variant only read it."""
     if isinstance(value, np.ndarray) and value.size and not value.dtype.hasobject:
         whole(value := buffer_of(value, restarts=True))._lay_out(None)
-    if isinstance(value, DataBuffer | Slice) and (part := whole(value))._root._packing and not part._root._links:
+    if isinstance(value, DataBuffer | BufferSlice) and (part := whole(value))._root._packing and not part._root._links:
         arguments.reached.append((part, Access.READ))
         arguments.name_output(name, part)
 
@@ -198,7 +198,7 @@ class _Binder:
         if block.kind != "uniform":
             for name in block.names:
                 arguments.name_output(name + suffix, item.part)
-        if block.kind == "storage" and isinstance(item.part, Slice) and item.part.dtype.names:
+        if block.kind == "storage" and isinstance(item.part, BufferSlice) and item.part.dtype.names:
             for member in member_keywords(block):
                 arguments.name_output(member, item.part[member])
         return item
@@ -206,7 +206,7 @@ class _Binder:
     def _buffer(self, block: Block, value: Any, suffix: str, aliases: Sequence[Block]) -> Bound:
         fields: Sequence[Field] | None = block_contents(block)
         path = "" if member_keywords(block) and self._values.get(block, ("",))[0] is None else block.names[0] + suffix
-        if isinstance(value, Buffer | Part):
+        if isinstance(value, Buffer | BufferPart):
             part = whole(value)
         elif block.kind == "uniform":
             # A view that is not given may reach further than the one that is.

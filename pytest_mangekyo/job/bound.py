@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from .plan import Binding, BindingKind, Sampler, View
-from .resources import Part
+from .resources import BufferPart
 
 
 @dataclass(frozen=True)
 class Bound:
     kind: BindingKind
     #: None for a sampler.
-    part: Part | None = None
+    part: BufferPart | None = None
     #: The bytes of a buffer.
     offset: int = 0
     size: int = 0

@@ -19,7 +19,7 @@ from .linking import check_link, merged, uv_input
 from .passes import Pass
 from .plan import TOPOLOGIES, Draw, Place
 from .raster import blend_of
-from .resources import Buffer, Part, buffer_of, whole
+from .resources import Buffer, BufferPart, buffer_of, whole
 from .stages import ShaderStage, explained, loaded
 from .support import exceeded, format_lacks, lacks, missing_features, program_for, require, texture_lacks
 from .targets import Targets, overlap, targets_of
@@ -82,7 +82,7 @@ def draw_pass(
         fed = list(feeds(inputs, arguments, options.per_instance))
         if indices := index_part(options.indices):
             arguments.reached.append((indices, Access.READ))
-        is_counted = np.ndim(options.vertices) == 0 and not isinstance(options.vertices, Buffer | Part)
+        is_counted = np.ndim(options.vertices) == 0 and not isinstance(options.vertices, Buffer | BufferPart)
         indirect = None if members or is_counted else _indirect(options, arguments)
         count = options.vertices if is_counted else None
         vertices = 0 if indirect else vertex_count(fed, indices, count, options.instances)
@@ -144,7 +144,7 @@ def _check_choices(options: DrawOptions) -> None:
     if options.topology not in TOPOLOGIES:
         raise ValueError(f"topology= is one of {', '.join(TOPOLOGIES)}, not {options.topology!r}")
     for what, count in (("vertices", options.vertices), ("instances", options.instances)):
-        is_data = what == "vertices" and (isinstance(count, Buffer | Part | None) or np.ndim(count))
+        is_data = what == "vertices" and (isinstance(count, Buffer | BufferPart | None) or np.ndim(count))
         if not is_data and not 1 <= operator.index(count) < 1 << 32:
             raise ValueError(f"{what}= must be from 1 to {(1 << 32) - 1}, not {count}")
     if isinstance(options.per_instance, str):
@@ -152,7 +152,7 @@ def _check_choices(options: DrawOptions) -> None:
 
 
 def _indirect(options: DrawOptions, arguments: Arguments) -> tuple[Place, int]:
-    if not isinstance(commands := options.vertices, Buffer | Part | np.ndarray):
+    if not isinstance(commands := options.vertices, Buffer | BufferPart | np.ndarray):
         raise TypeError("vertices= takes a count, a structured array of the inputs, or a buffer of draw commands")
     if options.instances != 1:
         raise TypeError("with draw commands in vertices=, those say how many instances there are")

@@ -34,7 +34,7 @@ BLOCK_SIDE = 4
 
 
 @dataclass(frozen=True)
-class Format:
+class TexelFormat:
     name: str
     #: A texel, or a block of them, is `numbers` of this type, such as u1 or f4.
     code: str
@@ -77,26 +77,28 @@ class Format:
         return -(-width // side) * -(-height // side) * slices * self.numbers * int(self.code[1:])
 
 
-def _formats() -> Iterator[Format]:
+def _formats() -> Iterator[TexelFormat]:
     for encoding, (kind, widths, glsl, webgpu) in _ENCODINGS.items():
         for bits in widths:
             for channels in ("R", "RG", "RGB", "RGBA"):
                 name = "".join(f"{channel}{bits}" for channel in channels) + f"_{encoding}"
                 aliases = tuple(f"{channels.lower()}{bits}{suffix}" for suffix in (glsl, webgpu))
                 aliases += ("srgb", "srgb8_alpha8") * (name == "R8G8B8A8_SRGB")
-                yield Format(name, f"{kind}{bits // 8}", len(channels), len(channels), aliases)
-    yield Format("B8G8R8A8_UNORM", "u1", 4, 4, ("bgra8", "bgra8unorm"))
-    yield Format("B8G8R8A8_SRGB", "u1", 4, 4, ("bgra8_srgb", "bgra8unorm-srgb"))
-    yield Format("A2B10G10R10_UNORM_PACK32", "u4", 1, 4, ("rgb10_a2", "rgb10a2unorm"))
-    yield Format("A2B10G10R10_UINT_PACK32", "u4", 1, 4, ("rgb10_a2ui", "rgb10a2uint"))
-    yield Format("B10G11R11_UFLOAT_PACK32", "u4", 1, 3, ("r11f_g11f_b10f", "rg11b10ufloat", "r11g11b10f", "rg11b10f"))
-    yield Format("E5B9G9R9_UFLOAT_PACK32", "u4", 1, 3, ("rgb9_e5", "rgb9e5ufloat"))
-    yield Format("R5G6B5_UNORM_PACK16", "u2", 1, 3, ("rgb565",))
-    yield Format("D32_SFLOAT", "f4", 1, 1, ("depth", "depth32f", "depth32float", "d32"))
-    yield Format("D16_UNORM", "u2", 1, 1, ("depth16", "depth16unorm", "d16"))
-    yield Format("X8_D24_UNORM_PACK32", "u4", 1, 1, ("depth24", "d24"))
-    yield Format("D32_SFLOAT_S8_UINT", "f4", 1, 1, ("depth32f_stencil8", "depth32float-stencil8", "d32s8"))
-    yield Format("D24_UNORM_S8_UINT", "u4", 1, 1, ("depth24_stencil8", "d24s8"))
+                yield TexelFormat(name, f"{kind}{bits // 8}", len(channels), len(channels), aliases)
+    yield TexelFormat("B8G8R8A8_UNORM", "u1", 4, 4, ("bgra8", "bgra8unorm"))
+    yield TexelFormat("B8G8R8A8_SRGB", "u1", 4, 4, ("bgra8_srgb", "bgra8unorm-srgb"))
+    yield TexelFormat("A2B10G10R10_UNORM_PACK32", "u4", 1, 4, ("rgb10_a2", "rgb10a2unorm"))
+    yield TexelFormat("A2B10G10R10_UINT_PACK32", "u4", 1, 4, ("rgb10_a2ui", "rgb10a2uint"))
+    yield TexelFormat(
+        "B10G11R11_UFLOAT_PACK32", "u4", 1, 3, ("r11f_g11f_b10f", "rg11b10ufloat", "r11g11b10f", "rg11b10f")
+    )
+    yield TexelFormat("E5B9G9R9_UFLOAT_PACK32", "u4", 1, 3, ("rgb9_e5", "rgb9e5ufloat"))
+    yield TexelFormat("R5G6B5_UNORM_PACK16", "u2", 1, 3, ("rgb565",))
+    yield TexelFormat("D32_SFLOAT", "f4", 1, 1, ("depth", "depth32f", "depth32float", "d32"))
+    yield TexelFormat("D16_UNORM", "u2", 1, 1, ("depth16", "depth16unorm", "d16"))
+    yield TexelFormat("X8_D24_UNORM_PACK32", "u4", 1, 1, ("depth24", "d24"))
+    yield TexelFormat("D32_SFLOAT_S8_UINT", "f4", 1, 1, ("depth32f_stencil8", "depth32float-stencil8", "d32s8"))
+    yield TexelFormat("D24_UNORM_S8_UINT", "u4", 1, 1, ("depth24_stencil8", "d24s8"))
     colour, signed = ("UNORM", "SRGB"), ("UNORM", "SNORM")
     for family, nbytes, count, encodings in (
         *(("BC1_RGBA", 8, 4, colour), ("BC1_RGB", 8, 3, colour), ("BC2", 16, 4, colour), ("BC3", 16, 4, colour)),
@@ -105,7 +107,7 @@ def _formats() -> Iterator[Format]:
         short = family.removesuffix("_RGBA").lower()
         for encoding in encodings:
             aliases = (f"{short}_{encoding.lower()}", *[short] * (encoding == encodings[0]))
-            yield Format(f"{family}_{encoding}_BLOCK", "u1", nbytes, count, aliases)
+            yield TexelFormat(f"{family}_{encoding}_BLOCK", "u1", nbytes, count, aliases)
 
 
 def _plain(name: str) -> str:
@@ -116,7 +118,7 @@ FORMATS = {one.name: one for one in _formats()}
 _BY_ALIAS = {_plain(name): one for one in FORMATS.values() for name in (one.name, *one.aliases)}
 
 
-def named_format(name: str) -> Format:
+def named_format(name: str) -> TexelFormat:
     """By Vulkan's, GLSL's or WebGPU's name."""
     if not isinstance(name, str) or _plain(name) not in _BY_ALIAS:
         known = [alias for one in FORMATS.values() for alias in (one.name, *one.aliases)]
@@ -125,11 +127,11 @@ def named_format(name: str) -> Format:
     return _BY_ALIAS[_plain(name)]
 
 
-def storage_format(number: int) -> Format | None:
+def storage_format(number: int) -> TexelFormat | None:
     return named_format(_STORAGE_NAMES[number - 1]) if 1 <= number <= len(_STORAGE_NAMES) else None
 
 
-def natural_format(dtype: "np.dtype[Any]", channels: int, kind: str) -> Format | None:
+def natural_format(dtype: "np.dtype[Any]", channels: int, kind: str) -> TexelFormat | None:
     """The one in which a shader that reads numbers of `kind` sees such an array's. Small integers mean 0 to 1."""
     encodings = {"ff": "SFLOAT", "uf": "UNORM", "if": "SNORM", "uu": "UINT", "ii": "SINT"}
     prefix = "".join(f"{channel}{8 * dtype.itemsize}" for channel in "RGBA"[:channels])

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import ShaderError
 from .plan import Place, Triple
-from .resources import Buffer, Part, Slice, whole
+from .resources import Buffer, BufferPart, BufferSlice, whole
 
 _MOST_THREADS = (1 << 32) - 1024
 
@@ -18,18 +18,18 @@ _MOST_THREADS = (1 << 32) - 1024
 class Groups:
     """Made by `gpu.groups`."""
 
-    _counts: Triple | Slice
+    _counts: Triple | BufferSlice
 
 
 def groups_of(x: Any, y: int, z: int) -> Groups:
-    if not isinstance(x, Buffer | Part):
+    if not isinstance(x, Buffer | BufferPart):
         return Groups(_triple("gpu.groups()", (x, y, z)))
     if (y, z) != (1, 1):
         raise TypeError("gpu.groups() takes up to three numbers, or one buffer that holds three")
     return Groups(whole(x))
 
 
-def group_counts(threads: int | Sequence[int] | Groups, group_size: Triple) -> Triple | Slice:
+def group_counts(threads: int | Sequence[int] | Groups, group_size: Triple) -> Triple | BufferSlice:
     if isinstance(threads, Groups):
         counts = threads._counts
         if isinstance(counts, tuple) and max(map(operator.mul, counts, group_size)) > 1 << 32:
@@ -39,7 +39,7 @@ def group_counts(threads: int | Sequence[int] | Groups, group_size: Triple) -> T
     return x, y, z
 
 
-def command_place(part: Slice, words: int, what: str) -> tuple[Place, int]:
+def command_place(part: BufferSlice, words: int, what: str) -> tuple[Place, int]:
     """Of the counts that a device reads from a buffer, with the number of whole commands there."""
     members = [part.dtype[name].base for name in part.dtype.names] if part.dtype.names else [part.dtype]
     if any(dtype not in (np.uint32, np.int32) for dtype in members) or part.nbytes < 4 * words or part._start % 4:

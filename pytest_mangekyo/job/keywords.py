@@ -10,7 +10,7 @@ from ..errors import ShaderError
 from ..shader.blocks import DATA_KINDS, Block
 from ..shader.layout import OPEN, Field, contents, declared
 from ..shader.reflect import Constant
-from .resources import Buffer, Part
+from .resources import Buffer, BufferPart
 from .values import as_dicts
 
 
@@ -88,7 +88,7 @@ def _chosen(keyword: str, value: Any, wholes: list[Block], holders: list[Block])
     if len(matches) > 1 and (len(set(stages)) < len(stages) or not is_one_meaning):
         choices = ", ".join(block.names[-1] for block in matches)
         raise ShaderError(f"{keyword} is in more than one block; pass each block by its own name: {choices}")
-    if len(matches) > 1 and not holders and not isinstance(value, Buffer | Part | Mapping) and matches[0].fields:
+    if len(matches) > 1 and not holders and not isinstance(value, Buffer | BufferPart | Mapping) and matches[0].fields:
         choices = ", ".join(block.names[-1] for block in matches)
         raise ShaderError(
             f"{keyword} is in both shaders; give them one gpu.buffer, or pass each by its name: {choices}"

@@ -16,8 +16,8 @@ from .arguments import Arguments, bind
 from .grids import Groups, group_counts
 from .packing import Packing
 from .pieces import dispatches
-from .plan import Copy, Draw, Raster, Step, Target, View
-from .resources import Buffer, DataBuffer, Part, Slice, whole
+from .plan import Attachment, Copy, Draw, Raster, Step, View
+from .resources import Buffer, BufferPart, BufferSlice, DataBuffer, whole
 from .stages import explained, loaded
 from .support import lacks, program_for, require
 from .textures import Texture
@@ -43,10 +43,10 @@ class Pass:
     @property
     def current(self) -> "Pass":
         """A draw that tests depth may have been made after it."""
-        if not self.clears_depth_of or not isinstance(draw := self.steps[0], Draw):
+        if not (self.clears_depth_of and self.steps) or not isinstance(draw := self.steps[0], Draw):
             return self
         if not self._with_depth and (depth := self.clears_depth_of._depths.get(draw.size)):
-            cleared = replace(draw, depth=Target(depth._id, View(depth._settled[1].name), (1.0, 0)))
+            cleared = replace(draw, depth=Attachment(depth._id, View(depth._settled[1].name), (1.0, 0)))
             uses = {**self.uses, depth: Access.REPLACE}
             self._with_depth.append(replace(self, steps=(cleared,), uses=uses, clears_depth_of=None))
         return self._with_depth[0] if self._with_depth else self
@@ -92,7 +92,7 @@ def make_pass(
             further_on=interface.access_further_on,
             most_sets=device.limits.descriptor_sets,
         )
-        if isinstance(groups, Slice):
+        if isinstance(groups, BufferSlice):
             arguments.reached.append((groups, Access.READ))
         stage = stage.fitted_to(arguments)
         require(name, lacks(stage, arguments, device), device)
@@ -104,10 +104,10 @@ def make_pass(
     return Pass(name, stage.hash, arguments, pieces, arguments.uses)
 
 
-def copy_pass(source: Buffer | Part, target: Buffer | Part, queue: str, device: DeviceInfo) -> Pass:
-    if not isinstance(source, Buffer | Part) or not isinstance(target, Buffer | Part) or source is target:
+def copy_pass(source: Buffer | BufferPart, target: Buffer | BufferPart, queue: str, device: DeviceInfo) -> Pass:
+    if not isinstance(source, Buffer | BufferPart) or not isinstance(target, Buffer | BufferPart) or source is target:
         raise TypeError("copy() takes two different buffers from gpu.buffer()")
-    if not (isinstance(source, DataBuffer | Slice) and isinstance(target, DataBuffer | Slice)):
+    if not (isinstance(source, DataBuffer | BufferSlice) and isinstance(target, DataBuffer | BufferSlice)):
         raise TypeError("copy() takes buffers, not images")
     parts = first, second = whole(source), whole(target)
     if (first.shape, first.dtype) != (second.shape, second.dtype) or first._member or second._member:

@@ -18,7 +18,7 @@ from .arguments import Arguments
 from .grids import command_place
 from .packing import open_array
 from .plan import Dispatch, Program
-from .resources import Slice
+from .resources import BufferSlice
 
 #: Each piece is a pipeline of its own.
 MOST_PIECES = 256
@@ -30,7 +30,7 @@ def dispatches(
     program: Program,
     interface: Interface,
     arguments: Arguments,
-    all_groups: Triple | Slice,
+    all_groups: Triple | BufferSlice,
     device: DeviceInfo,
 ) -> Iterator[Dispatch]:
     group_size = interface.group_size
@@ -43,7 +43,7 @@ def dispatches(
     whole = Dispatch(name, program, arguments.bindings, arguments.push, (1, 1, 1), False, links=arguments.links)
     indexing = _indexing(module)
     per_thread = {block: stride for block in sizes if (stride := _per_thread_stride(block, indexing))}
-    if isinstance(all_groups, Slice):
+    if isinstance(all_groups, BufferSlice):
         per_thread = {}
     elif not indexing.has_branches:
         lengths = {block: sizes[block] // stride for block, stride in per_thread.items()}
@@ -56,7 +56,7 @@ def dispatches(
                 f"({size_text(device.limits.storage_bytes)}); a larger buffer must be indexed by the x of the "
                 "global thread id alone"
             )
-    if isinstance(all_groups, Slice):
+    if isinstance(all_groups, BufferSlice):
         yield replace(whole, indirect=command_place(all_groups, 3, "gpu.groups()")[0])
         return
     x, y, z = all_groups

@@ -237,7 +237,7 @@ class Raster(NamedTuple):
     scissor: tuple[int, ...] | None = None
 
 
-class Target(NamedTuple):
+class Attachment(NamedTuple):
     image: int
     view: View
     #: None draws over what it holds.
@@ -262,8 +262,8 @@ class Draw:
     topology: str
     size: tuple[int, int]
     #: By location. None for one that the shader leaves out.
-    colours: tuple[Target | None, ...]
-    depth: Target | None
+    colours: tuple[Attachment | None, ...]
+    depth: Attachment | None
     #: Whether it may be drawn in bands of rows.
     divisible: bool
     depth_test: DepthTest = field(default_factory=DepthTest)

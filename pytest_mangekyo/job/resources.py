@@ -38,9 +38,9 @@ class Buffer(ABC):
         #: The passes that its contents depend on, a bit for each.
         self._made_by = 0
         #: The buffers whose addresses it holds, by the number that stands for each on the host.
-        self._links: dict[int, Slice] = {}
+        self._links: dict[int, BufferSlice] = {}
         #: What has been written from the host since it was last sent to a device.
-        self._edits: list[tuple[Slice, np.ndarray]] = []
+        self._edits: list[tuple[BufferSlice, np.ndarray]] = []
         #: Counts the times that those were taken into `_initial`.
         self._edition = 0
 
@@ -77,7 +77,7 @@ class Buffer(ABC):
         return contents
 
 
-class Part(ABC):
+class BufferPart(ABC):
     """Some of a buffer or a texture."""
 
     _root: Buffer
@@ -105,10 +105,10 @@ class DataBuffer(Buffer):
         self._on_host = False
         self._is_addressed = False
 
-    def __getitem__(self, key: slice | int | str) -> "Slice":
+    def __getitem__(self, key: slice | int | str) -> "BufferSlice":
         return whole(self)[key]
 
-    def view(self, dtype: DTypeLike) -> "Slice":
+    def view(self, dtype: DTypeLike) -> "BufferSlice":
         """The same bytes as another type, as with numpy."""
         return whole(self).view(dtype)
 
@@ -139,7 +139,7 @@ class DataBuffer(Buffer):
 
 
 @dataclass(frozen=True, repr=False)
-class Slice(Part):
+class BufferSlice(BufferPart):
     """A run of a buffer's bytes, seen as an array, or one member of each of its elements."""
 
     _root: DataBuffer
@@ -153,11 +153,11 @@ class Slice(Part):
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
-    def __getitem__(self, key: slice | int | str) -> "Slice":
+    def __getitem__(self, key: slice | int | str) -> "BufferSlice":
         if isinstance(key, str):
             if key not in (self._stand_in.dtype.names or ()):
                 raise KeyError(f"{self} has no member {key!r}")
-            return Slice(self._root, self.shape, self.dtype, self._start, (*self._member, key))
+            return BufferSlice(self._root, self.shape, self.dtype, self._start, (*self._member, key))
         if not self.shape or not isinstance(key, slice | int | np.integer):
             raise TypeError(f"a part of a buffer is a range of its first axis, a row or a member, not {key!r}")
         rows = range(self.shape[0])[key]
@@ -165,14 +165,16 @@ class Slice(Part):
             raise ValueError(f"a part of a buffer has one or more elements with no gaps, which {key} does not give")
         first, lead = (rows.start, (len(rows),)) if isinstance(rows, range) else (rows, ())
         start = self._start + first * (self.nbytes // self.shape[0])
-        return Slice(self._root, lead + self.shape[1:], self.dtype, start, self._member)
+        return BufferSlice(self._root, lead + self.shape[1:], self.dtype, start, self._member)
 
-    def view(self, dtype: DTypeLike) -> "Slice":
+    def view(self, dtype: DTypeLike) -> "BufferSlice":
         element = np.dtype(dtype)
         row = math.prod(self.shape[-1:]) * self.dtype.itemsize
         if self._member or element.hasobject or not element.itemsize or row % element.itemsize:
             raise ValueError(f"the rows of {self} are not whole elements of {element}")
-        return Slice(self._root, (*self.shape[:-1], row // element.itemsize, *element.shape), element.base, self._start)
+        return BufferSlice(
+            self._root, (*self.shape[:-1], row // element.itemsize, *element.shape), element.base, self._start
+        )
 
     def write(self, array: ArrayLike) -> None:
         wanted = self._stand_in
@@ -242,17 +244,17 @@ class Slice(Part):
         return Link(self._token, self._root._id, self._span[0])
 
 
-def whole(buffer: Buffer | Part) -> Slice:
-    if isinstance(buffer, Slice):
+def whole(buffer: Buffer | BufferPart) -> BufferSlice:
+    if isinstance(buffer, BufferSlice):
         return buffer
     if not isinstance(buffer, DataBuffer):
         raise ShaderError("an image can be drawn into, but not bound as a buffer")
-    return Slice(buffer, buffer.shape, buffer.dtype)
+    return BufferSlice(buffer, buffer.shape, buffer.dtype)
 
 
-def with_tokens(array: np.ndarray) -> tuple[np.ndarray, dict[int, Slice]]:
+def with_tokens(array: np.ndarray) -> tuple[np.ndarray, dict[int, BufferSlice]]:
     """Turns the buffers in an array of objects, or in such members, into the numbers that stand for their addresses."""
-    links: dict[int, Slice] = {}
+    links: dict[int, BufferSlice] = {}
     if not array.dtype.hasobject:
         return array, links
     if array.dtype.names:
@@ -266,7 +268,7 @@ def with_tokens(array: np.ndarray) -> tuple[np.ndarray, dict[int, Slice]]:
         return record, links
     tokens = np.zeros(array.shape, np.uint64)
     for place, item in np.ndenumerate(array):
-        if isinstance(item, DataBuffer | Slice):
+        if isinstance(item, DataBuffer | BufferSlice):
             tokens[place] = token = whole(item)._token
             links[token] = whole(item)
         elif item is not None:

@@ -11,7 +11,7 @@ from ..errors import explains_itself
 from ..measure.measurement import Measurement
 from ..text import counted
 from .arguments import Output
-from .resources import Buffer, Part
+from .resources import Buffer, BufferPart
 
 __tracebackhide__ = explains_itself
 
@@ -46,12 +46,12 @@ class Result:
         self._download = download
         self._on_read = on_read
 
-    def __getitem__(self, key: str | Buffer | Part) -> Any:
+    def __getitem__(self, key: str | Buffer | BufferPart) -> Any:
         if isinstance(key, str) and key not in self._outputs and f"{key}[0]" in self._outputs:
             names = (f"{key}[{number}]" for number in itertools.count())
             return [self[name] for name in itertools.takewhile(self._outputs.__contains__, names)]
         buffer: Buffer | None
-        if isinstance(key, Buffer | Part):
+        if isinstance(key, Buffer | BufferPart):
             buffer, part = (key, None) if isinstance(key, Buffer) else (key._root, key)
         else:
             buffer, part = self._outputs.get(key, (None, None))

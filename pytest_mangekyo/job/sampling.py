@@ -11,9 +11,9 @@ from ..errors import ShaderError
 from ..shader.blocks import Block
 from ..shader.image_types import ImageType
 from .bound import Bound
-from .formats import FORMATS, Format, natural_format, storage_format
+from .formats import FORMATS, TexelFormat, natural_format, storage_format
 from .plan import COMPARISONS, BindingKind, Sampler, View
-from .resources import DataBuffer, Slice, whole
+from .resources import BufferSlice, DataBuffer, whole
 from .textures import AXES, TexturePart, texture_part, wanted_shape
 
 _FILTERS = ("nearest", "linear")
@@ -72,7 +72,7 @@ def bound_image(block: Block, value: Any) -> Bound:
     if isinstance(value, tuple | list) and len(value) == 2 and isinstance(value[1], Sampler) and not image.is_storage:
         value, sampler = value
     declared = storage_format(image.format)
-    if image.shape == "buffer" and isinstance(value, DataBuffer | Slice):
+    if image.shape == "buffer" and isinstance(value, DataBuffer | BufferSlice):
         return _texels_of(whole(value), block, declared)
     part = texture_part(value)
     shape = "2d" if image.shape == "attachment" else image.shape
@@ -103,7 +103,7 @@ def _texel_kind(image: ImageType) -> BindingKind:
     return "storage_texels" if image.is_storage else "texels"
 
 
-def _texels_of(part: Slice, block: Block, declared: Format | None) -> Bound:
+def _texels_of(part: BufferSlice, block: Block, declared: TexelFormat | None) -> Bound:
     assert block.image
     texel = natural_format(part.dtype, math.prod(part.shape[1:]), block.image.dtype.kind)
     if not texel:
@@ -128,7 +128,7 @@ def _check_geometry(part: TexturePart, image: ImageType, shape: str) -> None:
         raise ShaderError(f"it takes {cure}")
 
 
-def _check_format(texel: Format, block: Block, declared: Format | None) -> None:
+def _check_format(texel: TexelFormat, block: Block, declared: TexelFormat | None) -> None:
     assert block.image
     if texel.kind != block.image.dtype.kind:
         seen = f"{_NUMBERS[texel.kind]}, and the shader takes {_NUMBERS[block.image.dtype.kind]}"

@@ -10,8 +10,8 @@ from ..errors import ShaderError
 from ..info import DeviceInfo
 from ..shader.access import Access
 from ..shader.varyings import Varying
-from .formats import FORMATS, Format
-from .plan import Blend, DepthTest, Target, View
+from .formats import FORMATS, TexelFormat
+from .plan import Attachment, Blend, DepthTest, View
 from .raster import depth_test_of, numbers, stencil_value
 from .resources import Buffer
 from .support import exceeded, format_lacks, missing_features
@@ -24,8 +24,8 @@ _Given = Texture | TexturePart | np.ndarray
 class Targets:
     size: tuple[int, int] = (0, 0)
     samples: int = 1
-    colours: list[Target | None] = field(default_factory=list)
-    depth: Target | None = None
+    colours: list[Attachment | None] = field(default_factory=list)
+    depth: Attachment | None = None
     depth_test: DepthTest = field(default_factory=DepthTest)
     #: By the names that the result gives them.
     parts: dict[str, TexturePart] = field(default_factory=dict)
@@ -45,7 +45,9 @@ class Targets:
         if (side := max(self.size)) > device.limits.image_side:
             yield f"maxFramebufferWidth and Height of {side} (it has {device.limits.image_side})"
 
-    def _attach(self, part: TexturePart, kind: str, clear: tuple[float, ...] | None, depth: Format | None) -> Target:
+    def _attach(
+        self, part: TexturePart, kind: str, clear: tuple[float, ...] | None, depth: TexelFormat | None
+    ) -> Attachment:
         part._root._settle("2d", part._layer is not None, kind, depth)
         part._check()
         geometry, texel = part._root._settled
@@ -63,9 +65,9 @@ class Targets:
         self.size, self.samples = size, geometry.samples
         is_whole = geometry.layers == geometry.levels == 1
         self.uses[part] = Access.REPLACE if clear is not None and is_whole else Access.BOTH
-        return Target(part._root._id, View(texel.name, "2d", (part._level or 0, 1), (part._layer or 0, 1)), clear)
+        return Attachment(part._root._id, View(texel.name, "2d", (part._level or 0, 1), (part._layer or 0, 1)), clear)
 
-    def _implicit(self, texel: Format, restarts: bool) -> Texture:
+    def _implicit(self, texel: TexelFormat, restarts: bool) -> Texture:
         shape = (*self.size[::-1], *[texel.numbers] * (texel.numbers > 1))
         texture = Texture(shape, None, texel, samples=self.samples, restarts=restarts)
         texture._is_implicit = True
@@ -156,7 +158,7 @@ def _given_images(image: Any, written: Mapping[int, Varying]) -> dict[int, Textu
 
 def _colour(
     targets: Targets, part: TexturePart, output: Varying | None, blend: Blend | None, clear: tuple[float, ...] | None
-) -> Target:
+) -> Attachment:
     kind = output.dtype.kind if output and output.dtype else None
     target = targets._attach(part, kind or "f", clear, None)
     texel = FORMATS[target.view.format]
@@ -173,7 +175,7 @@ def _colour(
     return target._replace(blend=blend, is_written=bool(output))
 
 
-def _format_for(output: Varying, like: Buffer | None) -> Format:
+def _format_for(output: Varying, like: Buffer | None) -> TexelFormat:
     """That of the draw's first image if the output suits it, and otherwise 32 bits a channel."""
     assert output.dtype
     channels = "RGBA"[: output.components + (output.components == 3)]

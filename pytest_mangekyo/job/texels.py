@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import ShaderError
-from .formats import FORMATS, Format
+from .formats import FORMATS, TexelFormat
 from .packing import Packing
 
 #: Where each channel of a packed format starts, and its bits.
@@ -21,12 +21,12 @@ _BITS = {
 DEPTH_AND_STENCIL = np.dtype([("depth", np.float32), ("stencil", np.uint8)])
 
 
-def takes_floats(texel: Format) -> bool:
+def takes_floats(texel: TexelFormat) -> bool:
     """Whether an array of floats can be turned into it. For sRGB, it would be unclear which colours they mean."""
     return texel.kind == "f" and not texel.is_compressed and "SRGB" not in texel.name
 
 
-def decoded(texel: Format, stored: np.ndarray) -> np.ndarray:
+def decoded(texel: TexelFormat, stored: np.ndarray) -> np.ndarray:
     """What a shader sees of rows of stored numbers, as rows of channels."""
     if texel.name in _BITS:
         starts, bits = np.array(_BITS[texel.name]).T
@@ -46,7 +46,7 @@ def decoded(texel: Format, stored: np.ndarray) -> np.ndarray:
     return np.asarray(values)
 
 
-def encoded(texel: Format, values: np.ndarray) -> np.ndarray:
+def encoded(texel: TexelFormat, values: np.ndarray) -> np.ndarray:
     """The nearest stored numbers to rows of channels."""
     values = np.array(values, np.float64)
     if texel.name in _BITS:
@@ -69,7 +69,7 @@ def encoded(texel: Format, values: np.ndarray) -> np.ndarray:
     return np.asarray(np.rint(values * (np.iinfo(texel.dtype).max if texel.kind == "f" else 1))).astype(texel.dtype)
 
 
-def check_range(texel: Format, values: np.ndarray) -> None:
+def check_range(texel: TexelFormat, values: np.ndarray) -> None:
     """Rounding is fine, but a value that the format cannot hold would change silently."""
     if "NORM" in texel.name or texel.is_depth:
         low, high = -1.0 * ("SNORM" in texel.name), 1.0

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..errors import ShaderError
-from .formats import BLOCK_SIDE, Format, named_format, natural_format
+from .formats import BLOCK_SIDE, TexelFormat, named_format, natural_format
 from .plan import IMAGE_DTYPES, BufferSpec, Geometry, ImageSpec, Resource
-from .resources import Buffer, Part
+from .resources import Buffer, BufferPart
 from .texels import DEPTH_AND_STENCIL, TexelPacking, check_range, decoded, encoded, halved, takes_floats
 
 #: The axes of each kind of array before its channels.
@@ -36,7 +36,7 @@ class Texture(Buffer):
         self,
         source: np.ndarray | tuple[int, ...],
         dtype: DTypeLike | None = None,
-        texel: Format | None = None,
+        texel: TexelFormat | None = None,
         mips: bool | int | Sequence[np.ndarray] = False,
         samples: int = 1,
         restarts: bool = False,
@@ -77,7 +77,7 @@ class Texture(Buffer):
         return f"<Texture {self._format.name if self._format else self.dtype} {self.shape}>"
 
     @property
-    def _settled(self) -> tuple[Geometry, Format]:
+    def _settled(self) -> tuple[Geometry, TexelFormat]:
         assert self._geometry, "only textures that a job has bound reach the device"
         assert self._format
         return self._geometry, self._format
@@ -114,7 +114,7 @@ class Texture(Buffer):
         shape = self._level_shape(level)
         return contents.reshape(-1)[start : start + math.prod(shape)].reshape(shape)
 
-    def _settle(self, shape: str, is_layered: bool, kind: str, preferred: Format | None = None) -> None:
+    def _settle(self, shape: str, is_layered: bool, kind: str, preferred: TexelFormat | None = None) -> None:
         """For a user that sees it as `shape`, and its texels as numbers of `kind`."""
         if self._geometry:
             return
@@ -195,7 +195,7 @@ class Image(Texture):
 
 
 @dataclass(frozen=True)
-class TexturePart(Part):
+class TexturePart(BufferPart):
     """One layer of a texture, or one mip level, or both. None stands for all."""
 
     _root: Texture
@@ -254,7 +254,7 @@ def wanted_shape(shape: str, is_layered: bool) -> str:
     return f"({axes}) or ({axes}, channels), with 1 to 4 channels"
 
 
-def _fits(shape: tuple[int, ...], axes: tuple[str, ...], texel: Format | None) -> bool:
+def _fits(shape: tuple[int, ...], axes: tuple[str, ...], texel: TexelFormat | None) -> bool:
     most = texel.numbers if texel and texel.is_compressed else 4
     if len(shape) - len(axes) not in (0, 1) or math.prod(shape[len(axes) :]) > most:
         return False
@@ -263,13 +263,13 @@ def _fits(shape: tuple[int, ...], axes: tuple[str, ...], texel: Format | None) -
     return len(sides) < 2 and all(length == 6 for axis, length in lengths if axis == "6")
 
 
-def _usual_dtype(texel: Format) -> np.dtype[Any]:
+def _usual_dtype(texel: TexelFormat) -> np.dtype[Any]:
     if texel.has_stencil:
         return DEPTH_AND_STENCIL
     return np.dtype(np.float32) if takes_floats(texel) and (texel.is_depth or "PACK" in texel.name) else texel.dtype
 
 
-def _chosen_format(dtype: np.dtype[Any], channels: int, kind: str) -> Format:
+def _chosen_format(dtype: np.dtype[Any], channels: int, kind: str) -> TexelFormat:
     # Few devices take three channels, so alpha is added on the way there.
     if texel := natural_format(dtype, channels + (channels == 3), kind):
         return texel
@@ -277,7 +277,7 @@ def _chosen_format(dtype: np.dtype[Any], channels: int, kind: str) -> Format:
     raise ShaderError(f"its dtype is {dtype}, and the shader takes {fitting}")
 
 
-def _holds(texel: Format, dtype: np.dtype[Any], numbers: int) -> bool:
+def _holds(texel: TexelFormat, dtype: np.dtype[Any], numbers: int) -> bool:
     if texel.has_stencil:
         return dtype == DEPTH_AND_STENCIL and numbers == 1
     if dtype != texel.dtype and not (dtype.kind == "f" and takes_floats(texel)):
@@ -286,7 +286,7 @@ def _holds(texel: Format, dtype: np.dtype[Any], numbers: int) -> bool:
     return numbers == wanted or (numbers, wanted) == (3, 4)
 
 
-def _wanted_texels(texel: Format) -> str:
+def _wanted_texels(texel: TexelFormat) -> str:
     if texel.has_stencil:
         return f"a structured array of {DEPTH_AND_STENCIL}"
     if texel.is_compressed:

@@ -17,7 +17,7 @@ from .arguments import Arguments
 from .formats import natural_format
 from .packing import Packing
 from .plan import Attribute, Place
-from .resources import Buffer, Part, Slice, buffer_of, whole
+from .resources import Buffer, BufferPart, BufferSlice, buffer_of, whole
 from .values import about, as_array
 
 #: Vertex attributes are matched as blocks of a set that no shader has.
@@ -76,7 +76,7 @@ def _feed(varying: Varying, value: Any, arguments: Arguments, per_instance: bool
     if is_idle:
         # Vulkan wants data even for an input that is never read, so all vertices share one zero.
         value = np.zeros(own.closed(1).shape, own.dtype)
-    if isinstance(value, Buffer | Part):
+    if isinstance(value, Buffer | BufferPart):
         part = whole(value)
     else:
         part = whole(buffer_of(as_array(value, [own], convert_arrays=False), restarts=True))
@@ -109,7 +109,7 @@ def _field(varying: Varying, dtype: np.dtype[Any], path: tuple[str, ...]) -> Fie
     return Field(path, dtype, 0, (OPEN, *shape), strides)
 
 
-def _plain_field(part: Slice, dense: Field) -> Field:
+def _plain_field(part: BufferSlice, dense: Field) -> Field:
     """A compute shader may already have padded the vectors."""
     padded = part._root._packing.fields if part._root._packing else ()
     if len(padded) == 1 and padded[0].shape[1:] == dense.shape[1:] and part.dtype == part._root.dtype:
@@ -119,7 +119,7 @@ def _plain_field(part: Slice, dense: Field) -> Field:
     return replace(dense, offset=offset, shape=(size // dense.strides[0], *dense.shape[1:]))
 
 
-def _member_field(part: Slice, varying: Varying) -> Field:
+def _member_field(part: BufferSlice, varying: Varying) -> Field:
     root, member = part._root, part._stand_in
     wanted = _field(varying, member.dtype, ()).shape[1:]
     if member.shape[len(part.shape) :] != wanted:
@@ -141,10 +141,10 @@ def _member_field(part: Slice, varying: Varying) -> Field:
     return Field((), member.dtype, offset, shape, (part.dtype.itemsize, *_field(varying, member.dtype, ()).strides[1:]))
 
 
-def index_part(indices: Any) -> Slice | None:
+def index_part(indices: Any) -> BufferSlice | None:
     if indices is None:
         return None
-    if not isinstance(indices, Buffer | Part):
+    if not isinstance(indices, Buffer | BufferPart):
         array = np.asarray(indices)
         if array.dtype.kind not in "iu" or not array.size or array.min() < 0 or array.max() >= 1 << 32:
             raise ShaderError("indices= takes whole numbers from 0 up")
@@ -156,7 +156,7 @@ def index_part(indices: Any) -> Slice | None:
     return part
 
 
-def vertex_count(fed: Collection[Feed], indices: Slice | None, vertices: int | None, instances: int) -> int:
+def vertex_count(fed: Collection[Feed], indices: BufferSlice | None, vertices: int | None, instances: int) -> int:
     """By default all the indices, or else all the vertices that there are inputs for, or else one triangle."""
     fed = [feed for feed in fed if feed.length]
     per_vertex = [feed.length for feed in fed if not feed.attributes[0].per_instance]

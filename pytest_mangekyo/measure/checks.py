@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from .extent import is_checked_whole
-from .statements import Place, Stack, is_asserted, is_asserted_equal, may_be_false, sources_of, stack
+from .statements import SourceLine, Stack, is_asserted, is_asserted_equal, may_be_false, sources_of, stack
 
 
 class Region(NamedTuple):
@@ -69,7 +69,7 @@ class Checks:
         self.seen: dict[Seen, None] = {}
         self._arrays: dict[int, tuple[weakref.ref[np.ndarray], Seen]] = {}
         #: What each line last read, with the function that it had called to do so.
-        self._by_place: dict[Place, dict[Seen, Any]] = {}
+        self._by_place: dict[SourceLine, dict[Seen, Any]] = {}
         self._failures: list[_Failure] = []
         _live.add(self)
 

@@ -20,7 +20,7 @@ _RUNNERS = ("_pytest.", "pluggy.", "hypothesis.")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-class Place(NamedTuple):
+class SourceLine(NamedTuple):
     code: CodeType
     line: int
 
@@ -29,7 +29,7 @@ class Place(NamedTuple):
 
 
 #: The test's own calls that are under way, the innermost first.
-Stack = tuple[Place, ...]
+Stack = tuple[SourceLine, ...]
 
 
 def stack() -> Stack:
@@ -37,7 +37,7 @@ def stack() -> Stack:
     frame: FrameType | None = sys._getframe(1)
     while frame and not (module := str(frame.f_globals.get("__name__"))).startswith(_RUNNERS):
         if not module.startswith(_OURS):
-            places.append(Place(frame.f_code, frame.f_lineno or 0))
+            places.append(SourceLine(frame.f_code, frame.f_lineno or 0))
         frame = frame.f_back
     return tuple(places)
 
@@ -107,9 +107,9 @@ def statements_at(file: str, line: int) -> tuple[list[Statement], list[Statement
 
 
 @functools.lru_cache(1024)
-def sources_of(calls: Stack) -> list[tuple[Place, CodeType | None]]:
+def sources_of(calls: Stack) -> list[tuple[SourceLine, CodeType | None]]:
     """The lines that the running statement's values come from, each with the function that the line has called."""
-    found: list[tuple[Place, CodeType | None]] = []
+    found: list[tuple[SourceLine, CodeType | None]] = []
     callee = None
     for code, line in calls:
         here, others = statements_at(code.co_filename, line)
@@ -117,7 +117,7 @@ def sources_of(calls: Stack) -> list[tuple[Place, CodeType | None]]:
         while more := {one for one in others if one.stored & names and one.node.lineno < line} - feeding:
             feeding |= more
             names.update(*(one.loaded for one in more))
-        found += [(Place(code, number), callee) for one in feeding for number in one.lines]
+        found += [(SourceLine(code, number), callee) for one in feeding for number in one.lines]
         takes = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         # A comprehension or a lambda is part of its caller's statement.
         if not (names.intersection(takes) or code.co_name.startswith("<")):

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 
-from ..backend.protocol import Memory
+from ..backend.protocol import Memory, contents
 from ..errors import GpuError
 from ..job.plan import TRANSFER_BYTES, ImageSpec, Resource
 from ..text import counted
@@ -53,10 +53,10 @@ class Canary:
     def _output(self) -> bytes:
         began = time.perf_counter()
         # Otherwise a device that stopped writing would pass on the bits of the last time.
-        for buffer, contents in self._starts.items():
+        for buffer, start in self._starts.items():
             self._memory.clear(buffer)
-            for offset in range(0, len(contents), TRANSFER_BYTES):
-                self._memory.write(buffer, offset, contents[offset : offset + TRANSFER_BYTES])
+            for offset in range(0, len(start), TRANSFER_BYTES):
+                self._memory.write(buffer, offset, start[offset : offset + TRANSFER_BYTES])
         restored = time.perf_counter()
         self._play()
         self._play_seconds = time.perf_counter() - restored
@@ -65,6 +65,4 @@ class Canary:
         return output
 
     def _read(self, resource: Resource) -> bytes:
-        buffer, size = resource.id, resource.nbytes
-        starts = range(0, size, TRANSFER_BYTES)
-        return b"".join(self._memory.read(buffer, offset, min(TRANSFER_BYTES, size - offset)) for offset in starts)
+        return contents(self._memory, resource.id, resource.nbytes)

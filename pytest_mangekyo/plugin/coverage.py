@@ -51,13 +51,13 @@ class ShaderCoverage:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Any:
-        from ..shader.counting.listing import Listing
+        from ..shader.counting.listing import CoverageListing
 
         result = yield
         option = self._config.option
         if is_worker(self._config) or option.collectonly or option.setuponly or option.setupplan:
             return result
-        listing = Listing(self._all, self._config.rootpath)
+        listing = CoverageListing(self._all, self._config.rootpath)
         self._summary = list(listing.table())
         problems = {"enough": listing.shortfall(self._least) if self._least is not None else None}
         try:

@@ -96,8 +96,8 @@ class Runtime:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._test_folder = item.path.parent
         self._test_name = item.name
-        keeps_none = is_disabled(self._config) or self.scrutiny.rehearsal or self.options.sanitize
-        self.scrutiny.has_scores = uses(item, SCORES) and not keeps_none
+        keeps_none = self.scrutiny.rehearsal or self.options.sanitize
+        self.scrutiny.has_scores = uses(item, SCORES) and not (keeps_none or is_disabled(self._config))
         self._progress.start(item.name)
         if self.options.seconds == math.inf and uses(item, CPU):
             pytest.skip("--gpu-time inf runs until the window is closed, and the CPU has no picture to show")

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import IO, Any
 
 from ..errors import explains_itself
+from .hatch import Hatch
 
 __tracebackhide__ = explains_itself
 
@@ -32,9 +33,11 @@ class Child:
 
     def __init__(self, service: str) -> None:
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by kill()
+        self._hatch = Hatch()
         self._process = subprocess.Popen(
             # -P: a numpy.py or queue.py in the user's folder must not shadow the real one.
-            [sys.executable, "-P", "-X", "faulthandler", "-m", f"{__package__}.serve", service],
+            [sys.executable, "-P", "-X", "faulthandler", "-m", f"{__package__}.serve", service, self._hatch.key],
+            pass_fds=self._hatch.descriptors,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._output,
@@ -43,6 +46,7 @@ class Child:
             # Ctrl-C is the parent's to handle.
             start_new_session=True,
         )
+        self._hatch.close_descriptors()
         self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         threading.Thread(target=self._read_replies, args=(self._process.stdout,), daemon=True).start()
 
@@ -55,16 +59,19 @@ class Child:
         return self._output.closed
 
     def call(self, method: str, *args: Any, patience: float, on_note: Callable[[Any], None] | None = None) -> Any:
-        """Returns or raises what the method does. `patience` is the longest silence allowed, in seconds."""
+        """Returns or raises what the method does. `patience` is the longest silence allowed, in seconds.
+
+        One argument may be a memoryview. So may the result, which then lasts only until the next call.
+        """
         try:
-            kind, payload = self._exchange((method, args), patience, on_note)
+            kind, payload = self._exchange((method, tuple(map(self._hatch.put, args))), patience, on_note)
         except BaseException:
             # Interrupted or lost: the next reply could belong to this request.
             self.kill()
             raise
         if kind == "error":
             raise payload
-        return payload
+        return self._hatch.take(payload)
 
     def kill(self) -> None:
         if self.killed:

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import IO, Any
 
 from ..errors import MangekyoError
+from .hatch import Hatch
 
 
 def _read_requests(stream: IO[bytes], requests: "queue.SimpleQueue[tuple[str, Any]]") -> None:
@@ -21,7 +22,7 @@ def _read_requests(stream: IO[bytes], requests: "queue.SimpleQueue[tuple[str, An
         os._exit(0)
 
 
-def serve(service_name: str) -> None:
+def serve(service_name: str, hatch: Hatch) -> None:
     # Drivers and layers print to stdout, so the replies move to a descriptor of their own.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -39,7 +40,7 @@ def serve(service_name: str) -> None:
             if service is None:
                 module, name = service_name.split(":")
                 service = getattr(import_module(module), name)(lambda note: reply("note", note))
-            reply("result", getattr(service, method)(*args))
+            reply("result", hatch.put(getattr(service, method)(*map(hatch.take, args))))
         except MangekyoError as error:
             reply("error", error)
         except Exception:
@@ -47,4 +48,4 @@ def serve(service_name: str) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve(sys.argv[1], Hatch(sys.argv[2]))

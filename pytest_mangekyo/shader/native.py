@@ -15,7 +15,7 @@ from ..errors import ShaderError
 from .counting.sources import with_slang_paths
 from .declared import parameter_names
 from .recipe import Compiled
-from .repairs import tidied_slang_output
+from .repairs import for_slang, tidied_slang_output
 from .source import read_bytes, read_text
 
 _SLANG_LANGUAGE_2025 = 2025
@@ -119,7 +119,7 @@ class _FileSystem:
             if path.suffix == ".slang-module":
                 content = read_bytes(path)
             else:
-                content = f"{self._texts[path] if path in self._texts else read_text(path)}\n".encode()
+                content = f"{for_slang(self._texts[path] if path in self._texts else read_text(path))}\n".encode()
         except ShaderError:
             return _E_NOT_FOUND
         self.loaded[path] = content

@@ -1,9 +1,19 @@
-"""Mends what Slang is known to get wrong in its SPIR-V."""
+"""Mends what Slang is known to get wrong, in HLSL that DXC takes and in its own SPIR-V."""
 
+import re
 from collections.abc import Collection
 
 from .khronos import Capability, SourceLanguage
 from .spirv import Decoration, Instruction, Module, Op, words_of
+
+_BUILT_IN = re.compile(r'\[\[\s*vk::builtin\s*\(\s*"(PointSize|DrawIndex)"\s*\)\s*\]\]([^;:(){}]*:[ \t]*)\w+')
+_NO_KERNEL = re.compile(r"\[\s*numthreads\s*\([^()\[\]]*\)\s*\](?=\s*(?:bool|u?int|float|half)[\dx]*\s)")
+
+
+def for_slang(source: str) -> str:
+    """Slang has other words for DXC's built-ins, and crashes on a group size for a function that returns a value."""
+    source = _BUILT_IN.sub(r"\2SV_\1", source)
+    return _NO_KERNEL.sub(lambda found: "\n" * found[0].count("\n"), source)
 
 
 def needs_newer_spirv(module: Module) -> bool:

@@ -1,8 +1,10 @@
-"""What `backend/protocol.py` promises, check by check. They run in a child, as a back end must."""
+"""What `backend/protocol.py` promises, check by check. They run in a child, as a back end must.
 
+Like a device's process, they do without numpy.
+"""
+
+import random
 from contextlib import ExitStack
-
-import numpy as np
 
 from pytest_mangekyo import backend as backends
 from pytest_mangekyo.backend.watchdog import Watchdog
@@ -54,9 +56,9 @@ class Rig:
         submission.submit()
         return submission.wait()
 
-    def read(self, name, dtype=np.uint32):
+    def read(self, name, code="I"):
         resource = self.plan.resources[name]
-        return np.frombuffer(self.backend.memory.read(resource.id, 0, resource.nbytes), dtype)
+        return memoryview(bytes(self.backend.memory.read(resource.id, 0, resource.nbytes))).cast(code)
 
 
 def check(job):
@@ -66,13 +68,13 @@ def check(job):
 
 @check("counting")
 def memory_keeps_what_is_written_until_it_is_cleared(rig):
-    memory, data = rig.backend.memory, np.random.default_rng(0).bytes(TRANSFER_BYTES)
+    memory, data = rig.backend.memory, random.Random(0).randbytes(TRANSFER_BYTES)
     for on_host in (False, True):
         memory.add(BufferSpec(-1, "odd", TRANSFER_BYTES + 7, on_host))
         memory.clear(-1)
         memory.write(-1, 4, data)
         assert memory.read(-1, 4, len(data)) == data
-        assert memory.read(-1, 0, 4) + memory.read(-1, len(data) + 4, 3) == bytes(7)
+        assert bytes(memory.read(-1, 0, 4)) + memory.read(-1, len(data) + 4, 3) == bytes(7)
         memory.clear(-1)
         assert not any(memory.read(-1, TRANSFER_BYTES - 8, 15))
         assert memory.free_bytes(on_host) > 0
@@ -93,9 +95,8 @@ def too_much_memory_is_an_error_that_says_so(rig):
 @check("counting")
 def a_piece_runs_its_box_of_groups_alone(rig):
     rig.play(Piece(0, (1, 0, 1), (2, 1, 1)))
-    expected = np.zeros((*GROUPS[::-1], GROUP_SIZE), np.uint32)
-    expected[1, 0, 1:3] = 1
-    assert rig.read("counts").tolist() == expected.ravel().tolist()
+    first = (GROUPS[0] * GROUPS[1] + 1) * GROUP_SIZE
+    assert [place for place, count in enumerate(rig.read("counts")) if count] == [*range(first, first + 2 * GROUP_SIZE)]
 
 
 @check("counting")
@@ -131,13 +132,29 @@ def a_copy_moves_its_range_of_blocks(rig):
     source = rig.plan.resources["source"]
     rig.backend.memory.write(source.id, 0, bytes([7]) * source.nbytes)
     rig.play(Piece(0, (1, 0, 0), (2, 1, 1)))
-    assert rig.read("target", np.uint8).tobytes() == bytes(1 << 20) + bytes([7]) * (source.nbytes - (1 << 20))
+    assert rig.read("target", "B").tobytes() == bytes(1 << 20) + bytes([7]) * (source.nbytes - (1 << 20))
 
 
 @check("drawing")
 def a_draw_fills_its_band_of_rows_and_an_image_can_be_cleared(rig):
     rig.play(Piece(0, (1, 0, 0), (2, 1, 1)))
     rows = [[[x, y, 9, 255] if y in (1, 2) else [0] * 4 for x in range(5)] for y in range(4)]
-    assert rig.read("image", np.uint8).reshape(4, 5, 4).tolist() == rows
+    assert rig.read("image", "B").cast("B", (4, 5, 4)).tolist() == rows
     rig.backend.memory.clear(rig.plan.resources["image"].id)
-    assert not rig.read("image", np.uint8).any()
+    assert not any(rig.read("image", "B"))
+
+
+@check("sampling")
+def an_image_keeps_its_levels_and_layers_and_a_shader_samples_them(rig):
+    source = rig.plan.resources["source"]
+    # Two layers of 2 x 2 bytes, and then two of one.
+    rig.backend.memory.write(source.id, 0, bytes([0, 40, 80, 120, 1, 2, 3, 4, 200, 250]))
+    rig.play(rig.whole(0))
+    assert rig.read("source", "B").tolist() == [0, 40, 80, 120, 1, 2, 3, 4, 200, 250]
+    assert rig.read("target").tolist() == [60, 250]
+
+
+@check("addressing")
+def a_shader_reaches_a_buffer_by_its_address(rig):
+    rig.play(rig.whole(0))
+    assert rig.read("cells").tolist() == [0, 0, 0, 0, 7, 0, 0, 0]

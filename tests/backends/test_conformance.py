@@ -34,7 +34,24 @@ def jobs(gpu, glsl, write):
     def drawing():
         return gpu.draw(write(COVER, ".vert"), write(PAINT, ".frag"), size=(5, 4))
 
-    return {make.__name__: make for make in (counting, copying, drawing)}
+    def sampling():
+        declared = (
+            "layout(binding = 0) uniform sampler2DArray source; layout(binding = 1, r32ui) uniform uimage1D target;"
+        )
+        body = "imageStore(target, int(i), uvec4(round(255 * textureLod(source, vec3(0.5, 0.5, i), i))));"
+        source = gpu.texture((2, 2, 2), np.uint8, mips=True)
+        return gpu.job(
+            glsl(declared, body, "local_size_x = 2"), threads=2, source=source, target=np.zeros(2, np.uint32)
+        )
+
+    def addressing():
+        declared = (
+            "#extension GL_EXT_buffer_reference : require\nlayout(buffer_reference) buffer Cells { uint own[]; };"
+            "layout(push_constant) uniform P { Cells cells; };"
+        )
+        return gpu.job(glsl(declared, "cells.own[0] = 7;"), threads=1, cells=gpu.buffer(8, np.uint32)[4:])
+
+    return {make.__name__: make for make in (counting, copying, drawing, sampling, addressing)}
 
 
 @pytest.fixture

@@ -182,7 +182,7 @@ def test_counters_carry_past_32_bits(counting, glsl, monkeypatch):
     (meter,), memory = meters, executor.connection.session.backend.memory
     memory.write(meter.holder._id, 0, np.array([near_full, near_full], "<u8").tobytes())
     executor.connection.session.run(steps, 1)
-    found = counters.totals(memory.read(meter.holder._id, 0, meter.shader.counter_bytes), 3)
+    found = counters.totals(bytes(memory.read(meter.holder._id, 0, meter.shader.counter_bytes)), 3)
     counted_module.counted_shader.cache_clear()
     assert found == [near_full + 64, near_full + 64 * (near_full + 6), 64]
 

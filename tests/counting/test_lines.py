@@ -40,7 +40,8 @@ def written(statements, numbers, in_loop=False):
     for kind, *bodies in statements:
         n = next(numbers)
         test = f"(i * {2 * n + 1}u + {'turn' if in_loop else n}) % {2 + n % 5}u == 0u"
-        first, second = (list(written(body, numbers, in_loop or kind in ("for", "do"))) for body in bodies or ((), ()))
+        looping = (in_loop or kind in ("for", "do"), in_loop or kind == "do")
+        first, second = (list(written(*one)) for one in zip(bodies or ((), ()), [numbers] * 2, looping, strict=True))
         if kind in ("hit", "call"):
             yield "HIT" if kind == "hit" else "helper(i);"
         elif not bodies:

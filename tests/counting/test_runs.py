@@ -44,7 +44,7 @@ def test_unread(gpu, score):
     score(saxpy(gpu))
 
 def test_python(cpu, score):
-    assert score(cpu.job(lambda: 1).time(0)).value == 1
+    assert score(cpu.job(lambda: 1).time(0)).returned == 1
 """
 
 

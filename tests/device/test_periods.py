@@ -51,6 +51,7 @@ def test_less_than_a_period_is_a_preview(tick, score, monkeypatch, period, reaso
     monkeypatch.setattr(score._pending, "_why_preview", lambda: None)
     timed = score(tick(), period=period)
     extra = stored(score._pending.records.pop(""))
+    score._pending._measurements.clear()
     assert timed.c[0] == timed.frames
     assert extra["preview_reason"] == (reason and f"{reason}: {extra['frames']:,} of 1,000,000,000 frames")
     assert (extra["frames"] % period == 0) == (reason is None)

@@ -62,4 +62,5 @@ def test_shares_reviews_and_impossible_scores(project, best):
     assert [node.get("value") for node in ElementTree.parse(project.path / "j.xml").iter("property")] == reasons
     first, second = ResultsFile(project.path / "r.json").read().records
     assert (first.curves, first.config["knee"], first.config["limitShare"]) == ({"read": [(1, 9), (2, 5)]}, "3", "0.9")
-    assert (first.review, second.review) == ([], reasons)
+    # In results.json a semicolon parts one reason from the next.
+    assert (first.review, second.review) == ([], [reasons[0], "odd, very"])

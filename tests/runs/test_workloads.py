@@ -60,7 +60,11 @@ def test_a_formal_run_autosaves_and_a_quick_one_does_not(project, best, short_co
     result = project.run("-m", "formal", "--benchmark-group-by=param:gpu")
     result.stdout.fnmatch_lines([f"*benchmark 'gpu={best}': 2 tests*"])
     result.stdout.re_match_lines(
-        ["axpy_v1", r" +case +device +score +noise +kind", rf" +n=128 +{best} +[\d.,]+ GB/s +[\d.]+% +formal$"]
+        [
+            "axpy_v1",
+            r" +case +device +score +noise +proof +kind",
+            rf" +n=128 +{best} +[\d.,]+ GB/s +[\d.]+% +compared +formal$",
+        ]
     )
     (saved,) = project.saved()
     rows = project.scores(saved)

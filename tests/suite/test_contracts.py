@@ -134,12 +134,12 @@ def test_a_workload_runs_only_shaders_of_its_pin(gpu, tmp_path, monkeypatch, con
             raise Built
         return job
 
-    def spirv(self, path, *arguments):
-        loaded.add(path.resolve().with_suffix(""))
-        return load(self, path, *arguments)
+    def compiled(self, recipe, *arguments):
+        loaded.add(recipe.path.with_suffix(""))
+        return load(self, recipe, *arguments)
 
-    loaded, load = set(), Compiler.spirv
-    monkeypatch.setattr(Compiler, "spirv", spirv)
+    loaded, load = set(), Compiler.compiled
+    monkeypatch.setattr(Compiler, "compiled", compiled)
     test, mark = shipped_workloads()[contract]
     pair = types.SimpleNamespace(info=gpu.info, share=lambda mode, make: make(gpu))
     fixtures = dict(gpu=gpu, gpu_pair=pair, score=score, gpu_artifacts=tmp_path, tmp_path=tmp_path)

@@ -56,8 +56,8 @@ def test_only_the_formats_know_what_a_stored_score_looks_like():
 
 def test_the_core_knows_no_shipped_workload():
     names = r"\"(stream|gpu_burn|membw|nbody|cinematic_liquid)(_v\d\w*)?\""
-    # `cpu.membw` is a public method.
-    assert files_with(names, "legacy/") == ["plugin/api/cpu.py"]
+    # `cpu.membw` is a public method, and a check takes the scores of a stored formal run as its baseline.
+    assert files_with(names, "legacy/") == ["plugin/api/cpu.py", "qualify/measures.py"]
 
 
 def test_a_devices_process_loads_no_numpy():

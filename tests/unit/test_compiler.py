@@ -121,7 +121,7 @@ def test_a_slang_import_is_followed(tmp_path, compiler):
 
 
 def test_glsl_includes_in_comments_dead_branches_and_cycles(tmp_path, compiler):
-    size = '#ifndef SIZE\n#define SIZE 8\n#include "size.h"\n#else\n#include "no.h"\n#endif\n/*\n#include "no.h"\n*/'
+    size = '#ifndef SIZE\n#define SIZE 8\n#include "size.h"\n#elif 0\n#include "no.h"\n#endif\n/*\n#include "no.h"\n*/'
     assert group_size(compiler.spirv(project(tmp_path, ".comp", size=size))) == 8
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from ...job.formats import FORMATS
-from ...job.plan import BLEND_OPERATIONS, COMPARISONS, FACTORS, STENCIL_ACTIONS, Blend, Draw, Stencil, Target
+from ...job.plan import BLEND_OPERATIONS, COMPARISONS, FACTORS, STENCIL_ACTIONS, Attachment, Blend, Draw, Stencil
 from .api import create, ffi, vk
 from .images import GENERAL
 from .logical import LogicalDevice
@@ -26,14 +26,14 @@ _FRONTS = {"ccw": vk.VK_FRONT_FACE_COUNTER_CLOCKWISE, "cw": vk.VK_FRONT_FACE_CLO
 _ALL_CHANNELS, _UNUSED = 0xF, 0xFFFFFFFF
 
 
-def attachments(draw: Draw) -> list[Target]:
+def attachments(draw: Draw) -> list[Attachment]:
     """The colours, the depth, and then the input attachments."""
     return [*filter(None, (*draw.colours, draw.depth)), *_inputs(draw).values()]
 
 
-def _inputs(draw: Draw) -> dict[int, Target]:
+def _inputs(draw: Draw) -> dict[int, Attachment]:
     views = [(one, one.view) for one in draw.bindings if one.kind == "attachment" and one.view]
-    return {view.attachment + one.element: Target(one.resource, view, None) for one, view in views}
+    return {view.attachment + one.element: Attachment(one.resource, view, None) for one, view in views}
 
 
 def render_pass(device: LogicalDevice, owner: ExitStack, draw: Draw, input_samples: Sequence[int]) -> Any:
@@ -115,7 +115,7 @@ def graphics_pipeline(device: LogicalDevice, draw: Draw, stages: Sequence[Any], 
     return create("vkCreateGraphicsPipelines", "VkPipeline", device.handle, None, 1, info, None)
 
 
-def _blend(target: Target | None) -> tuple[int, ...]:
+def _blend(target: Attachment | None) -> tuple[int, ...]:
     mask = _ALL_CHANNELS * bool(target and target.is_written)
     if not (target and target.blend):
         return (0, *[0] * 6, mask)

@@ -35,7 +35,7 @@ class VulkanMemory:
         self._owner = ExitStack()
         self._largest = min(device.physical.info.memory_bytes, device.physical.info.limits.allocation_bytes)
         self._staging, address = device.mapped_buffer(self._owner, TRANSFER_BYTES)
-        self._mapped = ffi.buffer(address, TRANSFER_BYTES)
+        self._mapped = memoryview(ffi.buffer(address, TRANSFER_BYTES))
 
     def __len__(self) -> int:
         return len(self._buffers)
@@ -107,7 +107,7 @@ class VulkanMemory:
         if image:
             execute(self._device, "clearing an image", lambda commands: image.record_fill(commands, handle))
 
-    def write(self, resource: int, offset: int, data: bytes) -> None:
+    def write(self, resource: int, offset: int, data: bytes | memoryview) -> None:
         self._mapped[: len(data)] = data
         image, handle = self._images.get(resource), self._way_through(resource)
         region = vk.VkBufferCopy(dstOffset=offset, size=len(data))
@@ -121,7 +121,7 @@ class VulkanMemory:
 
         execute(self._device, "an upload", record)
 
-    def read(self, resource: int, offset: int, nbytes: int) -> bytes:
+    def read(self, resource: int, offset: int, nbytes: int) -> memoryview:
         image, handle = self._images.get(resource), self._way_through(resource)
         region = vk.VkBufferCopy(srcOffset=offset, size=nbytes)
 
@@ -134,7 +134,7 @@ class VulkanMemory:
             BEFORE_HOST_READ.record(commands)
 
         execute(self._device, "a download", record)
-        return bytes(self._mapped[:nbytes])
+        return self._mapped[:nbytes]
 
     def _way_through(self, resource: int) -> Any:
         """An image that fits the staging buffer needs no other."""

@@ -163,6 +163,11 @@ class PhysicalDevice:
         for name, _ in ffi.typeof(self.features.features).fields:
             if name not in _CORE_FEATURES:
                 setattr(self.features.features, name, False)
+        for struct in (features.struct for features in self._feature_structs):
+            if hasattr(struct, "bufferDeviceAddress"):
+                # RenderDoc asks for replayable addresses wherever there are any. Nothing else needs those.
+                struct.bufferDeviceAddress &= struct.bufferDeviceAddressCaptureReplay or not instance.renderdoc
+                struct.bufferDeviceAddressCaptureReplay = struct.bufferDeviceAddressMultiDevice = False
         self.info = self._describe(properties)
         if "cooperativeMatrix" in self.info.features:
             self.info = replace(self.info, matrices=matrix_shapes(instance, handle))

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from ...job.formats import FORMATS
-from ...job.plan import COPY_BLOCK_BYTES, Copy, Dispatch, Draw, Place, Target, Triple, addresses, exchanged
+from ...job.plan import COPY_BLOCK_BYTES, Attachment, Copy, Dispatch, Draw, Place, Triple, addresses, exchanged
 from .api import call, ffi, lib, vk
 from .descriptors import descriptor_sets
 from .graphics import attachments
@@ -126,7 +126,7 @@ def _within(band: _Rectangle, scissor: tuple[int, ...] | None) -> _Rectangle:
     return (left, top), (right - left, max(0, bottom - top))
 
 
-def _clear_value(target: Target) -> dict[str, Any]:
+def _clear_value(target: Attachment) -> dict[str, Any]:
     texel, values = FORMATS[target.view.format], list(target.clear or ())
     if texel.is_depth:
         return {"depthStencil": values}

@@ -17,7 +17,7 @@ from ...job.grids import Groups, groups_of
 from ...job.job import Job
 from ...job.passes import copy_pass, make_pass
 from ...job.plan import Sampler
-from ...job.resources import Buffer, DataBuffer, Part, buffer_of, zeroed_buffer
+from ...job.resources import Buffer, BufferPart, DataBuffer, buffer_of, zeroed_buffer
 from ...job.sampling import checked_sampler, chosen
 from ...job.shaders import Shader
 from ...job.textures import Image, Texture
@@ -56,6 +56,7 @@ class Gpu:
         """
         own = self._as_shader(shader, entry, defines)
         step = make_pass(own._name, own._compiled("compute"), own._entry, threads, arguments, self.info)
+        self._executor.covering.learn(own, "compute")
         return Job(self._executor, (step,))
 
     @skips_on_a_lack
@@ -88,7 +89,10 @@ class Gpu:
         stages = self._stages(vertex, fragment, entry, defines)
         codes = {kind: (shader._compiled(kind), shader._entry) for kind, shader in stages.items()}
         name = ", ".join(dict.fromkeys(shader._name for shader in stages.values()))
-        return Job(self._executor, (draw_pass(name, codes, options, arguments, self.info),))
+        step = draw_pass(name, codes, options, arguments, self.info)
+        for kind, shader in stages.items():
+            self._executor.covering.learn(shader, kind)
+        return Job(self._executor, (step,))
 
     def shader(
         self,
@@ -134,7 +138,7 @@ class Gpu:
         shader._name = Path(path or "text").name
         return shader
 
-    def groups(self, x: int | Buffer | Part, y: int = 1, z: int = 1) -> Groups:
+    def groups(self, x: int | Buffer | BufferPart, y: int = 1, z: int = 1) -> Groups:
         """For `threads=`: counts of workgroups, or a buffer of three uint32 from which the device reads them."""
         return groups_of(x, y, z)
 
@@ -176,7 +180,7 @@ class Gpu:
         return Image(size, dtype)
 
     @skips_on_a_lack
-    def copy(self, source: Buffer | Part, target: Buffer | Part, *, queue: str = "general") -> Job:
+    def copy(self, source: Buffer | BufferPart, target: Buffer | BufferPart, *, queue: str = "general") -> Job:
         """A job in which the driver copies one buffer, or a slice of one, to another, on one of `info.queues`."""
         return Job(self._executor, (copy_pass(source, target, queue, self.info),))
 

@@ -17,7 +17,7 @@ from ...shader.compiler import Compiler
 from ...shader.recipe import parsed_macros
 from ...terminal import path_argument, show, warn
 from ...text import counted, printable
-from .starter import IMPORTS, Entry, starter
+from .starter import IMPORTS, ShaderEntry, starter
 from .survey import included_names, shader_files, surveyed
 
 _LINES_OF_A_CAUSE = 4
@@ -102,12 +102,12 @@ def _describe(compiler: Compiler, paths: Sequence[Path]) -> int:
     return status
 
 
-def _runs(compiler: Compiler, path: Path, stages: Sequence[ShaderStage]) -> Iterator[list[Entry]]:
+def _runs(compiler: Compiler, path: Path, stages: Sequence[ShaderStage]) -> Iterator[list[ShaderEntry]]:
     """The entry points of each job. A draw's other shader is looked for in the file, and then beside it."""
     own = _entries(path, stages)
     other = path.with_name(re.sub(r"\.(vert|frag)\b", lambda found: _OTHER[found[1]], path.name))
     beside = _entries(other, surveyed(compiler, other).stages) if other != path and other.is_file() else []
-    paired: list[Entry] = []
+    paired: list[ShaderEntry] = []
     for entry in sorted(own, key=lambda entry: entry.stage.kind != "fragment"):
         if entry not in paired:
             pairs = ([entry, one] if entry.stage.kind == "vertex" else [one, entry] for one in own + beside)
@@ -115,12 +115,12 @@ def _runs(compiler: Compiler, path: Path, stages: Sequence[ShaderStage]) -> Iter
             yield run
 
 
-def _entries(path: Path, stages: Sequence[ShaderStage]) -> list[Entry]:
+def _entries(path: Path, stages: Sequence[ShaderStage]) -> list[ShaderEntry]:
     kinds = Counter(stage.kind for stage in stages)
-    return [Entry(path.as_posix(), stage, kinds[stage.kind] > 1) for stage in stages]
+    return [ShaderEntry(path.as_posix(), stage, kinds[stage.kind] > 1) for stage in stages]
 
 
-def _fit(pair: Sequence[Entry]) -> bool:
+def _fit(pair: Sequence[ShaderEntry]) -> bool:
     vertex, fragment = (entry.stage for entry in pair)
     with suppress(ShaderError):
         if (vertex.kind, fragment.kind) == ("vertex", "fragment"):

@@ -69,7 +69,7 @@ def _leaf(field: Field, is_constant: bool, depth: int) -> str:
         for length in reversed(field.shape):
             value = f"[{value}] * {_shape([length])}"
         return value
-    if field.through and (field.dtype, field.shape) in ((np.uint64, ()), (np.uint32, (2,))):
+    if field.through and field.type_text in ("uint64", "uint32[2]"):
         return "gpu.buffer(64 * n, np.uint32)"
     if not is_constant:
         return f"np.zeros({_shape(field.shape)}, {_type(field.dtype)})"

@@ -22,7 +22,7 @@ _VERTICES = 3
 _VECTORS = {"f": ("float", "vec"), "i": ("int", "ivec"), "u": ("uint", "uvec")}
 
 
-class Entry(NamedTuple):
+class ShaderEntry(NamedTuple):
     #: As the test spells it.
     path: str
     stage: ShaderStage
@@ -42,7 +42,7 @@ def arguments_of(stages: Sequence[ShaderStage]) -> tuple[int, list[Block], dict[
     return count, blocks, examples(blocks, reserved)
 
 
-def starter(name: str, entries: Sequence[Entry]) -> Iterator[str]:
+def starter(name: str, entries: Sequence[ShaderEntry]) -> Iterator[str]:
     """For a compute shader, for a vertex and a fragment shader, or for one of those two."""
     count, blocks, values = arguments_of([entry.stage for entry in entries])
     first = entries[0].stage

@@ -14,7 +14,7 @@ from .costs import Costs
 from .flow import Flow
 from .lines import Position, positions
 from .steadiness import may_vary, waiting_at
-from .tallies import Probe, Visits, probes_for, visits
+from .tallies import Tally, Visits, probes_for, visits
 
 _MODELS = {"vertex": ExecutionModel.Vertex, "fragment": ExecutionModel.Fragment, "compute": ExecutionModel.GLCompute}
 #: These hold paths, which differ from one checkout to another.
@@ -41,7 +41,7 @@ class CountedShader:
             if key[0] != self._code:
                 flow = Flow(Module(key[0]), flow.entry.function)
                 same = dict(zip(self.flow.blocks, flow.blocks, strict=True))
-                probes = [Probe(same[block], target and same[target]) for block, target in probes]
+                probes = [Tally(same[block], target and same[target]) for block, target in probes]
             self._instrumented[key] = counters.instrumented(flow, self._entry_point(flow.module), probes, binding)
         return self._instrumented[key]
 

@@ -13,7 +13,7 @@ from ..khronos import ExecutionModel
 from ..probes.editor import Editor
 from ..spirv import BuiltIn, Decoration, Instruction, Op, Storage, text
 from .flow import DISCARDS, MERGES, Flow
-from .tallies import Probe
+from .tallies import Tally
 
 #: Copies of the counters. Neighbouring groups and tiles add to different ones, so that they seldom wait for each other.
 _STRIPES = 64
@@ -34,13 +34,13 @@ def totals(memory: bytes, probes: int) -> list[int]:
     return np.frombuffer(memory, "<u8").reshape(_STRIPES, -1)[:, :probes].sum(0, dtype=object).tolist()
 
 
-def instrumented(flow: Flow, entry_point: tuple[int, ...], probes: Sequence[Probe], binding: int) -> bytes:
+def instrumented(flow: Flow, entry_point: tuple[int, ...], probes: Sequence[Tally], binding: int) -> bytes:
     """With the counters at `binding` of set 0. Of the entry points, only the one with these operands is kept."""
     return _Instrumenter(flow, entry_point, probes, binding).code()
 
 
 class _Instrumenter:
-    def __init__(self, flow: Flow, entry_point: tuple[int, ...], probes: Sequence[Probe], binding: int) -> None:
+    def __init__(self, flow: Flow, entry_point: tuple[int, ...], probes: Sequence[Tally], binding: int) -> None:
         self._flow, self._entry_point, self._probes = flow, entry_point, probes
         self._editor = editor = Editor(flow.module)
         self._zero, self._one = editor.number(0), editor.number(1)
@@ -78,7 +78,7 @@ class _Instrumenter:
         editor.keep_entry_point(self._entry_point, start)
         return editor.code()
 
-    def _count(self, probe: Probe, words: Sequence[int]) -> None:
+    def _count(self, probe: Tally, words: Sequence[int]) -> None:
         step = self._as_number(self._goes_to(probe)) if probe.target else self._one
         low = self._uint(Op.IAdd, self._uint(Op.Load, words[0]), step)
         self._editor.add(Op.Store, words[0], low)
@@ -86,7 +86,7 @@ class _Instrumenter:
             carry = self._as_number(self._bool(Op.ULessThan, low, step))
             self._editor.add(Op.Store, high, self._uint(Op.IAdd, self._uint(Op.Load, high), carry))
 
-    def _goes_to(self, probe: Probe) -> int:
+    def _goes_to(self, probe: Tally) -> int:
         assert probe.target
         op, words = self._flow.code(probe.block)[-1]
         label = probe.target.label

@@ -39,7 +39,7 @@ def _sums(files: Iterable[FileCoverage]) -> _Sums:
     return _Sums(len(lines), lines.count(0), len(arms), arms.count(0))
 
 
-class Listing:
+class CoverageListing:
     def __init__(self, coverage: Coverage, root: Path) -> None:
         """Files below `root` are named from there."""
         root = root.resolve()

@@ -46,8 +46,8 @@ def with_paths_from(code: bytes, shader: Path) -> bytes:
 
 
 def _slang_hash(content: bytes) -> int:
-    """Slang's getStableHashCode64."""
-    return functools.reduce(lambda total, byte: (65599 * total + byte) % (1 << 64), content, 0)
+    """Slang's getStableHashCode64, which takes the bytes as C's char."""
+    return functools.reduce(lambda total, byte: (65599 * total + byte) % (1 << 64), memoryview(content).cast("b"), 0)
 
 
 def _renamed(module: Module, path_of: Callable[[str], Path | None]) -> bytes:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..kernel import WARP
 from ..variant import Register, Variant, bits, element, is_float
+from . import comparisons, conversions, warps  # noqa: F401 - they register their rules, and import the others
 from .formats import FORMATS
 from .rules import RULES, Expected, Operation, Rule, Span
 
