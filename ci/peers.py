@@ -25,7 +25,7 @@ from pytest_mangekyo.units import number_text
 
 GATES = Path(__file__).parents[1] / "gates"
 WORKLOADS = "stream_v1_py1 steps:256 synthpeak nbody deep_zoom membw_v3 matrix_v1 int8_dot shared_memory launch_v1"
-WORKLOADS += " physical_scene"
+WORKLOADS += " physical_scene texture_v1"
 PEAK_TESTS = {"fp32": "single-precision", "fp16": "half-precision", "fp64": "double-precision", "int32": "integer"}
 PICTURE_PASSES = ("clear", "splat", "filter", "sunlight", "march")
 LARGEST_STREAM = 1 << 24
@@ -165,6 +165,9 @@ def rows(score: Score, peers: Peers, device: DeviceInfo) -> Iterator[Row]:
             yield from liquid_rows(score, peers, device)
         case "int8_dot":
             yield against(f"int8_dot ({chosen} chains)", rate, "clpeak", peers.clpeak("int8-dot-product-compute"))
+        case "texture":
+            theirs = peers.cuda("texture", params["format"], params["turns"], params["most_tiles"])
+            yield against(f"texture {params['format']}", in_billions(rate), "CUDA tex2D", theirs, 0.95)
         case "shared_memory":
             yield against("shared_memory", rate, "clpeak", peers.clpeak("local-memory-bandwidth"))
         case "launch" if params["launch"] == "round_trip":

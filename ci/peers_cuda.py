@@ -22,8 +22,8 @@ def use(pci: str | None) -> None:
     cupy.cuda.Device.from_pci_bus_id(pci or "none").use()
 
 
-def seconds(launch: Callable[[], object]) -> float:
-    """For one launch: the median of 40 batches of about 12 ms, as our own rounds are, by CUDA events."""
+def seconds(launch: Callable[[], object], batches: int = 40) -> float:
+    """For one launch: the median of batches of about 12 ms, as our own rounds are, by CUDA events."""
 
     def timed(launches: int) -> float:
         start, end = cupy.cuda.Event(), cupy.cuda.Event()
@@ -36,7 +36,7 @@ def seconds(launch: Callable[[], object]) -> float:
 
     # The first launch compiles.
     launches = max(2, round(0.012 / min(timed(1) for _ in range(3))))
-    return statistics.median(timed(launches) for _ in range(40))
+    return statistics.median(timed(launches) for _ in range(batches))
 
 
 def copy(nbytes: int) -> float:
@@ -85,6 +85,27 @@ def matmul_watts(device: DeviceInfo) -> float | None:
             seconds(product)
     seen = recorder.last(5)
     return seen.watts if seen else None
+
+
+def texture(format: str, turns: int, tiles: int) -> float:
+    """Bilinear samples of texture.cu, with the best of a few block shapes."""
+    cuda, runtime, is_bytes = cupy.cuda.texture, cupy.cuda.runtime, format == "rgba8"
+    kind = runtime.cudaChannelFormatKindUnsigned if is_bytes else runtime.cudaChannelFormatKindFloat
+    array = cuda.CUDAarray(cuda.ChannelFormatDescriptor(*[8 if is_bytes else 16] * 4, kind), 64, 64)
+    values = np.random.default_rng(0).random((64, 64 * 4))
+    array.copy_from((values * 255).astype(np.uint8) if is_bytes else values.astype(np.float16))
+    reading = runtime.cudaReadModeNormalizedFloat if is_bytes else runtime.cudaReadModeElementType
+    wraps = (runtime.cudaAddressModeWrap,) * 2
+    texels = cuda.TextureObject(
+        cuda.ResourceDescriptor(runtime.cudaResourceTypeArray, cuArr=array),
+        cuda.TextureDescriptor(wraps, runtime.cudaFilterModeLinear, reading, normalizedCoords=1),
+    )
+    kernel = cupy.RawKernel((HERE / "texture.cu").read_text(), "sample")
+    # CuPy passes a complex number as the float2 that it is.
+    start, step = np.complex64(0.75 + 1j), np.complex64(1 + 3j)
+    arguments = (texels, cupy.zeros((tiles, 64, 64, 4), cupy.uint32), start, step, np.float32(32), np.uint32(turns))
+    launches = (partial(kernel, (64 // x, 64 // y, tiles), (x, y), arguments) for x, y in ((2, 32), (8, 8), (16, 8)))
+    return tiles * 64 * 64 * turns * 16 / min(seconds(launch, batches=5) for launch in launches) / 1e9
 
 
 def deep_zoom(side: int, iterations: int) -> float:

@@ -37,7 +37,7 @@ class Memory(Protocol):
         """An image is written whole and in order, and takes effect with its last byte."""
 
     def read(self, resource: int, offset: int, nbytes: int) -> memoryview:
-        """They last until the next call. An image is read in order from offset 0, with the mean of each texel's samples."""
+        """They last until the next call. An image is read in order from offset 0, and its samples are averaged."""
 
     def address(self, buffer: int) -> int:
         """Of one that `is_addressed`."""

@@ -51,6 +51,10 @@ class Hatch:
 
 
 def _nameless_file() -> int:
-    with open(os.memfd_create("mangekyo"), "r+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile() as file:
+    with (
+        os.fdopen(os.memfd_create("mangekyo"), "r+b")
+        if hasattr(os, "memfd_create")
+        else tempfile.TemporaryFile() as file
+    ):
         file.truncate(_BYTES)
         return os.dup(file.fileno())

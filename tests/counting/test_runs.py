@@ -152,7 +152,7 @@ def test_coverage_is_merged_over_tests_variants_and_workers(project):
     result.assert_outcomes(passed=5, failed=1)
     result.stdout.re_match_lines(
         [
-            r"shader coverage is 53.33%, below --gpu-cov-fail-under 60",
+            r"shader coverage is 52.17%, below --gpu-cov-fail-under 60",
             r"lib/shared.glsl +4 +2 +2 +1 +50%  3, 6$",
             r"loop.comp +5 +5 +2 +2 +0%  5-9$",
             r"variants.comp +6 +0 +4 +1 +90%  14->15$",

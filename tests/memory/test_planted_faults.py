@@ -12,6 +12,7 @@ from gates.matrix import test_matrix as matrix
 from gates.memory import test_gpu_cache as gpu_cache
 from gates.memory import test_memtest as memtest
 from gates.memory import test_shared_memory as shared_memory
+from gates.memory import test_texture as texture
 
 from ..planting import Fault, faults, five_frames, judge, planted
 
@@ -110,6 +111,20 @@ def test_launch(gpu, plant, edit):
 def test_int8_dot(gpu, plant, edit):
     plant(int8_dot, "SHADER", "matrix/int8_dot.slang", edit)
     judge(edit, lambda: int8_dot.test_int8_dot(gpu, five_frames, turns=2, chains="2", most_groups=1))
+
+
+@pytest.mark.parametrize("format", texture.FORMATS)
+@faults(
+    by="timed.sums ==",
+    a_turn_skipped=("uint turn = 0", "uint turn = path.turns > 1 ? 1 : 0"),
+    stands_still=("place += step;", ""),
+    half_the_rows_idle=("    float2 place", "    if (path.turns > 1 && id.y > 31) return;\n    float2 place"),
+    unfiltered=Fault("Level(place,", "Level((floor(place * SIDE) + 0.5) / SIDE,", by="single.sums[0]"),
+    coarse_weights=Fault("Level(place,", "Level(round(place * SIDE * 4) / SIDE / 4,", by="single.sums[0]"),
+)
+def test_texture(gpu, plant, edit, format):
+    plant(texture, "SHADER", "memory/texture.slang", edit)
+    judge(edit, lambda: texture.test_texture(gpu, five_frames, format, turns=2, most_tiles=1))
 
 
 @faults(

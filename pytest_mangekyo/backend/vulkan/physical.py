@@ -42,6 +42,7 @@ _CORE_FEATURES = (
         for what in ("UniformBuffer", "SampledImage", "StorageBuffer", "StorageImage")
     ),
 )
+_ADDRESSES = ("BufferDeviceAddressFeatures", "VK_KHR_buffer_device_address", (1, 2))
 #: VkPhysicalDevice<name> structs whose every supported feature is turned on, with the extension that brings
 #: each (None is core 1.1) and the Vulkan version that made it core.
 _FEATURE_STRUCTS: tuple[tuple[str, str | None, tuple[int, int] | None], ...] = (
@@ -49,7 +50,7 @@ _FEATURE_STRUCTS: tuple[tuple[str, str | None, tuple[int, int] | None], ...] = (
     ("VariablePointersFeatures", None, (1, 1)),
     ("ShaderDrawParametersFeatures", None, (1, 1)),
     ("MultiviewFeatures", None, (1, 1)),
-    ("BufferDeviceAddressFeatures", "VK_KHR_buffer_device_address", (1, 2)),
+    _ADDRESSES,
     ("DescriptorIndexingFeatures", "VK_EXT_descriptor_indexing", (1, 2)),
     ("FragmentShadingRateFeaturesKHR", "VK_KHR_fragment_shading_rate", None),
     ("FragmentShaderBarycentricFeaturesKHR", "VK_KHR_fragment_shader_barycentric", None),
@@ -155,6 +156,9 @@ class PhysicalDevice:
             self._offered -= {name for name, first in _FIRST_REVISION.items() if revision < first}
 
         usable = [row for row in _FEATURE_STRUCTS if self._has(row[1], row[2])]
+        if instance.renderdoc and not self._has_replayable_addresses():
+            # RenderDoc asks for those wherever addresses are so much as mentioned.
+            usable = [row for row in usable if row != _ADDRESSES]
         wanted = [extension for _, extension, core in usable if not self._has(None, core)] + [*_PLAIN_EXTENSIONS]
         self.extensions = [name for name in dict.fromkeys(wanted) if name in self._offered]
         self._feature_structs = [Features(name) for name, _, _ in usable]
@@ -165,8 +169,7 @@ class PhysicalDevice:
                 setattr(self.features.features, name, False)
         for struct in (features.struct for features in self._feature_structs):
             if hasattr(struct, "bufferDeviceAddress"):
-                # RenderDoc asks for replayable addresses wherever there are any. Nothing else needs those.
-                struct.bufferDeviceAddress &= struct.bufferDeviceAddressCaptureReplay or not instance.renderdoc
+                # Shaders have no use for these, and they may cost.
                 struct.bufferDeviceAddressCaptureReplay = struct.bufferDeviceAddressMultiDevice = False
         self.info = self._describe(properties)
         if "cooperativeMatrix" in self.info.features:
@@ -174,6 +177,11 @@ class PhysicalDevice:
 
     def _has(self, extension: str | None, core: tuple[int, int] | None) -> bool:
         return extension in self._offered or (core is not None and self._version[:2] >= core)
+
+    def _has_replayable_addresses(self) -> bool:
+        features = Features(_ADDRESSES[0])
+        self._filled("Features2", [features.struct] * self._has(*_ADDRESSES[1:]))
+        return bool(features.struct.bufferDeviceAddressCaptureReplay)
 
     def enable(self, extension: str) -> bool:
         """For one that shaders have no use for. False if it is not offered."""

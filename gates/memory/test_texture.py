@@ -1,0 +1,69 @@
+"""texture: the rate of bilinear samples from a texture that fits the first-level cache."""
+
+from typing import Any
+
+import numpy as np
+import pytest
+
+from pytest_mangekyo import Gpu, Job, Score, near
+
+from .. import SHADERS
+from ..sizing import frame_size
+
+SHADER = SHADERS / "memory/texture.spv"
+SIDE, TAPS_A_TURN = 64, 16
+#: The type of a channel, the number that stands for 1, and the format's step below 1.
+FORMATS: dict[str, tuple[Any, int, float]] = {"rgba8": (np.uint8, 255, 1 / 255), "rgba16f": (np.float16, 1, 2**-11)}
+#: In texels. Every sample weighs its four texels by 1, 1, 3 and 3 eighths.
+START, STEP = (0.75, 1.0), (1, 3)
+#: In 255ths or 256ths. Those weights turn such texels into a whole number of levels and a quarter, so a filter may
+#: be off by almost two of them, and the sum may round to nearest or toward zero.
+OFFSET, LEVEL = 2, 8
+
+
+def filtered(texels: np.ndarray, x: float, y: float) -> np.ndarray:
+    """A sample for each texel, at (x, y) from its top left corner."""
+    (left, across), (top, down) = divmod(x - 0.5, 1), divmod(y - 0.5, 1)
+    corner = np.roll(texels.astype(float), (-int(top), -int(left)), (0, 1))
+    rows = (1 - across) * corner + across * np.roll(corner, -1, 1)
+    return np.asarray((1 - down) * rows + down * np.roll(rows, -1, 0))
+
+
+def sampling(gpu: Gpu, texels: np.ndarray, tiles: int, **path: Any) -> Job:
+    sums = gpu.buffer((tiles, SIDE, SIDE, 4), np.uint32)
+    return gpu.job(SHADER, threads=(SIDE, SIDE, tiles), texels=(texels, gpu.sampler(wrap="repeat")), sums=sums, **path)
+
+
+def check_filter(gpu: Gpu, format: str) -> None:
+    """Single samples of any texels, at sixteenths of a texel, which is the least precision that Vulkan allows."""
+    (dtype, one, step), levels = FORMATS[format], 1 << 20
+    texels = (np.random.default_rng(1).random((SIDE, SIDE, 4)) * one).astype(dtype)
+    for x, y in ((1 / 16, 13 / 16), (11 / 16, 6 / 16)):
+        single = sampling(gpu, texels, 1, start=(x, y), step=(0, 0), levels=levels, turns=1, tapsATurn=1).run()
+        # A filter may work in the precision of the format, and so lose a step along each axis.
+        assert single.sums[0] / levels == near(filtered(texels, x, y) / one, atol=2 * step)
+
+
+@pytest.mark.workload(
+    "texture_v1",
+    load="heavy",
+    quick=[dict(format=format, turns=3, most_tiles=2) for format in FORMATS],
+    formal=[dict(format=format, turns=511, most_tiles=512) for format in FORMATS],
+    allowed=dict(format=tuple(FORMATS), turns=range(1, 4096), most_tiles=range(1, 2049)),
+)
+def test_texture(gpu: Gpu, score: Score, format: str, turns: int, most_tiles: int) -> None:
+    check_filter(gpu, format)
+    numbers = OFFSET + 8 * LEVEL * np.random.default_rng(2).integers(0, 4, (SIDE, SIDE, 4))
+    is_bytes = format == "rgba8"
+    texels = numbers.astype(np.uint8) if is_bytes else (numbers / 256).astype(np.float16)
+
+    def job_of(tiles: int) -> Job:
+        return sampling(gpu, texels, tiles, start=START, step=STEP, levels=(256 - is_bytes) / LEVEL, turns=turns)
+
+    tiles, taps = frame_size(gpu, job_of, 1, most_tiles), turns * TAPS_A_TURN
+    timed = score(job_of(tiles), texels=1e9, scale=tiles * SIDE * SIDE * taps / 1e9)
+    # The line closes after as many taps as the texture is wide.
+    visits = np.bincount(np.arange(taps) % SIDE)
+    samples = (filtered(numbers, *np.add(START, np.multiply(STEP, tap))) // LEVEL for tap in range(len(visits)))
+    expected = np.tensordot(visits, list(samples), 1).astype(np.uint32) * np.uint32(timed.frames)
+    assert timed.sums == near(np.broadcast_to(expected, timed.sums.shape), ulp=0)
