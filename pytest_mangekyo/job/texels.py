@@ -54,7 +54,7 @@ def encoded(texel: TexelFormat, values: np.ndarray) -> np.ndarray:
         shared = 0
         if texel.name.startswith("E5"):
             # Half a step is added, so that the largest channel cannot round up past its nine bits.
-            exponent = np.maximum(np.frexp(values.max(1, keepdims=True) * (1024 / 1023) + 2.0**-16)[1], -15)
+            exponent = np.frexp(np.maximum(values.max(1, keepdims=True) * (1024 / 1023), 2.0**-16))[1]
             parts, shared = np.rint(values * 2.0 ** (9 - exponent)), (exponent.astype(np.int64) + 15) << 27
         elif "UFLOAT" in texel.name:
             parts = np.rint(np.abs(values).astype(np.float16).view(np.uint16) / (1 << 15 - bits))
@@ -72,7 +72,7 @@ def encoded(texel: TexelFormat, values: np.ndarray) -> np.ndarray:
 def check_range(texel: TexelFormat, values: np.ndarray) -> None:
     """Rounding is fine, but a value that the format cannot hold would change silently."""
     if "NORM" in texel.name or texel.is_depth:
-        low, high = -1.0 * ("SNORM" in texel.name), 1.0
+        low, high = -1.0 if "SNORM" in texel.name else 0.0, 1.0
     else:
         high = 64512.0 if "UFLOAT" in texel.name else float(np.finfo(texel.dtype).max)
         low, values = (0.0, values) if "UFLOAT" in texel.name else (-high, values[np.isfinite(values)])

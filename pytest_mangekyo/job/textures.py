@@ -118,7 +118,9 @@ class Texture(Buffer):
         """For a user that sees it as `shape`, and its texels as numbers of `kind`."""
         if self._geometry:
             return
-        choices = [axes for axes in AXES[shape][is_layered:] if _fits(self.shape, axes, self._format)]
+        # A texture may have layers for another user, and an array has no other.
+        possible = AXES[shape][is_layered:][: 1 if self._restarts else None]
+        choices = [axes for axes in possible if _fits(self.shape, axes, self._format)]
         if not choices:
             raise ShaderError(f"shape {self.shape} does not fit; it takes {wanted_shape(shape, is_layered)}")
         self._axes = len(choices[0])

@@ -86,7 +86,8 @@ def as_array(
         return record
     if _holds_dicts(value):
         parts = (dict(sorted(part.items())) if isinstance(part, Mapping) else part for part in value)
-        records = [inner(part, fields, f"{path}[{number}]") for number, part in enumerate(parts)]
+        element = [dataclasses.replace(one, shape=one.shape[1:], strides=one.strides[1:]) for one in fields]
+        records = [inner(part, element, f"{path}[{number}]") for number, part in enumerate(parts)]
         if len({(record.dtype, record.shape) for record in records}) > 1:
             raise ShaderError("the dicts in the list do not all have the same members")
         return np.stack(records)

@@ -52,6 +52,9 @@ def compiled_by_slang(
                 arguments += ["-entry", own[0], "-stage", stage]
                 made, files = attempt(arguments, recipe.spirv or (1, 3))
             elif not own and marked and "-entry" not in arguments and stage != ANY_STAGE:
+                if (entry or "main") in (name for _, name in marked):
+                    # Slang would make it an entry point of any stage that it was told to.
+                    return made, files
                 unmarked = unmarked or (made, files)
                 continue
             if not recipe.spirv and needs_newer_spirv(Module(made.code)):
