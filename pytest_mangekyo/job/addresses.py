@@ -90,7 +90,7 @@ class Addresses:
             if not _may_hold_one(field):
                 raise ShaderError(f"it takes {field.type_text}, and a gpu.buffer must be a whole block or an address")
             part = whole(value)
-        elif not field.target or len(field.shape) or isinstance(value, int):
+        elif not field.target or (field.shape and not isinstance(value, Mapping)) or isinstance(value, int):
             return np.zeros((), np.uint64) if value is None and field.dtype == np.uint64 else None
         elif value is None:
             return np.zeros((), np.uint64)

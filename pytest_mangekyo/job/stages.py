@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import ShaderError, explains_itself
 from ..shader.blocks import Block
 from ..shader.capabilities import NEEDS, capability_name
-from ..shader.khronos import Capability
+from ..shader.image_types import FORMATLESS
 from ..shader.rebind import renumbered, retyped
 from ..shader.recipe import Compiled
 from ..shader.reflect import Constant, Interface, entry_points, reflect, specialization_constants
@@ -21,8 +21,6 @@ from .keywords import describe
 from .plan import Program
 
 __tracebackhide__ = explains_itself
-
-_FORMATLESS = (Capability.StorageImageReadWithoutFormat, Capability.StorageImageWriteWithoutFormat)
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def _fitted(
 ) -> Module:
     if formats and (changed := retyped(module, dict(formats))):
         is_alone = len(entry_points(module)) == 1
-        dropped = [(capability,) for capability in _FORMATLESS] if is_alone and not is_formatless else []
+        dropped = [(capability,) for capability in FORMATLESS] if is_alone and not is_formatless else []
         kept = [one for one in changed.instructions if one.op != Op.Capability or one.words not in dropped]
         module = Module(changed.encode(kept, changed.bound))
     elif any(module.image_format(variable) for variable, _ in formats):

@@ -59,16 +59,17 @@ class Artifacts:
 
 
 def _pictures(item: pytest.Item, expected: Any, actual: object) -> list[str]:
-    from ..measure.pictures import is_image, save_comparison
+    from ..measure.pictures import is_image, save_comparison, wrong_layers
 
     values = expected._wrong_values(actual)
-    if values is None or not is_image(values[0]):
+    if values is None or not is_image(values[0]) or not (layers := wrong_layers(values[2])):
         return []
     whole_name = f"{item.path.stem}-{item.nodeid.partition('::')[2]}"
     name = re.sub(r"[^\w.]+", "-", whole_name).strip("-")
     if len(name) > _LONGEST_NAME:
         name = f"{name[:_LONGEST_NAME]}-{hashlib.sha256(whole_name.encode()).hexdigest()[:8]}"
     try:
-        return [f"picture: {path}" for path in save_comparison(folder(item.config) / name, *values)]
+        notes = [f"the pictures show the layers {', '.join(map(str, map(list, layers)))}"] * any(layers)
+        return notes + [f"picture: {path}" for path in save_comparison(folder(item.config) / name, *values)]
     except OSError as error:
         return [f"the pictures could not be saved: {error}"]

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from ..errors import ShaderError
 from .declared import declared_in
+from .image_types import FORMATLESS
 from .recipe import ANY_STAGE, STAGE_SUFFIXES, Compiled, Macros, Recipe, parsed_macros
 from .reflect import entry_points
 from .repairs import needs_newer_spirv
 from .source import definitions, line_directive, read_text, without_comments
-from .spirv import Module
+from .spirv import Module, Op
 
 #: They keep HLSL's four kinds of register apart, and give the keywords binding_100 and binding_200 their numbers.
 _SHIFTS = tuple(word for at, kind in enumerate("btus") for word in (f"-fvk-{kind}-shift", str(100 * at), "all"))
@@ -47,8 +48,7 @@ def compiled_by_slang(
             made, files = attempt(arguments, recipe.spirv or (1, 3))
             marked = entry_points(Module(made.code))
             own = [name for kind, name in marked if kind == stage and entry in (None, name)]
-            if len(own) == 1 and not {kind for kind, _ in marked} <= STAGE_SUFFIXES.keys():
-                # The module would also need all that the stages need which we do not run.
+            if len(own) == 1 and len(marked) > 1 and _asks_too_much(Module(made.code)):
                 arguments += ["-entry", own[0], "-stage", stage]
                 made, files = attempt(arguments, recipe.spirv or (1, 3))
             elif not own and marked and "-entry" not in arguments and stage != ANY_STAGE:
@@ -68,6 +68,12 @@ def compiled_by_slang(
         # Reflection says which entry points there are instead.
         return unmarked
     raise ShaderError(next((one for one in problems if not _IS_NO_ENTRY.search(one)), _NO_ENTRY.format(stage)))
+
+
+def _asks_too_much(module: Module) -> bool:
+    """Whether one entry point would need of a device what only the others use: their stages, or formatless images."""
+    has_other_stages = any(kind not in STAGE_SUFFIXES for kind, _ in entry_points(module))
+    return has_other_stages or any(words[0] in FORMATLESS for words in module.every(Op.Capability))
 
 
 def _ways(recipe: Recipe, language: str, stage: str, entry: str | None) -> Iterator[list[str]]:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..errors import ShaderError
-from .khronos import Dim
+from .khronos import Capability, Dim
 from .layout import Types
 from .spirv import Module
 
@@ -21,6 +21,7 @@ _SHAPES: dict[int, Shape] = {
 }
 #: The place of the format among OpTypeImage's words.
 FORMAT_WORD = 7
+FORMATLESS = (Capability.StorageImageReadWithoutFormat, Capability.StorageImageWriteWithoutFormat)
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,29 @@ def test_a_failed_near_on_an_image_leaves_three_pictures_and_names_them(project,
     assert pixels["rgba-actual"][0, 0].tolist() == [30, 20, 10, 255]
 
 
+def test_layers_depths_and_bright_floats_can_be_told_apart(project):
+    project.tests("""
+    def test_layers():
+        expected = np.random.default_rng(0).random((2, 6, 8, 10, 2), np.float32)
+        actual = expected.copy()
+        actual[0, 4, 1, 2, 1] = actual[1, 0, 3, 4, 0] = 5
+        assert actual == near(expected, ulp=0)
+
+    def test_depth():
+        depths = np.linspace(0.999, 1, 64, dtype=np.float32).reshape(8, 8)
+        assert depths.T == near(depths, ulp=0)
+
+    def test_bright():
+        light = np.full((8, 8, 4), (900, 0, 0, 1), np.float16)
+        assert light / 2 == near(light, ulp=0)
+    """)
+    project.run("--gpu-artifacts=out").stdout.fnmatch_lines(["*show the layers [[]0, 4], [[]1, 0]"])
+    pixels = {path.stem[13:]: np.asarray(Image.open(path)) for path in (project.path / "out").iterdir()}
+    assert np.argwhere(pixels["layers-difference"][..., 0] == 255).tolist() == [[1, 2], [3, 14]]
+    assert (pixels["depth-expected"].min(), pixels["depth-expected"].max()) == (0, 255)
+    assert pixels["bright-actual"][0, 0].tolist() == [128, 0, 0]
+
+
 def test_without_the_option_pictures_go_to_the_cache(project):
     project.tests(IMAGES)
     project.run("-k", "rgba").stdout.fnmatch_lines(["*picture: */.pytest_cache/d/gpu-artifacts/*-difference.png"])
