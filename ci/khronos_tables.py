@@ -119,6 +119,21 @@ def disagreements(needs: Mapping[str, tuple[str, ...]], grammar: Grammar, regist
             yield f"{name} needs {' or '.join(needed) or 'nothing'} in capabilities.py, but vk.xml lists {offered}"
 
 
+def wrong_structure_types(header: Path) -> Iterator[str]:
+    """The `vulkan` binding gives some names that have aliases a neighbour's number."""
+    from pytest_mangekyo.backend.vulkan.features import Features
+    from pytest_mangekyo.backend.vulkan.physical import _FEATURE_STRUCTS
+
+    listed = re.findall(
+        r"VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_(\w+) = (?:VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_)?(\w+),", header.read_text()
+    )
+    values = {name.replace("_", ""): value.replace("_", "") for name, value in listed}
+    for name, _, _ in _FEATURE_STRUCTS:
+        value = values[name.upper()]
+        if (found := Features(name).struct.sType) != int(values.get(value, value)):
+            yield f"{name} has the sType {found}, and vulkan_core.h says {values.get(value, value)}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path, help="where spirv-headers and libvulkan-headers are installed")
@@ -142,6 +157,8 @@ def main() -> None:
     # By its path, since the package does not import while a name is missing from the generated module.
     needs = runpy.run_path(str(SHADER / "capabilities.py"))["NEEDS"]
     faults += disagreements(needs, grammar, given.prefix / "share/vulkan/registry/vk.xml")
+    if given.check:
+        faults += wrong_structure_types(given.prefix / "include/vulkan/vulkan_core.h")
     if faults:
         sys.exit("\n".join(faults))
 

@@ -18,27 +18,40 @@ from ..memory.traffic import DataSet, Traffic
 _SHAPES = (1, 2, 4, 8, 16)
 #: A quarter of the formal count, whose reference takes the host longer than all the rest of a case.
 _ITERATIONS = 4096
+_WAKING_SECONDS, _MOST_WINDOWS = 0.1, 6
 
 
-def brief(score: Score, name: str, seconds: float) -> Score:
+def brief(gpu: Gpu, score: Score, name: str, seconds: float) -> Score:
     """Stands in for `score` in a shipped workload, with a window that --gpu-time leaves alone."""
 
     def scored(job: Job, **work: Any) -> Result:
-        return score(job.time(seconds, rounds=5), name=name, **work)
+        # A card that has idled takes up to a second to raise its clock.
+        windows = [job.time(min(seconds, _WAKING_SECONDS), rounds=2)]
+        most = 2 if gpu.info.software else _MOST_WINDOWS
+        while len(windows) < most and not (windows[1:] and _agree(*windows[-2:])):
+            windows.append(job.time(seconds, rounds=3))
+        timed = score(windows[-1], name=name, **work)
+        # The job's buffers have seen them all.
+        timed.frames = sum(window.frames for window in windows)
+        return timed
 
     return cast(Score, scored)
 
 
+def _agree(first: Result, second: Result) -> bool:
+    return bool(abs(first.seconds / second.seconds - 1) < 0.01)
+
+
 @pytest.mark.workload(
     "check_peak_v1",
-    quick=[dict(precision=name, seconds=0.3) for name in synthpeak.PRECISIONS],
-    formal=[dict(precision=name, seconds=1.0) for name in synthpeak.PRECISIONS],
-    allowed=dict(precision=synthpeak.PRECISIONS),
+    # A driver takes longer to compile all shapes than to run them.
+    quick=[dict(precision=name, seconds=0.2, shape="4x1") for name in synthpeak.PRECISIONS],
+    formal=[dict(precision=name, seconds=1.0, shape="best") for name in synthpeak.PRECISIONS],
+    allowed=dict(precision=synthpeak.PRECISIONS, shape=("best", *synthpeak.SHAPES)),
 )
-def test_peak(gpu: Gpu, score: Score, precision: str, seconds: float) -> None:
-    # A software driver takes longer to compile the shapes than to run them.
-    threads, shape = (1 << 10, "2x4") if gpu.info.software else (1 << 18, "best")
-    synthpeak.test_synthpeak(gpu, brief(score, precision, seconds), precision, threads, _ITERATIONS, shape)
+def test_peak(gpu: Gpu, score: Score, precision: str, seconds: float, shape: str) -> None:
+    threads, shape = (1 << 10, "2x4") if gpu.info.software else (1 << 18, shape)
+    synthpeak.test_synthpeak(gpu, brief(gpu, score, precision, seconds), precision, threads, _ITERATIONS, shape)
 
 
 @pytest.mark.workload(
@@ -48,7 +61,7 @@ def test_peak(gpu: Gpu, score: Score, precision: str, seconds: float) -> None:
     allowed=dict(operands=("fp16", "bf16", "int8")),
 )
 def test_matrix(gpu: Gpu, score: Score, operands: str, seconds: float) -> None:
-    timer, sums = brief(score, f"{operands} matrix", seconds), "int32" if operands == "int8" else "fp32"
+    timer, sums = brief(gpu, score, f"{operands} matrix", seconds), "int32" if operands == "int8" else "fp32"
     tiles, steps, groups = ("2x2", 51, 64) if gpu.info.software else ("best", 1001, 1 << 15)
     shape = matrix.largest_shape(gpu, (operands, sums))
     matrix.test_matrix(gpu, timer, operands, sums, "subgroup", shape, tiles, steps, groups)

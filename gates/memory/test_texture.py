@@ -12,6 +12,8 @@ from ..sizing import frame_size
 
 SHADER = SHADERS / "memory/texture.spv"
 SIDE, TAPS_A_TURN = 64, 16
+#: Four neighbouring threads sample a square, or a row.
+ORDERS = (2, 8)
 #: The type of a channel, the number that stands for 1, and the format's step below 1.
 FORMATS: dict[str, tuple[Any, int, float]] = {"rgba8": (np.uint8, 255, 1 / 255), "rgba16f": (np.float16, 1, 2**-11)}
 #: In texels. Every sample weighs its four texels by 1, 1, 3 and 3 eighths.
@@ -31,7 +33,10 @@ def filtered(texels: np.ndarray, x: float, y: float) -> np.ndarray:
 
 def sampling(gpu: Gpu, texels: np.ndarray, tiles: int, **path: Any) -> Job:
     sums = gpu.buffer((tiles, SIDE, SIDE, 4), np.uint32)
-    return gpu.job(SHADER, threads=(SIDE, SIDE, tiles), texels=(texels, gpu.sampler(wrap="repeat")), sums=sums, **path)
+    bilinear = gpu.sampler(filter=("linear", "linear", "nearest"), wrap="repeat")
+    return gpu.job(
+        SHADER, threads=gpu.groups(SIDE // 8, SIDE // 8, tiles), texels=(texels, bilinear), sums=sums, **path
+    )
 
 
 def check_filter(gpu: Gpu, format: str) -> None:
@@ -57,11 +62,14 @@ def test_texture(gpu: Gpu, score: Score, format: str, turns: int, most_tiles: in
     is_bytes = format == "rgba8"
     texels = numbers.astype(np.uint8) if is_bytes else (numbers / 256).astype(np.float16)
 
-    def job_of(tiles: int) -> Job:
-        return sampling(gpu, texels, tiles, start=START, step=STEP, levels=(256 - is_bytes) / LEVEL, turns=turns)
+    path = dict(start=START, step=STEP, levels=(256 - is_bytes) / LEVEL, turns=turns)
+
+    def job_of(tiles: int, across: int = ORDERS[0]) -> Job:
+        return sampling(gpu, texels, tiles, across=across, **path)
 
     tiles, taps = frame_size(gpu, job_of, 1, most_tiles), turns * TAPS_A_TURN
-    timed = score(job_of(tiles), texels=1e9, scale=tiles * SIDE * SIDE * taps / 1e9)
+    across = min(ORDERS, key=lambda across: job_of(tiles, across).time(0, rounds=3).seconds)
+    timed = score(job_of(tiles, across), texels=1e9, scale=tiles * SIDE * SIDE * taps / 1e9, info={"across": across})
     # The line closes after as many taps as the texture is wide.
     visits = np.bincount(np.arange(taps) % SIDE)
     samples = (filtered(numbers, *np.add(START, np.multiply(STEP, tap))) // LEVEL for tap in range(len(visits)))

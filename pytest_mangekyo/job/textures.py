@@ -23,6 +23,7 @@ AXES = {
     "3d": (("depth", "height", "width"),),
     "cube": (("6", "side", "side"), ("cubes", "6", "side", "side")),
 }
+_LOOK_BYTES = 1 << 20
 _SAMPLES = (1, 2, 4, 8, 16, 32, 64)
 
 
@@ -41,10 +42,12 @@ class Texture(Buffer):
         samples: int = 1,
         restarts: bool = False,
     ) -> None:
+        #: An image to write into is mostly given as zeros, which need no copy and no upload.
+        self._is_blank = restarts and isinstance(source, np.ndarray) and _is_zero(source)
         if isinstance(source, np.ndarray):
             # A byte order that is not the machine's would reach the device as it is.
-            self._given = [np.array(source, dtype or source.dtype.newbyteorder("="), order="C")]
-            shape, dtype = source.shape, self._given[0].dtype
+            shape, dtype = source.shape, dtype or source.dtype.newbyteorder("=")
+            self._given = [np.zeros(shape, dtype) if self._is_blank else np.array(source, dtype, order="C")]
         else:
             self._given, shape = [], tuple(map(operator.index, source))
             if dtype is None and texel is None:
@@ -157,6 +160,8 @@ class Texture(Buffer):
 
     def _all_levels(self) -> np.ndarray | None:
         (geometry, texel), levels, layout = self._settled, list(self._given), self._layout
+        if self._is_blank and layout.numbers == texel.numbers and not texel.is_depth:
+            return None
         for number, level in enumerate(levels):
             if (level.shape, level.dtype) != (wanted := self._level_shape(number), self.dtype):
                 raise ShaderError(f"mip level {number} takes {self.dtype} {wanted}, not {level.dtype} {level.shape}")
@@ -254,6 +259,13 @@ def texture_part(value: Any) -> TexturePart:
 def wanted_shape(shape: str, is_layered: bool) -> str:
     axes = ", ".join(AXES[shape][is_layered])
     return f"({axes}) or ({axes}, channels), with 1 to 4 channels"
+
+
+def _is_zero(array: np.ndarray) -> bool:
+    if not array.flags.c_contiguous or array.dtype.hasobject:
+        return False
+    memory = array.reshape(-1).view(np.uint8)
+    return not any(memory[start : start + _LOOK_BYTES].max() for start in range(0, memory.size, _LOOK_BYTES))
 
 
 def _fits(shape: tuple[int, ...], axes: tuple[str, ...], texel: TexelFormat | None) -> bool:

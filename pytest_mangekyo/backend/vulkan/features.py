@@ -7,6 +7,8 @@ from .api import ffi, vk
 
 #: Each one's sType and members, from vulkan_core.h.
 _NEWER = {
+    # The binding has it, but with the sType of the properties.
+    "FragmentShaderBarycentricFeaturesKHR": (1000203000, ("fragmentShaderBarycentric",)),
     "ShaderBfloat16FeaturesKHR": (
         1000141000,
         ("shaderBFloat16Type", "shaderBFloat16DotProduct", "shaderBFloat16CooperativeMatrix"),
