@@ -15,6 +15,8 @@ from pytest_mangekyo.instruments.cpu.call import Called
 from pytest_mangekyo.instruments.cpu.timed import Timed
 from pytest_mangekyo.instruments.ptx.rows import Row
 from pytest_mangekyo.instruments.ptx.table import Part, Table
+from pytest_mangekyo.job.resources import DataBuffer
+from pytest_mangekyo.job.textures import Texture
 from pytest_mangekyo.legacy.results.entry import Entry
 from pytest_mangekyo.legacy.results.reader import Contents
 from pytest_mangekyo.legacy.results.store import Change
@@ -37,12 +39,15 @@ RETURNED = (
     Contents,
     Entry,
     Change,
+    DataBuffer,
+    Texture,
 )
 #: A page is about an owner if its code has the class's name, that name in snake case, or the words given here.
 REACHED_BY = {
     "Called": "cpu.job",
     "Change": "ResultsFile",
     "Contents": "ResultsFile",
+    "DataBuffer": "gpu.buffer",
     "DeviceInfo": "gpu.info",
     "Entry": "ResultsFile",
     "MatrixShape": "matrices",

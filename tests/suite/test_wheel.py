@@ -59,7 +59,7 @@ def code_blocks(page):
 
 @pytest.mark.parametrize(("language", "suffix"), [("glsl", "comp"), ("hlsl", "hlsl"), ("slang", "slang")])
 def test_the_readmes_example(run, tmp_path, language, suffix):
-    blocks = dict(reversed(code_blocks("README.md") + code_blocks("docs/shaders.md")))
+    blocks = dict(reversed(code_blocks("README.md") + code_blocks("docs/sources.md")))
     assert len([line for line in blocks["python"].splitlines() if line]) == 7
     (tmp_path / "test_saxpy.py").write_text(blocks["python"].replace("saxpy.comp", f"saxpy.{suffix}"))
     (tmp_path / f"saxpy.{suffix}").write_text(blocks[language])
