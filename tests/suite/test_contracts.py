@@ -53,7 +53,7 @@ SHADER_CONTRACTS = {
     "stream_v1_rendered_py1": (f"{TICK} compute/stream.slang render/knot.slang", "b1dd495bdab8"),
     "stress_legacy_v1_py1": (f"{TICK} render/sines.slang", "a0c80b71c243"),
     "synthpeak_v1_py1": ("compute/synthpeak_*.slang", "0006207ca205"),
-    "texture_v1": ("memory/texture.slang", "000"),
+    "texture_v1": ("memory/texture.slang", "2c9b5971410b"),
     "volumetric_experimental_v1_py1": (f"{TICK} render/nebula.slang", "f438a53d7b0f"),
 }
 #: The same, with the modules of the inference family that each times, and their imports.
