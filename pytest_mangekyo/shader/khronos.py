@@ -193,6 +193,7 @@ class BuiltIn(IntEnum):
     NumWorkgroups = 24
     WorkgroupSize = 25
     WorkgroupId = 26
+    LocalInvocationId = 27
     GlobalInvocationId = 28
     LocalInvocationIndex = 29
     VertexIndex = 42

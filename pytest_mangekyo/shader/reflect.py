@@ -120,15 +120,20 @@ def _entry_point(module: Module, wanted: str | None, stage: str) -> tuple[int, s
 
 
 def group_size_of(module: Module, types: Types, function: int) -> tuple[int, int, int]:
+    sizes, are_ids = group_size_words(module, function)
+    x, y, z = map(types.integer, sizes) if are_ids else sizes
+    return x, y, z
+
+
+def group_size_words(module: Module, function: int) -> tuple[list[int], bool]:
+    """Three numbers, and whether they are the ids of constants."""
     # The built-in constant, where there is one, overrides the execution mode.
     for _, value, *parts in module.every(Op.ConstantComposite, Op.SpecConstantComposite):
         if module.built_in(value) == BuiltIn.WorkgroupSize:
-            x, y, z = map(types.integer, parts)
-            return x, y, z
+            return parts, True
     for target, mode, *parts in module.every(Op.ExecutionMode, Op.ExecutionModeId):
         if target == function and mode in (ExecutionMode.LocalSize, ExecutionMode.LocalSizeId):
-            x, y, z = parts if mode == ExecutionMode.LocalSize else map(types.integer, parts)
-            return x, y, z
+            return parts, mode == ExecutionMode.LocalSizeId
     raise ShaderError("the entry point has no workgroup size")
 
 

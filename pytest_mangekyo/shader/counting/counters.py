@@ -6,11 +6,13 @@ since 64-bit integers and their atomics are features that a device may lack.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial, reduce
 
 import numpy as np
 
 from ..khronos import ExecutionModel
 from ..probes.editor import Editor
+from ..reflect import group_size_words
 from ..spirv import BuiltIn, Decoration, Instruction, Op, Storage, text
 from .flow import DISCARDS, MERGES, Flow
 from .tallies import Tally
@@ -111,26 +113,37 @@ class _Instrumenter:
             first = self._uint(Op.IMul, stripe, editor.number(2 * _stride(len(self._probes))))
             for number, words in enumerate(self._words):
                 low, high = (*(self._uint(Op.Load, word) for word in words), self._zero)[:2]
+                if not number and self._entry_point[0] == ExecutionModel.GLCompute:
+                    low = self._entries_of_the_group()
                 with editor.when(Op.INotEqual, self._uint(Op.BitwiseOr, low, high), self._zero):
                     total = self._uint(Op.IAdd, self._buffer.atomic(Op.AtomicIAdd, first, 2 * number, low), low)
                     high = self._uint(Op.IAdd, high, self._as_number(self._bool(Op.ULessThan, total, low)))
                     with editor.when(Op.INotEqual, high, self._zero):
                         self._buffer.atomic(Op.AtomicIAdd, first, 2 * number + 1, high)
 
+    def _entries_of_the_group(self) -> int:
+        """Every thread enters once, so the first can speak for all, which spares the others an atomic."""
+        editor = self._editor
+        sizes, are_ids = group_size_words(self._flow.module, self._entry_point[1])
+        threads = reduce(partial(self._uint, Op.IMul), sizes if are_ids else map(editor.number, sizes))
+        place = self._built_in(BuiltIn.LocalInvocationId, editor.uint, 3, Op.Bitcast)
+        is_first = self._bool(Op.IEqual, reduce(partial(self._uint, Op.BitwiseOr), place), self._zero)
+        return self._uint(Op.Select, is_first, threads, self._zero)
+
     def _place(self) -> int:
         """A number that neighbouring groups or tiles do not share."""
         editor = self._editor
         if self._entry_point[0] == ExecutionModel.GLCompute:
-            x, y = self._built_in(BuiltIn.WorkgroupId, editor.uint, 3, Op.Bitcast)
+            x, y, _ = self._built_in(BuiltIn.WorkgroupId, editor.uint, 3, Op.Bitcast)
         elif self._entry_point[0] == ExecutionModel.Fragment:
             pixel = self._built_in(BuiltIn.FragCoord, editor.type(Op.TypeFloat, 32), 4, Op.ConvertFToU)
-            x, y = (self._uint(Op.ShiftRightLogical, part, editor.number(_TILE_BITS)) for part in pixel)
+            x, y = (self._uint(Op.ShiftRightLogical, part, editor.number(_TILE_BITS)) for part in pixel[:2])
         else:
             return self._zero
         return self._uint(Op.IAdd, x, self._uint(Op.IMul, y, editor.number(11)))
 
     def _built_in(self, which: int, scalar: int, length: int, conversion: int) -> list[int]:
-        """Its x and y. An entry point may have only one variable for it."""
+        """Its x, y and z. An entry point may have only one variable for it."""
         editor, module, operands = self._editor, self._flow.module, self._entry_point[2:]
         listed = operands[len(text(operands).encode()) // 4 + 1 :]
         if not (variable := next((one for one in listed if module.built_in(one) == which), None)):
@@ -139,7 +152,7 @@ class _Instrumenter:
             editor.list_in_entry_points(variable)
         vector = editor.pointee(variable)
         scalar, whole = editor.types[vector].words[1], editor.value(Op.Load, vector, variable)
-        parts = [editor.value(Op.CompositeExtract, scalar, whole, axis) for axis in (0, 1)]
+        parts = [editor.value(Op.CompositeExtract, scalar, whole, axis) for axis in range(3)]
         return parts if scalar == editor.uint else [self._uint(conversion, part) for part in parts]
 
     def _private(self) -> int:
