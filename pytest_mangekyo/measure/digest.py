@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .checks import note_digest
+from .chunks import chunks
 
 
 def digest(array: ArrayLike) -> str:
@@ -16,7 +17,10 @@ def digest(array: ArrayLike) -> str:
     if values.size == 0:
         raise ValueError("digest() of an empty array would prove nothing")
     note_digest(array)
-    return hashlib.sha256(values.astype(_canonical(values.dtype)).tobytes()).hexdigest()
+    hashed, dtype = hashlib.sha256(), _canonical(values.dtype)
+    for _, (piece,) in chunks(values):
+        hashed.update(piece.astype(dtype, copy=False).tobytes())
+    return hashed.hexdigest()
 
 
 def _canonical(dtype: np.dtype) -> np.dtype:

@@ -1,11 +1,15 @@
 import hashlib
+import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 from pytest_mangekyo import digest, near
+from pytest_mangekyo.measure import chunks, tolerance
 
 FLOATS = (np.float16, np.float32, np.float64)
 
@@ -155,3 +159,62 @@ def test_wide_integers_among_fractions_infinities_and_nan():
     assert "got 9007199254740993, expected 9007199254740992.0 (off by 1)" in why(
         np.int64([2**53 + 1]), near([2.0**53], atol=0)
     )
+
+
+DTYPES = st.sampled_from(["f2", "f4", "f8", ">f4", "u1", "i4", "i8", "u8", "?"])
+BOUNDS = st.dictionaries(
+    st.sampled_from(["ulp", "rtol", "atol"]),
+    st.one_of(st.sampled_from([0, 1e-3, 1, 2**24, 1e300]), arrays("f4", (3, 1), elements=st.floats(0, 4, width=32))),
+    min_size=1,
+)
+
+
+@given(arrays(DTYPES, (3, 5)), arrays(DTYPES, (3, 5)), arrays(bool, (3, 5)), BOUNDS, st.integers(1, 7))
+def test_neither_the_quick_look_nor_the_chunks_change_an_answer(actual, other, is_same, bounds, length):
+    expected = near(np.where(is_same, actual, other), **bounds)
+    with mock.patch.object(chunks, "LENGTH", length):
+        quick = why(actual, expected)
+    with mock.patch.object(tolerance, "_are_plainly_near", lambda values, *_: np.zeros(values.shape, bool)):
+        assert quick == why(actual, expected)
+
+
+def test_steps_between_the_largest_float_and_minus_zero_do_not_wrap():
+    assert np.float32([np.finfo(np.float32).max]) != near(np.float32([-0.0]), ulp=2**24)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_failure_is_accounted_over_all_chunks(order):
+    actual = np.zeros((4, chunks.LENGTH + 1), np.float32, order)
+    actual[0, 5], actual[2, -1], actual[3, 0] = 1, 3, 3
+    assert why(actual, near(0, atol=0.5)).splitlines()[1:] == [
+        f"3 of {actual.size} values differ (0.002%); none may",
+        f"the worst is at [2, {chunks.LENGTH}]: got 3.0, expected 0 (off by 3)",
+    ]
+    assert np.array_equal(near(0, atol=0.5)._wrong_values(actual)[2], actual > 0)
+    actual[1, 7] = actual[3, 2] = np.nan
+    assert f"2 of {actual.size} values are NaN; the first is at [1, 7]" in why(actual, near(0, atol=0.5))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda values: values == near(values, ulp=1),
+        lambda values: values == near(values, rtol=1e-6, atol=values),
+        lambda values: values != near(values.T, ulp=0, atol=0),
+        lambda values: digest(values.T) != digest(values),
+    ],
+)
+def test_large_arrays_need_no_memory_of_their_size(use):
+    values = np.random.default_rng(0).random((2048, 2048), np.float32)
+    tracemalloc.start()
+    try:
+        assert use(values)
+        assert tracemalloc.get_traced_memory()[1] < values.nbytes / 2
+    finally:
+        tracemalloc.stop()
+
+
+@given(arrays(st.sampled_from(["u1", "<i4", "f8", "u1,3<u2"]).map(np.dtype), (3, 4)), st.integers(1, 13))
+def test_digest_is_the_same_in_any_chunks(values, length):
+    with mock.patch.object(chunks, "LENGTH", length):
+        assert digest(values.T) == hashlib.sha256(values.T.tobytes()).hexdigest()
