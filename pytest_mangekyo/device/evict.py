@@ -14,8 +14,9 @@ BALLAST_BYTES = 256 << 20
 _BYTES_A_THREAD, _BYTES_A_GROUP = 1 << 10, 1 << 18
 
 
-def eviction(executor: JobRunner, most_bytes: int = BALLAST_BYTES) -> Job:
-    nbytes = max(1, min(most_bytes, executor.info.limits.storage_bytes) // _BYTES_A_GROUP) * _BYTES_A_GROUP
+def eviction(executor: JobRunner, *, is_smallest: bool = False) -> Job:
+    groups = 1 if is_smallest else min(BALLAST_BYTES, executor.info.limits.storage_bytes) // _BYTES_A_GROUP
+    nbytes = max(1, groups) * _BYTES_A_GROUP
     buffers = {"ballast": zeroed_buffer(nbytes // 4, np.uint32), "sink": zeroed_buffer(1, np.uint32)}
     step = make_pass("cache eviction", _SHADER.read_bytes(), None, nbytes // _BYTES_A_THREAD, buffers, executor.info)
     return Job(executor, (step,))

@@ -254,7 +254,7 @@ class Executor:
     @cached_property
     def _idle(self) -> Job:
         """Stands in for a job of which no pass is left."""
-        return eviction(self, 0)
+        return eviction(self, is_smallest=True)
 
     def result(self, job: Job, frames: int, measurement: Measurement | None, play: Play) -> Result:
         job._note_run(frames)

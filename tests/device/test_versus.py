@@ -54,6 +54,7 @@ def test_the_eviction_reads_all_of_its_ballast(gpu, monkeypatch):
         job = evict.eviction(gpu._executor)
         lines[:] = 0
         lines[line, 0] = 7
+        assert job._outputs["ballast"][0].nbytes == lines.nbytes
         job._outputs["ballast"][0]._initial = lines.ravel().copy()
         assert job.run().sink == near(7, ulp=0)
 
