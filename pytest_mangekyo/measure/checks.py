@@ -124,6 +124,8 @@ _live: weakref.WeakSet[Checks] = weakref.WeakSet()
 
 def note_near(values: tuple[object, object], objections: list[str], outliers: float) -> None:
     """`values` are the actual and the expected."""
+    if not objections and _are_one_array(*values):
+        return
     calls = stack()
     outputs = _outputs_among(values, calls)
     if outputs and objections and may_be_false(calls):
@@ -150,6 +152,11 @@ def _outputs_among(values: Sequence[object], calls: Stack) -> list[tuple[Checks,
     every = list(_live)
     views = [[(checks, *output) for checks in every for output in checks._viewed(one)] for one in values]
     return views[0] or [(checks, *output) for checks in every for output in checks._computed_from(calls)] or views[-1]
+
+
+def _are_one_array(a: object, b: object) -> bool:
+    """An output that is near itself shows only that it holds no NaN."""
+    return isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and a.__array_interface__ == b.__array_interface__
 
 
 def _is_settled(failure: _Failure, seen: Seen, region: Region | None) -> bool:

@@ -53,7 +53,8 @@ class Statement:
 
     @functools.cached_property
     def lines(self) -> range:
-        return range(self.node.lineno, 1 + max(getattr(part, "end_lineno", 0) for part in self.parts or [self.node]))
+        ends = (getattr(part, "end_lineno", 0) for part in self.parts)
+        return range(self.node.lineno, 1 + max(ends, default=self.node.lineno))
 
     @functools.cached_property
     def function(self) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
@@ -158,7 +159,7 @@ def may_be_false(calls: Stack) -> bool:
     users = list(_users_of(calls))
     asserting = [one for one in users if one.asserts and not isinstance(getattr(one.node, "test", None), ast.Tuple)]
     # A plain `assert a == b` has failed, and the test has swallowed that.
-    return bool(asserting) and not _demands_equality(users[0])
+    return bool(asserting) and not any(_demands_equality(one) for one in users if calls[0].line in one.lines)
 
 
 def _demands_equality(statement: Statement) -> bool:

@@ -101,6 +101,44 @@ def test_swallowed_assert(gpu, score):
         assert score(double(gpu, limit=7)).y == near(2 * x, ulp=0)
 
 
+def test_assert_in_a_try(gpu, score):
+    """the score is withheld.*"""
+    job = double(gpu, limit=7)
+    try:
+        assert job.run().y == near(2 * x, ulp=0)
+    except AssertionError as failure:
+        print(failure)
+    score(job)
+
+
+def test_swallowed_assert_after_a_colon(gpu, score):
+    """the score is withheld.*"""
+    with contextlib.suppress(AssertionError): assert score(double(gpu, limit=7)).y == near(2 * x, ulp=0)  # noqa: E701  # fmt: skip
+
+
+def test_forgotten_assert_in_a_try(gpu, score):
+    """the score is withheld.*"""
+    try:
+        score(double(gpu, limit=7)).y == near(2 * x, ulp=0)  # noqa: B015
+    finally:
+        assert x.size
+
+
+def test_one_answer_or_else_the_other(gpu, score):
+    """compared"""
+    y = score(double(gpu)).y
+    try:
+        assert y == near(x, ulp=0)
+    except AssertionError:
+        assert y == near(2 * x, ulp=0)
+
+
+def test_near_itself(gpu, score):
+    """read"""
+    y = score(double(gpu, limit=7)).y
+    assert y[:] == near(y, ulp=0)
+
+
 def test_assert_of_a_tuple(gpu, score):
     """the score is withheld.*"""
     assert (score(double(gpu, limit=7)).y == near(2 * x, ulp=0), "wrong")  # noqa: F631
