@@ -157,9 +157,16 @@ def may_be_false(calls: Stack) -> bool:
         if any("raises" in ast.unparse(item).lower() for item in contexts):
             return True
     users = list(_users_of(calls))
-    asserting = [one for one in users if one.asserts and not isinstance(getattr(one.node, "test", None), ast.Tuple)]
+    asserting = [one for one in users if one.asserts and not _always_holds(getattr(one.node, "test", None))]
     # A plain `assert a == b` has failed, and the test has swallowed that.
     return bool(asserting) and not any(_demands_equality(one) for one in users if calls[0].line in one.lines)
+
+
+def _always_holds(test: ast.expr | None) -> bool:
+    """A container is true whatever it holds: `assert (a == b, "why")`, or a list without its `all`."""
+    if isinstance(test, ast.ListComp | ast.SetComp | ast.DictComp):
+        return not any(loop.ifs for loop in test.generators)
+    return isinstance(test, ast.Tuple | ast.List | ast.Set | ast.Dict)
 
 
 def _demands_equality(statement: Statement) -> bool:

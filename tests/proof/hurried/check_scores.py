@@ -139,6 +139,17 @@ def test_near_itself(gpu, score):
     assert y[:] == near(y, ulp=0)
 
 
+def test_assert_of_a_list_without_all(gpu, score):
+    """the score is withheld.*"""
+    rows = zip(score(double(gpu, limit=7)).y.reshape(4, -1), x.reshape(4, -1), strict=True)
+    assert [got == near(2 * given, ulp=0) for got, given in rows]
+
+
+def test_assert_of_the_rows_that_match(gpu, score):
+    """compared"""
+    assert [row for row in score(double(gpu)).y.reshape(4, -1) if row == near(2 * x[:1024], ulp=0)]
+
+
 def test_assert_of_a_tuple(gpu, score):
     """the score is withheld.*"""
     assert (score(double(gpu, limit=7)).y == near(2 * x, ulp=0), "wrong")  # noqa: F631
