@@ -77,6 +77,10 @@ def from_row(
     )
 
 
+def is_ours(row: Mapping[str, Any]) -> bool:
+    return "mangekyo" in mapping(row.get("extra_info"))
+
+
 def is_of_a_workload(row: Mapping[str, Any]) -> bool:
     return bool(row["extra_info"].get("contract"))
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from ..history.benchmark_rows import commit_text, from_row, is_of_a_workload, to_row
+from ..history.benchmark_rows import commit_text, from_row, is_of_a_workload, is_ours, to_row
 from ..history.merging import without_file
 from ..measure.record import UNDATED, ScoreRecord
 from .items import SCORES, is_worker, uses
@@ -264,10 +264,7 @@ class BenchmarkBridge:
         if not isinstance(compared_benchmark.get("machine_info"), dict):
             compared_benchmark["machine_info"] = machine_info
         compared_benchmark["benchmarks"] = [row for row in compared_benchmark["benchmarks"] if "fullname" in row]
-        is_ours = "mangekyo" in compared_benchmark
-        if not is_ours and not any(
-            "mangekyo" in (row.get("extra_info") or {}) for row in compared_benchmark["benchmarks"]
-        ):
+        if "mangekyo" not in compared_benchmark and not any(map(is_ours, compared_benchmark["benchmarks"])):
             return
         # The CPU's clock of the moment does not make it another machine.
         saved_cpu = compared_benchmark["machine_info"].get("cpu", {})
