@@ -52,11 +52,11 @@ def from_row(
 ) -> ScoreRecord | None:
     """None for a row without a name, a time or a score. `host` and `commit` are the run's."""
     extra, name = mapping(row.get("extra_info")), text(row.get("fullname"))
-    statistic = "mean" if extra.get("statistic") == "mean" and "mangekyo" in extra else "median"
-    if not name or not (times := _times(mapping(row.get("stats")), extra, statistic)):
+    statistic = "mean" if extra.get("statistic") == "mean" and is_ours(row) else "median"
+    if not name or not (times := _times(row, statistic)):
         return None
     known: dict[str, Any] = {"times": times, "moment": moment, "source": source, "statistic": statistic}
-    if "mangekyo" not in extra:
+    if not is_ours(row):
         score, unit = rate("us_per_call", 1, times.median)
         title, _, parameters = name.partition("[")
         key = ScoreKey(text=name, title=title, workload=title, is_test=True, parameters=parameters.removesuffix("]"))
@@ -93,11 +93,12 @@ def commit_text(commit_info: Mapping[str, Any]) -> str:
     return commit[:_COMMIT_DIGITS] + "-dirty" * bool(commit_info.get("dirty"))
 
 
-def _times(stats: Mapping[str, Any], extra: Mapping[str, Any], statistic: str) -> Times | None:
+def _times(row: Mapping[str, Any], statistic: str) -> Times | None:
+    stats = mapping(row.get("stats"))
     if not (mean := positive(stats.get("mean"))):
         return None
     median, rounds = positive(stats.get("median")) or mean, int(positive(stats.get("rounds")) or 1)
-    trace = positives(extra.get("trace")) if "mangekyo" in extra else []
+    trace = positives(row["extra_info"].get("trace")) if is_ours(row) else []
     spread = spread_of(positive(stats.get("stddev")) or 0, positive(stats.get("iqr")) or 0, statistic)
     noise = spread / mean if spread or (rounds > 1 and stats.get("stddev") == 0) else None
     least = min(positive(stats.get("min")) or mean, mean, median)

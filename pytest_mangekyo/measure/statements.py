@@ -156,10 +156,11 @@ def may_be_false(calls: Stack) -> bool:
         contexts = (item for one in here for node in one.around if isinstance(node, ast.With) for item in node.items)
         if any("raises" in ast.unparse(item).lower() for item in contexts):
             return True
-    users = list(_users_of(calls))
-    asserting = [one for one in users if one.asserts and not _always_holds(getattr(one.node, "test", None))]
+    if not any(one.asserts and not _always_holds(getattr(one.node, "test", None)) for one in _users_of(calls)):
+        return False
     # A plain `assert a == b` has failed, and the test has swallowed that.
-    return bool(asserting) and not any(_demands_equality(one) for one in users if calls[0].line in one.lines)
+    code, line = calls[0]
+    return not any(map(_demands_equality, statements_at(code.co_filename, line)[0]))
 
 
 def _always_holds(test: ast.expr | None) -> bool:
