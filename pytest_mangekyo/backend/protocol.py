@@ -92,7 +92,7 @@ class Backend(Protocol):
         """How many "buffers" and "pipelines" it holds."""
 
     def release(self) -> None:
-        """Frees all of those."""
+        """Frees all of those. It may keep a bounded few to use again, which the census leaves out."""
 
     def close(self) -> None: ...
 

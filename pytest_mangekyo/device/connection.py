@@ -10,6 +10,7 @@ from ..measure.schedule import Progress
 from ..process.child import Child, ChildLost
 
 if TYPE_CHECKING:
+    from ..play.service import Request
     from ..play.session import Session
 
 __tracebackhide__ = explains_itself
@@ -18,6 +19,7 @@ SERVICE = "pytest_mangekyo.play.service:DeviceService"
 START_SECONDS = 60.0
 #: The child enforces the timeout itself. This is added for one that is stuck inside a driver call.
 _GRACE_SECONDS = 10.0
+_MOST_WAITING = 64
 
 
 class _Remote:
@@ -48,6 +50,9 @@ class Connection:
         self.settings = settings
         self.child: Child | None = None
         self.session = cast("Session", _Remote(self._call))
+        #: Calls of this return nothing, and travel with the next call of `session`, which raises their errors.
+        self.later = cast("Session", _Remote(self._postpone))
+        self._waiting: list[Request] = []
         self._on_progress = on_progress
         self._partner, self._seat = beside, int(beside is not None)
         if beside:
@@ -59,6 +64,7 @@ class Connection:
 
     def open(self) -> None:
         self.child = self._partner.child if self._partner and self._partner.is_open else Child(SERVICE)
+        self._waiting = []
         self.session.open(self.info, self.settings)
 
     def close(self) -> None:
@@ -73,12 +79,30 @@ class Connection:
         if self.child:
             self.child.kill()
 
+    def _postpone(self, method: str, *args: Any) -> None:
+        self._waiting.append((method, args))
+        if len(self._waiting) >= _MOST_WAITING:
+            self._send_waiting()
+
+    def _send_waiting(self) -> None:
+        if self._waiting and self.is_open:
+            method, args = self._waiting.pop()
+            self._send(method, args)
+
     def _call(self, method: str, *args: Any) -> Any:
+        if self._partner:
+            self._partner._send_waiting()
+        return self._send(method, args)
+
+    def _send(self, method: str, args: tuple[Any, ...]) -> Any:
         assert self.child
+        earlier, self._waiting = self._waiting, []
         patience = START_SECONDS if method == "open" else self.settings.timeout + _GRACE_SECONDS
         culprit = f"{self.info.id}+{self._partner.info.id}" if self._partner and method == "share" else self.info.id
         try:
-            return self.child.call("call", self._seat, method, *args, patience=patience, on_note=self._on_progress)
+            return self.child.call(
+                "call", self._seat, earlier, method, *args, patience=patience, on_note=self._on_progress
+            )
         except ChildLost as loss:
             raise GpuError(f"{culprit}: the driver's process {loss}") from None
         except Exception as error:

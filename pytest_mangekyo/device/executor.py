@@ -25,7 +25,7 @@ from .counting import Covering, counted
 from .evict import eviction
 from .examiner import Examiner
 from .lock import LINK, DeviceLock
-from .placing import Placement, fetched
+from .placing import Placement, fetched, little_outputs
 from .replay import Play, ReplayLog, captured_again
 from .viewing import Viewing, capture_stem, picture_of
 from .watcher import Watcher
@@ -76,9 +76,10 @@ class Executor:
         start = self.examiner.before(job, steps, is_timed=False)
         play = self.replay_log.began(job, steps)
         with self.watcher.watching(job, steps, frames) as watched:
-            self.connection.session.run(watched, frames, start.restore if start else None)
+            self.connection.later.run(watched, frames, start.restore if start else None)
+            brought = little_outputs(self.connection, job._written)
             play.ended(1 if start else frames)
-        return self.result(job, frames, None, play)
+        return self.result(job, frames, None, play, brought)
 
     def measure(self, jobs: Sequence[Job], schedule: Schedule, canary: Job | None = None) -> list[Result]:
         """Several jobs take turns."""
@@ -201,7 +202,7 @@ class Executor:
     def save_buffers(self) -> None:
         for buffer in filter(None, [self._resident[number]() for number in self._changed]):
             if buffer._outlasts_a_test:
-                buffer._initial = self._contents(self._generation, {}, buffer)
+                buffer._initial = self._contents(self._generation, {}, {}, buffer)
 
     def abandon(self) -> None:
         """Stops at once, whatever the device is doing."""
@@ -224,7 +225,7 @@ class Executor:
 
     def _free_unused(self) -> None:
         for number in [number for number, buffer in self._resident.items() if buffer() is None]:
-            self.connection.session.backend.memory.free(number)
+            self.connection.later.backend.memory.free(number)
             del self._resident[number]
             self._filled.pop(number, None)
             self._changed.discard(number)
@@ -256,7 +257,14 @@ class Executor:
         """Stands in for a job of which no pass is left."""
         return eviction(self, is_smallest=True)
 
-    def result(self, job: Job, frames: int, measurement: Measurement | None, play: Play) -> Result:
+    def result(
+        self,
+        job: Job,
+        frames: int,
+        measurement: Measurement | None,
+        play: Play,
+        brought: Mapping[int, bytes] | None = None,
+    ) -> Result:
         job._note_run(frames)
         if rehearsal := self.scrutiny.rehearsal:
             rehearsal.note_run(job, is_only_timed=bool(measurement and not measurement.schedule.is_scored))
@@ -271,7 +279,7 @@ class Executor:
             self.scrutiny.doubt(*self.watcher.sanitizer.doubts.get(buffer, ()))
             return note_read(buffer, name, array)
 
-        download = partial(self._contents, self._generation, untouched)
+        download = partial(self._contents, self._generation, untouched, brought or {})
         result = Result(frames, job._outputs, job._buffers, download, on_read, measurement)
         result._is_fresh = job._is_fresh
         self._results.add(result)
@@ -297,7 +305,7 @@ class Executor:
     def allocate(self, buffer: Buffer, resource: Resource) -> None:
         """It stays on the device for as long as `buffer` lives."""
         if buffer._id not in self._resident:
-            self.connection.session.backend.memory.add(resource)
+            self.connection.later.backend.memory.add(resource)
             self._resident[buffer._id] = weakref.ref(buffer)
 
     def _upload(self, buffer: Buffer, placement: Placement) -> None:
@@ -324,15 +332,21 @@ class Executor:
         if buffer._edits:
             buffer._initial, buffer._edits, buffer._edition = buffer._edited(), [], buffer._edition + 1
         if is_outgrown:
-            self.connection.session.backend.memory.free(buffer._id)
+            self.connection.later.backend.memory.free(buffer._id)
             del self._resident[buffer._id]
         self._filled.pop(buffer._id, None)
         self._changed.discard(buffer._id)
 
-    def _contents(self, generation: int, untouched: Mapping[Buffer, np.ndarray | None], buffer: Buffer) -> np.ndarray:
+    def _contents(
+        self,
+        generation: int,
+        untouched: Mapping[Buffer, np.ndarray | None],
+        brought: Mapping[int, bytes],
+        buffer: Buffer,
+    ) -> np.ndarray:
         if buffer in untouched:
             initial = untouched[buffer]
             return buffer._blank() if initial is None else initial.copy()
         if generation != self._generation or not self.connection.is_open:
             raise GpuError(f"{self.info.id}: this result was lost when the device failed")
-        return fetched(self.connection, buffer)
+        return fetched(self.connection, buffer, brought.get(buffer._id))

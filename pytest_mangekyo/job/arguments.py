@@ -16,7 +16,7 @@ from ..shader.reflect import Constant
 from ..units import size_text
 from .addresses import Addresses
 from .bound import Bound
-from .keywords import block_contents, matched, member_keywords
+from .keywords import matched
 from .packing import needed, packing_for
 from .plan import Binding, Link, Sampler
 from .resources import Buffer, BufferPart, BufferSlice, DataBuffer, buffer_of, whole
@@ -199,13 +199,13 @@ class _Binder:
             for name in block.names:
                 arguments.name_output(name + suffix, item.part)
         if block.kind == "storage" and isinstance(item.part, BufferSlice) and item.part.dtype.names:
-            for member in member_keywords(block):
+            for member in block.member_keywords:
                 arguments.name_output(member, item.part[member])
         return item
 
     def _buffer(self, block: Block, value: Any, suffix: str, aliases: Sequence[Block]) -> Bound:
-        fields: Sequence[Field] | None = block_contents(block)
-        path = "" if member_keywords(block) and self._values.get(block, ("",))[0] is None else block.names[0] + suffix
+        fields: Sequence[Field] | None = block.contents
+        path = "" if block.member_keywords and self._values.get(block, ("",))[0] is None else block.names[0] + suffix
         if isinstance(value, Buffer | BufferPart):
             part = whole(value)
         elif block.kind == "uniform":
@@ -214,7 +214,7 @@ class _Binder:
             part, fields = whole(buffer_of(memory, restarts=False)), None
             part._root._links = self._addresses.found_in(memory, block.fields, self._addresses.links)
         else:
-            part = whole(self._addresses.buffer(value, block_contents(block), path))
+            part = whole(self._addresses.buffer(value, block.contents, path))
         if block.is_untyped and part.nbytes % 4:
             raise ShaderError(f"it has {part.nbytes} bytes, and a ByteAddressBuffer has whole words")
         offset, size = part._lay_out(None if block.is_untyped else fields)
@@ -241,7 +241,9 @@ class _Binder:
             memory = packing_for(array.shape, array.dtype, fields).pack(array.copy())
         # Push constants come in words, and a uniform block is read in whole 16-byte rows.
         size = max(size, memory.size)
-        return np.pad(memory, (0, size + -size % (4 if block.kind == "push" else 16) - memory.size))
+        padded = np.zeros(size + -size % (4 if block.kind == "push" else 16), np.uint8)
+        padded[: memory.size] = memory
+        return padded
 
 
 def _is_wanted(block: Block) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import ShaderError
 from ..shader.blocks import DATA_KINDS, Block
-from ..shader.layout import OPEN, Field, contents, declared
+from ..shader.layout import OPEN, declared
 from ..shader.reflect import Constant
 from .resources import Buffer, BufferPart
 from .values import as_dicts
@@ -22,21 +22,10 @@ class Matched:
     dropped: dict[str, Any] = field(default_factory=dict)
 
 
-def block_contents(block: Block) -> tuple[Field, ...]:
-    """A storage block with a sole member stands for that member."""
-    return contents(block.fields) if block.kind in ("storage", "vertex") else block.fields
-
-
-def member_keywords(block: Block) -> tuple[str, ...]:
-    return () if block_contents(block) != block.fields or block.count is not None else block.members
-
-
 def describe(blocks: Sequence[Block], constants: Sequence[Constant]) -> str:
     rows = []
     for block in blocks:
-        notes = [
-            block.image.text if block.image else "any words" if block.is_untyped else declared(block_contents(block))
-        ]
+        notes = [block.image.text if block.image else "any words" if block.is_untyped else declared(block.contents)]
         if block.count is not None:
             notes.insert(0, "a list" if block.count == OPEN else f"a list of {block.count}")
         notes += ["optional"] * (block.kind == "sampler" or not block.is_used)
@@ -53,12 +42,12 @@ def matched(
     found = Matched()
     constant_names = [name for constant in constants for name in constant.names]
     for keyword, value in _flattened(given, blocks, spare):
-        holders = [block for block in blocks if keyword in member_keywords(block)]
+        holders = [block for block in blocks if keyword in block.member_keywords]
         wholes = [block for block in blocks if keyword in block.names and block not in holders]
         if not (chosen := _chosen(keyword, value, wholes, holders)):
             if keyword not in constant_names:
                 _check_spare(
-                    keyword, spare, [*(n for b in blocks for n in b.names + member_keywords(b)), *constant_names]
+                    keyword, spare, [*(n for b in blocks for n in b.names + b.member_keywords), *constant_names]
                 )
                 found.dropped[keyword] = value
             continue
@@ -120,6 +109,10 @@ def _without_spare(value: Any, keyword: str, block: Block, spare: Collection[str
 
 def _flattened(given: Mapping[str, Any], blocks: Sequence[Block], spare: Collection[str]) -> Iterator[tuple[str, Any]]:
     """Slang calls the resources in a struct or ParameterBlock `p.x`; they may be given as `p=dict(x=...)`."""
+    given = {keyword: as_dicts(value) for keyword, value in given.items()}
+    if not any(isinstance(value, dict | list) for value in given.values()):
+        yield from given.items()
+        return
     names = {name for block in blocks for name in block.names}
     members = {
         ".".join((*lead, *one.path[:depth]))
@@ -149,8 +142,7 @@ def _flattened(given: Mapping[str, Any], blocks: Sequence[Block], spare: Collect
             elif inner in names or (inner in spare and inner not in members and inner not in owners):
                 yield inner, value.pop(key)
 
-    for keyword, given_value in given.items():
-        value = as_dicts(given_value)
+    for keyword, value in given.items():
         is_nested = isinstance(value, dict | list) and bool(value)
         yield from list(taken_out(keyword, value))
         if not is_nested or value:

@@ -1,5 +1,6 @@
 """Between numpy arrays and the bytes that a shader's block expects."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -68,6 +69,12 @@ class RowPacking(Packing):
 
 
 def packing_for(shape: tuple[int, ...], dtype: np.dtype[Any], fields: Sequence[Field]) -> Packing:
+    # Fields that differ only in their routes are equal, but deal a row out differently.
+    return _packing_for(shape, dtype, tuple(fields), tuple(field.route for field in fields))
+
+
+@functools.lru_cache(1024)
+def _packing_for(shape: tuple[int, ...], dtype: np.dtype[Any], fields: Sequence[Field], _routes: object) -> Packing:
     # Stands in for a buffer that may exist only on the device, and takes no memory.
     array = np.broadcast_to(np.zeros((), dtype), shape)
     if array.size == 0:

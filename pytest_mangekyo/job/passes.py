@@ -4,7 +4,7 @@ import itertools
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 from ..errors import ShaderError, Unsupported, explains_itself
@@ -56,13 +56,13 @@ class Pass:
             return self
         return replace(self, steps=(replace(draw, raster=change(draw.raster)),), id=next(_ids))
 
-    @property
-    def read(self) -> set[Buffer]:
-        return {buffer for buffer, access in self.uses.items() if Access.READ in access}
+    @cached_property
+    def read(self) -> frozenset[Buffer]:
+        return frozenset(buffer for buffer, access in self.uses.items() if Access.READ in access)
 
-    @property
-    def written(self) -> set[Buffer]:
-        return {buffer for buffer, access in self.uses.items() if Access.WRITE in access}
+    @cached_property
+    def written(self) -> frozenset[Buffer]:
+        return frozenset(buffer for buffer, access in self.uses.items() if Access.WRITE in access)
 
     def note_run(self) -> None:
         """What it writes now depends on it, and on all that went into what it reads."""
@@ -96,10 +96,9 @@ def make_pass(
             arguments.reached.append((groups, Access.READ))
         stage = stage.fitted_to(arguments)
         require(name, lacks(stage, arguments, device), device)
-        is_cooperative = (
-            Capability.CooperativeMatrixKHR in interface.capabilities and "computeFullSubgroups" in device.features
-        )
-        program = replace(program_for(stage, device), full_subgroups=is_cooperative)
+        program = program_for(stage, device)
+        if Capability.CooperativeMatrixKHR in interface.capabilities and "computeFullSubgroups" in device.features:
+            program = replace(program, full_subgroups=True)
         pieces = tuple(dispatches(name, stage.module, program, interface, arguments, groups, device))
     return Pass(name, stage.hash, arguments, pieces, arguments.uses)
 

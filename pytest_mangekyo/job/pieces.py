@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -40,7 +41,9 @@ def dispatches(
         if block.kind in ("storage", "uniform")
     }
     oversized = [block for block, size in sizes.items() if size > device.limits.storage_bytes]
-    whole = Dispatch(name, program, arguments.bindings, arguments.push, (1, 1, 1), False, links=arguments.links)
+    whole = functools.partial(
+        Dispatch, name, program=program, bindings=arguments.bindings, push=arguments.push, links=arguments.links
+    )
     indexing = _indexing(module)
     per_thread = {block: stride for block in sizes if (stride := _per_thread_stride(block, indexing))}
     if isinstance(all_groups, BufferSlice):
@@ -57,9 +60,13 @@ def dispatches(
                 "global thread id alone"
             )
     if isinstance(all_groups, BufferSlice):
-        yield replace(whole, indirect=command_place(all_groups, 3, "gpu.groups()")[0])
+        yield whole(groups=(1, 1, 1), divisible=False, indirect=command_place(all_groups, 3, "gpu.groups()")[0])
         return
     x, y, z = all_groups
+    divisible = not interface.reads_group_count
+    if not oversized and all(map(operator.le, all_groups, device.limits.groups)):
+        yield whole(groups=all_groups, divisible=divisible)
+        return
     windowed = {block: per_thread[block] for block in oversized}
     widest = _widest_piece(x, [stride * group_size[0] for stride in windowed.values()], device)
     steps = (widest, *device.limits.groups[1:])
@@ -72,31 +79,29 @@ def dispatches(
 
     for i, j, k in itertools.product(*starts):
         groups = (min(steps[0], x - i), min(steps[1], y - j), min(steps[2], z - k))
-        bindings = {(one.set, one.number, one.element): one for one in whole.bindings}
+        bindings = {(one.set, one.number, one.element): one for one in arguments.bindings}
         for block, stride in windowed.items():
             key, group_bytes = (*arguments.slots[block], 0), stride * group_size[0]
             # Threads past the buffer's end must skip it, so any window serves them.
             offset = i * group_bytes if i * group_bytes < sizes[block] else 0
             size = min(groups[0] * group_bytes, sizes[block] - offset)
             bindings[key] = replace(bindings[key], offset=arguments.bound[block][0].offset + offset, size=size)
-        piece = program
-        if windowed or groups != all_groups:
-            code = rebased(
-                module,
-                first_group=(i, j, k),
-                groups=groups,
-                all_groups=all_groups,
-                group_size=group_size,
-                windowed={block.variable: sizes[block] // stride for block, stride in windowed.items()},
-            )
-            piece = replace(program, code=code, unsplit=program.code)
-        divisible = not interface.reads_group_count
-        yield replace(whole, program=piece, bindings=tuple(bindings.values()), groups=groups, divisible=divisible)
+        code = rebased(
+            module,
+            first_group=(i, j, k),
+            groups=groups,
+            all_groups=all_groups,
+            group_size=group_size,
+            windowed={block.variable: sizes[block] // stride for block, stride in windowed.items()},
+        )
+        piece = replace(program, code=code, unsplit=program.code)
+        yield whole(program=piece, bindings=tuple(bindings.values()), groups=groups, divisible=divisible)
 
 
 _indexing = functools.lru_cache(64)(Indexing)
 
 
+@functools.lru_cache(256)
 def _per_thread_stride(block: Block, indexing: Indexing) -> int | None:
     is_one_array = block.count is None and len(block.members) == 1 and all(field.is_open for field in block.fields)
     if not is_one_array or not indexing.is_per_thread(block.variable):

@@ -42,6 +42,8 @@ class Shader:
 
     def _with(self, entry: str | None, defines: Mapping[str, object] | None) -> "Shader":
         """What a job's own keywords say goes before what was said here."""
+        if entry is None and defines is None:
+            return self
         recipe = replace(self._recipe, defines=tuple(dict(self._recipe.defines + macros(defines)).items()))
         changed = copy.copy(self)
         changed._recipe, changed._entry = recipe, entry or self._entry

@@ -61,7 +61,7 @@ def program_for(stage: ShaderStage, device: DeviceInfo) -> Program:
     """A subgroup size is asked for only where the device has a choice."""
     program = stage.program
     is_offered = program.subgroup_size in device._offers.subgroup_sizes.get(stage.kind, ())
-    return program if is_offered else replace(program, subgroup_size=None)
+    return program if is_offered or not program.subgroup_size else replace(program, subgroup_size=None)
 
 
 def missing_features(needed: Iterable[str], device: DeviceInfo) -> list[str]:

@@ -24,6 +24,8 @@ def about(keyword: str | None) -> Iterator[None]:
 
 def as_dicts(value: Any) -> Any:
     """A dataclass stands for a struct, as a dict does. Unlike `dataclasses.asdict`, this copies no buffer."""
+    if isinstance(value, np.ndarray | int | float):
+        return value
     if _is_record(value) and not isinstance(value, Mapping):
         value = {member.name: getattr(value, member.name) for member in dataclasses.fields(value)}
     if isinstance(value, Mapping):
@@ -42,6 +44,8 @@ def _is_record(value: Any) -> bool:
 
 def converted(value: Any, dtype: np.dtype[Any]) -> np.ndarray:
     """Numbers in the shader's type. Rounding a float is fine; losing a fraction or overflowing is not."""
+    if type(value) in (int, float) and _surely_fits(value, dtype):
+        return np.array(value, dtype)
     try:
         given = np.asarray(value)
     except ValueError:
@@ -61,6 +65,13 @@ def converted(value: Any, dtype: np.dtype[Any]) -> np.ndarray:
     if not np.all(fits):
         raise ShaderError(f"{brief(value)} is out of the range of {dtype}")
     return result
+
+
+def _surely_fits(number: float, dtype: np.dtype[Any]) -> bool:
+    """Spares the commonest values the checks."""
+    if dtype.kind == "f":
+        return abs(number) < 65504
+    return isinstance(number, int) and dtype.kind in "iu" and 0 <= number < 1 << (8 * dtype.itemsize - 1)
 
 
 def as_array(

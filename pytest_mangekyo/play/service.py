@@ -1,6 +1,6 @@
 """What runs in a device's process: one session, or two for a pair."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any
 
@@ -10,6 +10,9 @@ from ..errors import GpuError
 from ..info import DeviceInfo
 from ..measure.schedule import Progress
 from .session import Session
+
+#: A member of a session, by its dotted path, and the arguments to call it with.
+Request = tuple[str, tuple[Any, ...]]
 
 
 class DeviceService:
@@ -25,7 +28,12 @@ class DeviceService:
     def devices(self, api: str, settings: Settings) -> list[DeviceInfo]:
         return backend.load(api).devices(settings)
 
-    def call(self, seat: int, method: str, *args: Any) -> Any:
+    def call(self, seat: int, earlier: Iterable[Request], method: str, *args: Any) -> Any:
+        for request in earlier:
+            self._call(seat, *request)
+        return self._call(seat, method, args)
+
+    def _call(self, seat: int, method: str, args: tuple[Any, ...]) -> Any:
         try:
             result = attrgetter(method)(self._sessions[seat])(*args)
         except GpuError as error:

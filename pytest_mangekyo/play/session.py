@@ -2,13 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 
 from .. import backend
-from ..backend.protocol import Backend
+from ..backend.protocol import Backend, contents
 from ..backend.settings import Settings
 from ..backend.watchdog import Watchdog
 from ..errors import Unsupported
@@ -59,6 +59,10 @@ class Session:
             seconds = player.run(frames)
             owner.close()
         return seconds
+
+    def contents(self, sizes: Mapping[int, int]) -> dict[int, bytes]:
+        """Of several resources, each with so many bytes."""
+        return {resource: contents(self.backend.memory, resource, nbytes) for resource, nbytes in sizes.items()}
 
     def run_in_order(self, steps: Steps, backwards: bool, seconds: float) -> None:
         with self._players([steps]) as (player,):
@@ -184,10 +188,10 @@ class Session:
         copier = Player(self._queue, self.backend.bind(owner, copies), copies, self._report) if copies else None
 
         def restore() -> None:
-            for resource, contents in start.uploads:
+            for resource, stored in start.uploads:
                 memory.clear(resource)
-                for offset in range(0, len(contents or b""), TRANSFER_BYTES):
-                    memory.write(resource, offset, (contents or b"")[offset : offset + TRANSFER_BYTES])
+                for offset in range(0, len(stored or b""), TRANSFER_BYTES):
+                    memory.write(resource, offset, (stored or b"")[offset : offset + TRANSFER_BYTES])
             if copier:
                 copier.once()
 

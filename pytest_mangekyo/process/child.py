@@ -2,18 +2,17 @@
 
 import contextlib
 import os
-import pickle
-import queue
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
-import threading
-from collections.abc import Callable
-from typing import IO, Any
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from ..errors import explains_itself
 from .hatch import Hatch
+from .line import HUNG_UP, Line, ticket_for
 
 __tracebackhide__ = explains_itself
 
@@ -34,12 +33,16 @@ class Child:
     def __init__(self, service: str) -> None:
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by kill()
         self._hatch = Hatch()
+        ours, theirs = socket.socketpair()
+        self._line = Line(ours)
         self._process = subprocess.Popen(
             # -P: a numpy.py or queue.py in the user's folder must not shadow the real one.
             [sys.executable, "-P", "-X", "faulthandler", "-m", f"{__package__}.serve", service, self._hatch.key],
-            pass_fds=self._hatch.descriptors,
+            pass_fds=() if sys.platform == "win32" else (*self._hatch.descriptors, theirs.fileno()),
+            # The child ends when this closes.
             stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            bufsize=0,
+            stdout=self._output,
             stderr=self._output,
             # Idle BLAS threads spin, and would take cores from a software device.
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
@@ -47,8 +50,10 @@ class Child:
             start_new_session=True,
         )
         self._hatch.close_descriptors()
-        self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
-        threading.Thread(target=self._read_replies, args=(self._process.stdout,), daemon=True).start()
+        assert self._process.stdin
+        # The first call reports a child that is already dead.
+        with theirs, contextlib.suppress(OSError):
+            self._process.stdin.write(ticket_for(theirs, self.pid) + b"\n")
 
     @property
     def pid(self) -> int:
@@ -81,45 +86,38 @@ class Child:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(_EXIT_WAIT_SECONDS)
         assert self._process.stdin
-        with contextlib.suppress(OSError):
-            self._process.stdin.close()
+        self._process.stdin.close()
+        self._line.close()
         self._output.close()
 
     def _exchange(
         self, request: tuple[str, Any], patience: float, on_note: Callable[[Any], None] | None
     ) -> tuple[str, Any]:
-        # A frozen child stops reading, and a large write would then block past any timeout.
-        threading.Thread(target=self._write, args=(pickle.dumps(request),), daemon=True).start()
+        with self._listening(patience):
+            self._line.be_patient_for(patience)
+            self._line.send(request)
         while True:
-            try:
-                kind, payload = self._replies.get(timeout=min(patience, threading.TIMEOUT_MAX))
-            except queue.Empty:
-                raise ChildLost(f"gave no sign of life for {patience:g} s{self._last_words()}") from None
-            if kind == "gone":
-                raise ChildLost(f"{self._cause_of_death()}{self._last_words()}")
+            with self._listening(patience):
+                kind, payload = self._line.receive()
             if kind != "note":
                 return kind, payload
             if on_note:
                 on_note(payload)
 
-    def _write(self, message: bytes) -> None:
-        assert self._process.stdin
-        # The reader reports a dead child.
-        with contextlib.suppress(OSError, ValueError):
-            self._process.stdin.write(message)
-            self._process.stdin.flush()
-
-    def _read_replies(self, stream: IO[bytes]) -> None:
-        with stream, contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
-            while True:
-                self._replies.put(pickle.load(stream))
-        self._replies.put(("gone", None))
+    @contextlib.contextmanager
+    def _listening(self, patience: float) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutError:
+            raise ChildLost(f"gave no sign of life for {patience:g} s{self._last_words()}") from None
+        except HUNG_UP:
+            raise ChildLost(f"{self._cause_of_death()}{self._last_words()}") from None
 
     def _cause_of_death(self) -> str:
         try:
             status = self._process.wait(_EXIT_WAIT_SECONDS)
         except subprocess.TimeoutExpired:
-            return "closed its pipe"
+            return "hung up"
         if status >= 0:
             return f"exited with status {status}"
         name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")

@@ -1,50 +1,50 @@
 """The child's side: answers the parent's calls until the parent goes away."""
 
 import os
-import pickle
-import queue
 import sys
 import threading
 import traceback
 from importlib import import_module
-from typing import IO, Any
+from typing import IO
 
 from ..errors import MangekyoError
 from .hatch import Hatch
+from .line import HUNG_UP, Line, claim
 
 
-def _read_requests(stream: IO[bytes], requests: "queue.SimpleQueue[tuple[str, Any]]") -> None:
+def _end_with_the_parent(lifeline: IO[bytes]) -> None:
+    """The main thread may be stuck in a driver."""
     try:
-        while True:
-            requests.put(pickle.load(stream))
+        lifeline.read()
     finally:
-        # The main thread may be stuck in a driver, so a dead parent ends the process from here.
         os._exit(0)
 
 
+def _line_to_the_parent() -> Line:
+    lifeline = os.fdopen(os.dup(0), "rb")
+    # On Windows, a library that looks at standard input while a thread reads it never finishes loading.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    line = claim(lifeline.readline().decode())
+    threading.Thread(target=_end_with_the_parent, args=(lifeline,), daemon=True).start()
+    return line
+
+
 def serve(service_name: str, hatch: Hatch) -> None:
-    # Drivers and layers print to stdout, so the replies move to a descriptor of their own.
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    requests: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
-    threading.Thread(target=_read_requests, args=(os.fdopen(os.dup(0), "rb"), requests), daemon=True).start()
-
-    def reply(kind: str, payload: Any) -> None:
-        pickle.dump((kind, payload), replies)
-        replies.flush()
-
-    service = None
+    line, service = _line_to_the_parent(), None
     while True:
-        method, args = requests.get()
+        try:
+            method, args = line.receive()
+        except HUNG_UP:
+            os._exit(0)
         try:
             if service is None:
                 module, name = service_name.split(":")
-                service = getattr(import_module(module), name)(lambda note: reply("note", note))
-            reply("result", hatch.put(getattr(service, method)(*map(hatch.take, args))))
+                service = getattr(import_module(module), name)(lambda note: line.send(("note", note)))
+            line.send(("result", hatch.put(getattr(service, method)(*map(hatch.take, args)))))
         except MangekyoError as error:
-            reply("error", error)
+            line.send(("error", error))
         except Exception:
-            reply("error", RuntimeError(f"{service_name} failed:\n{traceback.format_exc()}"))
+            line.send(("error", RuntimeError(f"{service_name} failed:\n{traceback.format_exc()}")))
 
 
 if __name__ == "__main__":

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from ..errors import ShaderError
 from .access import Access
 from .image_types import ImageType, image_type
 from .khronos import SourceLanguage
-from .layout import OPEN, Field, Types
+from .layout import OPEN, Field, Types, contents
 from .spirv import Decoration, Module, Op, Storage
 from .usage import Route, Usage
 
@@ -56,12 +57,24 @@ class Block:
     #: Its number among the input attachments.
     attachment: int = 0
 
+    def __hash__(self) -> int:
+        return hash((self.names, self.variable, self.places))
+
     def meets(self, other: "Block") -> bool:
         return not self.partners.isdisjoint(other.places)
 
-    @property
+    @cached_property
     def members(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(one.path[0] for one in self.fields))
+
+    @cached_property
+    def contents(self) -> tuple[Field, ...]:
+        """A storage block with a sole member stands for that member."""
+        return contents(self.fields) if self.kind in ("storage", "vertex") else self.fields
+
+    @cached_property
+    def member_keywords(self) -> tuple[str, ...]:
+        return () if self.contents != self.fields or self.count is not None else self.members
 
     @property
     def slot(self) -> tuple[int, int]:

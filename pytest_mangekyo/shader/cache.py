@@ -5,20 +5,22 @@ import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
 from .recipe import Compiled
+
+_Contents = list[bytes | None]
 
 
 def _fingerprint(*parts: Any) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def _seal(made: Compiled, files: Iterable[str]) -> str:
-    """Breaks when a source file changes, when one appears where it was looked for, and when the entry is damaged."""
-    return _fingerprint(made, [path.read_bytes() if path.is_file() else None for path in map(Path, files)])
+def _contents(files: Iterable[str]) -> _Contents:
+    """They change when a source file does, and when one appears where it was looked for."""
+    return [path.read_bytes() if path.is_file() else None for path in map(Path, files)]
 
 
 class ShaderCache:
@@ -26,35 +28,38 @@ class ShaderCache:
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
-        self._entries: dict[str, str] = {}
+        self._entries: dict[Hashable, tuple[Compiled, list[str], _Contents]] = {}
 
     def get(self, recipe: tuple[Any, ...], build: Callable[[], tuple[Compiled, list[Path]]]) -> Compiled:
         """`build` also returns the files that it read or looked for; `recipe` is all else that it depends on."""
-        key = _fingerprint(*recipe)
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            entry = json.loads(self._load(key))
-            made = Compiled(base64.b64decode(entry["code"]), tuple(entry["declared"]), tuple(entry["waves"].items()))
-            if entry["seal"] == _seal(made, entry["files"]):
+        with contextlib.suppress(OSError, KeyError):
+            made, files, contents = self._entries[recipe]
+            if _contents(files) == contents:
                 return made
-        made, paths = build()
-        files = list(dict.fromkeys(map(str, paths)))
-        entry = {
-            "code": base64.b64encode(made.code).decode(),
-            "declared": made.declared,
-            "waves": dict(made.wave_sizes),
-        }
-        self._store(key, json.dumps(entry | {"files": files, "seal": _seal(made, files)}))
-        return made
+        stored = self._folder / _fingerprint(*recipe) if self._folder else None
+        if not (entry := stored and _load(stored)):
+            made, paths = build()
+            files = list(dict.fromkeys(map(str, paths)))
+            entry = made, files, _contents(files)
+            if stored:
+                _store(stored, *entry)
+        self._entries[recipe] = entry
+        return entry[0]
 
-    def _load(self, key: str) -> str:
-        if key not in self._entries and self._folder:
-            self._entries[key] = (self._folder / key).read_text()
-        return self._entries[key]
 
-    def _store(self, key: str, entry: str) -> None:
-        self._entries[key] = entry
-        if self._folder:
-            with contextlib.suppress(OSError):
-                draft = self._folder / f"{key}.{os.getpid()}"
-                draft.write_text(entry)
-                draft.replace(self._folder / key)
+def _load(file: Path) -> tuple[Compiled, list[str], _Contents] | None:
+    """None if it is missing, damaged or out of date."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        entry = json.loads(file.read_text())
+        made = Compiled(base64.b64decode(entry["code"]), tuple(entry["declared"]), tuple(entry["waves"].items()))
+        if entry["seal"] == _fingerprint(made, contents := _contents(entry["files"])):
+            return made, entry["files"], contents
+    return None
+
+
+def _store(file: Path, made: Compiled, files: list[str], contents: _Contents) -> None:
+    entry = {"code": base64.b64encode(made.code).decode(), "declared": made.declared, "waves": dict(made.wave_sizes)}
+    with contextlib.suppress(OSError):
+        draft = file.with_name(f"{file.name}.{os.getpid()}")
+        draft.write_text(json.dumps(entry | {"files": files, "seal": _fingerprint(made, contents)}))
+        draft.replace(file)

@@ -50,7 +50,10 @@ class Compiler:
 
     def compiled(self, recipe: Recipe, stage: str = "compute", entry: str | None = None) -> Compiled:
         """`entry` may name a function of Slang or HLSL that is not marked as an entry point of `stage`."""
-        name, language = recipe.path.name, recipe.guessed_language()
+        # With such a suffix the text decides the language, and is read only once.
+        is_shared = recipe.suffix in STAGE_SUFFIXES.values() and not recipe.language
+        text = recipe.source() if is_shared else None
+        name, language = recipe.path.name, recipe.guessed_language(text)
         if language == "spirv":
             for option in ("defines", "preamble", "spirv", "flags"):
                 if getattr(recipe, option):
@@ -61,7 +64,7 @@ class Compiler:
             raise ShaderError(f"{name}: a {stage} shader's name ends in .{STAGE_SUFFIXES[stage]} or .glsl")
         recipe = replace(
             recipe,
-            text=recipe.source(),
+            text=recipe.source() if text is None else text,
             include=recipe.include + self._include,
             defines=tuple(dict(self._defines + recipe.defines).items()),
             lines=recipe.lines or self.lines,

@@ -5,6 +5,7 @@ Such a buffer can be bound a window at a time. Whatever this analysis cannot fol
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from .spirv import ACCESS_CHAINS, BuiltIn, Module, Op, Storage
 
@@ -37,7 +38,7 @@ class Indexing:
             root, indices = module.path(operand)
             self._escapes[root] = min(len(indices), self._escapes.get(root, len(indices)))
 
-    @property
+    @cached_property
     def has_branches(self) -> bool:
         """Without one, a shader has no way to keep surplus threads inside a buffer."""
         return any(

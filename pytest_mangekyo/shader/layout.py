@@ -5,7 +5,7 @@ import operator
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,11 @@ class Field:
             "[]" if length == OPEN else f"[{length}]" for length in self.shape
         )
 
+    @cached_property
+    def inner(self) -> "Field":
+        """As the first member on its path sees it."""
+        return replace(self, path=self.path[1:])
+
     def closed(self, length: int) -> "Field":
         return replace(self, shape=(length, *self.shape[1:])) if self.is_open else self
 
@@ -72,7 +77,7 @@ def declared(fields: Sequence[Field]) -> str:
 
 
 def inside(fields: Sequence[Field], member: str) -> tuple[Field, ...]:
-    return tuple(replace(one, path=one.path[1:]) for one in fields if one.path[:1] == (member,))
+    return tuple(one.inner for one in fields if one.path[:1] == (member,))
 
 
 def contents(fields: Sequence[Field]) -> tuple[Field, ...]:

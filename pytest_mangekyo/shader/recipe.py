@@ -1,5 +1,6 @@
 """All that decides what a compiler makes of a shader, checked."""
 
+import functools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -70,7 +71,7 @@ class Recipe:
     def source(self) -> str:
         return read_text(self.path) if self.text is None else self.text
 
-    def guessed_language(self) -> str:
+    def guessed_language(self, source: str | None = None) -> str:
         if self.language:
             return self.language
         if self.text is None:
@@ -84,10 +85,15 @@ class Recipe:
                 )
             if known := SUFFIXES[self.suffix]:
                 return known
-        code = without_comments(f"{self.preamble}\n{self.source()}")
-        if _GLSL_SIGNS.search(code):
-            return "glsl"
-        return "slang" if _SLANG_SIGNS.search(code) else "hlsl" if _HLSL_SIGNS.search(code) else "glsl"
+        return _language_of(f"{self.preamble}\n{source or self.source()}")
+
+
+@functools.lru_cache(16)
+def _language_of(source: str) -> str:
+    code = without_comments(source)
+    if _GLSL_SIGNS.search(code):
+        return "glsl"
+    return "slang" if _SLANG_SIGNS.search(code) else "hlsl" if _HLSL_SIGNS.search(code) else "glsl"
 
 
 def not_run(stage: str) -> str:

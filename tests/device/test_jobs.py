@@ -194,7 +194,7 @@ ADD = "layout(binding = 0) buffer X { float x[]; }; layout(binding = 1) buffer Y
 def test_a_long_chain_is_never_gone_through_while_it_grows(gpu, glsl, monkeypatch, grows_at):
     total, ones = gpu.buffer(64, np.float32), np.ones(64, np.float32)
     link = gpu.job(glsl(*ADD), threads=64, x=ones, y=total)
-    looks, written = [], Pass.written.fget
+    looks, written = [], Pass.written.func
     monkeypatch.setattr(Pass, "written", property(lambda step: looks.append(step) or written(step)))
     job = link
     for _ in range(2999):

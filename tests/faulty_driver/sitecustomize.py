@@ -33,7 +33,7 @@ class FaultyLibrary:
     def __init__(self, real, ffi):
         self._real, self._ffi = real, ffi
         self._given_queues, self._has_extra_queues = set(), False
-        self._first_device = None
+        self._first_device, self._devices = None, {}
         self._calls = Counter()
 
     def __getattr__(self, name):
@@ -63,12 +63,13 @@ class FaultyLibrary:
 
     def vkAllocateCommandBuffers(self, device, *args):
         self._first_device = self._first_device or device
-        self._records_for_second = device != self._first_device
-        return self._real.vkAllocateCommandBuffers(device, *args)
+        result = self._real.vkAllocateCommandBuffers(device, *args)
+        self._devices[args[-1][0]] = device
+        return result
 
-    def vkCmdCopyImageToBuffer(self, *args):
-        if not (self._records_for_second and wanted() == "second delivers nothing"):
-            self._real.vkCmdCopyImageToBuffer(*args)
+    def vkCmdCopyImageToBuffer(self, commands, *args):
+        if not (self._devices[commands] != self._first_device and wanted() == "second delivers nothing"):
+            self._real.vkCmdCopyImageToBuffer(commands, *args)
 
     def vkCmdCopyBufferToImage(self, commands, buffer, image, layout, count, region):
         if wanted() == "halves swapped":

@@ -59,7 +59,11 @@ def only_the_faulty_case_fails(project, body, *args):
         ("arm('lost'); scored(gpu, score)", [], "the device was lost (vkWaitForFences returned VK_ERROR_DEVICE_LOST)"),
         ("arm('freeze'); scored(gpu, score)", ["--gpu-timeout=1"], "gave no sign of life for 3 s"),
         (HANG, ["--gpu-timeout=1"], "endless.comp did not finish within 1 s (--gpu-timeout)"),
-        ("arm('no memory'); scored(gpu, score)", [], "out of memory: a buffer of 1 KiB is refused by the driver"),
+        (
+            "arm('no memory'); gpu.job('saxpy.spv', threads=1, x=[1], y=gpu.buffer(1 << 12, 'f4'), a=1).run()",
+            [],
+            "out of memory: a buffer of 16 KiB is refused by the driver",
+        ),
         (
             "gpu.job('saxpy.spv', threads=1, x=[1], y=gpu.buffer(1 << 38, 'f4'), a=1).run()",
             [],

@@ -74,11 +74,11 @@ class VulkanBackend(Backend):
 
     def release(self) -> None:
         self._memory.free_all()
-        self._pipelines.clear()
+        self._pipelines.release()
 
     def close(self) -> None:
         """Destroys everything in order, which lets the validation layer report leaks."""
-        self._pipelines.clear()
+        self._pipelines.close()
         self._memory.close()
         self._device.close()
         self._instance.close()

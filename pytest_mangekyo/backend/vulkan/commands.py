@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from ...measure.clock import Reading
@@ -12,6 +13,7 @@ from .logical import LogicalDevice
 _SHADERS = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
 _TRANSFERS = vk.VK_PIPELINE_STAGE_TRANSFER_BIT
 _EVERYTHING = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
+_BEGIN = ffi.new("VkCommandBufferBeginInfo*", [vk.VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO])
 
 
 class Barrier:
@@ -66,6 +68,20 @@ class Stopwatch:
         return ffi.unpack(self._ticks, self._count)
 
 
+class _Slot:
+    """A command buffer, with what it takes to submit it and to wait for it."""
+
+    def __init__(self, device: LogicalDevice, queue: str, owner: ExitStack) -> None:
+        self.fences = ffi.new("VkFence[]", [device.make(owner, "Fence", vk.VkFenceCreateInfo())])
+        family = device.physical.queue_families[queue]
+        self.pool = device.make(owner, "CommandPool", vk.VkCommandPoolCreateInfo(queueFamilyIndex=family))
+        allocation = vk.VkCommandBufferAllocateInfo(commandPool=self.pool, commandBufferCount=1)
+        self.commands = create("vkAllocateCommandBuffers", "VkCommandBuffer", device.handle, allocation)
+        self._listed = ffi.new("VkCommandBuffer[]", [self.commands])
+        self._info = vk.VkSubmitInfo(commandBufferCount=1, pCommandBuffers=self._listed)
+        self.submit_info = ffi.addressof(self._info)
+
+
 class VulkanSubmission:
     """A command buffer that runs after all earlier ones on its queue."""
 
@@ -83,12 +99,10 @@ class VulkanSubmission:
         self._what = what
         self._stopwatch = stopwatch
         self._submitted = 0.0
-        self._fences = ffi.new("VkFence[]", [device.make(owner, "Fence", vk.VkFenceCreateInfo())])
-        family = device.physical.queue_families[queue]
-        pool = device.make(owner, "CommandPool", vk.VkCommandPoolCreateInfo(queueFamilyIndex=family))
-        allocation = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
-        commands = create("vkAllocateCommandBuffers", "VkCommandBuffer", device.handle, allocation)
-        call("vkBeginCommandBuffer", commands, vk.VkCommandBufferBeginInfo())
+        slot = device.shelf.lend(owner, queue, partial(_Slot, device, queue))
+        owner.callback(call, "vkResetCommandPool", device.handle, slot.pool, 0)
+        commands, self._fences, self._info = slot.commands, slot.fences, slot.submit_info
+        check("vkBeginCommandBuffer", lib.vkBeginCommandBuffer(commands, _BEGIN))
         if stopwatch:
             stopwatch.start(commands)
         FULL_BARRIER.record(commands)
@@ -96,12 +110,10 @@ class VulkanSubmission:
         if stopwatch:
             stopwatch.stop(commands)
         call("vkEndCommandBuffer", commands)
-        self._commands = ffi.new("VkCommandBuffer[]", [commands])
-        self._info = vk.VkSubmitInfo(commandBufferCount=1, pCommandBuffers=self._commands)
 
     def submit(self) -> None:
         self._submitted = time.perf_counter()
-        check("vkQueueSubmit", lib.vkQueueSubmit(self._queue, 1, ffi.addressof(self._info), self._fences[0]))
+        check("vkQueueSubmit", lib.vkQueueSubmit(self._queue, 1, self._info, self._fences[0]))
 
     def wait(self) -> Reading:
         last_seen_running, seen_done = self._device.watchdog.wait(self._what, self._is_done)

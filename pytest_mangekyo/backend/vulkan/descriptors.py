@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from ...job.plan import COMPARISONS, Binding, BindingKind, Sampler
@@ -29,17 +30,10 @@ _BORDERS = {"transparent": "TRANSPARENT_BLACK", "black": "OPAQUE_BLACK", "white"
 def descriptor_sets(
     device: LogicalDevice, owner: ExitStack, memory: VulkanMemory, bindings: Sequence[Binding], layouts: Any
 ) -> Any:
-    sets = ffi.new("VkDescriptorSet[]", len(layouts))
     if not bindings:
-        return sets
-    sizes = ffi.new("VkDescriptorPoolSize[]", [(DESCRIPTOR_TYPES[binding.kind], 1) for binding in bindings])
-    pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=len(sets), poolSizeCount=len(sizes), pPoolSizes=sizes)
-    allocation = vk.VkDescriptorSetAllocateInfo(
-        descriptorPool=device.make(owner, "DescriptorPool", pool_info),
-        descriptorSetCount=len(sets),
-        pSetLayouts=layouts,
-    )
-    call("vkAllocateDescriptorSets", device.handle, allocation, sets)
+        return ffi.new("VkDescriptorSet[]", 0)
+    # The array stands for its pipeline: while the key holds it, no other can have its address.
+    sets = device.shelf.lend(owner, (layouts,), partial(_allocated, device, bindings, layouts))
     samplers = {one: _sampler(device, owner, one) for one in {binding.sampler for binding in bindings} if one}
     writes, held = ffi.new("VkWriteDescriptorSet[]", len(bindings)), []
     for write, binding in zip(writes, bindings, strict=True):
@@ -57,6 +51,19 @@ def descriptor_sets(
             write.pImageInfo = info = ffi.new("VkDescriptorImageInfo*", (sampler, view, GENERAL))
         held.append(info)
     call("vkUpdateDescriptorSets", device.handle, len(writes), writes, 0, None)
+    return sets
+
+
+def _allocated(device: LogicalDevice, bindings: Sequence[Binding], layouts: Any, owner: ExitStack) -> Any:
+    sets = ffi.new("VkDescriptorSet[]", len(layouts))
+    sizes = ffi.new("VkDescriptorPoolSize[]", [(DESCRIPTOR_TYPES[binding.kind], 1) for binding in bindings])
+    pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=len(sets), poolSizeCount=len(sizes), pPoolSizes=sizes)
+    allocation = vk.VkDescriptorSetAllocateInfo(
+        descriptorPool=device.make(owner, "DescriptorPool", pool_info),
+        descriptorSetCount=len(sets),
+        pSetLayouts=layouts,
+    )
+    call("vkAllocateDescriptorSets", device.handle, allocation, sets)
     return sets
 
 

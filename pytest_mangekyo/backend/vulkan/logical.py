@@ -1,17 +1,21 @@
 """A logical device with its queues."""
 
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from ..watchdog import Watchdog
 from .api import call, create, ffi, lib, query, vk
 from .labels import Labels
 from .physical import PhysicalDevice
+from .shelf import Shelf
 
 _TRANSFERS = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 ADDRESSED = lib.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
 _MAPPABLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
 _LOCAL = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+#: Memory up to this size is used again, since a driver takes longer to allocate it than a small job takes to run.
+_SHELVED_BYTES = 1 << 20
 #: The property flags that memory must have and must lack, in order of preference.
 PLACES = {
     "device": ((_LOCAL, 0),),
@@ -30,6 +34,10 @@ class LogicalDevice:
         """`debugged` is the instance, if a frame debugger is loaded into it."""
         self.physical = physical
         self.watchdog = watchdog
+        #: For command buffers and descriptor sets.
+        self.shelf = Shelf(32)
+        self._memory_shelf = Shelf(16)
+        self._families = ffi.new("uint32_t[]", list(physical.queue_families.values()))
         priority = ffi.new("float[]", [1.0])
         families = physical.queue_families
         queues = [
@@ -54,10 +62,12 @@ class LogicalDevice:
 
     def buffer(self, owner: ExitStack, size: int, usage: int, place: str) -> tuple[Any, Any]:
         """A buffer and its memory, in a place that PLACES names."""
-        families = list(self.physical.queue_families.values())
-        # The host waits between one queue's work and another's, so no ownership needs handing over.
-        sharing = dict(sharingMode=vk.VK_SHARING_MODE_CONCURRENT, pQueueFamilyIndices=families)
-        info = vk.VkBufferCreateInfo(size=size, usage=usage | _TRANSFERS, **(sharing if len(families) > 1 else {}))
+        info = ffi.new("VkBufferCreateInfo*", [vk.VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO])
+        info.size, info.usage = size, usage | _TRANSFERS
+        if len(self._families) > 1:
+            # The host waits between one queue's work and another's, so no ownership needs handing over.
+            info.sharingMode = vk.VK_SHARING_MODE_CONCURRENT
+            info.queueFamilyIndexCount, info.pQueueFamilyIndices = len(self._families), self._families
         buffer = self.make(owner, "Buffer", info)
         needs = query("vkGetBufferMemoryRequirements", "VkMemoryRequirements", self.handle, buffer)
         memory = self.allocate(owner, needs, place, bool(usage & ADDRESSED))
@@ -66,8 +76,15 @@ class LogicalDevice:
 
     def allocate(self, owner: ExitStack, needs: Any, place: str, is_addressed: bool = False) -> Any:
         memory_type = self.memory_type(place, needs.memoryTypeBits)
+        # Staging memory stays mapped.
+        if needs.size > _SHELVED_BYTES or place == "staging":
+            return self._allocate(needs.size, memory_type, is_addressed, owner)
+        kind = (max(4096, 1 << (needs.size - 1).bit_length()), memory_type, is_addressed)
+        return self._memory_shelf.lend(owner, kind, partial(self._allocate, *kind))
+
+    def _allocate(self, size: int, memory_type: int, is_addressed: bool, owner: ExitStack) -> Any:
         flags = vk.VkMemoryAllocateFlagsInfo(flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT) if is_addressed else None
-        allocation = vk.VkMemoryAllocateInfo(pNext=flags, allocationSize=needs.size, memoryTypeIndex=memory_type)
+        allocation = vk.VkMemoryAllocateInfo(pNext=flags, allocationSize=size, memoryTypeIndex=memory_type)
         memory = create("vkAllocateMemory", "VkDeviceMemory", self.handle, allocation, None)
         owner.callback(call, "vkFreeMemory", self.handle, memory, None)
         return memory
@@ -94,4 +111,6 @@ class LogicalDevice:
         return buffer, create("vkMapMemory", "void*", self.handle, memory, 0, size, 0)
 
     def close(self) -> None:
+        self.shelf.clear()
+        self._memory_shelf.clear()
         call("vkDestroyDevice", self.handle, None)

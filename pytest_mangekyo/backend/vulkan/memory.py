@@ -110,7 +110,7 @@ class VulkanMemory:
     def write(self, resource: int, offset: int, data: bytes | memoryview) -> None:
         self._mapped[: len(data)] = data
         image, handle = self._images.get(resource), self._way_through(resource)
-        region = vk.VkBufferCopy(dstOffset=offset, size=len(data))
+        region = ffi.new("VkBufferCopy*", (0, offset, len(data)))
 
         def record(commands: Any) -> None:
             if handle != self._staging:
@@ -123,7 +123,7 @@ class VulkanMemory:
 
     def read(self, resource: int, offset: int, nbytes: int) -> memoryview:
         image, handle = self._images.get(resource), self._way_through(resource)
-        region = vk.VkBufferCopy(srcOffset=offset, size=nbytes)
+        region = ffi.new("VkBufferCopy*", (offset, 0, nbytes))
 
         def record(commands: Any) -> None:
             if image and offset == 0:

@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ...job.plan import Dispatch, Draw, Place, Program
@@ -12,6 +13,7 @@ from .descriptors import DESCRIPTOR_TYPES
 from .graphics import graphics_pipeline, render_pass
 from .logical import LogicalDevice
 from .memory import VulkanMemory
+from .shelf import Shelf
 
 _COMPUTE, _VERTEX, _FRAGMENT = (
     vk.VK_SHADER_STAGE_COMPUTE_BIT,
@@ -35,7 +37,7 @@ class Pipeline:
 class Pipelines:
     def __init__(self, device: LogicalDevice) -> None:
         self._device = device
-        self._owner = ExitStack()
+        self._owner, self._shelf = ExitStack(), Shelf(16)
         self._built: dict[Any, Pipeline] = {}
 
     def __len__(self) -> int:
@@ -48,21 +50,34 @@ class Pipelines:
         )
         key = (step.program if isinstance(step, Dispatch) else _state_of(step), slots, samples, len(step.push))
         if key not in self._built:
-            self._built[key] = pipeline = self._build(step, slots, samples)
-            self._owner.callback(call, "vkDestroyPipeline", self._device.handle, pipeline.handle, None)
-            self._device.labels.name("VkPipeline", pipeline.handle, step.name)
-            self._device.watchdog.heartbeat()
+            self._built[key] = self._shelf.lend(self._owner, key, partial(self._made, step, slots, samples))
         return self._built[key]
 
-    def clear(self) -> None:
+    def release(self) -> None:
+        """The last few are kept for the next test, which in a sweep over parameters wants the same."""
         self._built.clear()
         self._owner.close()
 
-    def _build(self, step: Dispatch | Draw, slots: _Slots, input_samples: tuple[int, ...]) -> Pipeline:
+    def close(self) -> None:
+        self.release()
+        self._shelf.clear()
+
+    def _made(self, step: Dispatch | Draw, slots: _Slots, samples: tuple[int, ...], owner: ExitStack) -> Pipeline:
+        pipeline = self._build(owner, step, slots, samples)
+        owner.callback(call, "vkDestroyPipeline", self._device.handle, pipeline.handle, None)
+        self._device.labels.name("VkPipeline", pipeline.handle, step.name)
+        self._device.watchdog.heartbeat()
+        return pipeline
+
+    def _build(
+        self, owner: ExitStack, step: Dispatch | Draw, slots: _Slots, input_samples: tuple[int, ...]
+    ) -> Pipeline:
         device = self._device
         stages = _COMPUTE if isinstance(step, Dispatch) else _VERTEX | _FRAGMENT
         sets = range(max((slot[0] + 1 for slot, _ in slots), default=0))
-        set_layouts = ffi.new("VkDescriptorSetLayout[]", [self._set_layout(number, slots, stages) for number in sets])
+        set_layouts = ffi.new(
+            "VkDescriptorSetLayout[]", [self._set_layout(owner, number, slots, stages) for number in sets]
+        )
         push_range = vk.VkPushConstantRange(stageFlags=stages, size=len(step.push))
         layout_info = vk.VkPipelineLayoutCreateInfo(
             setLayoutCount=len(sets),
@@ -70,25 +85,25 @@ class Pipelines:
             pushConstantRangeCount=int(bool(step.push)),
             pPushConstantRanges=push_range,
         )
-        layout = device.make(self._owner, "PipelineLayout", layout_info)
+        layout = device.make(owner, "PipelineLayout", layout_info)
         held: list[Any] = []
         if isinstance(step, Draw):
-            own_pass = render_pass(device, self._owner, step, input_samples)
+            own_pass = render_pass(device, owner, step, input_samples)
             programs = {_VERTEX: step.vertex, _FRAGMENT: step.fragment}
-            shaders = [self._stage(program, stage, held) for stage, program in programs.items() if program]
+            shaders = [self._stage(owner, program, stage, held) for stage, program in programs.items() if program]
             handle = graphics_pipeline(device, step, shaders, layout, own_pass)
             return Pipeline(handle, layout, set_layouts, stages, vk.VK_PIPELINE_BIND_POINT_GRAPHICS, own_pass)
-        stage = self._stage(step.program, _COMPUTE, held)
+        stage = self._stage(owner, step.program, _COMPUTE, held)
         info = vk.VkComputePipelineCreateInfo(
             flags=lib.VK_PIPELINE_CREATE_DISPATCH_BASE_BIT, stage=stage, layout=layout
         )
         handle = create("vkCreateComputePipelines", "VkPipeline", device.handle, None, 1, info, None)
         return Pipeline(handle, layout, set_layouts, stages, vk.VK_PIPELINE_BIND_POINT_COMPUTE)
 
-    def _stage(self, program: Program, stage: int, held: list[Any]) -> Any:
+    def _stage(self, owner: ExitStack, program: Program, stage: int, held: list[Any]) -> Any:
         """`held` receives what the struct points to."""
         module_info = vk.VkShaderModuleCreateInfo(codeSize=len(program.code), pCode=program.code)
-        module = self._device.make(self._owner, "ShaderModule", module_info)
+        module = self._device.make(owner, "ShaderModule", module_info)
         values = b"".join(value for _, value in program.constants)
         offsets = itertools.accumulate((len(value) for _, value in program.constants), initial=0)
         entries = ffi.new(
@@ -111,7 +126,7 @@ class Pipelines:
             pSpecializationInfo=constants,
         )
 
-    def _set_layout(self, set_number: int, slots: _Slots, stages: int) -> Any:
+    def _set_layout(self, owner: ExitStack, set_number: int, slots: _Slots, stages: int) -> Any:
         bindings = ffi.new(
             "VkDescriptorSetLayoutBinding[]",
             [
@@ -121,7 +136,7 @@ class Pipelines:
             ],
         )
         info = vk.VkDescriptorSetLayoutCreateInfo(bindingCount=len(bindings), pBindings=bindings)
-        return self._device.make(self._owner, "DescriptorSetLayout", info)
+        return self._device.make(owner, "DescriptorSetLayout", info)
 
 
 def _state_of(draw: Draw) -> tuple[object, ...]:

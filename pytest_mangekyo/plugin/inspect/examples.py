@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ...job.formats import storage_format
-from ...job.keywords import block_contents, member_keywords
 from ...job.textures import AXES
 from ...shader.blocks import Block
 from ...shader.layout import OPEN, Field, contents, inside
@@ -27,16 +26,16 @@ def examples(blocks: Sequence[Block], reserved: Collection[str]) -> dict[str, st
     """By keyword, for all that the shader cannot do without. The source may use `np`, `gpu` and `n`."""
     # Views of one resource under one name take one keyword.
     distinct = {(block.kind, block.slot, block.names[0]): block for block in reversed(blocks)}
-    claims = Counter(name for block in distinct.values() for name in {*block.names, *member_keywords(block)})
+    claims = Counter(name for block in distinct.values() for name in {*block.names, *block.member_keywords})
     free = {name for name, count in claims.items() if count == 1 and name not in reserved}
     found: dict[str, str] = {}
     for block in blocks:
         is_constant = block.kind in ("uniform", "push")
         read = {one.path[0] for one in block.fields if one.is_read or not is_constant}
-        fields = [one for one in block_contents(block) if not is_constant or one.path[0] in read]
+        fields = [one for one in block.contents if not is_constant or one.path[0] in read]
         if not block.is_used or block.kind == "sampler" or not (fields or block.image):
             continue
-        if member_keywords(block) and read <= free:
+        if block.member_keywords and read <= free:
             found |= {name: _value(inside(fields, name), is_constant) for name in block.members if name in read}
             continue
         value = _image(block) if block.image else _value(fields, is_constant)

@@ -1,0 +1,53 @@
+"""The socket over which a parent and its child exchange messages.
+
+Unlike a pipe it has a timeout on every system, so neither side needs a thread to wait for the other.
+"""
+
+import pickle
+import socket
+import sys
+from typing import Any
+
+#: What either side gets when the other has gone.
+HUNG_UP = (EOFError, OSError, pickle.UnpicklingError)
+
+
+class Line:
+    def __init__(self, end: socket.socket) -> None:
+        if sys.platform == "win32":
+            # There a pair of sockets is a TCP connection.
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        self._end, self._incoming = end, end.makefile("rb")
+
+    def be_patient_for(self, seconds: float) -> None:
+        """After a longer silence, `send` and `receive` raise TimeoutError."""
+        # The system's calls count milliseconds in 32 bits.
+        if (seconds := min(seconds, 2e6)) != self._end.gettimeout():
+            self._end.settimeout(seconds)
+
+    def send(self, message: Any) -> None:
+        self._end.sendall(pickle.dumps(message))
+
+    def receive(self) -> Any:
+        return pickle.load(self._incoming)
+
+    def close(self) -> None:
+        self._incoming.close()
+        self._end.close()
+
+
+def ticket_for(end: socket.socket, pid: int) -> bytes:
+    """With this, the process that was started with the socket's descriptor can `claim` it."""
+    if sys.platform == "win32":
+        return end.share(pid).hex().encode()
+    return str(end.fileno()).encode()
+
+
+def claim(ticket: str) -> Line:
+    if sys.platform == "win32":
+        end = socket.fromshare(bytes.fromhex(ticket))
+    else:
+        end = socket.socket(fileno=int(ticket))
+    end.set_inheritable(False)
+    end.settimeout(None)
+    return Line(end)
