@@ -5,10 +5,13 @@
 It reports, and fails only if a result is wrong. All three start from arrays on the host and a compiled shader.
 """
 
+import gc
 import importlib.util
 import statistics
-import time
+import timeit
+import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +19,9 @@ import pytest
 
 from pytest_mangekyo import Gpu
 
-#: The bytes of each array, and how often each program takes its turn.
-SIZES = {"4 KiB": (4 << 10, 500), "128 MiB": (128 << 20, 9), "1280 MiB": (1280 << 20, 3)}
+#: The bytes of each array, and how many jobs a program does in each of its turns.
+SIZES = {"4 KiB": (4 << 10, 200), "128 MiB": (128 << 20, 3), "1280 MiB": (1280 << 20, 1)}
+TURNS = 3
 GROUP, ROW = 256, 32768
 GLSL = """
 #version 450
@@ -77,7 +81,7 @@ def with_cupy() -> Saxpy:
 @pytest.mark.parametrize("size", SIZES)
 def test_round_trip(gpu: Gpu, size: str, tmp_path: Path) -> None:
     (shader := tmp_path / "saxpy.comp").write_text(GLSL)
-    nbytes, turns = SIZES[size]
+    nbytes, jobs = SIZES[size]
     programs: dict[str, Saxpy] = {"ours": lambda x, y: gpu.job(shader, threads=x.size, x=x, y=y, a=2.0).run().y}
     if importlib.util.find_spec("wgpu") and nbytes <= gpu.info.limits.storage_bytes:
         programs["wgpu-py"] = with_wgpu(gpu)
@@ -87,10 +91,12 @@ def test_round_trip(gpu: Gpu, size: str, tmp_path: Path) -> None:
     laps: dict[str, list[float]] = {name: [] for name in programs}
     for name, saxpy in programs.items():
         assert np.array_equal(saxpy(x, y), 2 * x + y), name
-    for _ in range(turns):
+    for _ in range(TURNS):
         for name, saxpy in programs.items():
-            began = time.perf_counter()
-            saxpy(x, y)
-            laps[name].append(time.perf_counter() - began)
+            laps[name] += timeit.repeat(partial(saxpy, x, y), gc.enable, number=1, repeat=jobs)
     medians = (f"{name} {1e3 * statistics.median(own):,.2f} ms" for name, own in laps.items())
-    print(f"\n{gpu.info.id}, arrays of {size}: {', '.join(medians)}")
+    tracemalloc.start()
+    programs["ours"](x, y)
+    peak = tracemalloc.get_traced_memory()[1] / nbytes
+    tracemalloc.stop()
+    print(f"\n{gpu.info.id}, arrays of {size}: {', '.join(medians)}; ours holds {peak:.1f} arrays' worth of memory")

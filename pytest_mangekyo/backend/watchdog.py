@@ -14,6 +14,8 @@ class Watchdog:
     timeout: float
     #: Tells the parent that this process is alive. Call it during anything slow.
     heartbeat: Callable[[], None]
+    #: For so long it asks again and again, since a thread that sleeps takes longer to wake than short work to end.
+    polling_seconds: float = 0.0
 
     def wait(self, what: str, is_done: Callable[[float], bool]) -> tuple[float | None, float]:
         """`is_done` blocks for at most so many seconds. Returns when the work was last seen running, and done."""
@@ -21,6 +23,9 @@ class Watchdog:
         last_seen_running, patience = None, 0.0
         while True:
             has_ended, now = is_done(patience), time.perf_counter()
+            if not has_ended and now - began < self.polling_seconds:
+                last_seen_running, asked = asked, now
+                continue
             self.heartbeat()
             if has_ended:
                 return last_seen_running, now

@@ -31,7 +31,8 @@ class _Remote:
     def __getattr__(self, name: str) -> "_Remote":
         if name.startswith("_"):
             raise AttributeError(name)
-        return _Remote(self._call, (*self._path, name))
+        setattr(self, name, member := _Remote(self._call, (*self._path, name)))
+        return member
 
     def __call__(self, *args: Any) -> Any:
         return self._call(".".join(self._path), *args)

@@ -13,7 +13,7 @@ from ..errors import GpuError, explains_itself
 from ..info import DeviceInfo
 from ..job.job import Job
 from ..job.plan import Draw, Resource, Step
-from ..job.resources import Buffer, DataBuffer
+from ..job.resources import Buffer, DataBuffer, copy_of
 from ..job.result import Result
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
@@ -346,7 +346,7 @@ class Executor:
     ) -> np.ndarray:
         if buffer in untouched:
             initial = untouched[buffer]
-            return buffer._blank() if initial is None else initial.copy()
+            return buffer._blank() if initial is None else copy_of(initial)
         if generation != self._generation or not self.connection.is_open:
             raise GpuError(f"{self.info.id}: this result was lost when the device failed")
         return fetched(self.connection, buffer, brought.get(buffer._id))

@@ -45,6 +45,8 @@ class DeviceLock:
         self._locks = [FileLock(self._folder / f"{name}.lock", mode=0o666, thread_local=False) for name in names]
 
     def acquire(self, on_progress: Callable[[Progress], None]) -> None:
+        if all(lock.is_locked for lock in self._locks):
+            return
         with contextlib.suppress(OSError):
             self._folder.mkdir()
             self._folder.chmod(0o777)

@@ -9,6 +9,7 @@ from ..errors import explains_itself
 from ..job.packing import Packing
 from ..job.plan import TRANSFER_BYTES, Link, Resource, addresses, exchanged
 from ..job.resources import Buffer, DataBuffer
+from ..process.copying import copy_bytes
 from .connection import Connection
 
 __tracebackhide__ = explains_itself
@@ -50,7 +51,7 @@ def stored_bytes(connection: Connection, buffer: Buffer) -> np.ndarray:
     packed = np.empty(buffer._layout.nbytes, np.uint8)
     for offset in range(0, packed.size, TRANSFER_BYTES):
         part = packed[offset : offset + TRANSFER_BYTES]
-        part[:] = np.frombuffer(connection.session.backend.memory.read(buffer._id, offset, part.size), np.uint8)
+        copy_bytes(part.data, connection.session.backend.memory.read(buffer._id, offset, part.size))
     return packed
 
 

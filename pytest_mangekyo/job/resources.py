@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..errors import ShaderError
+from ..process.copying import copy_bytes
 from ..shader.layout import Field
 from .packing import Packing, packing_for
 from .plan import BufferSpec, Link, Resource
@@ -195,7 +196,7 @@ class BufferSlice(BufferPart):
 
     @property
     def _is_plain(self) -> bool:
-        return self == whole(self._root)
+        return self._is_all and (self.shape, self.dtype) == (self._root.shape, self._root.dtype)
 
     @property
     def _stand_in(self) -> np.ndarray:
@@ -276,10 +277,19 @@ def with_tokens(array: np.ndarray) -> tuple[np.ndarray, dict[int, BufferSlice]]:
     return tokens, links
 
 
+def copy_of(array: np.ndarray) -> np.ndarray:
+    """In C order."""
+    if array.nbytes < 1 << 20 or not array.flags.c_contiguous or array.dtype.hasobject:
+        return np.array(array, order="C")
+    copy = np.empty(array.shape, array.dtype)
+    copy_bytes(*(np.asarray(one).reshape(-1).view(np.uint8).data for one in (copy, array)))
+    return copy
+
+
 def buffer_of(array: np.ndarray, *, restarts: bool = False) -> DataBuffer:
     array, links = with_tokens(array)
     buffer = DataBuffer(array.shape, array.dtype, restarts)
-    buffer._initial, buffer._links = np.array(array, order="C"), links
+    buffer._initial, buffer._links = copy_of(array), links
     return buffer
 
 

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from ..errors import ShaderError
 from .formats import BLOCK_SIDE, TexelFormat, named_format, natural_format
 from .plan import IMAGE_DTYPES, BufferSpec, Geometry, ImageSpec, Resource
-from .resources import Buffer, BufferPart
+from .resources import Buffer, BufferPart, copy_of
 from .texels import DEPTH_AND_STENCIL, TexelPacking, check_range, decoded, encoded, halved, takes_floats
 
 #: The axes of each kind of array before its channels.
@@ -47,7 +47,7 @@ class Texture(Buffer):
         if isinstance(source, np.ndarray):
             # A byte order that is not the machine's would reach the device as it is.
             shape, dtype = source.shape, dtype or source.dtype.newbyteorder("=")
-            self._given = [np.zeros(shape, dtype) if self._is_blank else np.array(source, dtype, order="C")]
+            self._given = [np.zeros(shape, dtype) if self._is_blank else copy_of(np.asarray(source, dtype))]
         else:
             self._given, shape = [], tuple(map(operator.index, source))
             if dtype is None and texel is None:

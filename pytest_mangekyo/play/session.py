@@ -25,6 +25,7 @@ from .pair import PairPlayer, seconds_alone
 from .player import Player, Queue
 
 _HEARTBEAT_SECONDS = 0.25
+_POLLING_SECONDS = 0.0005
 #: A twentieth of Windows' 2 s watchdog, and short enough to keep a desktop responsive.
 _SUBMISSION_SECONDS = 0.1
 
@@ -41,7 +42,8 @@ class Session:
         self.observers = Observers(self._report)
 
     def open(self, device: DeviceInfo, settings: Settings) -> None:
-        watchdog = Watchdog(settings.timeout, self._heartbeat)
+        # Polling would take a core from a software device.
+        watchdog = Watchdog(settings.timeout, self._heartbeat, 0 if device.software else _POLLING_SECONDS)
         self.backend = backend.load(device.api)(device, settings, watchdog)
         # A software device has no watchdog, and slicing a dispatch would leave its threads idle.
         limit = settings.submission_seconds or (math.inf if device.software else _SUBMISSION_SECONDS)

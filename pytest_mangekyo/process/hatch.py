@@ -10,6 +10,8 @@ import tempfile
 import uuid
 from typing import Any, NamedTuple
 
+from .copying import copy_bytes
+
 _BYTES = 16 << 20
 #: A smaller value is as quick in the message itself.
 _LEAST_BYTES = 32 << 10
@@ -43,7 +45,7 @@ class Hatch:
             return value
         if not _LEAST_BYTES <= len(value) <= _BYTES:
             return value.tobytes()
-        self._memory[: len(value)] = value
+        copy_bytes(self._memory, value)
         return _Parked(len(value))
 
     def take(self, sent: Any) -> Any:

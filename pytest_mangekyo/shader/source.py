@@ -8,14 +8,17 @@ from pathlib import Path
 from ..errors import ShaderError
 from ..units import size_text
 
-LARGEST_FILE = 32 << 20
+LARGEST_FILE, _USUAL_FILE = 32 << 20, 1 << 16
 COMMENT = re.compile(r'"[^"\n]*"|//(?:\\\n|[^\n])*|/\*.*?\*/', re.DOTALL)
 
 
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(LARGEST_FILE + 1)
+            # To ask for the most at once would cost more than all the rest of a small job.
+            content = file.read(_USUAL_FILE)
+            if len(content) == _USUAL_FILE:
+                content += file.read(LARGEST_FILE)
     except OSError as error:
         raise ShaderError(f"cannot read the shader {path}: {error.strerror}") from None
     if len(content) > LARGEST_FILE:

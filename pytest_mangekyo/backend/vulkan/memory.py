@@ -8,6 +8,7 @@ from typing import Any
 
 from ...errors import GpuError
 from ...job.plan import TRANSFER_BYTES, BufferSpec, ImageSpec, Resource
+from ...process.copying import copy_bytes
 from ...units import size_text
 from .api import CallFailed, call, ffi, lib, vk
 from .budget import free_bytes
@@ -108,7 +109,7 @@ class VulkanMemory:
             execute(self._device, "clearing an image", lambda commands: image.record_fill(commands, handle))
 
     def write(self, resource: int, offset: int, data: bytes | memoryview) -> None:
-        self._mapped[: len(data)] = data
+        copy_bytes(self._mapped, data)
         image, handle = self._images.get(resource), self._way_through(resource)
         region = ffi.new("VkBufferCopy*", (0, offset, len(data)))
 
