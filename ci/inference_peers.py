@@ -19,6 +19,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from gates.inference import exact, problems, reference
 from gates.inference.model import flat_passes, model_of
+from gates.inference.test_device import SHAPES as MATVEC_SHAPES
 from gates.inference.test_device import WEIGHTS, Matrix
 from gates.inference.weights import CONTEXT, VOCABULARY, Weights, prompts, weights_of
 from gates.memory.sweep import SHAPES
@@ -115,7 +116,8 @@ def device(given: argparse.Namespace) -> Iterator[Row]:
             data = DataSet(gpu, size)
             data.writer(size).run()
             shape = max(SHAPES, key=lambda each: traffic.read(data, size, each).rate)
-            timed = matrix.job(matrix.fastest_shape()).time(given.seconds / 2)
+            fastest = min(map(matrix.job, MATVEC_SHAPES), key=lambda job: job.time().seconds)
+            timed = fastest.time(given.seconds / 2)
             plateau = traffic.read(data, size, shape, longer=given.seconds / 2 / traffic.seconds).rate
             assert timed.y == exact.near_matvec(matrix.weights, matrix.x)
             name = f"{precision} matvec of {size_text(size)} against membw's read on {info.id}, GB/s"

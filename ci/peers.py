@@ -24,7 +24,7 @@ from pytest_mangekyo.measure.rates import is_latency
 from pytest_mangekyo.units import number_text
 
 GATES = Path(__file__).parents[1] / "gates"
-WORKLOADS = "stream_v1_py1 steps:256 synthpeak nbody deep_zoom membw_v3 matrix_v1 int8_dot shared_memory launch_v1"
+WORKLOADS = "stream_v1_py1 steps:256 synthpeak nbody deep_zoom membw_v3 matrix_v1 int8_dot shared_memory launch_v2"
 WORKLOADS += " physical_scene texture_v1"
 PEAK_TESTS = {"fp32": "single-precision", "fp16": "half-precision", "fp64": "double-precision", "int32": "integer"}
 PICTURE_PASSES = ("clear", "splat", "filter", "sunlight", "march")
@@ -171,7 +171,7 @@ def rows(score: Score, peers: Peers, device: DeviceInfo) -> Iterator[Row]:
         case "shared_memory":
             yield against("shared_memory", rate, "clpeak", peers.clpeak("local-memory-bandwidth"))
         case "launch" if params["launch"] == "round_trip":
-            yield against("launch, round trip", rate, "clpeak", peers.clpeak("kernel-launch-latency", "roundtrip"))
+            yield against("launch, round trip", rate, "clpeak", peers.clpeak("kernel-launch-latency", "roundtrip"), 1.0)
 
 
 def steadiness(scores: list[Score], report: Path, device: DeviceInfo) -> Iterator[Row]:

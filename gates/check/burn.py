@@ -38,7 +38,9 @@ class MatrixWork:
         self.alone, self.operations, self.check = self._kernel.job, self._kernel.operations, self._kernel.check
 
     def job(self, groups: int, **traffic: Buffer) -> Job:
-        return self._kernel.job(groups, SHADER["matrix"], **traffic)
+        # They count on from run to run, as the cells do.
+        counters = {name: self._kernel.gpu.buffer(zeros) for name, zeros in self._kernel.counters(groups).items()}
+        return self._kernel.job(groups, SHADER["matrix"], **counters, **traffic)
 
 
 class PlainWork:

@@ -35,6 +35,12 @@ def brief(gpu: Gpu, score: Score, name: str, seconds: float) -> Score:
         timed.frames = sum(window.frames for window in windows)
         return timed
 
+    def tuned(*contest: Any, **work: Any) -> object:
+        """The variants have woken the card."""
+        work.update(name=name, seconds=seconds)
+        return score.tune(*contest, **work)
+
+    scored.tune = tuned  # type: ignore[attr-defined]
     return cast(Score, scored)
 
 

@@ -13,7 +13,7 @@ KINDS = ("dispatch", "round_trip")
 
 
 @pytest.mark.workload(
-    "launch_v1",
+    "launch_v2",
     load="light",
     quick=[dict(launch=kind) for kind in KINDS],
     formal=[dict(launch=kind) for kind in KINDS],

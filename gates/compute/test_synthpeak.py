@@ -1,16 +1,19 @@
 """synthpeak: the peak multiply-add rate, from a kernel whose result depends on every step."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pytest
 
-from pytest_mangekyo import Gpu, Job, Score, near
+from pytest_mangekyo import Gpu, Job, Result, Score, near
 
 from .. import SHADERS
 from ..sizing import frame_size
+from ..tuning import score_best
 from . import rotation
 
 PRECISIONS = ("fp32", "fp16", "fp64", "int32")
@@ -38,7 +41,7 @@ class Kernel:
         return self.gpu.job(
             SHADER[self.precision],
             threads=threads,
-            checksum=self.gpu.buffer(threads, np.uint32),
+            checksum=np.zeros(threads, np.uint32),
             chains=chains,
             width=width,
             iterations=self.iterations,
@@ -46,18 +49,13 @@ class Kernel:
             counterTurn=rotation.counter_turn(self.precision),
         )
 
-    def frame_threads(self, shape: str, most_accumulators: int) -> int:
-        return frame_size(self.gpu, partial(self.job, shape), GROUP, most_accumulators // (2 * points(shape)))
-
-    def fastest_shape(self, most_accumulators: int) -> str:
-        at_one_point = self.frame_threads("2x2", most_accumulators) * points("2x2")
-
-        def rate(shape: str) -> float:
-            # A power of two, which spreads evenly over a CPU's threads.
-            threads = max(GROUP, at_one_point >> (points(shape) - 1).bit_length())
-            return threads * points(shape) / self.job(shape, threads).time(0).seconds
-
-        return max(SHAPES, key=rate)
+    def threads_of(self, shapes: Sequence[str], most_accumulators: int) -> dict[str, int]:
+        """For frames that take about equally long."""
+        probe = "2x2" if len(shapes) > 1 else shapes[0]
+        size = frame_size(self.gpu, partial(self.job, probe), GROUP, most_accumulators // (2 * points(probe)))
+        # Powers of two, which spread evenly over a CPU's threads.
+        halvings = {shape: (points(shape) - 1).bit_length() for shape in (probe, *shapes)}
+        return {shape: max(GROUP, size << halvings[probe] >> halvings[shape]) for shape in shapes}
 
     def expected(self, shape: str, frames: int, actual: np.ndarray) -> np.ndarray:
         def summed(*, toward_zero: bool) -> np.ndarray:
@@ -89,15 +87,20 @@ def test_synthpeak(gpu: Gpu, score: Score, precision: str, threads: int, iterati
     # The contract's unit of work: 8 accumulators a thread, or 8 pairs of fp16.
     accumulators = (threads + -threads % 256) * (16 if precision == "fp16" else 8)
     kernel = Kernel(gpu, precision, iterations)
-    if shape == "best":
-        shape = kernel.fastest_shape(MOST_SCALE * accumulators)
-    launched = kernel.frame_threads(shape, MOST_SCALE * accumulators)
-    job, scale = kernel.job(shape, launched), launched * 2 * points(shape) / accumulators
-    operations = 2 * accumulators * iterations
-    if precision == "int32":
-        timed = score(job, scale=scale, info={"shape": shape}, iops=operations)
-    else:
-        # Less work than this cannot fill a large card, and would always be far below its limit.
-        limit = "fp32" if precision == "fp32" and threads * iterations >= 1 << 30 else None
-        timed = score(job, scale=scale, limit=limit, info={"shape": shape}, flops=operations)
-    assert timed.checksum == near(kernel.expected(shape, timed.frames, timed.checksum), ulp=0)
+    launched = kernel.threads_of(SHAPES if shape == "best" else [shape], MOST_SCALE * accumulators)
+
+    def check(timed: Result, shape: str) -> None:
+        assert timed.checksum == near(kernel.expected(shape, timed.frames, timed.checksum), ulp=0)
+
+    work: dict[str, Any] = {"iops" if precision == "int32" else "flops": 2 * accumulators * iterations}
+    # Less work than this cannot fill a large card, and would always be far below its limit.
+    if precision == "fp32" and threads * iterations >= 1 << 30:
+        work["limit"] = "fp32"
+    score_best(
+        score,
+        lambda shape: kernel.job(shape, launched[shape]),
+        [dict(shape=one) for one in launched],
+        check,
+        lambda shape: launched[shape] * 2 * points(shape) / accumulators,
+        **work,
+    )

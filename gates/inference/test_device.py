@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pytest_mangekyo import Gpu, Job, Score
+from pytest_mangekyo import Gpu, Job, Result, Score
 
 from .. import SHADERS
 from ..memory.sweep import largest_buffer
 from ..memory.test_membw import BEYOND_CACHES
+from ..tuning import score_best
 from . import exact
 from .scoring import ROUNDS, normal, notes, tiers
 
@@ -55,9 +56,6 @@ class Matrix:
             elements=self._elements,
         )
 
-    def fastest_shape(self) -> int:
-        return min(SHAPES, key=lambda each: self.job(each).time().seconds)
-
 
 # The quick rows end inside a group's turn.
 @pytest.mark.workload(
@@ -73,17 +71,23 @@ class Matrix:
 )
 def test_matvec(gpu: Gpu, score: Score, precision: str, columns: int, max_mib: int, shape: str, seconds: float) -> None:
     matrix = Matrix(gpu, precision, columns, max_mib << 20)
-    each = matrix.fastest_shape() if shape == "best" else int(shape)
-    timed = matrix.job(each).time(seconds, rounds=ROUNDS)
-    assert timed.y == exact.near_matvec(matrix.weights, matrix.x)
-    # The unit of work is a gigabyte, since a device may bind less than the whole.
-    score(
-        timed,
+    product = exact.near_matvec(matrix.weights, matrix.x)
+
+    def check(timed: Result, **_: int) -> None:
+        assert timed.y == product
+
+    score_best(
+        score,
+        lambda shape: matrix.job(shape),
+        [dict(shape=each) for each in (SHAPES if shape == "best" else [int(shape)])],
+        check,
+        # The unit of work is a gigabyte, since a device may bind less than the whole.
+        lambda **_: matrix.weights.nbytes / 1e9,
+        seconds,
         bytes=1e9,
         flops=2e9 / matrix.weights.itemsize,
-        scale=matrix.weights.nbytes / 1e9,
         limit="memory" if matrix.weights.nbytes >= BEYOND_CACHES else None,
-        **notes("SIMD", columns, rows=len(matrix.weights), shape=each),
+        **notes("SIMD", columns, rows=len(matrix.weights)),
     )
 
 

@@ -5,10 +5,11 @@ import functools
 import numpy as np
 import pytest
 
-from pytest_mangekyo import Gpu, Job, Score, near
+from pytest_mangekyo import Gpu, Job, Result, Score, near
 
 from .. import SHADERS
 from ..sizing import frame_size
+from ..tuning import score_best
 
 SHADER = SHADERS / "matrix/int8_dot.spv"
 GROUP, STEPS_A_TURN = 128, 16
@@ -41,16 +42,20 @@ def ends(steps: int) -> np.ndarray:
     allowed=dict(turns=range(1, 4097), chains=("best", *map(str, CHAINS)), most_groups=range(1, 65536)),
 )
 def test_int8_dot(gpu: Gpu, score: Score, turns: int, chains: str, most_groups: int) -> None:
-    def job_of(count: int, groups: int) -> Job:
-        checksum = gpu.buffer(groups * GROUP, np.uint32)
-        return gpu.job(SHADER, threads=groups * GROUP, starts=STARTS, checksum=checksum, chains=count, turns=turns)
+    def job_of(chains: int, groups: int) -> Job:
+        checksum = np.zeros(groups * GROUP, np.uint32)
+        return gpu.job(SHADER, threads=checksum.size, starts=STARTS, checksum=checksum, chains=chains, turns=turns)
 
-    def sized(count: int) -> tuple[float, int, int]:
-        groups = frame_size(gpu, functools.partial(job_of, count), 1, most_groups)
-        return count * groups / job_of(count, groups).time(0).seconds, count, groups
+    @functools.cache
+    def groups(chains: int) -> int:
+        return frame_size(gpu, functools.partial(job_of, chains), 1, most_groups)
 
-    _, count, groups = max(map(sized, CHAINS if chains == "best" else [int(chains)]))
-    operations = groups * GROUP * count * turns * STEPS_A_TURN * OPERATIONS_A_STEP
-    timed = score(job_of(count, groups), iops=1e9, scale=operations / 1e9, info={"chains": count})
-    expected = ends(turns * STEPS_A_TURN)[:count].sum(axis=0, dtype=np.uint32) * np.uint32(timed.frames)
-    assert timed.checksum == near(np.tile(expected, groups), ulp=0)
+    def check(timed: Result, chains: int) -> None:
+        expected = ends(turns * STEPS_A_TURN)[:chains].sum(axis=0, dtype=np.uint32) * np.uint32(timed.frames)
+        assert timed.checksum == near(np.tile(expected, groups(chains)), ulp=0)
+
+    def scale(chains: int) -> float:
+        return groups(chains) * GROUP * chains * turns * STEPS_A_TURN * OPERATIONS_A_STEP / 1e9
+
+    points = [dict(chains=count) for count in (CHAINS if chains == "best" else [int(chains)])]
+    score_best(score, lambda chains: job_of(chains, groups(chains)), points, check, scale, iops=1e9)

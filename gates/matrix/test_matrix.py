@@ -1,8 +1,8 @@
 """matrix: the peak rate of cooperative multiply-adds, on the shapes that the driver lists."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from pytest_mangekyo import Gpu, Job, Result, Score, near
 
 from .. import SHADERS
 from ..sizing import frame_size
+from ..tuning import score_best
 from .operands import SETS, TYPE_NAMES, Operands, as_type, operands
 
 TYPES = (("fp16", "fp32"), ("fp16", "fp16"), ("bf16", "fp32"), ("int8", "int32"))
@@ -51,8 +52,11 @@ class Kernel:
         multiply_adds = math.prod(numbers(self.shape) + numbers(self.tiles)) * (2 * self.data.steps + 1)
         return 2 * multiply_adds * groups * self.teams_a_group
 
+    def counters(self, groups: int) -> dict[str, Any]:
+        return {name: np.zeros(groups * self.teams_a_group, np.uint32) for name in ("runs", "wrong")}
+
     def job(self, groups: int, shader: Path | None = None, **more: Any) -> Job:
-        """Another `shader` may include this one, and take `more`."""
+        """Another `shader` may include this one, and take `more`, which goes before what is given here."""
         (rows, columns, depth), (down, across) = numbers(self.shape), numbers(self.tiles)
         threads = _WORKGROUP_THREADS if self.scope == "workgroup" else self.teams_a_group * self.gpu.info.subgroup_size
         expected = as_type(self.data.sums, self.types[1])
@@ -63,8 +67,6 @@ class Kernel:
             rights=as_type(self.data.rights, self.types[0]),
             expected=expected,
             sums=np.zeros_like(expected),
-            runs=self.gpu.buffer(groups * self.teams_a_group, np.uint32),
-            wrong=self.gpu.buffer(groups * self.teams_a_group, np.uint32),
             steps=self.data.steps,
             sets=SETS,
             constant_0=threads,
@@ -74,20 +76,13 @@ class Kernel:
             down=down,
             across=across,
             scope=SCOPES[self.scope],
-            **more,
+            **self.counters(groups) | more,
         )
 
     def check(self, timed: Result, frames: int | None = None) -> None:
         assert timed.sums.astype(np.float64) == near(self.data.sums, atol=0)
         assert not timed.wrong.any(), f"{timed.wrong.sum():,} of {timed.wrong.size:,} teams got a wrong sum"
         assert timed.runs == near(frames or timed.frames, ulp=0)
-
-    def tried(self, most_groups: int) -> tuple[float, int]:
-        """Its checked operations a second, and the groups that make a frame of it."""
-        groups = frame_size(self.gpu, self.job, SETS, most_groups)
-        timed = self.job(groups).time(0)
-        self.check(timed)
-        return self.operations(groups) / timed.seconds, groups
 
 
 def listed_shapes(gpu: Gpu, types: tuple[str, str], scope: str) -> list[str]:
@@ -142,19 +137,19 @@ def test_matrix(
         pytest.skip(f"{gpu.info.id} lacks the {precision} shape {shape}; it has {', '.join(shapes)}")
     # One tile of a whole workgroup fills its registers.
     tilings = [tiles] if tiles != "best" else TILES[:1] if scope == "workgroup" else TILES
-    first = Kernel(gpu, (precision, accumulator), scope, shapes[0], tilings[0], steps)
-    kernels = [
-        replace(first, shape=one, tiles=tiling) for one in shapes if shape in ("best", one) for tiling in tilings
-    ]
-    trials = {kernel: kernel.tried(most_groups) for kernel in kernels}
-    best = max(trials, key=lambda kernel: trials[kernel][0])
-    groups = trials[best][1]
-    work = {"iops" if precision == "int8" else "flops": 1e12}
-    timed = score(
-        best.job(groups),
-        scale=best.operations(groups) / 1e12,
-        info={"shape": best.shape, "tiles": best.tiles},
-        details={f"tried_{kernel.shape}_{kernel.tiles}": round(rate / 1e9, 2) for kernel, (rate, _) in trials.items()},
-        **work,  # type: ignore[arg-type]
+    points = [dict(shape=one, tiles=tiling) for one in shapes if shape in ("best", one) for tiling in tilings]
+
+    @cache
+    def sized(shape: str, tiles: str) -> tuple[Kernel, int]:
+        kernel = Kernel(gpu, (precision, accumulator), scope, shape, tiles, steps)
+        return kernel, frame_size(gpu, kernel.job, SETS, most_groups)
+
+    work: dict[str, Any] = {"iops" if precision == "int8" else "flops": 1e12}
+    score_best(
+        score,
+        lambda **point: Kernel.job(*sized(**point)),
+        points,
+        check=lambda result, **point: sized(**point)[0].check(result),
+        scale=lambda **point: Kernel.operations(*sized(**point)) / 1e12,
+        **work,
     )
-    best.check(timed)

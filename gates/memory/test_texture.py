@@ -1,14 +1,16 @@
 """texture: the rate of bilinear samples from a texture that fits the first-level cache."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pytest
 
-from pytest_mangekyo import Gpu, Job, Score, near
+from pytest_mangekyo import Gpu, Job, Result, Score, near
 
 from .. import SHADERS
 from ..sizing import frame_size
+from ..tuning import score_best
 
 SHADER = SHADERS / "memory/texture.spv"
 SIDE, TAPS_A_TURN = 64, 16
@@ -32,7 +34,7 @@ def filtered(texels: np.ndarray, x: float, y: float) -> np.ndarray:
 
 
 def sampling(gpu: Gpu, texels: np.ndarray, tiles: int, **path: Any) -> Job:
-    sums = gpu.buffer((tiles, SIDE, SIDE, 4), np.uint32)
+    sums = np.zeros((tiles, SIDE, SIDE, 4), np.uint32)
     bilinear = gpu.sampler(filter=("linear", "linear", "nearest"), wrap="repeat")
     return gpu.job(
         SHADER, threads=gpu.groups(SIDE // 8, SIDE // 8, tiles), texels=(texels, bilinear), sums=sums, **path
@@ -52,11 +54,16 @@ def check_filter(gpu: Gpu, format: str) -> None:
 @pytest.mark.workload(
     "texture_v1",
     load="heavy",
-    quick=[dict(format=format, turns=3, most_tiles=2) for format in FORMATS],
-    formal=[dict(format=format, turns=511, most_tiles=512) for format in FORMATS],
-    allowed=dict(format=tuple(FORMATS), turns=range(1, 4096), most_tiles=range(1, 2049)),
+    quick=[
+        dict(format=format, turns=3, most_tiles=2, across=str(across))
+        for format, across in zip(FORMATS, ORDERS, strict=True)
+    ],
+    formal=[dict(format=format, turns=511, most_tiles=512, across="best") for format in FORMATS],
+    allowed=dict(
+        format=tuple(FORMATS), turns=range(1, 4096), most_tiles=range(1, 2049), across=("best", *map(str, ORDERS))
+    ),
 )
-def test_texture(gpu: Gpu, score: Score, format: str, turns: int, most_tiles: int) -> None:
+def test_texture(gpu: Gpu, score: Score, format: str, turns: int, most_tiles: int, across: str) -> None:
     check_filter(gpu, format)
     numbers = OFFSET + 8 * LEVEL * np.random.default_rng(2).integers(0, 4, (SIDE, SIDE, 4))
     is_bytes = format == "rgba8"
@@ -68,10 +75,14 @@ def test_texture(gpu: Gpu, score: Score, format: str, turns: int, most_tiles: in
         return sampling(gpu, texels, tiles, across=across, **path)
 
     tiles, taps = frame_size(gpu, job_of, 1, most_tiles), turns * TAPS_A_TURN
-    across = min(ORDERS, key=lambda across: job_of(tiles, across).time(0, rounds=3).seconds)
-    timed = score(job_of(tiles, across), texels=1e9, scale=tiles * SIDE * SIDE * taps / 1e9, info={"across": across})
     # The line closes after as many taps as the texture is wide.
     visits = np.bincount(np.arange(taps) % SIDE)
     samples = (filtered(numbers, *np.add(START, np.multiply(STEP, tap))) // LEVEL for tap in range(len(visits)))
-    expected = np.tensordot(visits, list(samples), 1).astype(np.uint32) * np.uint32(timed.frames)
-    assert timed.sums == near(np.broadcast_to(expected, timed.sums.shape), ulp=0)
+    one_frame = np.tensordot(visits, list(samples), 1).astype(np.uint32)
+
+    def check(timed: Result, **_: int) -> None:
+        assert timed.sums == near(np.broadcast_to(one_frame * np.uint32(timed.frames), timed.sums.shape), ulp=0)
+
+    points = [dict(across=order) for order in (ORDERS if across == "best" else [int(across)])]
+    scale = tiles * SIDE * SIDE * taps / 1e9
+    score_best(score, partial(job_of, tiles), points, check, lambda **_: scale, texels=1e9)

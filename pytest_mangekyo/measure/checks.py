@@ -59,6 +59,7 @@ class _Failure(NamedTuple):
     seen: Seen
     region: Region | None
     reason: str
+    objection: str
 
 
 class Checks:
@@ -92,10 +93,14 @@ class Checks:
 
     def failure(self, passes: int) -> str | None:
         """A later job's wrong output does not count against a job whose own was right."""
-        for seen, _, reason in self._failures:
+        for seen, _, reason, _ in self._failures:
             if seen.made_by & passes and (seen.ran & passes or not self.is_compared(passes)):
                 return reason
         return None
+
+    def objection(self, passes: int) -> str | None:
+        """What a comparison that stays false found in the output of a run of these passes."""
+        return next((f"{one.seen.name}: {one.objection}" for one in self._failures if one.seen.ran == passes), None)
 
     def _viewed(self, value: object) -> Iterator[tuple[Seen, Region | None]]:
         if isinstance(value, np.ndarray) and (found := self._arrays.get(id(root := _root(value)))):
@@ -114,9 +119,9 @@ class Checks:
         seen.outliers = max(seen.outliers, outliers)
         self._failures = [one for one in self._failures if not _is_settled(one, seen, region)]
 
-    def _note_failed(self, seen: Seen, region: Region | None, reason: str) -> None:
+    def _note_failed(self, seen: Seen, region: Region | None, reason: str, objection: str) -> None:
         self._failures = [one for one in self._failures if not _is_settled(one, seen, region)]
-        self._failures.append(_Failure(seen, region, reason))
+        self._failures.append(_Failure(seen, region, f"{reason}: {objection}", objection))
 
 
 _live: weakref.WeakSet[Checks] = weakref.WeakSet()
@@ -134,7 +139,7 @@ def note_near(values: tuple[object, object], objections: list[str], outliers: fl
         if objections:
             where = f" at {calls[0]}" if calls else ""
             reason = f"the last `== near(...)` of {seen.name}{where} was false, and no assert stopped the test"
-            checks._note_failed(seen, region, f"{reason}: {objections[0]}")
+            checks._note_failed(seen, region, reason, objections[0])
         else:
             checks._note_held(seen, region, outliers)
 

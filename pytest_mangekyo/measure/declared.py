@@ -3,7 +3,7 @@
 import json
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from ..errors import GpuError
 from ..telemetry.limits import UNITS
 from .measurement import Measurement
 from .rates import is_ambiguous, rate
+from .variants import Contender
 
 _NOT_WORK = {"frames", "rounds", "seconds", "time", "warmup"}
 _JSON_KEYS = (str, int, float, type(None))
@@ -28,6 +29,7 @@ class Declared:
     curves: dict[str, list[tuple[float, float]]]
     review: list[str]
     preview: str | None
+    variants: Sequence[Contender] = ()
 
 
 def declare(

@@ -12,6 +12,7 @@ from .counts import Counts
 from .key import ScoreKey
 from .rates import rate_text
 from .times import Times
+from .variants import Contender
 
 #: These say what a reader must check in a file that anything may have written.
 Positive = Annotated[float, "positive"]
@@ -153,6 +154,7 @@ class ScoreRecord:
     info: Mapping[str, Any] = field(default_factory=dict)
     details: Mapping[str, Any] = field(default_factory=dict)
     curves: Mapping[str, Curve] = field(default_factory=dict)
+    variants: Sequence[Contender] = ()
     others_cpu: Positive | None = None
     features: str = ""
     commit: str = ""

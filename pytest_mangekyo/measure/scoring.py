@@ -110,6 +110,7 @@ def described(
         info=declared.info,
         details=declared.details,
         curves=declared.curves,
+        variants=declared.variants,
     )
 
 

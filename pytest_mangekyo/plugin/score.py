@@ -3,7 +3,7 @@
 import inspect
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from ..errors import explains_itself
 from ..measure.counted_score import work_ratio
 from ..measure.declared import check_part, declare
 from ..measure.schedule import MOST_FLIGHTS, Schedule
+from ..measure.variants import Contender, point_text, points_of
 from ..measure.versus import LEAST_ROUNDS, speed_ratio
 from .api.lacks import skips_on_a_lack
 from .benchmark import is_disabled, settings
@@ -20,6 +21,7 @@ from .cases import Case
 from .items import CASE, parameters
 from .options import Options
 from .pending import PendingScores
+from .runtime import RUNTIME
 
 if TYPE_CHECKING:
     from ..device.pair import SharedJob
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from ..instruments.ptx.table import Part
     from ..job.job import Job
     from ..job.result import Result, Versus
+    from .tuning import Tuned
 
 __tracebackhide__ = explains_itself
 
@@ -34,6 +37,7 @@ FORMAL_SECONDS, FORMAL_WARMUP_SECONDS = 15.0, 2.0
 _PRECISION = 0.005
 _QUICK = Schedule(seconds=0.1, precision=_PRECISION, warmup_seconds=0.02, round_seconds=0.002)
 _USER_WARMUP_SECONDS = 0.1
+_LONGEST_FINAL_SECONDS = 1.0
 
 
 def _window(total_seconds: float) -> Schedule:
@@ -48,6 +52,8 @@ class Score:
         self._options = options
         self._case: Case | None = parameters(item).get(CASE)
         self._pending = PendingScores(item, options, benchmark)
+        #: Of the score that `tune` is taking.
+        self._variants: Sequence[Contender] = ()
 
     @skips_on_a_lack
     def __call__(
@@ -124,7 +130,7 @@ class Score:
         timed = given if is_timed else given._measure_watched(schedule, canary) if canary else given._measure(schedule)
         # A fixed window is a contract about sustained work, so its slow stretches count.
         statistic = "median" if is_timed or timed._measurement.schedule.precision else "mean"
-        self._pending.keep(name, timed, statistic, declared)
+        self._pending.keep(name, timed, statistic, replace(declared, variants=self._variants))
         return timed
 
     @skips_on_a_lack
@@ -177,6 +183,59 @@ class Score:
         compared = replace(declared, info=declared.info | info, details=declared.details | details)
         self._pending.keep(labels[1], results[1], statistic, compared)
         return Versus(results[0], results[1], ratio, low, high)
+
+    @skips_on_a_lack
+    def tune(
+        self,
+        make: "Callable[..., Job | None]",
+        space: Mapping[str, Iterable[Any]] | Iterable[Mapping[str, Any]],
+        *,
+        check: Callable[..., object],
+        scale: float | Callable[..., float] = 1,
+        seconds: float | None = None,
+        **scoring: Any,
+    ) -> "Tuned":
+        """Scores the fastest of the jobs `make(**point)` whose result passes `check`, which asserts or returns a bool.
+
+        `space` has the values for each name, or is a list of points. `check`, and a `scale` that is a function, also
+        get those of a point's values that they name. With `seconds`, the winner is timed as by `job.time(seconds)`.
+        The other keywords are those of `score`.
+        """
+        from .tuning import Contest, Tuned
+
+        if not callable(make) or not callable(check):
+            raise TypeError("tune() takes a function that makes a job, and in check= one that checks its result")
+        points = points_of(space)
+        ways: dict[str, Any] = {way: scoring[way] for way in ("alone", "cold", "flights", "period") if way in scoring}
+        aside = {*ways, "name", "canary", "per_pass"}
+        told = {key: value for key, value in scoring.items() if key not in aside}
+        notes = {key: told.pop(key) for key in list(told) if key in inspect.signature(declare).parameters}
+        declared = declare(told, **notes)
+        contest = Contest(make, check, scale, self._final(ways), declared.by)
+        point, job, own_scale = contest.winner(points)
+        wrong = {point_text(one.point): one.reason for one in contest.variants if one.outcome == "wrong"}
+        reviews = [f"wrong output from {len(wrong)} of the variants, such as {each}" for each in list(wrong)[:1]]
+        scoring |= {"info": point | declared.info, "review": declared.review + reviews}
+        self._variants = contest.variants
+        try:
+            result = self(job if seconds is None else job.time(seconds, rounds=5), scale=own_scale, **scoring)
+        finally:
+            self._variants = ()
+        return Tuned(point, result, wrong)
+
+    def _final(self, ways: Mapping[str, Any]) -> Schedule | None:
+        """How the last of the variants are timed against each other, if this run keeps scores."""
+        config, usual = self._item.config, self._schedule()
+        if is_disabled(config) or self._options.sanitize or config.stash[RUNTIME].scrutiny.rehearsal:
+            return None
+        return Schedule(
+            seconds=min(usual.seconds, _LONGEST_FINAL_SECONDS),
+            warmup_seconds=min(usual.warmup_seconds, _USER_WARMUP_SECONDS),
+            round_seconds=_QUICK.round_seconds,
+            # Whoever limits the time would rather do without the intervals.
+            least_rounds=2 if self._options.seconds else LEAST_ROUNDS,
+            **ways,
+        )
 
     def _schedule(self) -> Schedule:
         options = self._options

@@ -135,7 +135,7 @@ class Scoreboard:
 
     def _summarise(self, terminal: pytest.TerminalReporter) -> None:
         terminal.section("checked scores")
-        for line, is_title in tables(self.records):
+        for line, is_title in tables(self.records, terminal.verbosity > 0):
             terminal.write_line(line, bold=is_title)
         for number, line in enumerate(slow_twins(self.records)):
             terminal.write_line("\n" * (not number) + line, yellow=True)

@@ -2,18 +2,19 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..measure.counts import COUNTS
 from ..measure.rates import rate_text
 from ..measure.record import ScoreRecord
+from ..measure.variants import variant_table
 from ..text import counted, printable, table
 from ..units import energy_text, number_text
 
 _COLUMNS = ("case", "device", "score", "noise", "proof", "kind", "notes")
 
 
-def tables(records: Sequence[ScoreRecord]) -> Iterator[tuple[str, bool]]:
+def tables(records: Sequence[ScoreRecord], is_verbose: bool = False) -> Iterator[tuple[str, bool]]:
     """Lines, each with whether it is a title."""
     by_title: dict[str, dict[str, list[ScoreRecord]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
@@ -25,6 +26,7 @@ def tables(records: Sequence[ScoreRecord]) -> Iterator[tuple[str, bool]]:
         yield f"{title}  {','.join(shared)}".rstrip(), True
         if counts := [record for record in itertools.chain(*by_case.values()) if record.counts]:
             yield from ((f"  {line}", False) for line in _counted_table(counts, shared))
+            yield from ((f"  {line}", False) for line in _variant_tables(counts, is_verbose))
             continue
         rows = [_row(record, shared) for same_case in by_case.values() for record in same_case]
         for line in table(_COLUMNS, rows, right={"score", "noise"}):
@@ -33,6 +35,15 @@ def tables(records: Sequence[ScoreRecord]) -> Iterator[tuple[str, bool]]:
             if passes := record.passes:
                 times = (f"{name.partition('.')[0]} {number_text(1e3 * seconds)}" for name, seconds in passes.items())
                 yield printable(f"  ms a frame, {' on '.join(filter(None, (case, device)))}: {', '.join(times)}"), False
+        yield from ((f"  {line}", False) for line in _variant_tables(itertools.chain(*by_case.values()), is_verbose))
+
+
+def _variant_tables(records: Iterable[ScoreRecord], is_verbose: bool) -> Iterator[str]:
+    """A workload's tuning is only a means to its score."""
+    for record in records:
+        if record.variants and (record.key.is_test or is_verbose):
+            yield printable(f"variants {' on '.join(filter(None, (record.key.label or 'tried', record.place)))}:")
+            yield from (f"  {line}" for line in variant_table(record.variants))
 
 
 def slow_twins(records: Sequence[ScoreRecord]) -> Iterator[str]:

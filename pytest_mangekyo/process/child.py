@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..errors import explains_itself
+from .channel import HUNG_UP, Channel, ticket_for
 from .hatch import Hatch
-from .line import HUNG_UP, Line, ticket_for
 
 __tracebackhide__ = explains_itself
 
@@ -34,7 +34,7 @@ class Child:
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by kill()
         self._hatch = Hatch()
         ours, theirs = socket.socketpair()
-        self._line = Line(ours)
+        self._channel = Channel(ours)
         self._process = subprocess.Popen(
             # -P: a numpy.py or queue.py in the user's folder must not shadow the real one.
             [sys.executable, "-P", "-X", "faulthandler", "-m", f"{__package__}.serve", service, self._hatch.key],
@@ -87,18 +87,18 @@ class Child:
             self._process.wait(_EXIT_WAIT_SECONDS)
         assert self._process.stdin
         self._process.stdin.close()
-        self._line.close()
+        self._channel.close()
         self._output.close()
 
     def _exchange(
         self, request: tuple[str, Any], patience: float, on_note: Callable[[Any], None] | None
     ) -> tuple[str, Any]:
         with self._listening(patience):
-            self._line.be_patient_for(patience)
-            self._line.send(request)
+            self._channel.be_patient_for(patience)
+            self._channel.send(request)
         while True:
             with self._listening(patience):
-                kind, payload = self._line.receive()
+                kind, payload = self._channel.receive()
             if kind != "note":
                 return kind, payload
             if on_note:

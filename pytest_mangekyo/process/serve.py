@@ -8,8 +8,8 @@ from importlib import import_module
 from typing import IO
 
 from ..errors import MangekyoError
+from .channel import HUNG_UP, Channel, claim
 from .hatch import Hatch
-from .line import HUNG_UP, Line, claim
 
 
 def _end_with_the_parent(lifeline: IO[bytes]) -> None:
@@ -20,31 +20,31 @@ def _end_with_the_parent(lifeline: IO[bytes]) -> None:
         os._exit(0)
 
 
-def _line_to_the_parent() -> Line:
+def _channel_to_the_parent() -> Channel:
     lifeline = os.fdopen(os.dup(0), "rb")
     # On Windows, a library that looks at standard input while a thread reads it never finishes loading.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    line = claim(lifeline.readline().decode())
+    channel = claim(lifeline.readline().decode())
     threading.Thread(target=_end_with_the_parent, args=(lifeline,), daemon=True).start()
-    return line
+    return channel
 
 
 def serve(service_name: str, hatch: Hatch) -> None:
-    line, service = _line_to_the_parent(), None
+    channel, service = _channel_to_the_parent(), None
     while True:
         try:
-            method, args = line.receive()
+            method, args = channel.receive()
         except HUNG_UP:
             os._exit(0)
         try:
             if service is None:
                 module, name = service_name.split(":")
-                service = getattr(import_module(module), name)(lambda note: line.send(("note", note)))
-            line.send(("result", hatch.put(getattr(service, method)(*map(hatch.take, args)))))
+                service = getattr(import_module(module), name)(lambda note: channel.send(("note", note)))
+            channel.send(("result", hatch.put(getattr(service, method)(*map(hatch.take, args)))))
         except MangekyoError as error:
-            line.send(("error", error))
+            channel.send(("error", error))
         except Exception:
-            line.send(("error", RuntimeError(f"{service_name} failed:\n{traceback.format_exc()}")))
+            channel.send(("error", RuntimeError(f"{service_name} failed:\n{traceback.format_exc()}")))
 
 
 if __name__ == "__main__":

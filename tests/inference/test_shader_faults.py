@@ -24,7 +24,7 @@ FAULTS = {
     "padding_has_weight": ("attention", "attention.slang", ("thread < count ?", "thread <= count ?")),
     "stretches_on_their_own_scales": ("attention_join", "attention_join.slang", ("exp(scales[stretch].x - peak)", "1")),
 }
-MATVEC, ROWS = "exact.near_matvec(", "timed.y.reshape(x.shape) =="
+MATVEC, ROWS = "timed.y == product", "timed.y.reshape(x.shape) =="
 #: Each workload's comparison with its reference.
 CAUGHT_BY = {
     "matvec_fp32": MATVEC,
@@ -46,6 +46,6 @@ def test_a_wrong_shader(gpu, tmp_path, monkeypatch, shader, file, edit):
     judge(edit, lambda: CHECKS[workload](gpu), by=CAUGHT_BY[workload])
 
 
-def test_the_fastest_shape_is_one_that_is_right(gpu, monkeypatch):
+def test_the_fastest_shape_is_one_that_is_right(gpu, score, monkeypatch):
     monkeypatch.setattr(device, "SHAPES", (1, 2))
-    device.test_matvec(gpu, five_frames, "fp32", 1024, 1, "best", 0)
+    device.test_matvec(gpu, score, "fp32", 1024, 1, "best", 0)

@@ -124,7 +124,7 @@ def test_int8_dot(gpu, plant, edit):
 )
 def test_texture(gpu, plant, edit, format):
     plant(texture, "SHADER", "memory/texture.slang", edit)
-    judge(edit, lambda: texture.test_texture(gpu, five_frames, format, turns=2, most_tiles=1))
+    judge(edit, lambda: texture.test_texture(gpu, five_frames, format, turns=2, most_tiles=1, across="2"))
 
 
 @faults(

@@ -36,7 +36,7 @@ SHADER_CONTRACTS = {
     "inference_gpu_rmsnorm_v1": ("inference/rmsnorm.slang", "cf8ecbce7866"),
     "inference_gpu_softmax_v1": ("inference/softmax.slang", "737b5fcbddfd"),
     "int8_dot_v1": ("matrix/int8_dot.slang", "693434e94417"),
-    "launch_v1": (TICK, "ff550705f2c4"),
+    "launch_v2": (TICK, "ff550705f2c4"),
     "mandelbrot_v1": ("fractal/escape_time.hlsl", "4e49ea3b5721"),
     "matrix_v1": ("matrix/*.comp", "1d09e537a77c"),
     "membw_v3_streaming_py1": (
@@ -53,7 +53,7 @@ SHADER_CONTRACTS = {
     "stream_v1_rendered_py1": (f"{TICK} compute/stream.slang render/knot.slang", "b1dd495bdab8"),
     "stress_legacy_v1_py1": (f"{TICK} render/sines.slang", "a0c80b71c243"),
     "synthpeak_v1_py1": ("compute/synthpeak_*.slang", "0006207ca205"),
-    "texture_v1": ("memory/texture.slang", "2c9b5971410b"),
+    "texture_v1": ("memory/texture.slang", "f2bafe3a2bd8"),
     "volumetric_experimental_v1_py1": (f"{TICK} render/nebula.slang", "f438a53d7b0f"),
 }
 #: The same, with the modules of the inference family that each times, and their imports.

@@ -79,14 +79,23 @@ def test_synthpeak_proves_its_step_count_in_every_precision(precision):
         assert np.mean(rotation.checksums(precision, 1, wrong) == right) < 0.05
 
 
-@pytest.mark.parametrize("shape", ["best", *synthpeak.SHAPES])
+@pytest.mark.parametrize("shape", synthpeak.SHAPES)
 def test_every_synthpeak_shape_does_the_work_that_it_is_credited_with(gpu, shape):
-    def score(job, *, scale, flops, info, limit):
+    def score(job, *, scale, flops, info):
         result = job.run()
         assert scale * flops == result.checksum.size * synthpeak.points(info["shape"]) * 2 * 2 * 300
         return result
 
     synthpeak.test_synthpeak(gpu, score, "fp32", threads=256, iterations=300, shape=shape)
+
+
+@pytest.mark.benchmark(max_time=0.02)
+@faults(by="tuned.wrong", one_shape=("run<1, 2, 128>(seed)", "run<1, 2, 128>(seed + 1)"))
+def test_a_wrong_shape_fails_even_if_it_is_not_the_best(gpu, score, tmp_path, monkeypatch, edit):
+    folder = planted(tmp_path, "compute/synthpeak.slangh", edit)
+    monkeypatch.setitem(synthpeak.SHADER, "fp32", folder / "compute/synthpeak_fp32.slang")
+    monkeypatch.setattr(synthpeak, "SHAPES", ("1x2", "2x4"))
+    judge(edit, lambda: synthpeak.test_synthpeak(gpu, score, "fp32", threads=256, iterations=30, shape="best"))
 
 
 @given(*[st.floats(-2000, 2000, width=16)] * 2)

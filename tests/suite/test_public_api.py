@@ -20,6 +20,7 @@ from pytest_mangekyo.job.textures import Texture
 from pytest_mangekyo.legacy.results.entry import Entry
 from pytest_mangekyo.legacy.results.reader import Contents
 from pytest_mangekyo.legacy.results.store import Change
+from pytest_mangekyo.plugin.tuning import Tuned
 
 from ..support import ROOT
 
@@ -41,6 +42,7 @@ RETURNED = (
     Change,
     DataBuffer,
     Texture,
+    Tuned,
 )
 #: A page is about an owner if its code has the class's name, that name in snake case, or the words given here.
 REACHED_BY = {
@@ -53,6 +55,7 @@ REACHED_BY = {
     "MatrixShape": "matrices",
     "PairInfo": "gpu_pair.info",
     "SharedJob": "gpu_pair.share",
+    "Tuned": "score.tune",
 }
 
 

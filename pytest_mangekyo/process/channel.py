@@ -12,7 +12,7 @@ from typing import Any
 HUNG_UP = (EOFError, OSError, pickle.UnpicklingError)
 
 
-class Line:
+class Channel:
     def __init__(self, end: socket.socket) -> None:
         if sys.platform == "win32":
             # There a pair of sockets is a TCP connection.
@@ -43,11 +43,11 @@ def ticket_for(end: socket.socket, pid: int) -> bytes:
     return str(end.fileno()).encode()
 
 
-def claim(ticket: str) -> Line:
+def claim(ticket: str) -> Channel:
     if sys.platform == "win32":
         end = socket.fromshare(bytes.fromhex(ticket))
     else:
         end = socket.socket(fileno=int(ticket))
     end.set_inheritable(False)
     end.settimeout(None)
-    return Line(end)
+    return Channel(end)
