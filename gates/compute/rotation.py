@@ -6,6 +6,7 @@ import numpy as np
 
 #: Threads whose numbers differ by this start alike.
 SEEDS = 251
+MOST_POINTS = 8
 #: For floats a power of two, so products are exact and it makes no difference whether the device fuses them.
 TURNS = {"fp32": 0.125, "fp16": 0.125, "fp64": 0.125, "int32": 0x2545F491}
 _DTYPES = {"fp32": np.float32, "fp16": np.float16, "fp64": np.float64, "int32": np.uint32}
@@ -31,18 +32,23 @@ def _bits(values: np.ndarray) -> np.ndarray:
 
 
 @functools.cache
-def checksums(precision: str, points: int, iterations: int, *, toward_zero: bool = False) -> np.ndarray:
-    """For each seed, the hash of its `points` points after `iterations` steps."""
+def _ends(precision: str, iterations: int, toward_zero: bool) -> np.ndarray:
+    """By point, coordinate and seed."""
     number = np.dtype(_DTYPES[precision]).type
-    point, seed = np.ogrid[:points, :SEEDS]
+    point, seed = np.ogrid[:MOST_POINTS, :SEEDS]
     x, y = (500 + seed + 17 * point).astype(number), (900 - seed - 13 * point).astype(number)
     turn, back = number(TURNS[precision]), number(counter_turn(precision))
     add = add_toward_zero if toward_zero else np.add
     for _ in range(iterations):
         x = add(x, turn * y)
         y = add(y, back * x)
+    return np.stack([x, y], axis=1)
+
+
+def checksums(precision: str, points: int, iterations: int, *, toward_zero: bool = False) -> np.ndarray:
+    """For each seed, the hash of its `points` points after `iterations` steps."""
     hashes = np.zeros(SEEDS, np.uint32)
-    for values in np.stack([x, y], axis=1).reshape(-1, SEEDS):
+    for values in _ends(precision, iterations, toward_zero)[:points].reshape(2 * points, SEEDS):
         hashes = (hashes ^ _bits(values)) * np.uint32(0x9E3779B1)
         hashes ^= hashes >> np.uint32(15)
     return hashes

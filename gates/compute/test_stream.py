@@ -13,6 +13,7 @@ import pytest
 from pytest_mangekyo import Gpu, Score, near
 
 from .. import SHADERS
+from ..parallel import in_parts
 
 SHADER = SHADERS / "compute/stream.spv"
 LATTICE = 2.0**-22
@@ -23,7 +24,7 @@ EDGE = WIDTH / 2 * LATTICE
 #: About 0.2 a second.
 TOP_SPEED = 13_107
 CONTRACT_BYTES, MOVED_BYTES = 40, 48
-_CHECKED_AT_ONCE = 1 << 18
+_AT_ONCE = 1 << 16
 _BEYOND_CACHES = 1 << 24
 
 
@@ -34,15 +35,16 @@ def rules(case: Mapping[str, Any]) -> list[str]:
 
 def start(particles: int) -> tuple[np.ndarray, np.ndarray]:
     """Places in steps from the box's low corner, and velocities in steps a frame. No lane stands still."""
-    random = np.random.default_rng(42)
-    place = random.integers(0, WIDTH, (particles, 4), np.int32)
-    speed = random.integers(-TOP_SPEED, TOP_SPEED, (particles, 4), np.int16)
-    speed += speed >= 0
+    place, speed = np.empty((particles, 4), np.int32), np.empty((particles, 4), np.int16)
+
+    def fill(part: slice) -> None:
+        random, shape = np.random.default_rng(42 + part.start), place[part].shape
+        place[part] = random.integers(0, WIDTH, shape, np.int32)
+        own = random.integers(-TOP_SPEED, TOP_SPEED, shape, np.int16)
+        speed[part] = own + (own >= 0)
+
+    in_parts(fill, particles, _AT_ONCE)
     return place, speed
-
-
-def coordinates(place: np.ndarray) -> np.ndarray:
-    return (place.astype(np.float32) - np.float32(WIDTH / 2)) * np.float32(LATTICE)
 
 
 def velocities(speed: np.ndarray) -> np.ndarray:
@@ -50,11 +52,15 @@ def velocities(speed: np.ndarray) -> np.ndarray:
 
 
 def after(frames: int, place: np.ndarray, speed: np.ndarray) -> np.ndarray:
-    expected = np.empty(place.shape, np.float32)
-    for first in range(0, len(place), _CHECKED_AT_ONCE):
-        part = slice(first, first + _CHECKED_AT_ONCE)
-        expected[part] = coordinates((place[part] + speed[part].astype(np.int64) * (frames % WIDTH)) % WIDTH)
-    return expected
+    """The coordinates."""
+    coordinates = np.empty(place.shape, np.float32)
+
+    def fill(part: slice) -> None:
+        steps = (place[part] + speed[part].astype(np.int64) * (frames % WIDTH)) % WIDTH if frames else place[part]
+        coordinates[part] = (steps.astype(np.float32) - np.float32(WIDTH / 2)) * np.float32(LATTICE)
+
+    in_parts(fill, len(place), _AT_ONCE)
+    return coordinates
 
 
 @pytest.mark.workload(
@@ -85,7 +91,7 @@ def drift(gpu: Gpu, score: Score, particles: int, *, host: bool) -> None:
     job = gpu.job(
         SHADER,
         threads=particles,
-        position=gpu.buffer(coordinates(place), host=host),
+        position=gpu.buffer(after(0, place, speed), host=host),
         velocity=gpu.buffer(velocities(speed), host=host),
         dt=DT,
         edge=EDGE,

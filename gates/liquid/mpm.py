@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..parallel import in_parts
 from .scenes import AT_REST_IN_A_CELL, State, Tank
 
 MASS_UNIT = 2**20 - 1
 MOST_SPEED, BULK_DAMPING, CORRECTION = 0.5, 0.5, 0.05
+_AT_ONCE = 1 << 15
 
 
 def capped(velocities: np.ndarray) -> np.ndarray:
@@ -33,7 +35,15 @@ def _stencil(tank: Tank, places: np.ndarray) -> Iterator[tuple[np.ndarray, np.nd
 
 def scattered(tank: Tank, state: State) -> tuple[np.ndarray, np.ndarray]:
     """The grid, and how many particles reach each node."""
-    places, motions = state.places.astype(np.float64), state.motions.astype(np.float64)
+    parts = in_parts(
+        lambda part: _scattered(tank, state.places[part], state.motions[part]), len(state.places), 2 * _AT_ONCE
+    )
+    shaped = np.sum(parts, axis=0).T.reshape(*tank.cells[::-1], 5)
+    return shaped[..., :4], shaped[..., 4:]
+
+
+def _scattered(tank: Tank, places: np.ndarray, motions: np.ndarray) -> np.ndarray:
+    places, motions = places.astype(np.float64), motions.astype(np.float64)
     # The quadratic spline's inertia is a quarter of a cell squared.
     stress = tank.stiffness * np.maximum(1 - places[:, 3], 0) / 0.25
     affine = motions[:, 1:, :3] + stress[:, None, None] * np.eye(3)
@@ -42,8 +52,7 @@ def scattered(tank: Tank, state: State) -> tuple[np.ndarray, np.ndarray]:
         momenta = weights * (motions[:, 0, :3] + np.einsum("pij,pj->pi", affine, ways)).T
         for sums, shares in zip(grid, (*momenta, weights, None), strict=True):
             sums += np.bincount(nodes, shares, len(sums))
-    shaped = grid.T.reshape(*tank.cells[::-1], 5)
-    return shaped[..., :4], shaped[..., 4:]
+    return grid
 
 
 def node_velocities(tank: Tank, grid: np.ndarray) -> np.ndarray:
@@ -56,6 +65,12 @@ def node_velocities(tank: Tank, grid: np.ndarray) -> np.ndarray:
 
 def gathered(tank: Tank, places: np.ndarray, velocities: np.ndarray, masses: np.ndarray) -> tuple[np.ndarray, ...]:
     """From the nodes' velocities and masses: the particles' places, velocities and affine velocities."""
+    nodes = np.ascontiguousarray(velocities), np.ascontiguousarray(masses)
+    parts = in_parts(lambda part: _gathered(tank, places[part], *nodes), len(places), _AT_ONCE)
+    return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _gathered(tank: Tank, places: np.ndarray, velocities: np.ndarray, masses: np.ndarray) -> tuple[np.ndarray, ...]:
     places = places.astype(np.float64)
     velocity, gradient, mass = np.zeros((len(places), 3)), np.zeros((len(places), 3, 3)), np.zeros(len(places))
     for nodes, weights, ways in _stencil(tank, places[:, :3]):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..parallel import in_parts
 from . import bodies
 from .film import MARGIN, TEXELS_A_CELL, texels
 from .scenes import AT_REST_IN_A_CELL, State, Tank
@@ -11,6 +12,7 @@ from .scenes import AT_REST_IN_A_CELL, State, Tank
 SUN = np.array([-0.36, 0.8, -0.48])
 PARTICLE_UNIT, PHOTON_UNIT = 1024, 4096
 SURFACE_DENSITY, REFRACTION, FAR = 0.35, 1.333, 1e4
+_AT_ONCE = 1 << 15
 
 
 def dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -140,8 +142,13 @@ class World:
         return (places - self.tank.low + MARGIN)[:, ::2] * TEXELS_A_CELL - 0.5
 
     def sunlight(self, ray_steps: int) -> np.ndarray:
-        tank, (across, back) = self.tank, texels(self.tank)
+        across, back = texels(self.tank)
         z, x = (np.indices((2 * back, 2 * across)).reshape(2, -1) + 0.5) / (2 * TEXELS_A_CELL) - MARGIN
+        return np.sum(in_parts(lambda part: self._photons(x[part], z[part], ray_steps), len(x), _AT_ONCE), axis=0)
+
+    def _photons(self, x: np.ndarray, z: np.ndarray, ray_steps: int) -> np.ndarray:
+        """The light of those that would reach the ground at these places."""
+        tank, (across, back) = self.tank, texels(self.tank)
         height = (tank.high - tank.low)[1] / SUN[1]
         places = tank.low + np.column_stack([x, 0 * x, z]) + height * SUN
         along, count = np.tile(-SUN, (len(places), 1)), len(places)

@@ -1,7 +1,10 @@
 """SPH in float64, with neighbours by brute force."""
 
+import itertools
+
 import numpy as np
 
+from ..parallel import in_parts
 from .mpm import capped
 from .scenes import SPACING, Tank
 
@@ -21,13 +24,14 @@ _NEXT_LAYER_SHARE = _AT_REST[_LATTICE[:, 0] > 0].sum() / _AT_REST.sum()
 
 def pairs(places: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each one's place in `chosen`, and a neighbour of it. A particle is its own neighbour too."""
-    own, others = [], []
     along, exact = np.ascontiguousarray(places[:, 0]), places.astype(np.float64)
-    for number, particle in enumerate(chosen):
+
+    def neighbours(particle: int) -> np.ndarray:
         slab = np.flatnonzero(abs(along - along[particle]) < 2 * REACH)
-        others.append(slab[np.sum((exact[slab] - exact[particle]) ** 2, axis=1) < REACH**2])
-        own.append(np.full(len(others[-1]), number))
-    return np.concatenate(own), np.concatenate(others)
+        return slab[np.sum((exact[slab] - exact[particle]) ** 2, axis=1) < REACH**2]
+
+    others = list(itertools.chain(*in_parts(lambda part: list(map(neighbours, chosen[part])), len(chosen), 256)))
+    return np.repeat(np.arange(len(chosen)), list(map(len, others))), np.concatenate(others)
 
 
 def _walls(tank: Tank, places: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from PIL import Image
 
 from pytest_mangekyo import Gpu, Score, near
 
+from ..parallel import in_parts
 from ..render.checks import FORMAL, QUICK, SIDES, keep
 from .balance import check_energy, check_state, check_sums
 from .film import Film, image_of
@@ -49,8 +50,7 @@ def replay(film: Film, frames: int, timed_frame: int, timed: State) -> list[np.n
 
 def keep_animation(path: Path, pictures: list[np.ndarray], seconds: float) -> None:
     images = [Image.fromarray(picture) for picture in pictures]
-    for image in images:
-        image.thumbnail(ANIMATION_SIZE)
+    in_parts(lambda one: images[one.start].thumbnail(ANIMATION_SIZE), len(images), 1)
     images[0].save(path, save_all=True, append_images=images[1:], duration=round(1e3 * seconds), loop=0, method=1)
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from ..parallel import in_parts
 from .scene import Pixels, as_bytes, mix, phase_of, smoothstep
 
 BACKGROUND = (4 / 255, 4 / 255, 12 / 255, 1)
-_AT_ONCE = 1 << 18
+_AT_ONCE = 1 << 16
 #: Columns, rows, depths and colours.
 Fragments = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
@@ -70,19 +71,18 @@ def galaxy(paths: np.ndarray, ball_radius: float, frame: int, pixels: Pixels) ->
 
 
 def knot(lanes: np.ndarray, edge: float, frame: int, pixels: Pixels) -> np.ndarray:
-    def fragments() -> Iterator[Fragments]:
-        for first in range(0, len(lanes), _AT_ONCE):
-            along, around, out, shimmer = np.pi / edge * lanes[first : first + _AT_ONCE].T.astype(np.float64)
-            tube = 0.085 + 0.012 * np.cos(5 * around + 40 * along) + 0.03 * abs(out / np.pi) ** 32
-            section = 0.72 * (0.72 + 0.27 * np.exp(5j * along) + tube * np.exp(1j * around))
-            centre, distance = seen(section.real * np.exp(2j * along), section.imag, frame, pixels)
-            corner_columns, corner_rows = (np.floor(part + 0.5).astype(np.int32) for part in (centre.real, centre.imag))
-            for left, up in itertools.product((0, 1), repeat=2):
-                columns, rows = corner_columns - left, corner_rows - up
-                kept = np.flatnonzero(is_sampled(columns, rows, pixels))
-                light = (0.6 - 0.4 * np.sin(around[kept])) * (1.75 - 1.5 * (distance[kept] - 1) / 4)
-                light *= 0.94 + 0.06 * np.cos(shimmer[kept])
-                hue = (0.6, 0.55, 0.7) + (0.4, 0.25, 0.3) * np.cos(np.add.outer(2 * along[kept], [0, 1.7, 3.4]))
-                yield columns[kept], rows[kept], distance[kept], hue * light[:, None]
+    def fragments(part: slice) -> Iterator[Fragments]:
+        along, around, out, shimmer = np.pi / edge * lanes[part].T.astype(np.float64)
+        tube = 0.085 + 0.012 * np.cos(5 * around + 40 * along) + 0.03 * abs(out / np.pi) ** 32
+        section = 0.72 * (0.72 + 0.27 * np.exp(5j * along) + tube * np.exp(1j * around))
+        centre, distance = seen(section.real * np.exp(2j * along), section.imag, frame, pixels)
+        corner_columns, corner_rows = (np.floor(part + 0.5).astype(np.int32) for part in (centre.real, centre.imag))
+        for left, up in itertools.product((0, 1), repeat=2):
+            columns, rows = corner_columns - left, corner_rows - up
+            kept = np.flatnonzero(is_sampled(columns, rows, pixels))
+            light = (0.6 - 0.4 * np.sin(around[kept])) * (1.75 - 1.5 * (distance[kept] - 1) / 4)
+            light *= 0.94 + 0.06 * np.cos(shimmer[kept])
+            hue = (0.6, 0.55, 0.7) + (0.4, 0.25, 0.3) * np.cos(np.add.outer(2 * along[kept], [0, 1.7, 3.4]))
+            yield columns[kept], rows[kept], distance[kept], hue * light[:, None]
 
-    return nearest(fragments(), pixels)
+    return nearest(itertools.chain(*in_parts(lambda part: list(fragments(part)), len(lanes), _AT_ONCE)), pixels)

@@ -75,7 +75,7 @@ def test_stream_rendered(
         pytest.skip(f"{gpu.info.id} lacks what the rendered stream needs: largePoints")
     particles += -particles % 256
     place, speed = stream.start(particles)
-    position = gpu.buffer(stream.coordinates(place), host=host_memory)
+    position = gpu.buffer(stream.after(0, place, speed), host=host_memory)
     velocity = gpu.buffer(stream.velocities(speed), host=host_memory)
     frames, tick = clock(gpu)
     move = gpu.job(

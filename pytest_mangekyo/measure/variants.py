@@ -69,7 +69,7 @@ def survivors(rounds: Sequence[Sequence[float]]) -> list[int]:
 def against(winner: Sequence[float], rounds: Sequence[float], point: Mapping[str, Any]) -> Contender:
     speed, low, high = speed_ratio(winner, rounds)
     if math.isinf(high):
-        return Contender(point, "tied", speed)
+        return Contender(point, "dropped" if min(rounds) > _SLOWER * statistics.median(winner) else "tied", speed)
     return Contender(point, "slower" if high < 1 else "tied", speed, low, high)
 
 

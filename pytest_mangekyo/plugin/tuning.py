@@ -24,7 +24,8 @@ __tracebackhide__ = explains_itself
 
 #: Variants are held, and timed in turns, in heats of at most so many or so large.
 _HEAT_JOBS, _HEAT_BYTES = 12, 1 << 30
-_HEAT_SECONDS, _LONGEST_REASON = 0.02, 200
+_HEAT_SECONDS, _HEAT_ROUNDS = 0.02, 2
+_LONGEST_REASON = 200
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ class Contest:
                 heat = self._after_a_heat(heat)
         if not heat:
             self._give_up()
-        return self._after_the_final(self._after_a_heat(heat))
+        # A final of few rounds costs no more than a heat.
+        is_brief = self._final and self._final.least_rounds <= _HEAT_ROUNDS
+        return self._after_the_final(heat if is_brief else self._after_a_heat(heat))
 
     def _entered(self, point: Point) -> Entrant | None:
         try:
@@ -136,7 +139,7 @@ class Contest:
     def _after_a_heat(self, heat: list[Entrant]) -> list[Entrant]:
         if not self._final or len(heat) < 2:
             return heat[:1]
-        brief = replace(self._final, seconds=_HEAT_SECONDS, least_rounds=2)
+        brief = replace(self._final, seconds=_HEAT_SECONDS, least_rounds=_HEAT_ROUNDS)
         rounds = self._rounds(heat, brief)
         kept = survivors(rounds)
         usual = list(map(statistics.median, rounds))

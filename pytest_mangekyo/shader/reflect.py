@@ -1,6 +1,7 @@
 """What a shader declares: blocks, constants, its group size and what it needs of a device."""
 
 import contextlib
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -67,11 +68,15 @@ def specialization_constants(module: Module) -> tuple[Constant, ...]:
     return tuple(found)
 
 
+#: Its analysis is the dear part, and is the same for all constants.
+_usage = functools.lru_cache(64)(Usage)
+
+
 def reflect(module: Module, entry: str | None, constants: Mapping[int, int], stage: str = "compute") -> Interface:
     """`constants` holds the integer specialization values by SpecId, which sizes may depend on."""
     types = Types(module, constants)
     function, entry, listed = _entry_point(module, entry, stage)
-    usage = Usage(module, function)
+    usage = _usage(module, function)
     variables = {words[1]: words[2] for words in module.every(Op.Variable) if words[2] != Storage.Function}
     declared = tuple(blocks(module, types, usage, variables, stage))
     if len(entry_points(module)) > 1:

@@ -33,7 +33,8 @@ def test_only_a_whole_interval_below_one_is_slower():
     winner = [1.0] * 12
     assert against(winner, [1.02] * 12, {}).outcome == "slower"
     assert against(winner, [1.02] * 10 + [0.99] * 2, {}).outcome == "tied"
-    assert against(winner[:4], [2.0] * 4, {}) == Contender({}, "tied", 0.5)
+    assert against(winner[:4], [2.0] * 4, {}) == Contender({}, "dropped", 0.5)
+    assert against(winner[:4], [1.1] * 4, {}).outcome == "tied"
 
 
 def test_a_long_table_is_cut_and_says_so():
