@@ -30,10 +30,7 @@ def brief(gpu: Gpu, score: Score, name: str, seconds: float) -> Score:
         most = 2 if gpu.info.software else _MOST_WINDOWS
         while len(windows) < most and not (windows[1:] and _agree(*windows[-2:])):
             windows.append(job.time(seconds, rounds=3))
-        timed = score(windows[-1], name=name, **work)
-        # The job's buffers have seen them all.
-        timed.frames = sum(window.frames for window in windows)
-        return timed
+        return score(windows[-1], name=name, **work)
 
     def tuned(*contest: Any, **work: Any) -> object:
         """The variants have woken the card."""
