@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 # The rest is imported where it is used: pytest alone would double the time that a listing takes.
-from .errors import MangekyoError
+from .errors import GpuError, MangekyoError
 from .legacy.results import commands
 from .terminal import show, warn
 
@@ -72,17 +72,19 @@ def _dispatch(given: list[str]) -> int:
 
 
 def _list_gpus() -> int:
-    from .device.discovery import discover
-    from .device.selection import listing
+    from .backend import APIS, USUAL_API
+    from .device.discovery import discover_on
+    from .device.selection import card_listing
     from .legacy.command.lines import of_devices
 
-    try:
-        devices = discover()
-    except MangekyoError as problem:
-        warn(str(problem))
-        return 1
-    show([*listing(devices), *(() if sys.stdout.isatty() else of_devices(devices))])
-    return 0
+    found = discover_on(APIS)
+    show([*card_listing(found.devices), *(() if sys.stdout.isatty() else of_devices(found.devices))])
+    for api, problem in found.problems.items():
+        if api == USUAL_API:
+            warn(str(problem))
+        elif sys.stdout.isatty() or isinstance(problem, GpuError):
+            warn(f"no {APIS[api]}: {problem}")
+    return int(USUAL_API in found.problems)
 
 
 def _run(given: list[str]) -> int:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 #: Every device has the first. The others are queues that can do no more than their names say.
 QUEUES = ("general", "compute", "transfer")
+#: A device's name, driver, driver version, UUID and address.
+Identity = tuple[str, str, str, str, str | None]
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,14 @@ class MatrixShape:
 class DeviceInfo:
     """What `gpu.info` holds."""
 
-    #: "vulkan"; for the instruments, "cuda" or "cpu".
+    #: "vulkan", "opengl" or "webgpu"; for the instruments, "cuda" or "cpu".
     api: str
     name: str
     kind: str
     driver: str
     driver_version: str
     api_version: tuple[int, int, int]
+    #: Blank where the API does not tell.
     uuid: str
     pci: str | None
     translated: str | None
@@ -76,15 +79,25 @@ class DeviceInfo:
     #: Numbers the devices that share a name, from 1; 0 for one that does not.
     _twin: int = 0
     _offers: Offers = field(default_factory=Offers, compare=False, repr=False)
+    #: "dx12" or "metal", for an API that reaches the card through one of those. It goes into the id.
+    _route: str = ""
+    #: For a device of another API than Vulkan: its card's id, and its identity before it took on that card's.
+    _card: str = ""
+    _reported: Identity | None = field(default=None, repr=False)
 
     @property
     def software(self) -> bool:
         return self.kind == "software"
 
     @property
-    def _identity(self) -> tuple[str, str, str, str, str | None]:
+    def _identity(self) -> Identity:
         """No one field is enough: MoltenVK repeats UUIDs, and one card may have two drivers."""
-        return (self.name, self.driver, self.driver_version, self.uuid, self.pci)
+        return self._reported or (self.name, self.driver, self.driver_version, self.uuid, self.pci)
+
+
+def card_id(device: DeviceInfo) -> str:
+    """The same for all of a card's APIs."""
+    return device._card or device.id
 
 
 def listed_name(device: DeviceInfo) -> str:

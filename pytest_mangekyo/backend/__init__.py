@@ -3,12 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ..errors import Unsupported
+
 if TYPE_CHECKING:
     from .protocol import Backend
 
-#: Each API's folder, with its name as people write it.
-APIS = {"vulkan": "Vulkan"}
+#: Each API's folder, which is also its extra and its value of --gpu-api, with its name as people write it.
+APIS = {
+    "vulkan": "Vulkan",
+}
+#: It needs no extra, and gives each card its id and its index.
+USUAL_API = "vulkan"
 
 
 def load(api: str) -> "type[Backend]":
-    return import_module(f".{api}.backend", __name__).BACKEND
+    try:
+        return import_module(f".{api}.backend", __name__).BACKEND
+    except ModuleNotFoundError as absence:
+        if api == USUAL_API or (absence.name or __name__).startswith(__name__.partition(".")[0]):
+            raise
+        raise Unsupported(f'{absence.name} is not installed: pip install "pytest-mangekyo[{api}]"') from None

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..errors import GpuError
-from ..info import DeviceInfo
+from ..info import DeviceInfo, card_id
 from ..measure.schedule import Progress
 from ..text import printable
 
@@ -21,10 +21,10 @@ LINK = "link"
 
 
 def lock_name(device: DeviceInfo) -> str:
-    """Names the hardware, whatever driver it is reached through. Software devices all share the CPU."""
+    """Names the hardware, whatever driver or API it is reached through. Software devices all share the CPU."""
     if device.software or device.kind == "cpu":
         return "cpu"
-    return "gpu-" + re.sub(r"\W", "-", device.pci or device.uuid)
+    return "gpu-" + re.sub(r"\W", "-", device.pci or device.uuid or card_id(device))
 
 
 def lane_of(device: DeviceInfo) -> str:

@@ -2,13 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..backend import APIS
+from ..backend import APIS, USUAL_API
 from ..errors import MangekyoError
-from ..info import DeviceInfo, listed_name
+from ..info import DeviceInfo, card_id, listed_name
 from ..units import size_text
 
 KINDS = ("all", "hardware", "software")
@@ -28,8 +28,8 @@ class PairInfo(DeviceInfo):
 
 
 def pairs(devices: Sequence[DeviceInfo]) -> list[PairInfo]:
-    """The better device of each comes first."""
-    return [_pair(*two) for two in itertools.combinations(devices, 2)]
+    """The better device of each comes first. Only Vulkan can share a frame."""
+    return [_pair(*two) for two in itertools.combinations((each for each in devices if each.api == USUAL_API), 2)]
 
 
 def _pair(first: DeviceInfo, second: DeviceInfo) -> PairInfo:
@@ -49,34 +49,61 @@ def _pair(first: DeviceInfo, second: DeviceInfo) -> PairInfo:
     return PairInfo(**vars(first) | joined | both, members=(first, second))
 
 
+def cards_of(devices: Sequence[DeviceInfo]) -> list[list[DeviceInfo]]:
+    """Each card's devices, by the card's index."""
+    return [[each for each in devices if card_id(each) == card] for card in dict.fromkeys(map(card_id, devices))]
+
+
 def listing(devices: Sequence[DeviceInfo]) -> list[str]:
-    """A line for each device, starting with its index."""
+    """A line for each device, starting with its card's index."""
     width = max((len(device.id) for device in devices), default=0)
-    return [f"{index}  {device.id:<{width}}  {_description(device)}" for index, device in enumerate(devices)]
+    indices = {device: index for index, card in enumerate(cards_of(devices)) for device in card}
+    return [f"{indices[device]}  {device.id:<{width}}  {_description([device])}" for device in devices]
 
 
-def _description(device: DeviceInfo) -> str:
+def card_listing(devices: Sequence[DeviceInfo]) -> list[str]:
+    """A line for each card, with all its APIs."""
+    width = max((len(card_id(device)) for device in devices), default=0)
+    return [f"{at}  {card_id(card[0]):<{width}}  {_description(card)}" for at, card in enumerate(cards_of(devices))]
+
+
+def _description(card: Sequence[DeviceInfo]) -> str:
+    device = card[0]
     parts = [device.name, device.kind, f"{device.driver} {device.driver_version}".removeprefix("llvmpipe ")]
-    parts.append("{} {}.{}".format(APIS.get(device.api, device.api.upper()), *device.api_version))
-    if not device.software:
+    parts += map(_api_text, card)
+    if not device.software and device.memory_bytes:
         parts.append(size_text(device.memory_bytes))
     if device.translated:
         parts.append(f"translated by {device.translated}")
     return ", ".join(parts)
 
 
-def select(devices: Sequence[DeviceInfo], wanted: str | None, allow_translated: bool) -> list[DeviceInfo]:
-    """`devices` come best first. With no `wanted`, that is the choice; otherwise every term must match."""
+def _api_text(device: DeviceInfo) -> str:
+    version = " {}.{}".format(*device.api_version) if any(device.api_version) else ""
+    return APIS.get(device.api, device.api.upper()) + version + f" on {device._route}" * bool(device._route)
+
+
+def select(
+    devices: Sequence[DeviceInfo], wanted: str | None, allow_translated: bool, apis: Collection[str] | None = None
+) -> list[DeviceInfo]:
+    """`devices` come best first. With no `wanted`, the best card is the choice; otherwise every term must match."""
     chosen: set[str] = set()
     for term in terms_of(wanted or "all") or [""]:
-        matches = _matches(devices, term)
+        on_any_api = _matches(devices, term)
+        matches = [device for device in on_any_api if apis is None or device.api in apis]
         usable = [device for device in matches if allow_translated or not device.translated]
         if not usable:
-            problem = f"only translated drivers match; {_TRANSLATED_HINT}" if matches else f"no device matches {term!r}"
+            problem = f"no device matches {term!r}"
+            if matches:
+                problem = f"only translated drivers match; {_TRANSLATED_HINT}"
+            elif on_any_api and apis:
+                problem = f"no device that matches {term!r} has {' or '.join(APIS[api] for api in apis)}"
+            elif (api := term.rpartition("-")[2]) in APIS and api not in (apis or [USUAL_API]):
+                problem += f"; add --gpu-api {api}"
             raise NoMatch("\n  ".join([f"{problem}. The devices are:", *listing(devices)]))
         chosen.update(device.id for device in usable)
     selected = [device for device in devices if device.id in chosen]
-    return selected if wanted else selected[:1]
+    return selected if wanted else cards_of(selected)[0]
 
 
 def terms_of(wanted: str) -> list[str]:
@@ -94,8 +121,8 @@ def _matches(devices: Sequence[DeviceInfo], term: str) -> list[DeviceInfo]:
         return [device for device in devices if term == "all" or device.software == (term == "software")]
     # A longer number is part of a name, such as 4090.
     if _INDEX.fullmatch(term):
-        return [device for index, device in enumerate(devices) if index == int(term)]
-    if exact := [device for device in devices if device.id == term]:
+        return [device for index, card in enumerate(cards_of(devices)) if index == int(term) for device in card]
+    if exact := [device for device in devices if term in (device.id, card_id(device))]:
         return exact
     # Mesa's software driver goes by both names.
     part = _squeezed(term).replace("lavapipe", "llvmpipe")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from ..backend import APIS
 from ..backend.settings import Settings
 from ..measure.schedule import MOST_FLIGHTS
 from ..units import count_argument, seconds_argument
@@ -70,6 +71,8 @@ def _assignment(text: str) -> tuple[str, str]:
 def add(parser: pytest.Parser) -> None:
     which = "all, hardware, software, an index, part of a name, or a comma list of these"
     parser.addini("mangekyo_gpu", f"The devices to test on: {which}.")
+    apis = f"{', '.join(APIS)}, all, or a comma list of these"
+    parser.addini("mangekyo_gpu_api", f"The APIs to test on: {apis}.")
     parser.addini("mangekyo_include", "Folders in which every shader's includes are looked for.", type="paths")
     parser.addini("mangekyo_defines", "Macros for every shader, one to a line: NAME or NAME=VALUE.", type="linelist")
     group = parser.getgroup("mangekyo", "GPU tests and scores (pytest-mangekyo)")
@@ -78,6 +81,13 @@ def add(parser: pytest.Parser) -> None:
         metavar="WHICH",
         help=f"Also spelled {SHORT}, unless the project has that option itself. The devices to test on: {which}. "
         f"Default: ${ENVIRONMENT}, then the ini setting, then the best device.",
+    )
+    group.addoption(
+        "--gpu-api",
+        dest="mangekyo_gpu_api",
+        metavar="API",
+        action="append",
+        help=f"The APIs to test on: {apis}. A card is one device on each. Default: the ini setting, then vulkan.",
     )
     group.addoption(
         "--gpu-translated",

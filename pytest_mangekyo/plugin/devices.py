@@ -8,7 +8,9 @@ from typing import Any
 
 import pytest
 
-from ..device.discovery import discover
+from ..backend import APIS, USUAL_API
+from ..device.apis import MissingApi
+from ..device.discovery import discover_on
 from ..device.selection import NoMatch, listing, pairs, select
 from ..errors import GpuError, MangekyoError, Unsupported
 from ..info import DeviceInfo
@@ -40,20 +42,29 @@ class Devices:
         if handed_down := getattr(self._config, "workerinput", {}).get(HANDED_DOWN):
             chosen, self._could_select_more = pickle.loads(handed_down)
             return list(chosen)
+        options, apis = self._options, self._options.apis
+        found = discover_on(apis.apis, options.settings)
         try:
-            found = discover(self._options.settings)
-            chosen = select(found, self._options.devices, self._options.translated)
+            chosen = apis.select(found, options.devices, options.translated)
         except MangekyoError as problem:
             return problem
-        self._could_select_more = len(select(found, "all", self._options.translated)) > len(chosen)
-        lines = zip(found, listing(found), strict=True)
-        self._header = [f"gpu {line}{'' if device in chosen else ' (not selected)'}" for device, line in lines]
+        self._could_select_more = len(select(found.devices, "all", options.translated, apis.apis)) > len(chosen)
+        self._header = [
+            f"gpu {line}{'' if device in chosen else ' (not selected)'}"
+            for device, line in zip(found.devices, listing(found.devices), strict=True)
+            if device.api in apis.apis
+        ]
+        self._header += [f"gpu: no {APIS[api]}: {problem}" for api, problem in found.problems.items()]
         return chosen
 
     def run_side_by_side(self) -> None:
         found = lanes.lanes_of(self._chosen) if isinstance(self._chosen, list) else []
         if len(found) > 1 and lanes.has_processors_for(found):
             lanes.start_workers(self._config, [*found, lanes.LAST])
+
+    @property
+    def _is_asked_for(self) -> bool:
+        return bool(self._options.devices or self._options.apis.origin)
 
     @property
     def _runs_elsewhere(self) -> bool:
@@ -65,6 +76,8 @@ class Devices:
         options = self._options
         if self._runs_elsewhere or is_worker(self._config):
             return
+        if options.apis.origin and isinstance(self._chosen, MissingApi):
+            raise pytest.UsageError(str(self._chosen))
         # A card that only CUDA lists can still run `ptx` cases. Any Vulkan case then fails by itself.
         if options.devices and isinstance(self._chosen, MangekyoError) and not self._selects_cuda():
             raise pytest.UsageError(f"{options.devices_origin} {options.devices}: {self._chosen}")
@@ -74,7 +87,7 @@ class Devices:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        if self._options.devices and not self._runs_elsewhere and isinstance(self._chosen, list):
+        if self._is_asked_for and not self._runs_elsewhere and isinstance(self._chosen, list):
             node.workerinput[HANDED_DOWN] = pickle.dumps((self._chosen, self._could_select_more))
 
     def pytest_report_header(self) -> list[str]:
@@ -96,10 +109,8 @@ class Devices:
         if not uses(metafunc, DEVICE):
             return
         chosen = self._chosen
-        if isinstance(chosen, list) and uses(metafunc, PAIR) and len(chosen) < 2:
-            lack = "is selected; --gpu all selects every one" if self._could_select_more else "is available"
-            reason = f"needs two devices, and only {chosen[0].id} {lack}"
-            cases = [pytest.param(None, id="no-pair", marks=pytest.mark.skip(reason=reason))]
+        if isinstance(chosen, list) and uses(metafunc, PAIR) and not pairs(chosen):
+            cases = [pytest.param(None, id="no-pair", marks=pytest.mark.skip(reason=self._why_no_pair(chosen)))]
         elif isinstance(chosen, list):
             each = pairs(chosen) if uses(metafunc, PAIR) else chosen
             cases = [pytest.param(device, id=device.id, marks=self._group(device)) for device in each]
@@ -108,6 +119,12 @@ class Devices:
         else:
             cases = [pytest.param(GpuError(str(chosen)), id="no-gpu")]
         metafunc.parametrize(DEVICE, cases, indirect=True, scope="session")
+
+    def _why_no_pair(self, chosen: list[DeviceInfo]) -> str:
+        if not (able := [device for device in chosen if device.api == USUAL_API]):
+            return f"{APIS[chosen[0].api]} cannot share a frame between two devices"
+        lack = "is selected; --gpu all selects every one" if self._could_select_more else "is available"
+        return f"needs two devices, and only {able[0].id} {lack}"
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Any:

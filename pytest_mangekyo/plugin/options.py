@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from ..backend.settings import Settings
+from ..device.apis import ApiChoice, api_choice
+from ..device.selection import NoMatch
 from ..folders import captures_folder
 from ..terminal import expanded
 from .command_line import CAPTURE_KEY, ENVIRONMENT, SHORT, USUAL_LCOV
@@ -19,6 +21,7 @@ class Options:
     devices: str | None
     #: Where `devices` came from, for error messages.
     devices_origin: str
+    apis: ApiChoice
     translated: bool
     overrides: dict[str, str]
     seconds: float | None
@@ -70,6 +73,16 @@ def _settings(config: pytest.Config) -> Settings:
     )
 
 
+def _apis(config: pytest.Config) -> ApiChoice:
+    given, from_ini = config.option.mangekyo_gpu_api, config.getini("mangekyo_gpu_api").strip()
+    try:
+        if given:
+            return api_choice(",".join(given), "--gpu-api")
+        return api_choice(from_ini, "mangekyo_gpu_api") if from_ini else ApiChoice()
+    except NoMatch as problem:
+        raise pytest.UsageError(str(problem)) from None
+
+
 def _count(config: pytest.Config) -> bool:
     option = config.option
     of_timing = {
@@ -119,6 +132,7 @@ def read(config: pytest.Config) -> Options:
     return Options(
         devices=sources[origin].strip().strip("\"'").replace("\n", ",") or None,
         devices_origin=origin,
+        apis=_apis(config),
         translated=option.mangekyo_translated,
         overrides=dict(option.mangekyo_set),
         seconds=option.mangekyo_time,

@@ -37,7 +37,7 @@ def find(device: DeviceInfo) -> "Nvml | None":
         import pynvml
     except ImportError:
         return None
-    searches = [(pynvml.nvmlDeviceGetHandleByUUID, f"GPU-{uuid.UUID(device.uuid)}")]
+    searches = [(pynvml.nvmlDeviceGetHandleByUUID, f"GPU-{uuid.UUID(device.uuid)}")] if device.uuid else []
     searches += [(pynvml.nvmlDeviceGetHandleByPciBusId, device.pci)] if device.pci else []
     for search, key in searches:
         with contextlib.suppress(pynvml.NVMLError):

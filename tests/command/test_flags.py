@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_mangekyo import cli
+from pytest_mangekyo.device.discovery import Found
 from pytest_mangekyo.errors import MangekyoError, Unsupported
 from pytest_mangekyo.legacy.command import catalogue, request, translate
 from pytest_mangekyo.legacy.command.flags import FLAGS
@@ -164,7 +165,7 @@ def command(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("pytest_mangekyo.legacy.command.machine.Probe", machine)
     monkeypatch.setattr("pytest_mangekyo.legacy.command.machine.discover", None)
-    monkeypatch.setattr("pytest_mangekyo.device.discovery.discover", lambda: [CARD, SOFT])
+    monkeypatch.setattr("pytest_mangekyo.device.discovery.discover_on", lambda apis: Found([CARD, SOFT], {}))
     return lambda line: (cli.main(shlex.split(line)), "".join(capsys.readouterr()))
 
 

@@ -1,5 +1,7 @@
 import pytest
 
+from pytest_mangekyo.device.discovery import Found
+
 USAGE_ERROR = pytest.ExitCode.USAGE_ERROR
 
 
@@ -29,7 +31,7 @@ def test_the_command_line_beats_the_environment_which_beats_the_ini(project, two
 
 
 def test_a_pair_on_the_only_device_is_not_told_to_select_more(project, devices, monkeypatch):
-    monkeypatch.setattr("pytest_mangekyo.plugin.devices.discover", lambda *_: devices[:1])
+    monkeypatch.setattr("pytest_mangekyo.plugin.devices.discover_on", lambda *_: Found(devices[:1], {}))
     project.pytester.makepyfile(test_it="def test_pair(gpu_pair): pass")
     result = project.pytester.runpytest_inprocess("-rs", "--gpu=all")
     result.stdout.fnmatch_lines([f"*needs two devices, and only {devices[0].id} is available"])

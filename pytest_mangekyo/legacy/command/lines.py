@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from ...device.selection import cards_of
 from ...info import DeviceInfo, listed_name
 from ...text import printable
 
@@ -24,10 +25,13 @@ def line(tag: str, **fields: object) -> str:
 
 
 def of_devices(devices: Sequence[DeviceInfo]) -> Iterator[str]:
-    for index, device in enumerate(devices):
+    for index, card in enumerate(cards_of(devices)):
+        device, has = card[0], {each._route or each.api for each in card}
+        vulkan, dx12, opengl, metal = (int(name in has) for name in ("vulkan", "dx12", "opengl", "metal"))
         vram = 0 if device.kind in ("software", "integrated") else device.memory_bytes >> 20
-        # After Vulkan: DX12, DX11, OpenGL, DX11's level and compute, DX12's nodes. After software: Metal, GL compute.
-        columns = ("GPU", index, listed_name(device), 1, *[0] * 6, int(device.software), 0, 0, vram)
+        # The zeros are DX11, then DX11's level and compute, and DX12's nodes. The second OpenGL is its compute.
+        apis = (vulkan, dx12, 0, opengl, 0, 0, 0, int(device.software), metal, opengl)
+        columns = ("GPU", index, listed_name(device), *apis, vram)
         yield "\t".join(map(field, columns))
 
 

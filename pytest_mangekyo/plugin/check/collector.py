@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from ...device.apis import ApiChoice
 from ...history.typed import rebuilt
 from ...qualify.evidence import Ended, Evidence
 from ...qualify.findings import FAIL, Gap, Said, Symptom
@@ -54,6 +55,8 @@ class Collector:
         chosen, option = options.read(config), config.option
         if stray := [path for path in option.file_or_dir if path != str(GATES)]:
             raise pytest.UsageError(f"mangekyo check takes no argument {stray[0]!r}; see mangekyo check --help")
+        if chosen.apis.apis != ApiChoice().apis:
+            raise pytest.UsageError("mangekyo check judges cards through Vulkan alone, so it takes no --gpu-api")
         if narrowed := "-k" if option.keyword else "--deselect" if option.deselect else "":
             self._said[""].append(Gap("some cases", f"{narrowed} left them out"))
         if chosen.overrides:
