@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
 
 from ..backend.settings import Settings
-from ..errors import GpuError, MangekyoError, explains_itself
+from ..errors import GpuError, MangekyoError, Unsupported, explains_itself
 from ..info import DeviceInfo
 from ..measure.schedule import Progress
 from ..process.child import Child, ChildLost
@@ -84,6 +84,8 @@ class Connection:
         except Exception as error:
             # Work may still be running, and the validation layer reports each fault only a few times.
             self.child.kill()
+            if isinstance(error, Unsupported) and method != "open":
+                raise Unsupported(f"{culprit}: {error}") from None
             if isinstance(error, MangekyoError):
                 raise GpuError(f"{culprit}: {error}") from None
             raise
