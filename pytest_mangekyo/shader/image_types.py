@@ -19,8 +19,6 @@ _SHAPES: dict[int, Shape] = {
     Dim.Buffer: "buffer",
     Dim.SubpassData: "attachment",
 }
-#: The place of the format among OpTypeImage's words.
-FORMAT_WORD = 7
 FORMATLESS = (Capability.StorageImageReadWithoutFormat, Capability.StorageImageWriteWithoutFormat)
 
 

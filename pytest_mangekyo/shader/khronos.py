@@ -10,6 +10,7 @@ class Op(IntEnum):
     Undef = 1
     SourceContinued = 2
     Source = 3
+    SourceExtension = 4
     Name = 5
     MemberName = 6
     String = 7
@@ -87,6 +88,7 @@ class Op(IntEnum):
     UConvert = 113
     SConvert = 114
     FConvert = 115
+    QuantizeToF16 = 116
     Bitcast = 124
     SNegate = 126
     IAdd = 128
@@ -161,6 +163,7 @@ class Op(IntEnum):
     ImageSparseRead = 320
     ModuleProcessed = 330
     ExecutionModeId = 331
+    DecorateId = 332
     GroupNonUniformIAdd = 349
     GroupNonUniformBitwiseXor = 361
     CopyLogical = 400
@@ -183,6 +186,7 @@ class Op(IntEnum):
     DemoteToHelperInvocation = 5380
     AtomicFMinEXT = 5614
     AtomicFMaxEXT = 5615
+    DecorateString = 5632
     AtomicFAddEXT = 6035
 
 

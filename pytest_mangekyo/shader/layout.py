@@ -1,7 +1,6 @@
 """Where a block's values lie in memory, as the shader's own offsets and strides say."""
 
 import math
-import operator
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ import numpy as np
 
 from ..errors import ShaderError
 from .access import Access
+from .freezing import INTEGER_OPS
 from .spirv import Decoration, Module, Op
 
 #: In a shape: the length of a runtime array, which the buffer's size decides.
@@ -81,35 +81,6 @@ def contents(fields: Sequence[Field]) -> tuple[Field, ...]:
     return inside(fields, fields[0].path[0]) if len(members) == 1 and fields[0].path else tuple(fields)
 
 
-_INTEGER_OPS: dict[int, Callable[..., int]] = {
-    Op.IAdd: lambda a, b: a + b,
-    Op.ISub: lambda a, b: a - b,
-    Op.IMul: lambda a, b: a * b,
-    Op.UDiv: lambda a, b: a // b,
-    Op.SDiv: lambda a, b: int(a / b),
-    Op.ShiftLeftLogical: lambda a, b: a << b % 64,
-    Op.ShiftRightLogical: operator.rshift,
-    Op.ShiftRightArithmetic: operator.rshift,
-    Op.UMod: operator.mod,
-    Op.SMod: operator.mod,
-    Op.SRem: lambda a, b: int(math.fmod(a, b)),
-    Op.SNegate: operator.neg,
-    Op.Not: operator.invert,
-    Op.LogicalNot: operator.not_,
-    Op.Select: lambda condition, a, b: a if condition else b,
-    **dict.fromkeys((Op.SConvert, Op.UConvert), int),
-    **dict.fromkeys((Op.BitwiseAnd, Op.LogicalAnd), operator.and_),
-    **dict.fromkeys((Op.BitwiseOr, Op.LogicalOr), operator.or_),
-    **dict.fromkeys((Op.BitwiseXor, Op.LogicalNotEqual), operator.xor),
-    **dict.fromkeys((Op.IEqual, Op.LogicalEqual), operator.eq),
-    Op.INotEqual: operator.ne,
-    **dict.fromkeys((Op.ULessThan, Op.SLessThan), operator.lt),
-    **dict.fromkeys((Op.UGreaterThan, Op.SGreaterThan), operator.gt),
-    **dict.fromkeys((Op.ULessThanEqual, Op.SLessThanEqual), operator.le),
-    **dict.fromkeys((Op.UGreaterThanEqual, Op.SGreaterThanEqual), operator.ge),
-}
-
-
 class Types:
     """Reads a module's types, given the values of its specialization constants by SpecId."""
 
@@ -126,9 +97,9 @@ class Types:
             return self._wrapped(words[0], words[2])
         if op in (Op.ConstantTrue, Op.SpecConstantTrue, Op.ConstantFalse, Op.SpecConstantFalse, Op.ConstantNull):
             return int(op in (Op.ConstantTrue, Op.SpecConstantTrue))
-        if op == Op.SpecConstantOp and words[2] in _INTEGER_OPS:
+        if op == Op.SpecConstantOp and words[2] in INTEGER_OPS:
             try:
-                return self._wrapped(words[0], _INTEGER_OPS[words[2]](*map(self.integer, words[3:])))
+                return self._wrapped(words[0], INTEGER_OPS[words[2]](*map(self.integer, words[3:])))
             except (ZeroDivisionError, ValueError):
                 raise ShaderError("with these constants, a size is divided by zero or shifted backwards") from None
         if op == Op.SpecConstantOp and words[2] == Op.CompositeExtract:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from .image_types import FORMAT_WORD
 from .khronos import Capability
-from .spirv import ACCESS_CHAINS, Decoration, Instruction, Module, Op
+from .spirv import ACCESS_CHAINS, FORMAT_WORD, Decoration, Instruction, Module, Op
 
 #: The formats that need no capability: Rgba32f, Rgba16f, R32f, Rgba8, Rgba8Snorm, and their like in integers.
 _BASIC_FORMATS = {0, 1, 2, 3, 4, 5, 21, 22, 23, 24, 30, 31, 32, 33}

@@ -10,14 +10,13 @@ import numpy as np
 from ..errors import ShaderError
 from .access import Access
 from .blocks import Block, blocks
-from .khronos import ExecutionMode, ExecutionModel
+from .khronos import ExecutionModel
 from .layout import Types
 from .recipe import not_run
-from .spirv import BuiltIn, Decoration, Module, Op, Storage, text
+from .spirv import MODELS, BuiltIn, Decoration, Module, Op, Storage, group_size_words, text
 from .usage import Usage
 from .varyings import Varying, varyings, writes_point_size
 
-_MODELS = {"vertex": ExecutionModel.Vertex, "fragment": ExecutionModel.Fragment, "compute": ExecutionModel.GLCompute}
 _OTHER_MODELS: dict[int, str] = {
     ExecutionModel.Geometry: "geometry",
     **dict.fromkeys((ExecutionModel.TessellationControl, ExecutionModel.TessellationEvaluation), "tessellation"),
@@ -99,16 +98,16 @@ def reflect(module: Module, entry: str | None, constants: Mapping[int, int], sta
 
 def entry_points(module: Module) -> list[tuple[str, str]]:
     """The stage and the name of each."""
-    stages = _OTHER_MODELS | {model: stage for stage, model in _MODELS.items()}
+    stages = _OTHER_MODELS | {model: stage for stage, model in MODELS.items()}
     return [(stages.get(words[0], "kernel"), text(words[2:])) for words in module.every(Op.EntryPoint)]
 
 
 def _entry_point(module: Module, wanted: str | None, stage: str) -> tuple[int, str, tuple[int, ...]]:
     """Its function, its name, and the variables that it lists."""
-    entries = {text(w[2:]): w for w in module.every(Op.EntryPoint) if w[0] == _MODELS[stage]}
+    entries = {text(w[2:]): w for w in module.every(Op.EntryPoint) if w[0] == MODELS[stage]}
     if not entries:
         others = sorted({other for other, _ in entry_points(module)})
-        if others and _MODELS.keys().isdisjoint(others):
+        if others and MODELS.keys().isdisjoint(others):
             raise ShaderError(not_run(others[0]))
         raise ShaderError(f"there is no {stage} entry point" + f", only {' and '.join(others)}" * bool(others))
     if wanted is None and len(entries) == 1:
@@ -123,18 +122,6 @@ def group_size_of(module: Module, types: Types, function: int) -> tuple[int, int
     sizes, are_ids = group_size_words(module, function)
     x, y, z = map(types.integer, sizes) if are_ids else sizes
     return x, y, z
-
-
-def group_size_words(module: Module, function: int) -> tuple[list[int], bool]:
-    """Three numbers, and whether they are the ids of constants."""
-    # The built-in constant, where there is one, overrides the execution mode.
-    for _, value, *parts in module.every(Op.ConstantComposite, Op.SpecConstantComposite):
-        if module.built_in(value) == BuiltIn.WorkgroupSize:
-            return parts, True
-    for target, mode, *parts in module.every(Op.ExecutionMode, Op.ExecutionModeId):
-        if target == function and mode in (ExecutionMode.LocalSize, ExecutionMode.LocalSizeId):
-            return parts, mode == ExecutionMode.LocalSizeId
-    raise ShaderError("the entry point has no workgroup size")
 
 
 def _shared_bytes(module: Module, types: Types, variables: Mapping[int, int]) -> int:

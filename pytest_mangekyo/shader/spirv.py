@@ -7,21 +7,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import ShaderError
-from .khronos import MAGIC, BuiltIn, Decoration, Op, Storage
+from .khronos import MAGIC, BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, Storage
 
 __all__ = [
     "ACCESS_CHAINS",
+    "FORMAT_WORD",
+    "MODELS",
     "BuiltIn",
     "Decoration",
     "Instruction",
     "Module",
     "Op",
     "Storage",
+    "group_size_words",
     "text",
     "words_of",
 ]
 
 _HEADER_WORDS = 5
+#: The place of the format among OpTypeImage's words.
+FORMAT_WORD = 7
+MODELS = {"vertex": ExecutionModel.Vertex, "fragment": ExecutionModel.Fragment, "compute": ExecutionModel.GLCompute}
 
 
 class Instruction(NamedTuple):
@@ -140,3 +146,15 @@ class Module:
         for op, operands in instructions:
             words += [(len(operands) + 1) << 16 | op, *operands]
         return struct.pack(f"<{len(words)}I", *words)
+
+
+def group_size_words(module: Module, function: int) -> tuple[list[int], bool]:
+    """Three numbers, and whether they are the ids of constants."""
+    # The built-in constant, where there is one, overrides the execution mode.
+    for _, value, *parts in module.every(Op.ConstantComposite, Op.SpecConstantComposite):
+        if module.built_in(value) == BuiltIn.WorkgroupSize:
+            return parts, True
+    for target, mode, *parts in module.every(Op.ExecutionMode, Op.ExecutionModeId):
+        if target == function and mode in (ExecutionMode.LocalSize, ExecutionMode.LocalSizeId):
+            return parts, mode == ExecutionMode.LocalSizeId
+    raise ShaderError("the entry point has no workgroup size")

@@ -66,7 +66,7 @@ def _shapes() -> dict[int, tuple[int, int]]:
     return {op: (first, last) for op, first, last in (map(int, line.split()) for line in lines)}
 
 
-def _split(instruction: Instruction) -> tuple[int, Sequence[int]]:
+def result_and_ids(instruction: Instruction) -> tuple[int, Sequence[int]]:
     """Its result, or 0, and the ids up to its first literal."""
     op, words = instruction
     if op == Op.ExtInst:
@@ -94,13 +94,13 @@ class Usage:
         self.atomic: set[int] = set()
         #: The values that are written to each image.
         self.texels: dict[int, set[int]] = defaultdict(set)
-        self._functions = _functions(module, entry_function)
+        self._functions = reached_functions(module, entry_function)
         #: The variables that the entry point mentions, which are the ones that need a descriptor.
         self.variables = {
             operand
             for body in self._functions.values()
             for instruction in body
-            for operand in _split(instruction)[1]
+            for operand in result_and_ids(instruction)[1]
             if self._storages.get(operand, Storage.Function) != Storage.Function
         }
         for variable in self._storages:
@@ -121,7 +121,9 @@ class Usage:
 
     def channels_written(self, image: int) -> int:
         """The fewest that any store to it gives."""
-        made = (one for body in self._functions.values() for one in body if _split(one)[0] in self.texels[image])
+        made = (
+            one for body in self._functions.values() for one in body if result_and_ids(one)[0] in self.texels[image]
+        )
         constants = (self._module.definitions[value] for value in self.texels[image] & self._module.definitions.keys())
         types = [self._module.definitions[one.words[0]] for one in (*made, *constants)] if self.texels[image] else []
         return min((words[2] if op == Op.TypeVector else 1 for op, words in types), default=4)
@@ -138,7 +140,7 @@ class Usage:
 
     def _follow(self, function: int, instruction: Instruction) -> None:
         op = instruction.op
-        result, operands = _split(instruction)
+        result, operands = result_and_ids(instruction)
         given = [tuple(self._origins.get(operand, ())) for operand in operands]
         if op in (Op.Function, Op.Line) or not any(given):
             return
@@ -242,7 +244,7 @@ class Usage:
         return self._storages[origin.variable] in _RESOURCES
 
 
-def _functions(module: Module, entry: int) -> dict[int, list[Instruction]]:
+def reached_functions(module: Module, entry: int) -> dict[int, list[Instruction]]:
     """The entry point's, and those that it may call."""
     bodies: dict[int, list[Instruction]] = {}
     body: list[Instruction] = []
@@ -256,7 +258,7 @@ def _functions(module: Module, entry: int) -> dict[int, list[Instruction]]:
         if (function := waiting.pop()) not in reached:
             reached[function] = bodies[function]
             # Not only calls name functions: cooperative matrices take callbacks.
-            waiting += (operand for one in bodies[function] for operand in _split(one)[1] if operand in bodies)
+            waiting += (operand for one in bodies[function] for operand in result_and_ids(one)[1] if operand in bodies)
     return reached
 
 

@@ -12,8 +12,7 @@ import numpy as np
 
 from ..khronos import ExecutionModel
 from ..probes.editor import Editor
-from ..reflect import group_size_words
-from ..spirv import BuiltIn, Decoration, Instruction, Op, Storage, text
+from ..spirv import BuiltIn, Decoration, Instruction, Op, Storage, group_size_words, text
 from .flow import DISCARDS, MERGES, Flow
 from .tallies import Tally
 

@@ -69,6 +69,9 @@ class Editor:
     def decorate(self, target: int, *decoration: int) -> None:
         self._head.append(Instruction(Op.Decorate, (target, *decoration)))
 
+    def decorate_member(self, struct: int, member: int, *decoration: int) -> None:
+        self._head.append(Instruction(Op.MemberDecorate, (struct, member, *decoration)))
+
     def require(self, capability: int) -> None:
         if (needed := Instruction(Op.Capability, (capability,))) not in self._head:
             self._head.insert(0, needed)
@@ -192,7 +195,7 @@ class Editor:
         variable = self.variable(Storage.StorageBuffer, block)
         self.decorate(array, Decoration.ArrayStride, 4)
         self.decorate(block, Decoration.Block)
-        self._head.append(Instruction(Op.MemberDecorate, (block, 0, Decoration.Offset, 0)))
+        self.decorate_member(block, 0, Decoration.Offset, 0)
         self.decorate(variable, Decoration.DescriptorSet, 0)
         self.decorate(variable, Decoration.Binding, binding)
         return Words(self, variable)
