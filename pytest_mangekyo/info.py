@@ -79,6 +79,8 @@ class DeviceInfo:
     #: Numbers the devices that share a name, from 1; 0 for one that does not.
     _twin: int = 0
     _offers: Offers = field(default_factory=Offers, compare=False, repr=False)
+    #: Where its API lists it, for an API that must open a device to learn which it is.
+    _place: int = 0
     #: "dx12" or "metal", for an API that reaches the card through one of those. It goes into the id.
     _route: str = ""
     #: For a device of another API than Vulkan: its card's id, and its identity before it took on that card's.

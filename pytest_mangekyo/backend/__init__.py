@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 #: Each API's folder, which is also its extra and its value of --gpu-api, with its name as people write it.
 APIS = {
     "vulkan": "Vulkan",
+    "opengl": "OpenGL",
 }
 #: It needs no extra, and gives each card its id and its index.
 USUAL_API = "vulkan"

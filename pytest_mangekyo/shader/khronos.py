@@ -81,7 +81,10 @@ class Op(IntEnum):
     ImageRead = 98
     ImageWrite = 99
     Image = 100
+    ImageQuerySizeLod = 103
     ImageQuerySize = 104
+    ImageQueryLod = 105
+    ImageQueryLevels = 106
     ImageQuerySamples = 107
     ConvertFToU = 109
     ConvertUToF = 112
@@ -157,6 +160,7 @@ class Op(IntEnum):
     ImageSparseSampleImplicitLod = 305
     ImageSparseSampleDrefImplicitLod = 307
     ImageSparseSampleDrefExplicitLod = 308
+    ImageSparseFetch = 313
     ImageSparseGather = 314
     ImageSparseDrefGather = 315
     NoLine = 317
@@ -193,6 +197,9 @@ class Op(IntEnum):
 class BuiltIn(IntEnum):
     Position = 0
     PointSize = 1
+    ClipDistance = 3
+    VertexId = 5
+    InstanceId = 6
     FragCoord = 15
     NumWorkgroups = 24
     WorkgroupSize = 25
@@ -201,13 +208,17 @@ class BuiltIn(IntEnum):
     GlobalInvocationId = 28
     LocalInvocationIndex = 29
     VertexIndex = 42
+    InstanceIndex = 43
+    BaseInstance = 4425
 
 
 class Capability(IntEnum):
     Shader = 1
+    ClipDistance = 32
     StorageImageExtendedFormats = 49
     StorageImageReadWithoutFormat = 55
     StorageImageWriteWithoutFormat = 56
+    DrawParameters = 4427
     PhysicalStorageBufferAddresses = 5347
     CooperativeMatrixKHR = 6022
 
@@ -242,6 +253,8 @@ class Dim(IntEnum):
 
 
 class ExecutionMode(IntEnum):
+    OriginUpperLeft = 7
+    OriginLowerLeft = 8
     LocalSize = 17
     LocalSizeId = 38
 

@@ -26,7 +26,14 @@ shared int cells[b % 5 + 1];
 """
 EXPRESSIONS = (
     *("a / 2", "a >> 1", "int(uint(a) >> 28)", "int(uint(a) > b)", "int(a < int(b))", "int(b / 3)", "on ? a : ~a"),
-    *("pair.yx.y", "int(wide >> 32)", "int(precise_)", "int(uint(cells.length()))", "int(gl_WorkGroupSize.x)", "int(!on)"),
+    *(
+        "pair.yx.y",
+        "int(wide >> 32)",
+        "int(precise_)",
+        "int(uint(cells.length()))",
+        "int(gl_WorkGroupSize.x)",
+        "int(!on)",
+    ),
 )
 
 

@@ -1,0 +1,1 @@
+"""The OpenGL back end, and the only importer of `moderngl`."""
