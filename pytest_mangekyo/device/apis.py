@@ -7,7 +7,7 @@ from ..backend import APIS, USUAL_API
 from ..errors import GpuError, MangekyoError
 from ..info import DeviceInfo
 from .discovery import Found
-from .selection import NoMatch, listing, select
+from .selection import NoMatch, api_in, listing, select, terms_of
 
 #: What people may try, and the API that leads there.
 _NEAREST = {"gl": "opengl", "vk": "vulkan"} | dict.fromkeys(("wgpu", "dx12", "d3d12", "metal"), "webgpu")
@@ -25,11 +25,16 @@ class ApiChoice:
     #: The option or the ini setting that chose. Blank if neither did.
     origin: str = ""
 
+    def to_list(self, wanted: str | None) -> list[str]:
+        return [api for api in APIS if api in (*self.apis, *map(api_in, terms_of(wanted or "")))]
+
     def select(self, found: Found, wanted: str | None, allow_translated: bool) -> list[DeviceInfo]:
         for api, problem in found.problems.items():
             if self.origin and (api in self.named or isinstance(problem, GpuError)):
                 raise MissingApi(f"{self.origin} {api if api in self.named else 'all'}: {problem}")
-        if len(found.problems) == len(self.apis):
+            if api not in self.apis:
+                raise problem
+        if len(found.problems) == len(self.to_list(wanted)):
             raise found.problems[self.apis[0]]
         chosen = select(found.devices, wanted, allow_translated, self.apis)
         for api in self.named:

@@ -60,9 +60,10 @@ def _version(device: DeviceInfo) -> list[str]:
 
 def _on(card: DeviceInfo, device: DeviceInfo) -> DeviceInfo:
     """The lock and the sensors go by the address and the UUID, so those are the card's."""
+    route = device._route or (device.translated if device.translated != card.translated else None) or ""
     return replace(
         device,
-        id="-".join(filter(None, (card_id(card), device._route, device.api))),
+        id="-".join(filter(None, (card_id(card), route.lower(), device.api))),
         name=card.name,
         kind=card.kind,
         uuid=card.uuid,

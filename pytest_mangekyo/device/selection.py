@@ -90,7 +90,7 @@ def select(
     chosen: set[str] = set()
     for term in terms_of(wanted or "all") or [""]:
         on_any_api = _matches(devices, term)
-        matches = [device for device in on_any_api if apis is None or device.api in apis]
+        matches = [device for device in on_any_api if apis is None or device.api in (*apis, api_in(term))]
         usable = [device for device in matches if allow_translated or not device.translated]
         if not usable:
             problem = f"no device matches {term!r}"
@@ -98,8 +98,6 @@ def select(
                 problem = f"only translated drivers match; {_TRANSLATED_HINT}"
             elif on_any_api and apis:
                 problem = f"no device that matches {term!r} has {' or '.join(APIS[api] for api in apis)}"
-            elif (api := term.rpartition("-")[2]) in APIS and api not in (apis or [USUAL_API]):
-                problem += f"; add --gpu-api {api}"
             raise NoMatch("\n  ".join([f"{problem}. The devices are:", *listing(devices)]))
         chosen.update(device.id for device in usable)
     selected = [device for device in devices if device.id in chosen]
@@ -108,6 +106,11 @@ def select(
 
 def terms_of(wanted: str) -> list[str]:
     return [term.strip().lower() for term in wanted.split(",") if term.strip()]
+
+
+def api_in(term: str) -> str | None:
+    """An id that ends in an API's name needs no --gpu-api."""
+    return api if (api := term.rpartition("-")[2]) in APIS else None
 
 
 def asks_for_software(devices: Sequence[DeviceInfo], wanted: str | None) -> bool:
@@ -119,6 +122,8 @@ def asks_for_software(devices: Sequence[DeviceInfo], wanted: str | None) -> bool
 def _matches(devices: Sequence[DeviceInfo], term: str) -> list[DeviceInfo]:
     if term in KINDS:
         return [device for device in devices if term == "all" or device.software == (term == "software")]
+    if term in APIS:
+        return [device for device in devices if device.api == term]
     # A longer number is part of a name, such as 4090.
     if _INDEX.fullmatch(term):
         return [device for index, card in enumerate(cards_of(devices)) if index == int(term) for device in card]

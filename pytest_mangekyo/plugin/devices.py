@@ -43,7 +43,7 @@ class Devices:
             chosen, self._could_select_more = pickle.loads(handed_down)
             return list(chosen)
         options, apis = self._options, self._options.apis
-        found = discover_on(apis.apis, options.settings)
+        found = discover_on(apis.to_list(options.devices), options.settings)
         try:
             chosen = apis.select(found, options.devices, options.translated)
         except MangekyoError as problem:
@@ -52,7 +52,7 @@ class Devices:
         self._header = [
             f"gpu {line}{'' if device in chosen else ' (not selected)'}"
             for device, line in zip(found.devices, listing(found.devices), strict=True)
-            if device.api in apis.apis
+            if device.api in apis.apis or device in chosen
         ]
         self._header += [f"gpu: no {APIS[api]}: {problem}" for api, problem in found.problems.items()]
         return chosen

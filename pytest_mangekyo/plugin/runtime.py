@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..device.selection import PairInfo
-from ..errors import GpuError, explains_itself
+from ..errors import GpuError, Unsupported, explains_itself
 from ..info import DeviceInfo
 from ..proof.scrutiny import Scrutiny
 from .benchmark import is_disabled
@@ -26,6 +26,15 @@ if TYPE_CHECKING:
     from .api.gpu_pair import GpuPair
 
 __tracebackhide__ = explains_itself
+
+
+@contextmanager
+def _skipping_on_a_lack() -> Iterator[None]:
+    """A back end may find one only when the job first runs."""
+    try:
+        yield
+    except Unsupported as lack:
+        raise pytest.skip.Exception(str(lack), _use_item_location=True) from None
 
 
 class Runtime:
@@ -92,6 +101,11 @@ class Runtime:
         except OSError:
             return None
 
+    @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_runtest_setup")
+    def pytest_runtest_setup_skips_on_a_lack(self) -> Any:
+        with _skipping_on_a_lack():
+            return (yield)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._test_folder = item.path.parent
@@ -110,7 +124,8 @@ class Runtime:
                 executor.lock()
         if self.options.cooldown and not self.scrutiny.rehearsal and uses(item, DEVICE, SCORES):
             self._cool_down_for(item)
-        return (yield)
+        with _skipping_on_a_lack():
+            return (yield)
 
     def _cool_down_for(self, item: pytest.Item) -> None:
         """With the lock held, so that no other run heats the device meanwhile."""

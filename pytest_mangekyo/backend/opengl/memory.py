@@ -118,14 +118,14 @@ class OpenGlMemory:
         self._held.pop(resource).owner.close()
 
     def free_bytes(self, on_host: bool) -> int:
-        # Half of the system's is left for other programs, and for the test itself.
-        system = available_system_bytes() // 2
-        if on_host or self._info.kind != "discrete":
-            return system
-        if self._tells_free_bytes:
-            return limit(GL.GPU_MEMORY_INFO_CURRENT_AVAILABLE_VIDMEM_NVX) << 10
         held = sum(each.resource.nbytes for each in self._held.values() if not each.on_host)
-        return max(0, self._info.memory_bytes - held)
+        free = [] if on_host or not self._info.memory_bytes else [self._info.memory_bytes - held]
+        if on_host or self._info.kind != "discrete" or not free:
+            # Half is left for other programs, and for the test itself.
+            free.append(available_system_bytes() // 2)
+        elif self._tells_free_bytes:
+            free.append(limit(GL.GPU_MEMORY_INFO_CURRENT_AVAILABLE_VIDMEM_NVX) << 10)
+        return max(0, min(free))
 
     def free_all(self) -> None:
         for resource in list(self._held):
