@@ -12,12 +12,13 @@ from ..errors import ShaderError, explains_itself
 from ..info import DeviceInfo
 from ..shader.access import Access
 from ..shader.cover import covering_shader
+from ..shader.opengl.settling import linked, with_opengl_depth
 from ..shader.recipe import Compiled
 from .arguments import Arguments, bind
 from .grids import command_place
 from .linking import check_link, merged, uv_input
 from .passes import Pass
-from .plan import TOPOLOGIES, Draw, Place
+from .plan import TOPOLOGIES, Draw, Place, Raster
 from .raster import blend_of
 from .resources import Buffer, BufferPart, buffer_of, whole
 from .stages import ShaderStage, explained, loaded
@@ -31,6 +32,7 @@ __tracebackhide__ = explains_itself
 #: A long draw is cut into bands of rows, and every band goes through all vertices. That pays only for a few.
 _MOST_VERTICES_IN_BANDS = 4096
 _STORES = {"vertex": "vertexPipelineStoresAndAtomics", "fragment": "fragmentStoresAndAtomics"}
+_Shaders = Mapping[str, tuple[Compiled, str | None]]
 
 
 @dataclass(frozen=True)
@@ -51,15 +53,16 @@ class DrawOptions:
 
 def draw_pass(
     name: str,
-    shaders: Mapping[str, tuple[Compiled, str | None]],
+    shaders: _Shaders,
     options: DrawOptions,
     given: Mapping[str, Any],
     device: DeviceInfo,
 ) -> Pass:
     """`shaders` has the code and the entry point of the "vertex" shader, the "fragment" shader, or both."""
     _check_choices(options)
+    is_for_opengl = any(made.is_for_opengl for made, _ in shaders.values())
     with explained(name):
-        vertex, fragment = _stages(shaders, given, options.topology)
+        vertex, fragment = _stages(_as_opengl_would(shaders) if is_for_opengl else shaders, given, options.topology)
         stages = [vertex, *filter(None, [fragment])]
         outputs = fragment.interface.outputs if fragment else None
         blend = blend_of(options.blend)
@@ -108,6 +111,8 @@ def draw_pass(
         colours=tuple(targets.colours),
         depth=targets.depth,
         depth_test=targets.depth_test,
+        # OpenGL sees the winding with the first row at the bottom.
+        raster=Raster(front="cw") if is_for_opengl else Raster(),
         divisible=is_light and not _writes(vertex),
     )
     require(name, _lacks(stages, arguments, targets, draw, device), device)
@@ -124,9 +129,17 @@ def draw_pass(
     return replace(step, clears_depth_of=targets.parts["image"]._root) if is_clearing else step
 
 
-def _stages(
-    shaders: Mapping[str, tuple[Compiled, str | None]], given: Mapping[str, Any], topology: str
-) -> tuple[ShaderStage, ShaderStage | None]:
+def _as_opengl_would(shaders: _Shaders) -> _Shaders:
+    changed = dict(shaders)
+    if "vertex" in shaders:
+        vertex, entry = shaders["vertex"]
+        changed["vertex"] = with_opengl_depth(vertex), entry
+        if "fragment" in shaders:
+            changed["fragment"] = linked(vertex, shaders["fragment"][0]), shaders["fragment"][1]
+    return changed
+
+
+def _stages(shaders: _Shaders, given: Mapping[str, Any], topology: str) -> tuple[ShaderStage, ShaderStage | None]:
     stages = {kind: loaded(made, entry, kind, given) for kind, (made, entry) in shaders.items()}
     vertex, fragment = stages.get("vertex"), stages.get("fragment")
     if vertex is None:

@@ -4,10 +4,12 @@ import copy
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from ..errors import ShaderError, explains_itself
 from ..shader.blocks import Block
 from ..shader.compiler import Compiler
+from ..shader.opengl.text import ALL_LOOSE
 from ..shader.recipe import ANY_STAGE, STAGE_SUFFIXES, Compiled, Recipe, macros
 from ..shader.source import without_comments
 from .keywords import describe
@@ -47,8 +49,11 @@ class Shader:
         changed._recipe, changed._entry = recipe, entry or self._entry
         return changed
 
-    def _compiled(self, kind: str, entry: str | None = None) -> Compiled:
+    def _compiled(self, kind: str, entry: str | None = None, given: Mapping[str, Any] | None = None) -> Compiled:
+        """`given` are a job's keywords."""
         made = self._compiler.compiled(self._recipe, kind, entry or self._entry)
+        if defaulted := () if given is None else _left_out(made.optional, given):
+            made = self._compiler.compiled(replace(self._recipe, defaulted=defaulted), kind, entry or self._entry)
         return made._replace(wave_sizes=(("", self._subgroup_size),)) if self._subgroup_size else made
 
     def _stage(self, kind: str, entry: str | None = None) -> ShaderStage:
@@ -76,6 +81,13 @@ class Shader:
             kinds = ["fragment" if language == "glsl" and re.search(r"\blocation\b", source) else "compute"]
             kinds = ["vertex"] if re.search(r"(?i):\s*SV_Position", source) else kinds
         return [(kind, self._entry) for kind in kinds]
+
+
+def _left_out(uniforms: tuple[str, ...], given: Mapping[str, Any]) -> tuple[str, ...]:
+    together = given.get(ALL_LOOSE, {})
+    if not isinstance(together, Mapping):
+        return ()
+    return tuple(name for name in uniforms if name not in given and name not in together)
 
 
 def blocks_of(stage: ShaderStage) -> list[Block]:

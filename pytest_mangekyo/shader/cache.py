@@ -21,6 +21,10 @@ def _seal(made: Compiled, files: Iterable[str]) -> str:
     return _fingerprint(made, [path.read_bytes() if path.is_file() else None for path in map(Path, files)])
 
 
+def _frozen(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
+
+
 class ShaderCache:
     """Entries live in memory, and in `folder` if there is one that can be written."""
 
@@ -34,6 +38,7 @@ class ShaderCache:
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             entry = json.loads(self._load(key))
             made = Compiled(base64.b64decode(entry["code"]), tuple(entry["declared"]), tuple(entry["waves"].items()))
+            made = made._replace(**{name: _frozen(value) for name, value in entry["opengl"].items()})
             if entry["seal"] == _seal(made, entry["files"]):
                 return made
         made, paths = build()
@@ -42,6 +47,7 @@ class ShaderCache:
             "code": base64.b64encode(made.code).decode(),
             "declared": made.declared,
             "waves": dict(made.wave_sizes),
+            "opengl": {"is_for_opengl": made.is_for_opengl, "unplaced": made.unplaced, "optional": made.optional},
         }
         self._store(key, json.dumps(entry | {"files": files, "seal": _seal(made, files)}))
         return made

@@ -112,7 +112,7 @@ class Compiler:
         else:
             other = "for its flags=" if recipe.flags else f"or {_INSTALL}"
             raise self._missing(f"compiling {recipe.path.name} needs glslang on PATH, {other}")
-        return self._cache.get((identity, recipe, stage), partial(compiled_glsl, recipe, glslang))
+        return self._cache.get((identity, recipe, stage), partial(compiled_glsl, recipe, stage, glslang))
 
     def _call(self, compiler: str, *arguments: Any) -> Any:
         assert self._slangpy

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from ..errors import ShaderError
 from .declared import declared_in
+from .opengl import text as opengl
+from .opengl.settling import settled
 from .recipe import Compiled, Recipe
 from .source import COMMENT, definitions, line_directive, read_text, without_comments
 
@@ -35,13 +37,15 @@ class _Include(NamedTuple):
     through: tuple[Path, ...]
 
 
-def compiled_glsl(recipe: Recipe, glslang: Glslang) -> tuple[Compiled, list[Path]]:
+def compiled_glsl(recipe: Recipe, stage: str, glslang: Glslang) -> tuple[Compiled, list[Path]]:
     unit = _Unit(recipe)
     # SPIR-V 1.3 runs on every Vulkan 1.1 device.
     version = recipe.spirv or (1, 3)
+    rewriter: opengl.Rewriter | None = None
     while True:
+        rewriter = rewriter and opengl.Rewriter(stage, recipe.defaulted)
         try:
-            return Compiled(glslang(unit.text(), version), tuple(dict.fromkeys(unit.declared))), unit.tried
+            return _finished(glslang(unit.text(rewriter), version), unit.declared, rewriter), unit.tried
         except ShaderError as error:
             lines = [line for line in str(error).splitlines() if line.strip()]
         lines.sort(key=lambda line: line.startswith("WARNING"))
@@ -50,8 +54,19 @@ def compiled_glsl(recipe: Recipe, glslang: Glslang) -> tuple[Compiled, list[Path
             unit.paste(int(wanted[1]))
         elif not recipe.spirv and version < (1, 6) and _NEWER.search(messages):
             version = (1, version[1] + 1)
+        elif not rewriter and opengl.is_for_opengl(unit.text(), messages):
+            rewriter = opengl.Rewriter(stage, recipe.defaulted)
         else:
             raise ShaderError(messages)
+
+
+def _finished(code: bytes, declared: list[str], rewriter: opengl.Rewriter | None) -> Compiled:
+    if not rewriter:
+        return Compiled(code, tuple(dict.fromkeys(declared)))
+    code, unplaced = settled(code)
+    in_the_dict = [opengl.ALL_LOOSE, *(f"{opengl.ALL_LOOSE}.{name}" for name in rewriter.uniforms)]
+    names = tuple(dict.fromkeys(declared + rewriter.uniforms + in_the_dict))
+    return Compiled(code, names, is_for_opengl=True, unplaced=unplaced, optional=tuple(rewriter.optional))
 
 
 class _Unit:
@@ -68,9 +83,11 @@ class _Unit:
         preamble = self._marked(recipe.preamble, (recipe.path.with_name("preamble"),)) if recipe.preamble else ""
         self._body = preamble + self._marked(recipe.source(), (recipe.path,))
 
-    def text(self) -> str:
-        head = [f"#{self._version or 'version 450'}", "#extension GL_GOOGLE_include_directive : require"]
-        return "\n".join([*head, *definitions(self._recipe.defines), self._body])
+    def text(self, rewriter: opengl.Rewriter | None = None) -> str:
+        version = self._version or "version 450"
+        head = opengl.heading(version) if rewriter else [f"#{version}"]
+        head += ["#extension GL_GOOGLE_include_directive : require", *definitions(self._recipe.defines)]
+        return "\n".join([*head, rewriter.rewritten(self._body) if rewriter else self._body])
 
     def paste(self, number: int) -> None:
         name, line, through = self._includes[number]

@@ -95,6 +95,7 @@ class Op(IntEnum):
     Bitcast = 124
     SNegate = 126
     IAdd = 128
+    FAdd = 129
     ISub = 130
     FSub = 131
     IMul = 132

@@ -43,6 +43,10 @@ class Compiled(NamedTuple):
     declared: tuple[str, ...] = ()
     #: The subgroup sizes that entry points ask for, which SPIR-V cannot say.
     wave_sizes: tuple[tuple[str, int], ...] = ()
+    #: Whether it was written for OpenGL. If so, its varyings without a location, and its uniforms that have values.
+    is_for_opengl: bool = False
+    unplaced: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
 
     def wave_size(self, entry: str) -> int | None:
         """One that is listed under no name holds for all."""
@@ -62,6 +66,8 @@ class Recipe:
     flags: tuple[str, ...] = ()
     #: Whether the SPIR-V says which line each instruction came from.
     lines: bool = False
+    #: Loose uniforms that keep the values which the source gives them.
+    defaulted: tuple[str, ...] = ()
 
     @property
     def suffix(self) -> str:

@@ -37,7 +37,7 @@ def cleaned(text: str) -> str:
 
 
 def without_comments(text: str) -> str:
-    """For searching a text, and never for compiling it."""
+    """Every line keeps its number."""
     return COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else " " + "\n" * found[0].count("\n"), text)
 
 

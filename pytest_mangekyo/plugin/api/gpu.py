@@ -55,7 +55,9 @@ class Gpu:
         specialization constants. The test is skipped if the device lacks something that the shader needs.
         """
         own = self._as_shader(shader, entry, defines)
-        step = make_pass(own._name, own._compiled("compute"), own._entry, threads, arguments, self.info)
+        step = make_pass(
+            own._name, own._compiled("compute", given=arguments), own._entry, threads, arguments, self.info
+        )
         self._executor.covering.learn(own, "compute")
         return Job(self._executor, (step,))
 
@@ -87,7 +89,7 @@ class Gpu:
         """
         options = DrawOptions(size, image, vertices, instances, indices, per_instance, topology, depth, blend, clear)
         stages = self._stages(vertex, fragment, entry, defines)
-        codes = {kind: (shader._compiled(kind), shader._entry) for kind, shader in stages.items()}
+        codes = {kind: (shader._compiled(kind, given=arguments), shader._entry) for kind, shader in stages.items()}
         name = ", ".join(dict.fromkeys(shader._name for shader in stages.values()))
         step = draw_pass(name, codes, options, arguments, self.info)
         for kind, shader in stages.items():
