@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 APIS = {
     "vulkan": "Vulkan",
     "opengl": "OpenGL",
+    "webgpu": "WebGPU",
 }
 #: It needs no extra, and gives each card its id and its index.
 USUAL_API = "vulkan"

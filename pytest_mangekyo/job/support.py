@@ -111,7 +111,7 @@ def _item_lacks(item: Bound, device: DeviceInfo) -> Iterator[str]:
 def _features(stage: ShaderStage, device: DeviceInfo) -> Iterator[str]:
     version = stage.module.version
     vulkan = VULKAN_FOR_SPIRV.get(version, (1, 1))
-    if device.api_version[:2] < vulkan:
+    if device.api == "vulkan" and device.api_version[:2] < vulkan:
         yield "Vulkan {}.{}, for SPIR-V {}.{}".format(*vulkan, *version)
     for capability in map(capability_name, sorted(stage.interface.capabilities)):
         if NEEDS[capability] and device.features.isdisjoint(NEEDS[capability]):

@@ -94,6 +94,7 @@ class Op(IntEnum):
     QuantizeToF16 = 116
     Bitcast = 124
     SNegate = 126
+    FNegate = 127
     IAdd = 128
     FAdd = 129
     ISub = 130
@@ -169,6 +170,8 @@ class Op(IntEnum):
     ModuleProcessed = 330
     ExecutionModeId = 331
     DecorateId = 332
+    GroupNonUniformElect = 333
+    GroupNonUniformBroadcastFirst = 338
     GroupNonUniformIAdd = 349
     GroupNonUniformBitwiseXor = 361
     CopyLogical = 400
@@ -202,23 +205,28 @@ class BuiltIn(IntEnum):
     VertexId = 5
     InstanceId = 6
     FragCoord = 15
+    PointCoord = 16
     NumWorkgroups = 24
     WorkgroupSize = 25
     WorkgroupId = 26
     LocalInvocationId = 27
     GlobalInvocationId = 28
     LocalInvocationIndex = 29
+    SubgroupLocalInvocationId = 41
     VertexIndex = 42
     InstanceIndex = 43
+    BaseVertex = 4424
     BaseInstance = 4425
 
 
 class Capability(IntEnum):
     Shader = 1
+    Int64 = 11
     ClipDistance = 32
     StorageImageExtendedFormats = 49
     StorageImageReadWithoutFormat = 55
     StorageImageWriteWithoutFormat = 56
+    GroupNonUniformBallot = 64
     DrawParameters = 4427
     PhysicalStorageBufferAddresses = 5347
     CooperativeMatrixKHR = 6022
@@ -232,8 +240,13 @@ class Decoration(IntEnum):
     ArrayStride = 6
     MatrixStride = 7
     BuiltIn = 11
+    NoPerspective = 13
+    Flat = 14
+    Centroid = 16
+    Sample = 17
     Volatile = 21
     NonWritable = 24
+    NonReadable = 25
     Location = 30
     Component = 31
     Index = 32

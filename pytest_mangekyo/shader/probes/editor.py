@@ -72,6 +72,10 @@ class Editor:
     def decorate_member(self, struct: int, member: int, *decoration: int) -> None:
         self._head.append(Instruction(Op.MemberDecorate, (struct, member, *decoration)))
 
+    def built_in_input(self, wanted: int) -> int | None:
+        marks = (words for op, words in self._head if op == Op.Decorate)
+        return next((words[0] for words in marks if words[1:] == (Decoration.BuiltIn, wanted)), None)
+
     def require(self, capability: int) -> None:
         if (needed := Instruction(Op.Capability, (capability,))) not in self._head:
             self._head.insert(0, needed)

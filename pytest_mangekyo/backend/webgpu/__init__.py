@@ -1,0 +1,1 @@
+"""The WebGPU back end, and the only importer of `wgpu`."""

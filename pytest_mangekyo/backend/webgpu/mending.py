@@ -1,0 +1,142 @@
+"""Rewrites valid SPIR-V that naga, the translator in wgpu, refuses or misreads."""
+
+from collections.abc import Collection, Mapping
+
+from ...errors import Unsupported
+from ...shader.access import Access
+from ...shader.khronos import Capability
+from ...shader.probes.editor import Editor
+from ...shader.spirv import ACCESS_CHAINS, BuiltIn, Decoration, Instruction, Module, Op, Storage
+from ...shader.usage import result_and_ids
+
+_OPAQUE = (Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage)
+
+
+def mended(module: Module) -> Module:
+    """The module must be `alone`."""
+    editor = Editor(module)
+    editor.rewrite(_Mender(editor).replacement)
+    editor.rewrite(_Repeater(editor).replacement)
+    return Module(editor.code())
+
+
+class _Mender:
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+
+    def replacement(self, instruction: Instruction) -> Instruction:
+        editor, (op, words) = self._editor, instruction
+        if op in (Op.LogicalAnd, Op.LogicalOr) and editor.types[words[0]].op == Op.TypeVector:
+            first, second = words[2:]
+            return Instruction(Op.Select, (*words[:3], *((second, first) if op == Op.LogicalAnd else (first, second))))
+        if op == Op.GroupNonUniformElect:
+            editor.require(Capability.GroupNonUniformBallot)
+            own = built_in_value(editor, BuiltIn.SubgroupLocalInvocationId)
+            lowest = editor.value(Op.GroupNonUniformBroadcastFirst, editor.uint, words[2], own)
+            return Instruction(Op.IEqual, (*words[:2], own, lowest))
+        if op == Op.Bitcast and self._shape(words[0]) != self._shape(editor.type_of[words[2]]):
+            return self._regrouped(*words)
+        return instruction
+
+    def _shape(self, type_id: int) -> tuple[int, int]:
+        """How many numbers, and of how many bits."""
+        op, words = self._editor.types[type_id]
+        return (words[2], self._editor.types[words[1]].words[1]) if op == Op.TypeVector else (1, words[1])
+
+    def _regrouped(self, type_id: int, result: int, value: int) -> Instruction:
+        """naga would cast each number by itself."""
+        editor = self._editor
+        shapes = self._shape(editor.type_of[value]), self._shape(type_id)
+        if set(shapes) != {(1, 64), (2, 32)}:
+            raise Unsupported("wgpu lacks a cast of {} numbers of {} bits to {} of {}".format(*shapes[0], *shapes[1]))
+        editor.require(Capability.Int64)
+        wide, pair = editor.type(Op.TypeInt, 64, 0), editor.type(Op.TypeVector, editor.uint, 2)
+        if shapes[0] == (1, 64):
+            low = editor.value(Op.Bitcast, wide, value)
+            high = editor.value(Op.ShiftRightLogical, wide, low, editor.number(32))
+            halves = [editor.value(Op.UConvert, editor.uint, half) for half in (low, high)]
+            return Instruction(Op.Bitcast, (type_id, result, editor.value(Op.CompositeConstruct, pair, *halves)))
+        both = editor.value(Op.Bitcast, pair, value)
+        low, high = (
+            editor.value(Op.UConvert, wide, editor.value(Op.CompositeExtract, editor.uint, both, at)) for at in (0, 1)
+        )
+        high = editor.value(Op.ShiftLeftLogical, wide, high, editor.number(32))
+        return Instruction(Op.Bitcast, (type_id, result, editor.value(Op.BitwiseOr, wide, low, high)))
+
+
+class _Repeater:
+    """Each block makes its own pointers and images: naga hands values on in variables, which cannot hold those."""
+
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+        self._made: dict[int, Instruction] = {}
+        #: What stands for each of those in the present block.
+        self._here: dict[int, int] = {}
+
+    def replacement(self, instruction: Instruction) -> Instruction:
+        op, words = instruction
+        if op == Op.Label:
+            self._here = {}
+        result, ids = result_and_ids(instruction)
+        if op != Op.Phi and not self._made.keys().isdisjoint(ids):
+            start = 4 if op == Op.ExtInst else 2 if result else 0
+            instruction = Instruction(op, (*words[:start], *map(self._local, ids), *words[start + len(ids) :]))
+        if op in ACCESS_CHAINS or (op == Op.Load and self._editor.types[words[0]].op in _OPAQUE):
+            self._made[result], self._here[result] = Instruction(op, words), result
+        return instruction
+
+    def _local(self, value: int) -> int:
+        if value in self._made and value not in self._here:
+            op, (type_id, _, base, *rest) = self._made[value]
+            self._here[value] = self._editor.value(op, type_id, self._local(base), *rest)
+        return self._here.get(value, value)
+
+
+def built_in_value(editor: Editor, wanted: int) -> int:
+    """Loads an input of one uint, which is declared first if need be."""
+    if not (variable := editor.built_in_input(wanted)):
+        variable = editor.variable(Storage.Input, editor.uint)
+        editor.decorate(variable, Decoration.BuiltIn, wanted)
+        editor.list_in_entry_points(variable)
+    return editor.as_uint(editor.value(Op.Load, editor.pointee(variable), variable))
+
+
+def with_samplers_apart(module: Module, combined: Collection[int]) -> tuple[Module, dict[int, int]]:
+    """Each of the `combined` variables becomes a texture. Also returns the sampler that each then has beside it."""
+    if not combined:
+        return module, {}
+    editor = Editor(module)
+    sampler = next((words[0] for words in module.every(Op.TypeSampler)), None) or editor.type(Op.TypeSampler)
+    images = {variable: editor.types[editor.pointee(variable)].words[1] for variable in combined}
+    samplers = {variable: editor.variable(Storage.UniformConstant, sampler) for variable in combined}
+    editor.declarations = [one for one in editor.declarations if not (one.op == Op.Variable and one.words[1] in images)]
+    for variable, image in images.items():
+        pointer = editor.type(Op.TypePointer, Storage.UniformConstant, image)
+        editor.declarations.append(Instruction(Op.Variable, (pointer, variable, Storage.UniformConstant)))
+
+    def replacement(instruction: Instruction) -> Instruction:
+        op, words = instruction
+        if op == Op.Load and words[2] in images:
+            parts = editor.value(op, images[words[2]], words[2]), editor.value(op, sampler, samplers[words[2]])
+            return Instruction(Op.SampledImage, (*words[:2], *parts))
+        if not images.keys().isdisjoint(result_and_ids(instruction)[1]):
+            raise Unsupported("WebGPU lacks combined image samplers that are passed to a function")
+        return instruction
+
+    editor.rewrite(replacement)
+    return Module(editor.code()), samplers
+
+
+def with_access(module: Module, accesses: Mapping[int, Access]) -> Module:
+    """By variable, for storage buffers and images. WebGPU wants the shader to say just what its layout does."""
+    marks = (Decoration.NonWritable, Decoration.NonReadable)
+    kept = [
+        Instruction(op, words)
+        for op, words in module.instructions
+        if not (op == Op.Decorate and words[1] in marks) and not (op == Op.MemberDecorate and words[2] in marks)
+    ]
+    editor = Editor(Module(module.encode(kept, module.bound)))
+    for variable, access in accesses.items():
+        if access != Access.BOTH:
+            editor.decorate(variable, marks[access == Access.WRITE])
+    return Module(editor.code())

@@ -1,0 +1,92 @@
+"""Pipelines, built once for each set of shaders, layout and drawing state."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from wgpu import ShaderStage
+
+from ...errors import GpuError, Unsupported
+from .bindings import Bindings
+from .device import Device
+from .native import reporting, unchecked_module
+from .programs import Stage, Translated
+from .vertices import Drawn
+
+#: How naga says that it lacks something. Its other objections to valid SPIR-V are faults.
+_LACK = re.compile(
+    r"(?i)(?:unsupported|unknown) (?:instruction|capability|extension|builtin|execution|storage class|image).*"
+    r"|Alignment requirements.*|Capabilit.* (?:required|not supported)|.* requires .*(?:capabilit|feature).*"
+)
+
+
+class Pipeline(NamedTuple):
+    handle: Any
+    layout: Any
+
+
+class Pipelines:
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._built: dict[Any, Pipeline] = {}
+
+    def __len__(self) -> int:
+        return len(self._built)
+
+    def clear(self) -> None:
+        self._built.clear()
+
+    def get(
+        self,
+        name: str,
+        stages: Mapping[str, Stage],
+        bindings: Bindings,
+        *,
+        shifts: bool = False,
+        drawn: Drawn | None = None,
+        state: Mapping[str, Any] | None = None,
+    ) -> Pipeline:
+        """One that `shifts` takes its first group from one more binding. `drawn` and `state` are a draw's."""
+        first_group = {
+            "binding": len(bindings.layout),
+            "visibility": ShaderStage.COMPUTE,
+            "buffer": {"type": "uniform"},
+        }
+        entries = [*bindings.layout, *[first_group] * shifts]
+        if (key := (*stages.values(), drawn, repr((entries, state)))) not in self._built:
+            shaders, start = {}, 0
+            for kind, stage in stages.items():
+                needs = bindings.needs[kind]
+                made = stage.translated(start, needs, shifts, drawn if kind == "vertex" else None)
+                shaders[kind] = {
+                    "module": self.module(name, made),
+                    "entry_point": made.entry,
+                    "constants": made.overrides,
+                }
+                start += len(needs)
+            with reporting(f"wgpu cannot make a pipeline of {name}"):
+                self._built[key] = self._build(shaders, entries, state)
+            self._device.watchdog.heartbeat()
+        return self._built[key]
+
+    def module(self, name: str, made: Translated) -> Any:
+        device = self._device.handle
+        if isinstance(made.code, str):
+            with reporting(f"{name} does not compile"):
+                return device.create_shader_module(code=made.code)
+        try:
+            with reporting(f"wgpu cannot translate {name}"):
+                return unchecked_module(device, made.code)
+        except GpuError as error:
+            if lack := _LACK.search(str(error)):
+                raise Unsupported(f"wgpu lacks what {name} needs: {lack[0].strip()}") from None
+            raise
+
+    def _build(self, shaders: Mapping[str, Any], entries: list[Any], state: Mapping[str, Any] | None) -> Pipeline:
+        device = self._device.handle
+        group = device.create_bind_group_layout(entries=entries)
+        layout = device.create_pipeline_layout(bind_group_layouts=[group])
+        if state is None:
+            return Pipeline(device.create_compute_pipeline(layout=layout, **shaders), group)
+        stages = {"fragment": None} | {kind: state[kind] | shader for kind, shader in shaders.items()}
+        return Pipeline(device.create_render_pipeline(layout=layout, **{**state, **stages}), group)
