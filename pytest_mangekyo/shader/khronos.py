@@ -87,6 +87,7 @@ class Op(IntEnum):
     ImageQueryLevels = 106
     ImageQuerySamples = 107
     ConvertFToU = 109
+    ConvertSToF = 111
     ConvertUToF = 112
     UConvert = 113
     SConvert = 114
@@ -130,6 +131,16 @@ class Op(IntEnum):
     SLessThan = 177
     ULessThanEqual = 178
     SLessThanEqual = 179
+    FOrdEqual = 180
+    FUnordNotEqual = 183
+    FOrdLessThan = 184
+    FUnordLessThan = 185
+    FOrdGreaterThan = 186
+    FUnordGreaterThan = 187
+    FOrdLessThanEqual = 188
+    FUnordLessThanEqual = 189
+    FOrdGreaterThanEqual = 190
+    FUnordGreaterThanEqual = 191
     ShiftRightLogical = 194
     ShiftRightArithmetic = 195
     ShiftLeftLogical = 196

@@ -183,9 +183,11 @@ if any(argument.endswith((":DeviceService", ":Runner")) for argument in sys.orig
         _cffi_backend.FFI = NoLoader
     else:
         import faulty_opengl
+        import faulty_webgpu
         import vulkan
 
         faulty_opengl.install(wanted, strikes)
+        faulty_webgpu.install(wanted, strikes)
         vulkan.lib = FaultyLibrary(vulkan.lib, vulkan.ffi)
         if wanted() == "eager canary":
             from pytest_mangekyo.play import canary

@@ -7,7 +7,7 @@ from wgpu import BufferUsage
 from ...errors import GpuError, Unsupported
 from ...job.plan import TRANSFER_BYTES, BufferSpec, ImageSpec, Resource
 from ...process.system import available_system_bytes
-from ...units import size_text
+from ..shortage import out_of_memory
 from .device import Device
 from .encoding import call
 from .images import DeviceImage
@@ -113,8 +113,5 @@ class WebGpuMemory:
         return system if on_host else own if info.kind == "discrete" else min(own, system)
 
     def _out_of_memory(self, size: int, why: str) -> GpuError:
-        held, most = sum(one.nbytes for one in self.resources.values()), self._device.info.limits.allocation_bytes
-        return GpuError(
-            f"out of memory: a buffer of {size_text(size)} is {why}. This test holds {size_text(held)}, "
-            f"and one allocation may have {size_text(most)}."
-        )
+        info, held = self._device.info, sum(one.nbytes for one in self.resources.values())
+        return out_of_memory(info, size, why, held, min(info.memory_bytes, info.limits.allocation_bytes))

@@ -8,14 +8,29 @@ from ...shader.khronos import Capability
 from ...shader.probes.editor import Editor
 from ...shader.spirv import ACCESS_CHAINS, BuiltIn, Decoration, Instruction, Module, Op, Storage
 from ...shader.usage import result_and_ids
+from .breaks import mend_breaks
 
 _OPAQUE = (Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage)
+#: naga forgets that these hold for NaN. Each is the negation of another.
+_UNORDERED: dict[int, int] = {
+    Op.FUnordNotEqual: Op.FOrdEqual,
+    Op.FUnordLessThan: Op.FOrdGreaterThanEqual,
+    Op.FUnordGreaterThan: Op.FOrdLessThanEqual,
+    Op.FUnordLessThanEqual: Op.FOrdGreaterThan,
+    Op.FUnordGreaterThanEqual: Op.FOrdLessThan,
+}
+#: Whether each takes its integers as signed, which naga decides by their types.
+_SIGNS: dict[int, bool] = {
+    **dict.fromkeys((Op.SDiv, Op.SRem, Op.SMod, Op.ShiftRightArithmetic, Op.SConvert, Op.ConvertSToF), True),
+    **dict.fromkeys((Op.ShiftRightLogical, Op.UConvert, Op.ConvertUToF), False),
+}
 
 
 def mended(module: Module) -> Module:
     """The module must be `alone`."""
     editor = Editor(module)
     editor.rewrite(_Mender(editor).replacement)
+    mend_breaks(editor)
     editor.rewrite(_Repeater(editor).replacement)
     return Module(editor.code())
 
@@ -36,7 +51,39 @@ class _Mender:
             return Instruction(Op.IEqual, (*words[:2], own, lowest))
         if op == Op.Bitcast and self._shape(words[0]) != self._shape(editor.type_of[words[2]]):
             return self._regrouped(*words)
-        return instruction
+        if op in _UNORDERED:
+            return Instruction(Op.LogicalNot, (*words[:2], editor.value(_UNORDERED[op], words[0], *words[2:])))
+        return self._with_signs(op, words[0], words[1], words[2:]) if op in _SIGNS else instruction
+
+    def _with_signs(self, op: int, type_id: int, result: int, operands: tuple[int, ...]) -> Instruction:
+        editor = self._editor
+
+        def cast(value: int) -> int:
+            own = editor.type_of[value]
+            return (
+                value if (wanted := self._signed(own, _SIGNS[op])) == own else editor.value(Op.Bitcast, wanted, value)
+            )
+
+        is_shift = op in (Op.ShiftRightArithmetic, Op.ShiftRightLogical)
+        operands = (cast(operands[0]), *(operands[1:] if is_shift else map(cast, operands[1:])))
+        own = self._signed(type_id, _SIGNS[op])
+        value = self._floor_remainder(own, *operands) if op == Op.SMod else editor.value(op, own, *operands)
+        return Instruction(Op.CopyObject if own == type_id else Op.Bitcast, (type_id, result, value))
+
+    def _signed(self, type_id: int, is_signed: bool) -> int:
+        op, words = self._editor.types[type_id]
+        if op == Op.TypeVector:
+            return self._editor.type(op, self._signed(words[1], is_signed), words[2])
+        return self._editor.type(op, words[1], int(is_signed)) if op == Op.TypeInt else type_id
+
+    def _floor_remainder(self, type_id: int, number: int, divisor: int) -> int:
+        """naga would divide them as floats."""
+        editor, count = self._editor, self._shape(type_id)[0]
+        flags = editor.type(Op.TypeVector, editor.bool, count) if count > 1 else editor.bool
+        zero, rest = editor.constant(Op.ConstantNull, type_id), editor.value(Op.SRem, type_id, number, divisor)
+        differs = editor.value(Op.SLessThan, flags, editor.value(Op.BitwiseXor, type_id, rest, divisor), zero)
+        moved = editor.value(Op.Select, type_id, differs, editor.value(Op.IAdd, type_id, rest, divisor), rest)
+        return editor.value(Op.Select, type_id, editor.value(Op.IEqual, flags, rest, zero), rest, moved)
 
     def _shape(self, type_id: int) -> tuple[int, int]:
         """How many numbers, and of how many bits."""

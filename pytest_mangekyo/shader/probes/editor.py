@@ -19,7 +19,7 @@ class Editor:
         self.module = module
         start = next(at for at, (op, _) in enumerate(module.instructions) if op in _TYPES)
         end = next(at for at, (op, _) in enumerate(module.instructions) if op == Op.Function)
-        self._head, self._body = module.instructions[:start], module.instructions[end:]
+        self._head, self.body = module.instructions[:start], module.instructions[end:]
         self.declarations = module.instructions[start:end]
         #: Where `add` puts instructions.
         self._code: list[Instruction] = []
@@ -36,15 +36,15 @@ class Editor:
         self.void, self.bool, self.uint = self.type(Op.TypeVoid), self.type(Op.TypeBool), self.type(Op.TypeInt, 32, 0)
 
     def code(self) -> bytes:
-        return self.module.encode([*self._head, *self.declarations, *self._body, *self._functions], self.new_id())
+        return self.module.encode([*self._head, *self.declarations, *self.body, *self._functions], self.new_id())
 
     def rewrite(self, replace: Callable[[Instruction], Instruction | None]) -> None:
         """What `replace` adds goes before the instruction that it returns."""
         self._code = []
-        for old in self._body:
+        for old in self.body:
             if new := replace(old):
                 self._code.append(new)
-        self._body = self._code
+        self.body = self._code
 
     def new_id(self) -> int:
         return next(self._ids)
@@ -120,7 +120,7 @@ class Editor:
 
     def call_first(self, caller: int, function: int) -> None:
         """At the start of `caller`, after its variables."""
-        body = self._body
+        body = self.body
         start = next(at for at, (op, words) in enumerate(body) if op == Op.Function and words[1] == caller)
         end = next(at for at in range(start, len(body)) if body[at].op == Op.FunctionEnd)
         last = max((at for at in range(start, end) if body[at].op == Op.Variable), default=None)
