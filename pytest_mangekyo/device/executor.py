@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..backend.settings import Settings
-from ..errors import GpuError, explains_itself
+from ..errors import GpuError, Unsupported, explains_itself
 from ..info import DeviceInfo
 from ..job.job import Job
 from ..job.plan import Draw, Resource, Step
@@ -157,6 +157,8 @@ class Executor:
         try:
             connection.open()
             return [captured_again(play, connection, capture_stem(settings.captures_folder, f"failed-{self._test()}"))]
+        except Unsupported as lack:
+            return [(None, f"there is none: {lack}")]
         except (GpuError, RuntimeError) as problem:
             return [(None, f"there is none, because {play.name} also failed under RenderDoc: {problem}")]
         finally:
