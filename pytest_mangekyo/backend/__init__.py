@@ -16,6 +16,8 @@ APIS = {
 }
 #: It needs no extra, and gives each card its id and its index.
 USUAL_API = "vulkan"
+#: The APIs that WebGPU alone leads to, as they go into an id, and as gpu_benchmark writes them.
+ROUTES = {"dx12": "DX12", "metal": "Metal"}
 
 
 def load(api: str) -> "type[Backend]":

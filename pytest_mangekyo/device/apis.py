@@ -36,11 +36,16 @@ class ApiChoice:
                 raise problem
         if len(found.problems) == len(self.to_list(wanted)):
             raise found.problems[self.apis[0]]
-        chosen = select(found.devices, wanted, allow_translated, self.apis)
+        try:
+            chosen = select(found.devices, wanted, allow_translated, self.apis)
+        except NoMatch as mismatch:
+            if not self.named:
+                raise
+            raise MissingApi(f"{self.origin} {','.join(self.named)}: {mismatch}") from None
         for api in self.named:
             if all(device.api != api for device in chosen):
-                problem = f"{self.origin} {api}: no selected card has {APIS[api]}; choose one with --gpu"
-                raise MissingApi("\n  ".join([f"{problem}. The devices are:", *listing(found.devices)]))
+                lack = f"{self.origin} {api}: no selected card has {APIS[api]}; choose one with --gpu"
+                raise MissingApi("\n  ".join([f"{lack}. The devices are:", *listing(found.devices)]))
         return chosen
 
 

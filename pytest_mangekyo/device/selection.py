@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..backend import APIS, USUAL_API
+from ..backend import APIS, ROUTES, USUAL_API
 from ..errors import MangekyoError
 from ..info import DeviceInfo, card_id, listed_name
 from ..units import size_text
@@ -80,7 +80,9 @@ def _description(card: Sequence[DeviceInfo]) -> str:
 
 def _api_text(device: DeviceInfo) -> str:
     version = " {}.{}".format(*device.api_version) if any(device.api_version) else ""
-    return APIS.get(device.api, device.api.upper()) + version + f" on {device._route}" * bool(device._route)
+    return (
+        APIS.get(device.api, device.api.upper()) + version + (f" on {ROUTES[device._route]}" if device._route else "")
+    )
 
 
 def select(
@@ -97,7 +99,8 @@ def select(
             if matches:
                 problem = f"only translated drivers match; {_TRANSLATED_HINT}"
             elif on_any_api and apis:
-                problem = f"no device that matches {term!r} has {' or '.join(APIS[api] for api in apis)}"
+                which = f" that matches {term!r}" * (term != "all")
+                problem = f"no device{which} has {' or '.join(APIS[api] for api in apis)}"
             raise NoMatch("\n  ".join([f"{problem}. The devices are:", *listing(devices)]))
         chosen.update(device.id for device in usable)
     selected = [device for device in devices if device.id in chosen]

@@ -1,6 +1,7 @@
 """A score. It is built once, where it was measured, and every file format is a pair of functions to and from it."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -169,6 +170,11 @@ class ScoreRecord:
         if not self.key.device and self.host:
             return f"python@{self.host}"
         return f"{self.key.device}@{self.key.host}" if self.key.host else self.key.device
+
+    @property
+    def route(self) -> str:
+        """What WebGPU ran on, unless that was Vulkan."""
+        return found[1] if (found := re.search(r"-(dx12|metal)-webgpu$", self.key.device)) else ""
 
     @property
     def shares_cpu(self) -> bool:

@@ -14,7 +14,7 @@ from .options import Options
 from .regressions import Regressions
 from .reviews import add_reviews
 from .score import Score
-from .summary import slow_twins, tables
+from .summary import api_ratios, slow_twins, tables
 
 SCORE = pytest.StashKey[Score]()
 _PROVEN = pytest.StashKey[list[ScoreRecord]]()
@@ -135,7 +135,7 @@ class Scoreboard:
 
     def _summarise(self, terminal: pytest.TerminalReporter) -> None:
         terminal.section("checked scores")
-        for line, is_title in tables(self.records):
+        for line, is_title in (*tables(self.records), *api_ratios(self.records)):
             terminal.write_line(line, bold=is_title)
         for number, line in enumerate(slow_twins(self.records)):
             terminal.write_line("\n" * (not number) + line, yellow=True)

@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ..device.ratios import ratios_of
 from ..measure.counts import COUNTS
 from ..measure.rates import rate_text
 from ..measure.record import ScoreRecord
@@ -33,6 +34,12 @@ def tables(records: Sequence[ScoreRecord]) -> Iterator[tuple[str, bool]]:
             if passes := record.passes:
                 times = (f"{name.partition('.')[0]} {number_text(1e3 * seconds)}" for name, seconds in passes.items())
                 yield printable(f"  ms a frame, {' on '.join(filter(None, (case, device)))}: {', '.join(times)}"), False
+
+
+def api_ratios(records: Sequence[ScoreRecord]) -> Iterator[tuple[str, bool]]:
+    if ratios := ratios_of(records):
+        yield from (("", False), (f"APIs side by side. {ratios.remark}", True))
+        yield from ((f"  {line}", False) for line in table(ratios.heads, ratios.rows, right=ratios.apis))
 
 
 def slow_twins(records: Sequence[ScoreRecord]) -> Iterator[str]:

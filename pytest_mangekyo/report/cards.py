@@ -52,7 +52,7 @@ def cards_of(
 ) -> Iterator[Card]:
     most_points = max(_LEAST_POINTS_A_LINE, _MOST_POINTS // max(1, sum(map(len, measures))))
     by_card: dict[tuple[object, ...], list[Histories]] = defaultdict(list)
-    for histories in sorted(measures, key=lambda each: _naturally(_sample(each))):
+    for histories in sorted(measures, key=lambda each: naturally(_sample(each))):
         row = _sample(histories)
         by_card[row.key.workload, row.key.title, row.key.tier, row.device_kind == "cpu", is_latency(row.unit)].append(
             histories
@@ -79,7 +79,7 @@ def _sample(histories: Histories) -> ScoreRecord:
     return next(iter(histories.values()))[-1]
 
 
-def _naturally(row: ScoreRecord) -> list[str]:
+def naturally(row: ScoreRecord) -> list[str]:
     """So that 65536 comes before 1048576."""
     key = row.key.workload, row.key.title, row.key.tier, row.key.case, row.unit
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in key]

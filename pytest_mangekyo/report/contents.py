@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from ..device.ratios import Ratios, ratios_of
 from ..history.runs import NOT_RUN
 from ..history.saved import History
 from ..history.twins import Straggler, stragglers
@@ -13,7 +14,7 @@ from ..history.values import moment_text
 from ..measure.record import UNDATED, ScoreRecord
 from ..text import counted
 from .captures import Capture, captures_in
-from .cards import Card, cards_of
+from .cards import Card, cards_of, naturally
 from .curves import CurveLayout
 from .devices import DeviceLabel, devices_of
 from .gates import Gates, gates_of
@@ -51,6 +52,7 @@ class Report:
     findings: list[Notice]
     #: A part without scores is left out.
     parts: list[Section]
+    ratios: Ratios | None
     gates: Gates | None
     pictures: list[Thumbnail]
     captures: list[Capture]
@@ -80,6 +82,7 @@ def contents_of(
         summary=_summary(history, rows, len(devices)),
         findings=[*_troubles(gates), *_doubts(cards, slow, devices)],
         parts=_parts(cards),
+        ratios=ratios_of(sorted(rows, key=lambda row: (row.key.tier != "formal", naturally(row)))),
         gates=gates,
         pictures=list(pictures_in(artifacts, labels, problems)),
         captures=list(captures_in(captures, problems)) if captures else [],

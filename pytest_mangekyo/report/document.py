@@ -69,6 +69,9 @@ class Document:
             for cards in part.cards.values():
                 for card in cards:
                     yield from self._card(card)
+        if ratios := contents.ratios:
+            yield f"## APIs side by side\n\n{ratios.remark}"
+            yield "\n".join(table(ratios.heads, ratios.rows, ratios.apis))
         if gates := contents.gates:
             yield f"## Gates\n\nHow each case last ended: {escaped(gates.totals)}."
             yield _gates_table(gates.devices, gates.tests)

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from pytest_mangekyo import plugin
+from pytest_mangekyo.device.discovery import Found
 from pytest_mangekyo.legacy import plugin as legacy_plugin
 from pytest_mangekyo.legacy.command import request, translate
 from pytest_mangekyo.legacy.command.machine import Probe
@@ -21,9 +22,11 @@ MOLTEN = described_device(id="molten", name="Apple M4", kind="integrated", trans
 COMMAND = "import sys, pytest_mangekyo.cli as cli; sys.exit(cli.main())"
 
 
-def machine(*devices, no_window=None, no_capture=None):
+def machine(*devices, no_window=None, no_capture=None, problems=None):
     made = Probe()
     made.devices = list(devices or (CARD, SOFT, MOLTEN))
+    made.on_all_apis = Found(made.devices, problems or {})
+    made.devices = [device for device in made.devices if device.api == "vulkan"]
     made.why_no_window, made.why_no_capture = no_window, no_capture
     return made
 

@@ -105,10 +105,10 @@ FOLLOWED = {
 #: With a part of the message.
 REFUSED = {
     "--warp": "The nearest is --gpu software",
-    "--backend dx12": "The nearest is --backend vulkan",
-    "--backend=DX11": "The nearest is --backend vulkan",
-    "--backend opengl": "The nearest is --backend vulkan",
-    "--backend metal": "The nearest is MoltenVK",
+    "--backend dx12": "wgpu finds no DX12 device; it needs Windows",
+    "--backend=DX11": "The nearest is --backend dx12",
+    "--backend opengl": "no device has OpenGL",
+    "--backend metal": "wgpu finds no Metal device; it needs macOS",
     "--renderer dx": "--renderer dx is not supported",
     **{flag: "The nearest are --workload membw" for flag in ORIGINAL.split() if flag.startswith("--memory-sweep")},
     "--workload gpu_brun": "is it gpu_burn?",

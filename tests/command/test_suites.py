@@ -36,7 +36,7 @@ KEY = "suite_v2|NVIDIA GeForce RTX 4090|vulkan|gpu_burn|particles=0|steps=64|hea
 def test_a_killed_suite_is_completed_and_nothing_is_repeated(devices, tmp_path, usual_results):
     if lack := Probe().why_no_capture:
         pytest.skip(lack)
-    command = [sys.executable, "-c", SHORT_SUITE, "--complete-suite", "--gpu=0"]
+    command = [sys.executable, "-c", SHORT_SUITE, "--complete-suite", "--gpu=0", "--backend=vulkan"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, start_new_session=True) as suite:
         try:
             assert any(line.startswith("SUITE_RUN\tindex=2") for line in suite.stdout)
@@ -50,7 +50,7 @@ def test_a_killed_suite_is_completed_and_nothing_is_repeated(devices, tmp_path, 
     (capture,) = captures.glob("*.rdc")
     capture.unlink()
 
-    filled = mangekyo("--fill-missing --yes --gpu=0", tmp_path, program=SHORT_SUITE).stdout
+    filled = mangekyo("--fill-missing --yes --gpu=0 --backend=vulkan", tmp_path, program=SHORT_SUITE).stdout
     assert [row["capture"] for row in tagged(filled, "SUITE_JOB")] == ["1", *["0"] * (3 - len(before))]
     after = ResultsFile().read().records
     assert [entry["id"] for entry in after[: len(before)]] == before
@@ -91,7 +91,7 @@ def suite(monkeypatch, capsys):
 def burn(**changes):
     config = {"case": "height=720,steps=64,width=1280"} | changes.pop("config", {})
     members = dict(workloadVersion="gpu_burn_v3_kaleidoscope_py1", deviceName=CARD.name, score=9, workloadConfig=config)
-    return members | changes
+    return members | {"graphicsApi": "Vulkan"} | changes
 
 
 def test_every_job_is_one_formal_case():
@@ -115,6 +115,7 @@ def test_every_job_is_one_formal_case():
         (dict(config=dict(case="steps=640")), False),
         (dict(workloadVersion="gpu_burn_v3_fixed_steps_64_kaleidoscope"), False),
         (dict(deviceName=f"{CARD.name} #2"), False),
+        (dict(graphicsApi="OpenGL"), False),
         (dict(score=0), False),
     ],
 )
@@ -126,7 +127,7 @@ def test_which_saved_score_counts(suite, changes, counts):
 def test_half_of_the_cpus_job_is_not_repeated(suite):
     job = next(jobs.of_cpu())
     config = {"contract": "cpu_mixed_v1_py1", "case": "cores=all,lap=1048576"}
-    ResultsFile().append(dict(deviceName=job.device.name, score=1, workloadConfig=config))
+    ResultsFile().append(dict(deviceName=job.device.name, graphicsApi="CPU", score=1, workloadConfig=config))
     assert [run.values for run in suite("--cpu-suite --fill-missing --yes")[1]] == [{"cores": "each"}, {}]
 
 

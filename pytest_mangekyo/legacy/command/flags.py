@@ -9,7 +9,7 @@ from .values import Reader, choice, seconds, text, whole
 _YEAR = 365 * 24 * 3600
 _MIB = whole(1, 65536)
 _CPU_MODE = choice("per-core", "multi", "all")
-_BACKEND = choice("auto", "vulkan", "dx12", "dx11", "metal", "opengl", "dx")
+_BACKEND = choice("auto", "vulkan", "dx12", "dx11", "metal", "opengl", "dx", "webgpu", "all")
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,12 @@ WORKLOAD = (
     Flag("--grid", "fluid's cells a side, rounded up to 16 (256)", "N", whole(64, 2048)),
     Flag("--jacobi", "fluid's pressure passes (30)", "N", whole(1, 1000)),
     Flag("--host-memory", "keeps stream's particles in system memory"),
-    Flag("--run-all", "runs on every device, then ranks the results"),
-    Flag("--full-analysis", "runs with a capture, then writes gpu-report.html and gpu-report.md"),
+    Flag("--run-all", "runs on every device and API, then ranks the results"),
+    Flag("--full-analysis", "runs on each API, with a capture, then writes gpu-report.html and gpu-report.md"),
     Flag("--multi-gpu", "gpu_burn on two devices; also --afr and --sfr", "off|afr|sfr", choice("off", "afr", "sfr")),
     Flag("--afr", alone="afr", same_as="--multi-gpu"),
     Flag("--sfr", alone="sfr", same_as="--multi-gpu"),
-    Flag("--backend", "auto or vulkan", "API", _BACKEND),
+    Flag("--backend", "vulkan, opengl, webgpu, dx12, metal, all or auto", "API", _BACKEND),
     Flag("--renderer", "", "API", _BACKEND, same_as="--backend"),
 )
 FRAMES = (
@@ -109,6 +109,7 @@ SHARED = (
     Flag("--mangekyo-gpu", "", "WHICH", same_as="--gpu", is_shared=True),
     Flag("--gpu-translated", is_shared=True),
     Flag("--allow-translated-api", same_as="--gpu-translated", is_shared=True),
+    Flag("--gpu-api", "", "API", is_shared=True),
     Flag("--gpu-results", "", "FILE", is_shared=True),
     Flag("--gpu-artifacts", "", "DIR", is_shared=True),
     Flag("--benchmark-storage", "", "DIR", is_shared=True),
@@ -117,12 +118,10 @@ FLAGS = {flag.name: flag for flag in (*WORKLOAD, *FRAMES, *MEMORY, *CPU, *SUITES
 
 _METAL_SWEEP = "it is a Metal diagnostic. The nearest are --workload membw and --gpu-cache-probe"
 _SWEEP_OPTIONS = ("", "-save", "-min-kib", "-max-kib", "-traffic-mib", "-repeats", "-threads", "-no-host")
-_DIRECTX = "mangekyo drives Vulkan only. The nearest is --backend vulkan, or Dozen with --allow-translated-api"
+_DIRECTX = "mangekyo has no way to Direct3D 11. The nearest is --backend dx12, through WebGPU"
 #: By flag, or by flag and value: why it cannot apply, and the nearest thing that does.
 REFUSED = {
     "--warp": "WARP is DirectX's software renderer. The nearest is --gpu software, with lavapipe or SwiftShader",
     **{f"--memory-sweep{option}": _METAL_SWEEP for option in _SWEEP_OPTIONS},
-    **{f"--backend {name}": _DIRECTX for name in ("dx12", "dx11", "dx")},
-    "--backend metal": "mangekyo drives Vulkan only. The nearest is MoltenVK, with --allow-translated-api",
-    "--backend opengl": "mangekyo drives Vulkan only. The nearest is --backend vulkan",
+    **{f"--backend {name}": _DIRECTX for name in ("dx11", "dx")},
 }

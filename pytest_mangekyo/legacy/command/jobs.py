@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ...backend import USUAL_API
 from ...device.viewing import capture_name
 from ...info import DeviceInfo, listed_name
 from ...instruments.cpu import detect
+from ..results.encoding import graphics_api
 from ..results.entry import Entry
 from . import catalogue
 from .catalogue import MOST_SOFTWARE_STEPS, Workload
@@ -58,7 +60,7 @@ class SuiteJob:
     def fields(self) -> dict[str, Any]:
         first = self.parts[0]
         return {
-            "backend": "cpu" if self.device.kind == "cpu" else "vulkan",
+            "backend": self.device._route or self.device.api,
             "workload": first.workload.name,
             "particles": first.values.get("particles", 0),
             "steps": first.values.get("steps", 0),
@@ -80,7 +82,8 @@ class SuiteJob:
         return f"{fields['workload']}{size}{', headless' * is_headless} on {self.device.id}"
 
     def unscored(self, entries: Sequence[Entry]) -> tuple[SuiteCase, ...]:
-        own = [entry for entry in entries if entry["deviceName"] == listed_name(self.device)]
+        place = (listed_name(self.device), graphics_api(self.device.api, self.device._route))
+        own = [entry for entry in entries if (entry["deviceName"], entry["graphicsApi"]) == place]
         return tuple(part for part in self.parts if not any(map(part.is_in, own)))
 
     def has_capture(self, folder: Path) -> bool:
@@ -104,9 +107,10 @@ def of_gpu(device: DeviceInfo, captures: bool) -> Iterator[SuiteJob]:
         ),
         *((catalogue.GPU_BURN, {"steps": count}) for count in steps),
         (catalogue.LIQUID, {"solver": "mpm"}),
-        (catalogue.MEMBW, {}),
-        (catalogue.GPU_CACHE, {}),
     ]
+    if device.api == USUAL_API:
+        cases += [(catalogue.MEMBW, {}), (catalogue.GPU_CACHE, {})]
+    captures &= device.api == USUAL_API
     for workload, values in cases:
         seconds = _SECONDS[workload.name][device.software] if workload.name in _SECONDS else _FRAME_SECONDS
         yield SuiteJob(device, (SuiteCase(workload, seconds, values),), captures and workload.kind == "draws")

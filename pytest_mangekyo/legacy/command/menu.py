@@ -7,8 +7,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...device.selection import listing
+from ...backend import USUAL_API
+from ...device.selection import card_listing, cards_of
 from ...errors import MangekyoError
+from ...info import DeviceInfo
 from ...measure.schedule import MOST_FLIGHTS
 from ...terminal import show, warn
 from . import catalogue
@@ -57,9 +59,9 @@ class Menu:
             ("Delete results or reports", self._delete),
             ("Full analysis of one device", lambda: self._run("--full-analysis", *self._device())),
             ("Full analysis of all devices", lambda: self._run("--full-analysis", "--run-all")),
-            ("Flights test", lambda: self._run(*self._device(), *self._flights(), "--capture")),
-            ("Particle test", lambda: self._run(*self._device(), *self._particles(), "--capture")),
-            ("Headless compute", lambda: self._run("--headless", *self._device())),
+            ("Flights test", lambda: self._on_each_api(*self._device(), *self._flights(), "--capture")),
+            ("Particle test", lambda: self._on_each_api(*self._device(), *self._particles(), "--capture")),
+            ("Headless compute", lambda: self._on_each_api("--headless", *self._device())),
         ]
 
     def offer(self) -> int:
@@ -91,11 +93,24 @@ class Menu:
         else:
             print("Nothing has run yet.")
 
+    def _on_each_api(self, *line: str) -> None:
+        self._run(*line, *("--backend", "all") * any(device.api != USUAL_API for device in self._devices))
+
+    @property
+    def _devices(self) -> list[DeviceInfo]:
+        return self._machine.on_all_apis.devices or self._machine.devices
+
     def _device(self) -> Line:
-        if len(devices := self._machine.devices) == 1:
+        if len(cards := card_listing(self._devices)) == 1:
             return []
-        show(listing(devices))
-        return ["--gpu", str(_ask("Device", whole(0, len(devices) - 1), "0"))]
+        show(cards)
+        return ["--gpu", str(_ask("Device", whole(0, len(cards) - 1), "0"))]
+
+    def _api(self, device: Line) -> Line:
+        card = cards_of(self._devices)[int(device[1]) if device else 0]
+        if (apis := [one._route or one.api for one in card]) == [USUAL_API]:
+            return []
+        return ["--backend", _ask(f"API: {', '.join(apis)} or all", choice(*apis, "all"), apis[0])]
 
     def _flights(self) -> Line:
         return ["--flights", str(_ask(f"Frames in flight, 1 to {MOST_FLIGHTS}", FLAGS["--flights"].read, "2"))]
@@ -106,6 +121,7 @@ class Menu:
 
     def _custom(self) -> None:
         device = self._device()
+        device += self._api(device)
         show([", ".join(workload.name for workload in catalogue.WORKLOADS)])
         workload = _ask("Workload", catalogue.named, "stream")
         self._run("--workload", workload.name, *device, *(self._particles() if workload is catalogue.STREAM else ()))

@@ -25,11 +25,19 @@ class PytestRun:
         options = tuple(option for option in self.options if option not in _FOR_A_WINDOW)
         return replace(self, options=options, tries_window=False)
 
+    def unwatched(self) -> "PytestRun":
+        """For an API that has neither windows nor captures."""
+        options = tuple(option for option in self.offscreen().options if not option.startswith("--gpu-capture="))
+        return replace(self, options=options, tries_window=False)
+
     def arguments(self, users: Sequence[str] = ()) -> list[str]:
         """The user's own --gpu-set wins over `values`, but a --gpu yields to the one device that this run is for."""
         settings = [f"--gpu-set={parameter}={value}" for parameter, value in self.values.items()]
         # With a --gpu the plugin would look for that device, and the CPU's cases need no Vulkan.
         users = [argument for argument in users if not (self.is_of_cpu and argument.startswith("--gpu="))]
+        if any(option.startswith("--gpu=") for option in self.options) or self.is_of_cpu:
+            # A device's id says its API.
+            users = [argument for argument in users if not argument.startswith("--gpu-api=")]
         return [*settings, *users, *self.options, *["--gpu-window"] * self.tries_window]
 
 

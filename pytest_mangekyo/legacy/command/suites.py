@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from ...backend import USUAL_API
 from ...errors import ResultsError
 from ...folders import captures_folder
 from ...terminal import expanded, show, warn
@@ -23,7 +24,7 @@ from .pipes import NO_READER
 from .request import BadRequest, Request
 from .runs import PytestRun
 from .status import FINAL, StatusFile
-from .translate import CAPTURE_SECONDS, on
+from .translate import CAPTURE_SECONDS, on, unwatched_note
 
 #: For a capture whose score is saved: just long enough to reach it, and kept out of results.json.
 _CAPTURE_ONLY = (f"--gpu-time={CAPTURE_SECONDS + 1}", "--gpu-no-results")
@@ -82,7 +83,11 @@ class Suite:
             statuses = self._run_all(tasks)
         except (KeyboardInterrupt, BrokenPipeError) as cause:
             which = request.repeated("--gpu-suite", "--cpu-suite", "--complete-suite")
-            again = [*request.rest, *which, *request.repeated("--no-renderdoc", "--offscreen", "--headless")]
+            again = [
+                *request.rest,
+                *which,
+                *request.repeated("--backend", "--no-renderdoc", "--offscreen", "--headless"),
+            ]
             warn(f"interrupted. To go on: {shlex.join(['mangekyo', *again, '--fill-missing', '--yes'])}")
             return INTERRUPTED if isinstance(cause, KeyboardInterrupt) else NO_READER
         has_no_score = statuses == {"unsupported"} and len(tasks) == len(every)
@@ -97,13 +102,15 @@ class Suite:
         is_offscreen = any([request.take("--offscreen"), request.take("--headless")])
         found: list[SuiteJob] = []
         if is_complete or has_gpu:
-            devices = machine.chosen(request, "all")
+            devices = machine.chosen(request, "all", on_each_api=True)
             if captures and machine.why_no_capture:
                 captures = False
                 self._notes.append(f"nothing is captured: {machine.why_no_capture}")
             self._has_window = not (is_offscreen or machine.why_no_window)
             if machine.why_no_window and not is_offscreen:
                 self._notes.append(f"{machine.why_no_window}, so the rendered jobs are drawn offscreen")
+            if captures or self._has_window:
+                self._notes += dict.fromkeys(unwatched_note(one) for one in devices if one.api != USUAL_API)
             found += [job for device in devices for job in jobs.of_gpu(device, captures)]
         return [*found, *jobs.of_cpu()] if is_complete or has_cpu else found
 
@@ -177,9 +184,8 @@ class Suite:
 
     def _launch(self, task: Task, part: SuiteCase, options: tuple[str, ...]) -> Ending:
         """Raises where later jobs would fare no better, and the job itself is not to blame."""
-        run = PytestRun(
-            (*part.helpers, part.workload.test), part.values, options, self._has_window and task.job.is_drawn
-        )
+        tries_window = self._has_window and task.job.is_drawn and task.job.device.api == USUAL_API
+        run = PytestRun((*part.helpers, part.workload.test), part.values, options, tries_window)
         saves = bool(task.unscored) and not self._trial
         before = self._saved_ids() if saves else set()
         # -q also drops the lines of progress, and a log would be silent for minutes while each processor has its turn.

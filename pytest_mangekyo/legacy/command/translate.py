@@ -1,5 +1,6 @@
 """Turns a request into pytest runs, and runs nothing."""
 
+from ...backend import APIS, USUAL_API
 from ...errors import Unsupported
 from ...info import DeviceInfo
 from ...job.viewing import LEAST_FLIGHTS
@@ -35,19 +36,19 @@ def is_suite(request: Request) -> bool:
 
 
 def translate(request: Request, machine: Probe) -> Plan:
-    request.take("--backend")
+    backend = request.take("--backend", "auto")
     if request.has_any(flags.GATES):
-        return _gates(request)
+        return _gates(request, [] if backend in ("auto", USUAL_API) else [on(*machine.chosen(request))])
     are_cpus = {flag.startswith("--cpu-") for flag in request.own if flag not in ("--backend", "--no-renderdoc")}
     is_cpu = request.values.keys() & _CPU_RUNS or are_cpus == {True}
     return _cpu(request) if is_cpu else _gpu(request, machine)
 
 
-def _gates(request: Request) -> Plan:
+def _gates(request: Request, options: list[str]) -> Plan:
     asked = {flag: value for flag in catalogue.GATE_TESTS if (value := request.take(flag))}
     values = {"view": asked["--navrepro"]} if "--navrepro" in asked else {}
     # Their figures are what the navigation gates are run for.
-    options = ["-raP"] * bool(asked.keys() & {"--focusprobe", "--navrepro"})
+    options += ["-raP"] * bool(asked.keys() & {"--focusprobe", "--navrepro"})
     options += ["--snapshot-update"] * (asked.get("--colorprobe") == "regen")
     plan = Plan([PytestRun(tuple(map(catalogue.GATE_TESTS.__getitem__, asked)), values, tuple(options))], is_gate=True)
     if asked.get("--focusprobe", True) not in (True, _FOCUSPROBE_SIDE):
@@ -80,7 +81,12 @@ def _gpu(request: Request, machine: Probe) -> Plan:
     is_paired = workload in catalogue.PAIRED.values()
     values, options = workload.values(request), list(_saving(workload, request))
     is_analysed, runs_all = request.take("--full-analysis"), request.take("--run-all")
-    groups = [_pair(request, machine)] if is_paired else [[one] for one in machine.chosen(request, runs_all and "all")]
+    if is_paired:
+        groups = [_pair(request, machine)]
+    else:
+        # As in gpu_benchmark, the sweeps are Vulkan's, unless another API is named.
+        on_each_api = bool(runs_all or is_analysed) and workload.kind != "sweep"
+        groups = [[one] for one in machine.chosen(request, runs_all and "all", on_each_api=on_each_api)]
     tries_window = False
     if workload.kind != "sweep":
         has_window = _has_window(workload, request, machine, plan)
@@ -97,7 +103,12 @@ def _gpu(request: Request, machine: Probe) -> Plan:
         if is_software and workload.name.startswith("gpu_burn") and own["steps"] > MOST_SOFTWARE_STEPS:
             own["steps"] = MOST_SOFTWARE_STEPS
             plan.notes.append(f"{devices[-1].id} is a software device, so it runs {MOST_SOFTWARE_STEPS} steps")
-        plan.runs.append(PytestRun((workload.test,), own, (on(*devices), *options), tries_window))
+        run = PytestRun((workload.test,), own, (on(*devices), *options), tries_window)
+        if devices[0].api != USUAL_API and run.unwatched() != run:
+            run = run.unwatched()
+            plan.notes.append(unwatched_note(devices[0]))
+        plan.runs.append(run)
+    plan.notes = list(dict.fromkeys(plan.notes))
     if runs_all:
         plan.afterwards.append(["--compare", *request.repeated("--gpu-results")])
     if is_analysed:
@@ -108,6 +119,10 @@ def _gpu(request: Request, machine: Probe) -> Plan:
         request.take(switch)
     plan.notes += request.ignored(f"this run of {workload.name}")
     return plan
+
+
+def unwatched_note(device: DeviceInfo) -> str:
+    return f"only Vulkan has windows and captures, so {APIS[device.api]} runs without"
 
 
 def on(*devices: DeviceInfo) -> str:
@@ -134,6 +149,8 @@ def _pair(request: Request, machine: Probe) -> list[DeviceInfo]:
     """The first two that are named, made up with the best of the others."""
     others = [device for device in machine.devices if request.take("--gpu-translated") or not device.translated]
     devices = {device.id: device for device in (*machine.chosen(request), *others)}
+    if unable := [device for device in devices.values() if device.api != USUAL_API]:
+        raise BadRequest(f"--multi-gpu needs --backend vulkan: {APIS[unable[0].api]} cannot share a frame")
     if len(devices) < 2:
         raise Unsupported(f"--multi-gpu needs two devices, and there is only {next(iter(devices))}")
     return [device for device in machine.devices if device.id in list(devices)[:2]]

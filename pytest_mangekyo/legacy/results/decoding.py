@@ -41,7 +41,7 @@ def from_entry(entry: Entry, source: str) -> ScoreRecord | None:
     return ScoreRecord(
         id=text(settings.get("scoreId")) if stored else "",
         key=key,
-        api=text(api.lower()),
+        api="webgpu" if settings.get("apiImplementation") == "wgpu" else text(api.lower()),
         times=Times(mean, mean, least, rounds, noise, are_measured=timed != NO_TIME),
         moment=values.moment(entry["timestamp"], is_local=True),
         source=source,

@@ -5,12 +5,13 @@ from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
+from ...backend import APIS, ROUTES
 from ...host import Machine
 from ...measure.record import ScoreRecord, Sensed, Spread
 from . import config, cpu_encoding, review
 
 #: Those that results.json has a form of record for.
-APIS = {"vulkan": "Vulkan", "cpu": "CPU"}
+_APIS = APIS | {"cpu": "CPU"}
 #: The parameters that Mangekyo stores as `particleCount`.
 _COUNTS = ("particles", "bodies", "threads", "instances")
 _MEMORY = {"software": "System-RAM", "integrated": "Unified-memory"}
@@ -19,7 +20,11 @@ _PARTS = {"compute": "Compute", "render": "Render", "frame": "TotalGpu"}
 
 def has_entry(score: ScoreRecord) -> bool:
     """Mangekyo would rank a workload's lesser scores together with its main one, and has no place for counts."""
-    return score.api in APIS and not score.setup.is_lesser and not score.counts
+    return score.api in _APIS and not score.setup.is_lesser and not score.counts
+
+
+def graphics_api(api: str, route: str) -> str:
+    return ROUTES[route] if route else _APIS[api]
 
 
 def to_entry(score: ScoreRecord) -> dict[str, Any]:
@@ -27,7 +32,7 @@ def to_entry(score: ScoreRecord) -> dict[str, Any]:
     common = {
         **machine_members(score.setup.machine),
         "workload": score.key.title.rpartition("::")[2] if score.key.is_test else score.key.workload,
-        "graphicsApi": APIS[score.api],
+        "graphicsApi": graphics_api(score.api, score.route),
         "deviceName": score.setup.listed_name,
         "durationSec": score.wall_seconds,
         "timingSamples": score.times.rounds,
@@ -151,7 +156,7 @@ def _gpu_settings(score: ScoreRecord) -> dict[str, Any]:
         "captureCount": captures,
         "presentMode": score.window and score.window.present_mode,
         "timingMode": "gpu_timestamp_query" if score.clock == "gpu" else "synchronized_wall_clock",
-        "apiImplementation": score.translated,
+        "apiImplementation": score.translated or "wgpu" * (score.api == "webgpu"),
         "limitShare": score.limit and round(score.limit.share, 3),
         **{name: round(value) for name, value in sensed.items() if value},
     }
