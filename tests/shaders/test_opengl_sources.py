@@ -109,6 +109,20 @@ def test_images_samplers_and_counters_need_no_binding(gpu, write):
     assert (result.target.tolist(), result.calls) == ([[4, 5]], 2)
 
 
+@pytest.mark.parametrize(
+    ("member", "factor", "more"), [("float shine;", "material.shine", dict(shine=2)), ("", "2", {})]
+)
+def test_a_struct_may_hold_samplers(gpu, write, member, factor, more):
+    source = f"""#version 330
+    struct Material {{ sampler2D diffuse, specular; {member} }};
+    uniform Material material;
+    out vec4 c;
+    void main() {{ c = texture(material.diffuse, vec2(0)) - {factor} * texture(material . specular, vec2(0)); }}"""
+    material = dict(diffuse=np.float32([[7]]), specular=np.float32([[2]]), **more)
+    job = gpu.draw(write(source, ".frag"), image=np.zeros((1, 1, 4), np.float32), material=material)
+    assert job.run().image[0, 0, 0] == 3
+
+
 def test_a_draw_links_by_name_and_has_opengls_depth_and_winding(gpu, write):
     shaders, image = (write(VERTEX, ".vert"), write(FRAGMENT, ".frag")), np.zeros((2, 2, 4), np.float32)
     job = gpu.draw(*shaders, image=image, depth=True, corner=CORNERS, z=-0.5, scale=3).raster(cull="back")
@@ -166,7 +180,20 @@ def test_the_spirv_is_valid(compiler, write, source, stage):
     subprocess.run(["spirv-val", "--target-env", "vulkan1.1", code], check=True)
 
 
-WORDS = ["uniform", "in", "out", "varying", "layout(", "struct", "float", "a", "sampler2D", "gl_FragColor", "#if 1"]
+WORDS = [
+    "uniform",
+    "in",
+    "out",
+    "varying",
+    "layout(",
+    "struct",
+    "float",
+    "a",
+    "struct a {",
+    "sampler2D",
+    "gl_FragColor",
+    "#if 1",
+]
 
 
 @settings(max_examples=200)

@@ -9,7 +9,7 @@ from ..probes.editor import Editor
 from ..recipe import Compiled
 from ..spirv import ACCESS_CHAINS, BuiltIn, Decoration, Instruction, Module, Op, Storage, text, words_of
 from ..usage import Usage
-from .text import ALL_LOOSE, FIRST_LOCATION, LOOSE, RENAMED
+from .text import ALL_LOOSE, DOT, FIRST_LOCATION, LOOSE, RENAMED
 
 
 def settled(code: bytes) -> tuple[bytes, tuple[str, ...]]:
@@ -22,10 +22,14 @@ def settled(code: bytes) -> tuple[bytes, tuple[str, ...]]:
         for variable in sorted((one for one in places if places[one] >= FIRST_LOCATION), key=places.__getitem__):
             moves[variable], free = free, free + _span(module, module.pointee(variable))
     names = (
-        Instruction(op, (words[0], *words_of(text(words[1:]).removesuffix(RENAMED))) if op == Op.Name else words)
+        Instruction(op, (words[0], *words_of(_own_name(text(words[1:])))) if op == Op.Name else words)
         for op, words in _moved(module, moves)
     )
     return module.encode(names, module.bound), tuple(_link_name(module, variable) for variable in moves)
+
+
+def _own_name(name: str) -> str:
+    return name.removesuffix(RENAMED).replace(DOT, ".")
 
 
 def _with_one_block(module: Module) -> Module:
@@ -48,9 +52,7 @@ def _with_one_block(module: Module) -> Module:
                 editor.decorate_member(
                     whole, member, words[2], *([offset] if words[2] == Decoration.Offset else words[3:])
                 )
-        names.append(
-            Instruction(Op.MemberName, (whole, member, *words_of(module.names[block, 0].removesuffix(RENAMED))))
-        )
+        names.append(Instruction(Op.MemberName, (whole, member, *words_of(_own_name(module.names[block, 0])))))
         offset += max(one.end for one in fields)
     editor.declarations = [one for one in editor.declarations if one.op != Op.Variable or one.words[1] not in blocks]
     members = (module.definitions[block].words[1] for block in blocks.values())

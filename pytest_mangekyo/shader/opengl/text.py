@@ -17,8 +17,8 @@ _OBJECTIONS = re.compile(
     r"|not allowed when (using GLSL for Vulkan|generating SPIR-V)"
 )
 _VULKAN_SIGNS = re.compile(r"\b(gl_(Vertex|Instance)Index|push_constant)\b|\blayout\s*\([^)]*\bset\s*=")
-#: The block of each loose uniform starts so, and a name that Vulkan has taken ends so.
-LOOSE, RENAMED = "mangekyo_loose_", "_mangekyo"
+#: The block of each loose uniform starts so, a name that Vulkan has taken ends so, and this stands for a dot.
+LOOSE, RENAMED, DOT = "mangekyo_loose_", "_mangekyo", "_mangekyo_dot_"
 #: The keyword for all of them as a dict, which also reaches one that is named like an argument of `gpu.draw`.
 ALL_LOOSE = "loose"
 #: Locations that we gave start here, far apart, since only the compiler knows how many each variable takes.
@@ -36,7 +36,8 @@ _DECLARATION = re.compile(
     rf"\s*(?P<after>(?:(?:{_QUALIFIER})\s*)*)(?P<type>struct\s+\w+\s*\{{[^{{}}]*\}}|\w+(?:\s*\[[^\]]*\])*)"
     r"\s*(?P<members>\{[^{}]*\})?(?P<names>[^;]*);"
 )
-_OPAQUE = re.compile(r"[iu]?(sampler|image)[123BC]")
+_OPAQUE = re.compile(r"[iu]?(?:sampler|image)[123BC]")
+_OPAQUE_MEMBER = re.compile(rf"\b((?:(?:highp|mediump|lowp) )?{_OPAQUE.pattern}\w*)\s+([^;]+);")
 _OLD_LOOKUP = re.compile(r"\btexture(?:[123]D|Cube)(Proj)?(Lod)?(?=\s*\()")
 _MACROS = (
     *("gl_VertexID gl_VertexIndex", "gl_InstanceID gl_InstanceIndex", f"sampler sampler{RENAMED}"),
@@ -86,7 +87,7 @@ class Rewriter:
         self.optional: list[str] = []
 
     def rewritten(self, text: str) -> str:
-        text = _OLD_LOOKUP.sub(r"texture\1\2", without_comments(text))
+        text = _with_samplers_outside(_OLD_LOOKUP.sub(r"texture\1\2", without_comments(text)))
         if re.search(r"\bgl_FragColor\b", text) and self._stage == "fragment":
             text = _with_colour_output(text)
         code, parts, end = _without_directives(text), [], 0
@@ -145,6 +146,22 @@ class Rewriter:
         if has_value and name in self._defaulted:
             return f"{kind} {declarator};"
         return f"layout(std140, binding = {binding}) uniform {LOOSE}{binding} {{ {kind} {variable}; }};"
+
+
+def _with_samplers_outside(text: str) -> str:
+    """Of a uniform struct. `material.diffuse` becomes a variable, which gets that name back in the SPIR-V."""
+    for whole, struct, members in re.findall(r"(\bstruct\s+(\w+)\s*\{([^{}]*)\})", text):
+        if not (samplers := _OPAQUE_MEMBER.findall(members)):
+            continue
+        rest = _OPAQUE_MEMBER.sub(lambda found: "\n" * found[0].count("\n"), members)
+        text = text.replace(whole, whole.replace(members, rest if ";" in rest else f"int none{RENAMED};{rest}"))
+        for declaration, name in re.findall(rf"(\buniform\s+{struct}\s+(\w+)\s*;)", text):
+            own = [(kind, member) for kind, names in samplers for member in _declarators(" ".join(names.split()))]
+            added = "".join(f" uniform {kind} {name}{DOT}{member};" for kind, member in own)
+            names = "|".join(re.escape(member.partition("[")[0].strip()) for _, member in own)
+            text = re.sub(rf"\b{name}[ \t]*\.[ \t]*(?=(?:{names})\b)", name + DOT, text)
+            text = text.replace(declaration, declaration + added)
+    return text
 
 
 def _with_colour_output(text: str) -> str:
