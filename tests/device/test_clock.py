@@ -34,7 +34,9 @@ def test_sound_timestamps_are_used(gpu, write):
         ("no timestamps", "has no timestamps"),
     ],
 )
-def test_unsound_timestamps_give_way_to_the_wall_clock(variant, write, fault, name, reason):
+def test_unsound_timestamps_give_way_to_the_wall_clock(gpu, variant, write, fault, name, reason):
+    if name == "clock late" and gpu.info.software and gpu.info.api == "opengl":
+        pytest.skip("llvmpipe's OpenGL works inside each call, so no submission is ever seen waiting for another")
     fault.write_text(name)
     timing = timed(variant(), write)
     assert re.search(reason, timing.wall_clock_reason)

@@ -7,10 +7,11 @@ from pytest_mangekyo.backend.opengl import api
 from pytest_mangekyo.backend.opengl.khronos import GL
 
 WAIT_FAILED = 0x911D
+CLOCK_RATES = {"clock stopped": 0, "clock slow": 0.6, "clock fast": 1.5}
 
 
 def install(wanted, strikes):
-    look_up = type(api.gl).__getattr__
+    look_up, waiting = type(api.gl).__getattr__, []
 
     def dispatch(real, *groups):
         if strikes("crash"):
@@ -22,9 +23,20 @@ def install(wanted, strikes):
     def wait(real, *args):
         return WAIT_FAILED if strikes("lost") else real(*args)
 
-    def read_timestamp(real, *args):
-        if wanted() != "clock stopped":
-            real(*args)
+    def read_timestamp(real, query, what, answer):
+        real(query, what, answer)
+        answer._obj.value = int(answer._obj.value * CLOCK_RATES.get(wanted(), 1))
+
+    def read_bits(real, target, what, answer):
+        if wanted() != "no timestamps":
+            real(target, what, answer)
+
+    def stamp(real, *args):
+        """A late clock takes both of a submission's timestamps at its end."""
+        waiting.append(args)
+        if wanted() != "clock late" or len(waiting) == 2:
+            while waiting:
+                real(*waiting.pop(0))
 
     def read_limit(real, name, answer):
         if wanted() == "OpenGL crashes in discovery":
@@ -37,6 +49,8 @@ def install(wanted, strikes):
         "DispatchCompute": dispatch,
         "ClientWaitSync": wait,
         "GetQueryObjectui64v": read_timestamp,
+        "GetQueryiv": read_bits,
+        "QueryCounter": stamp,
         "GetInteger64v": read_limit,
     }
 

@@ -92,3 +92,9 @@ def raise_errors() -> None:
         said = dict.fromkeys(filter(None, log.raw.decode(errors="replace").split("\0")))
         kind = OutOfMemory if code == GL.OUT_OF_MEMORY else GpuError
         raise kind("\n".join([f"OpenGL reported {_ERRORS.get(code, hex(code))}", *said]))
+
+
+def forget_errors() -> None:
+    """A driver may hold one of each kind."""
+    for _ in _ERRORS:
+        gl.GetError()

@@ -10,7 +10,7 @@ from ...job.plan import Step
 from ..protocol import Backend, Timer
 from ..settings import Settings
 from ..watchdog import Watchdog
-from .api import asked, gl, raise_errors
+from .api import asked, forget_errors, gl, raise_errors
 from .context import current_context, each_context, follow_vulkan, log_errors
 from .description import MEMORY_INFO, described
 from .frame import OpenGlFrame
@@ -32,8 +32,8 @@ class OpenGlBackend(Backend):
         self._context = current_context(wanted._place)
         if described(self._context, wanted._place)._identity != wanted._identity:
             raise GpuError("the driver no longer lists this device")
-        # A driver may object to a question about a format that it does not know.
-        gl.GetError()
+        # A driver may object to a question that it does not know, of moderngl's or of ours.
+        forget_errors()
         log_errors()
         follow_vulkan()
         self._watchdog, self._is_software = watchdog, wanted.software

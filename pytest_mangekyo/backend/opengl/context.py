@@ -46,8 +46,6 @@ def current_context(place: int) -> Any:
         context.release()
         raise Unsupported(f"{renderer} lacks GL_ARB_gl_spirv")
     gl.use(context.mglo._context.load)
-    # moderngl's own questions may have left an error.
-    gl.GetError()
     return context
 
 

@@ -10,7 +10,7 @@ from ...shader.khronos import Capability, ExecutionMode
 from ...shader.lowering import Slot, alone, from_first_group, push_as_buffer, slots_of
 from ...shader.probes.editor import Editor
 from ...shader.rebind import renumbered
-from ...shader.spirv import ACCESS_CHAINS, BuiltIn, Decoration, Instruction, Module, Op, Storage
+from ...shader.spirv import ACCESS_CHAINS, BuiltIn, Decoration, Instruction, Module, Op, Storage, words_of
 from .samplers import SAMPLED_WORD, SamplerPlace, with_samplers_combined
 
 #: Each has binding points of its own.
@@ -54,7 +54,8 @@ def for_opengl(
         numbers[variable] = (0, taken[KINDS.index(kind)] + len(units[kind]))
         units[kind] += [Unit(slot, element, samplers.get(variable, ())) for element in range(count)]
     module = renumbered(module, numbers)
-    return Lowered(module.encode(map(_in_its_words, module.instructions), module.bound), units, _clip_distances(module))
+    instructions = module.instructions if stage == "compute" else _named_apart(module, stage)
+    return Lowered(module.encode(map(_in_its_words, instructions), module.bound), units, _clip_distances(module))
 
 
 def _settled(program: Program, stage: str) -> Module:
@@ -68,6 +69,21 @@ def _in_its_words(instruction: Instruction) -> Instruction:
     if op == Op.ExecutionMode and words[1] == ExecutionMode.OriginUpperLeft:
         return Instruction(op, (words[0], ExecutionMode.OriginLowerLeft))
     return instruction
+
+
+def _named_apart(module: Module, stage: str) -> list[Instruction]:
+    """Names mean nothing in SPIR-V, yet a driver may link by them. So only those of one varying are alike."""
+    structs = (
+        words[0] for words in module.every(Op.TypeStruct) if Decoration.BuiltIn not in module.decorations[words[0], 0]
+    )
+    names = {one: f"{stage}_{one}" for one in (*structs, *slots_of(module))}
+    for location, variable in _by_location(module, Storage.Output if stage == "vertex" else Storage.Input).items():
+        names[variable] = name = f"varying_{location}_{module.decorations[variable].get(Decoration.Component, 0)}"
+        if module.pointee(variable) in names:
+            names[module.pointee(variable)] = f"{name}_block"
+    kept = [one for one in module.instructions if one.op != Op.Name or one.words[0] not in names]
+    at = next(at for at, one in enumerate(kept) if one.op in (Op.Decorate, Op.MemberDecorate, Op.TypeVoid))
+    return [*kept[:at], *(Instruction(Op.Name, (one, *words_of(name))) for one, name in names.items()), *kept[at:]]
 
 
 def _element_and_count(module: Module, type_id: int) -> tuple[int, int]:
@@ -90,9 +106,9 @@ def _clip_distances(module: Module) -> int:
         return 0
     for target, own in list(module.decorations.items()):
         if own.get(Decoration.BuiltIn) == BuiltIn.ClipDistance:
-            is_member = isinstance(target, tuple)
-            type_id = module.definitions[target[0]].words[1 + target[1]] if is_member else module.pointee(target)
-            return _element_and_count(module, type_id)[1]
+            if isinstance(target, tuple):
+                return _element_and_count(module, module.definitions[target[0]].words[1 + target[1]])[1]
+            return _element_and_count(module, module.pointee(target))[1]
     return 0
 
 

@@ -1,7 +1,7 @@
 """OpenGL records nothing, so a submission is a list of calls that is made once and played often."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from ...errors import GpuError
@@ -39,15 +39,18 @@ class OpenGlSubmission:
     def __init__(self, watchdog: Watchdog, what: str, calls: Sequence[Call], timestamps: Sequence[int]) -> None:
         self._watchdog, self._what, self._timestamps = watchdog, what, timestamps
         # A frame's calls come again with every frame.
-        ready = {id(call): partial(*call) for call in calls}
+        ready = {id(call): partial(call[0], *call[1:]) for call in calls}
         starts = range(0, len(calls), _CALLS_AT_ONCE)
-        self._runs = [[ready[id(call)] for call in calls[start : start + _CALLS_AT_ONCE]] for start in starts]
-        self._submitted = 0.0
+        self._runs: list[list[Callable[[], object]]] = [
+            [ready[id(call)] for call in calls[start : start + _CALLS_AT_ONCE]] for start in starts
+        ]
+        self._submitted = self._still_calling = 0.0
 
     def submit(self) -> None:
         watchdog = self._watchdog
         self._submitted = time.perf_counter()
         for run in self._runs:
+            self._still_calling = time.perf_counter()
             for call in run:
                 call()
             watchdog.heartbeat()
@@ -57,5 +60,6 @@ class OpenGlSubmission:
 
     def wait(self) -> Reading:
         last_seen_running, seen_done = self._fence.wait(self._watchdog, self._what)
+        # The work had not ended before its last calls were made, which is all that a software driver lets us see.
         ticks = [asked(gl.GetQueryObjectui64v, query, GL.QUERY_RESULT, letter="Q") for query in self._timestamps]
-        return Reading(self._submitted, last_seen_running, seen_done, ticks or None)
+        return Reading(self._submitted, last_seen_running or self._still_calling, seen_done, ticks or None)
