@@ -4,6 +4,7 @@ import contextlib
 import os
 import pickle
 import queue
+import re
 import signal
 import subprocess
 import sys
@@ -19,6 +20,8 @@ __tracebackhide__ = explains_itself
 
 _OUTPUT_TAIL_BYTES = 4000
 _EXIT_WAIT_SECONDS = 1.0
+#: It would push the panic's message out of the tail.
+_RUST_BACKTRACE = re.compile(r"stack backtrace:\r?\n(?: +(?:\d+:|at) .*\n)*")
 
 
 class ChildLost(Exception):
@@ -128,6 +131,6 @@ class Child:
         return f"crashed with {name}"
 
     def _last_words(self) -> str:
-        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - _OUTPUT_TAIL_BYTES))
-        text = self._output.read().decode(errors="replace").strip()
+        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - 16 * _OUTPUT_TAIL_BYTES))
+        text = _RUST_BACKTRACE.sub("", self._output.read().decode(errors="replace"))[-_OUTPUT_TAIL_BYTES:].strip()
         return f". Its last output:\n{text}" if text else ""
