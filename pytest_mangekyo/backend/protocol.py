@@ -101,6 +101,10 @@ class Backend(Protocol):
     def open_screen(self, showing: Showing) -> Screen:
         raise Unsupported("this API cannot open a window")
 
+    def objection_to(self, name: str, wgsl: str) -> str | None:
+        """Why this source does not compile, if so."""
+        raise Unsupported("this API compiles no WGSL")
+
     def capture(self, stem: str, play: Callable[[], None]) -> str:
         """Records what `play` submits for a frame debugger, and returns the file's path, which starts with `stem`."""
         raise Unsupported("this API takes no captures")

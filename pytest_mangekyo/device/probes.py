@@ -84,6 +84,9 @@ class Probes:
             needed = (self._poison is not None) + (prints and log not in bindings)
             if not (needed or prints):
                 continue
+            if program.is_wgsl:
+                self.lacks[f"{step.name} is WGSL, whose stray indices WebGPU hides"] = None
+                continue
             if (feature := _STAGES[field]) and feature not in info.features:
                 self.lacks[f"{info.id} lacks {feature}, which {step.name} would need"] = None
                 continue

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import GpuError, explains_itself
 from ..job.job import Job
+from ..job.pieces import wgsl_piece
 from ..job.plan import Dispatch, Step
 from ..job.resources import Buffer, DataBuffer
 from ..proof.differences import difference, newly_non_finite, poisoned, unequal
@@ -77,16 +78,20 @@ def _written_by(job: Job) -> set[Buffer]:
 
 
 def _may_vary(steps: Sequence[Step]) -> bool:
-    return any(map(may_vary, _codes(steps)))
+    texts = (program.code for step in steps for program in programs_of(step).values() if program.is_wgsl)
+    return any(map(may_vary, _codes(steps))) or any(b"atomic" in text for text in texts)
 
 
 def _codes(steps: Sequence[Step]) -> dict[bytes, str]:
-    return {program.code: step.name for step in steps for program in programs_of(step).values()}
+    """Those in SPIR-V. WGSL starts all of its variables as zeros."""
+    return {one.code: step.name for step in steps for one in programs_of(step).values() if not one.is_wgsl}
 
 
 def _divisible(step: Step) -> Step:
     if not isinstance(step, Dispatch) or step.divisible or step.indirect:
         return step
+    if step.program.is_wgsl:
+        return replace(step, program=wgsl_piece(step.program, (0, 0, 0), step.groups), divisible=True)
     program = replace(step.program, code=with_group_count(step.program.code, step.groups))
     return replace(step, program=program, divisible=True)
 

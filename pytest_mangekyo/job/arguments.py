@@ -95,6 +95,8 @@ def bind(
     most_sets: int = 4,
 ) -> Arguments:
     found = matched(blocks, constants, spare, given)
+    if missing := [one.name for one in constants if one.is_required and given.keys().isdisjoint(one.names)]:
+        raise ShaderError(f"missing {', '.join(missing)}")
     binder = _Binder(blocks, found.values, Addresses(further_on))
     groups = defaultdict(list)
     # Samplers come last, since their textures decide the default.

@@ -69,7 +69,8 @@ def draw_pass(
         targets = targets_of(outputs, options.size, options.image, options.depth, blend, options.clear, device)
         inputs = input_blocks(vertex.interface)
         blocks = [*merged([block for stage in stages for block in stage.interface.blocks]), *inputs]
-    constants = list({constant.name: constant for stage in stages for constant in stage.constants}.values())
+    declared = sorted((one for stage in stages for one in stage.constants), key=lambda one: one.is_required)
+    constants = list({constant.name: constant for constant in declared}.values())
     with explained(name, blocks, constants):
         members = interleaved(options.vertices, inputs)
         if twice := members.keys() & given.keys():

@@ -42,7 +42,13 @@ def describe(blocks: Sequence[Block], constants: Sequence[Constant]) -> str:
         notes += ["optional"] * (block.kind == "sampler" or not block.is_used)
         rows.append((str(block.kind), " or ".join(block.names), ", ".join(filter(None, notes))))
     for one in constants:
-        rows.append(("constant", " or ".join(one.names), f"{'bool' if one.is_bool else one.dtype}, optional"))
+        rows.append(
+            (
+                "constant",
+                " or ".join(one.names),
+                f"{'bool' if one.is_bool else one.dtype}" + ", optional" * (not one.is_required),
+            )
+        )
     return "\n".join(f"  {kind:<8}  {names}  ({notes})" for kind, names, notes in rows) or "  nothing"
 
 

@@ -13,6 +13,8 @@ from ..shader.indexing import Indexing
 from ..shader.rebase import Triple, rebased
 from ..shader.reflect import Interface
 from ..shader.spirv import Module
+from ..shader.wgsl import rewriting as wgsl
+from ..shader.wgsl.syntax import WgslModule, parsed
 from ..units import size_text
 from .arguments import Arguments
 from .grids import command_place
@@ -26,7 +28,7 @@ MOST_PIECES = 256
 
 def dispatches(
     name: str,
-    module: Module,
+    module: Module | WgslModule,
     program: Program,
     interface: Interface,
     arguments: Arguments,
@@ -41,20 +43,21 @@ def dispatches(
     }
     oversized = [block for block, size in sizes.items() if size > device.limits.storage_bytes]
     whole = Dispatch(name, program, arguments.bindings, arguments.push, (1, 1, 1), False, links=arguments.links)
-    indexing = _indexing(module)
-    per_thread = {block: stride for block in sizes if (stride := _per_thread_stride(block, indexing))}
+    # WGSL checks its own bounds, and has no way to bind a buffer a window at a time.
+    indexing = _indexing(module) if isinstance(module, Module) else None
+    per_thread = {block: stride for block in sizes if indexing and (stride := _per_thread_stride(block, indexing))}
     if isinstance(all_groups, BufferSlice):
         per_thread = {}
-    elif not indexing.has_branches:
+    elif indexing and not indexing.has_branches:
         lengths = {block: sizes[block] // stride for block, stride in per_thread.items()}
         _check_lengths(lengths, all_groups[0] * group_size[0])
 
     for block in oversized:
         if block not in per_thread:
+            cure = "; a larger buffer must be indexed by the x of the global thread id alone" * bool(indexing)
             raise Unsupported(
                 f"{block.names[0]} has {size_text(sizes[block])}, beyond the maxStorageBufferRange of {device.id} "
-                f"({size_text(device.limits.storage_bytes)}); a larger buffer must be indexed by the x of the "
-                "global thread id alone"
+                f"({size_text(device.limits.storage_bytes)}){cure}"
             )
     if isinstance(all_groups, BufferSlice):
         yield replace(whole, indirect=command_place(all_groups, 3, "gpu.groups()")[0])
@@ -80,7 +83,9 @@ def dispatches(
             size = min(groups[0] * group_bytes, sizes[block] - offset)
             bindings[key] = replace(bindings[key], offset=arguments.bound[block][0].offset + offset, size=size)
         piece = program
-        if windowed or groups != all_groups:
+        if isinstance(module, WgslModule):
+            piece = program if groups == all_groups else wgsl_piece(program, (i, j, k), all_groups)
+        elif windowed or groups != all_groups:
             code = rebased(
                 module,
                 first_group=(i, j, k),
@@ -92,6 +97,11 @@ def dispatches(
             piece = replace(program, code=code, unsplit=program.code)
         divisible = not interface.reads_group_count
         yield replace(whole, program=piece, bindings=tuple(bindings.values()), groups=groups, divisible=divisible)
+
+
+def wgsl_piece(program: Program, first_group: Triple, all_groups: Triple) -> Program:
+    module = wgsl.rebased(parsed(program.code.decode()), program.entry, wgsl.vector(first_group), all_groups)
+    return replace(program, code=module.source.encode(), unsplit=program.unsplit or program.code)
 
 
 _indexing = functools.lru_cache(64)(Indexing)

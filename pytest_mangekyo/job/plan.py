@@ -88,6 +88,8 @@ class Program:
     subgroup_size: int | None = None
     #: The code that this was made from, if it runs one piece of a larger grid.
     unsplit: bytes | None = None
+    #: Whether the code is the text of WGSL, in UTF-8, and not SPIR-V.
+    is_wgsl: bool = False
 
 
 class Link(NamedTuple):

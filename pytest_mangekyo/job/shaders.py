@@ -12,6 +12,7 @@ from ..shader.compiler import Compiler
 from ..shader.opengl.text import ALL_LOOSE
 from ..shader.recipe import ANY_STAGE, STAGE_SUFFIXES, Compiled, Recipe, macros
 from ..shader.source import without_comments
+from ..shader.wgsl.syntax import parsed
 from .keywords import describe
 from .stages import ShaderStage, explained, loaded, stages_in
 from .vertex_input import input_blocks
@@ -64,6 +65,11 @@ class Shader:
     def _entries(self) -> list[tuple[str, str | None]]:
         """The stage of each entry point, with its name if the source marks it."""
         recipe, language = self._recipe, self._recipe.guessed_language()
+        if language == "wgsl":
+            code = self._compiler.compiled(recipe).code
+            with explained(self._name):
+                marked = [one for one in parsed(code.decode()).entry_points() if self._entry in (None, one[1])]
+            return [*marked] or [("compute", self._entry)]
         by_suffix = [kind for kind, suffix in STAGE_SUFFIXES.items() if suffix == recipe.suffix]
         if language in ("spirv", "slang", "hlsl") and (not by_suffix or by_suffix == ["compute"]):
             try:

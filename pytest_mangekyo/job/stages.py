@@ -15,18 +15,26 @@ from ..shader.rebind import renumbered, retyped
 from ..shader.recipe import Compiled
 from ..shader.reflect import Constant, Interface, entry_points, reflect, specialization_constants
 from ..shader.spirv import Module, Op
+from ..shader.wgsl import reflect as wgsl
+from ..shader.wgsl.evaluation import Evaluator
+from ..shader.wgsl.rewriting import rebound
+from ..shader.wgsl.syntax import WgslModule, parsed
+from ..shader.wgsl.usage import Usage
 from .arguments import Arguments, specialize
-from .formats import FORMATS
+from .formats import FORMATS, named_format
 from .keywords import describe
 from .plan import Program
 
 __tracebackhide__ = explains_itself
 
+#: A module, its constants, the values that they were given by their ids, and one entry point's interface.
+_Read = tuple[Module | WgslModule, tuple[Constant, ...], dict[int, Any], Interface]
+
 
 @dataclass(frozen=True)
 class ShaderStage:
     kind: str
-    module: Module
+    module: Module | WgslModule
     constants: tuple[Constant, ...]
     interface: Interface
     program: Program
@@ -38,6 +46,10 @@ class ShaderStage:
         """With the numbers that its resources have got, and the formats of the storage images that it was given."""
         own = [(block, variable) for block in arguments.slots for kind, variable in block.places if kind == self.kind]
         slots = {variable: arguments.slots[block] for block, variable in own if arguments.slots[block] != block.slot}
+        if isinstance(self.module, WgslModule):
+            names = list(self.module.declarations)
+            moved = rebound(self.module, {names[variable]: slot for variable, slot in slots.items()})
+            return replace(self, module=moved, program=replace(self.program, code=moved.source.encode()))
         formats, is_formatless = {}, False
         for block, variable in own:
             if block.image and block.image.is_storage:
@@ -77,9 +89,14 @@ def _fitted(
 
 
 @functools.lru_cache(64)
-def _parsed(code: bytes) -> tuple[Module, tuple[Constant, ...], str]:
+def _parsed(code: bytes) -> tuple[Module, tuple[Constant, ...]]:
     module = Module(code)
-    return module, specialization_constants(module), hashlib.sha256(code).hexdigest()[:16]
+    return module, specialization_constants(module)
+
+
+@functools.lru_cache(64)
+def _digest(code: bytes) -> str:
+    return hashlib.sha256(code).hexdigest()[:16]
 
 
 @functools.lru_cache(256)
@@ -109,17 +126,41 @@ def stages_in(code: bytes) -> list[tuple[str, str]]:
         return entry_points(_parsed(code)[0])
 
 
-def loaded(made: Compiled | bytes, entry: str | None, kind: str, given: Mapping[str, Any]) -> ShaderStage:
-    made = Compiled(made) if isinstance(made, bytes) else made
+def _read_spirv(code: bytes, entry: str | None, kind: str, given: Mapping[str, Any]) -> _Read:
     with _reading():
-        module, constants, digest = _parsed(made.code)
+        module, constants = _parsed(code)
         values = specialize(constants, given)
         sizes = tuple((number, int(value)) for number, value in values.items() if value.dtype.kind != "f")
-        interface = _reflected(module, entry, kind, sizes)
+        return module, constants, values, _reflected(module, entry, kind, sizes)
+
+
+def _read_wgsl(code: bytes, entry: str | None, kind: str, given: Mapping[str, Any]) -> _Read:
+    def format_number(name: str) -> int:
+        try:
+            return named_format(name).storage_number
+        except ValueError as error:
+            raise ShaderError(str(error)) from None
+
+    try:
+        function = wgsl.entry_point(module := parsed(code.decode()), entry, kind)
+        constants = wgsl.overrides(module, usage := Usage(module, function))
+        values = specialize(constants, given)
+        evaluator = Evaluator(module, {one.name: values[one.id].item() for one in constants if one.id in values})
+        return module, constants, values, wgsl.reflect(evaluator, function, usage, kind, format_number)
+    except RecursionError:
+        raise ShaderError("a type or a constant is made of itself, or it nests too deeply") from None
+
+
+def loaded(made: Compiled | bytes, entry: str | None, kind: str, given: Mapping[str, Any]) -> ShaderStage:
+    made = Compiled(made) if isinstance(made, bytes) else made
+    module, constants, values, interface = (_read_wgsl if made.is_wgsl else _read_spirv)(made.code, entry, kind, given)
     if min(interface.group_size) < 1:
         raise ShaderError(f"the workgroup size {interface.group_size} has no threads")
     numbered = tuple((number, value.tobytes()) for number, value in values.items())
-    program = Program(module.code, interface.entry, numbered, subgroup_size=made.wave_size(interface.entry))
+    code, digest = module.code if isinstance(module, Module) else made.code, _digest(made.code)
+    program = Program(
+        code, interface.entry, numbered, subgroup_size=made.wave_size(interface.entry), is_wgsl=made.is_wgsl
+    )
     return ShaderStage(kind, module, constants, interface, program, digest, interface.foreign | set(made.declared))
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from ..errors import Unsupported
 from ..info import DeviceInfo
 from ..shader.capabilities import NEEDS, VULKAN_FOR_SPIRV, capability_name
+from ..shader.spirv import Module
 from .arguments import Arguments
 from .bound import Bound
 from .formats import FORMATS
@@ -17,6 +18,7 @@ from .textures import Texture
 
 #: What is needed, and the limit that it is held against by Vulkan's name.
 Demand = tuple[str, float]
+ONLY_WEBGPU = "which only WebGPU runs: pass --gpu-api webgpu"
 _ABILITIES = {
     "sample": "to sample",
     "filter": "to filter linearly",
@@ -41,6 +43,9 @@ def require(name: str, missing: Iterable[str], device: DeviceInfo) -> None:
 
 
 def lacks(stage: ShaderStage, arguments: Arguments, device: DeviceInfo) -> Iterator[str]:
+    if stage.program.is_wgsl and device.api != "webgpu":
+        yield f"WGSL, {ONLY_WEBGPU}"
+        return
     yield from _features(stage, device)
     yield from _limits(stage, arguments, device)
     for block in arguments.slots:
@@ -109,7 +114,7 @@ def _item_lacks(item: Bound, device: DeviceInfo) -> Iterator[str]:
 
 
 def _features(stage: ShaderStage, device: DeviceInfo) -> Iterator[str]:
-    version = stage.module.version
+    version = stage.module.version if isinstance(stage.module, Module) else (1, 0)
     vulkan = VULKAN_FOR_SPIRV.get(version, (1, 1))
     if device.api == "vulkan" and device.api_version[:2] < vulkan:
         yield "Vulkan {}.{}, for SPIR-V {}.{}".format(*vulkan, *version)

@@ -61,7 +61,7 @@ class Runtime:
             device, self.options.settings, self._progress.show, lambda: self._test_name, scrutiny=self.scrutiny
         )
         with self._lending(executor) as compiler:
-            yield Gpu(executor, compiler, lambda: self._test_folder)
+            yield Gpu(executor, compiler, lambda: self._test_folder, self.options.apis.apis)
 
     @contextmanager
     def lend_pair(self, pair: PairInfo) -> Iterator["GpuPair"]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import MangekyoError
+from ..job.pieces import wgsl_piece
 from ..job.plan import Copy, Dispatch, Step
 from ..shader.rebase import rebased
 from ..shader.spirv import Module
@@ -40,6 +41,8 @@ def _with_groups(step: Dispatch, groups: tuple[int, int, int]) -> Dispatch:
     if step.divisible:
         return replace(step, groups=groups)
     # A shader that saw fewer groups would share all of the work out among them.
+    if step.program.is_wgsl:
+        return replace(step, groups=groups, program=wgsl_piece(step.program, (0, 0, 0), step.groups))
     sizes = dict(first_group=(0, 0, 0), groups=groups, all_groups=step.groups, group_size=(1, 1, 1))
     try:
         code = rebased(Module(step.program.code), windowed={}, **sizes)

@@ -19,6 +19,7 @@ from .glsl import compiled_glsl
 from .hlsl import compiled_by_slang, dxc_call, whole_text
 from .recipe import STAGE_SUFFIXES, Compiled, Macros, Recipe, macros
 from .source import line_directive, read_bytes
+from .wgsl.rewriting import with_preamble
 
 __tracebackhide__ = explains_itself
 
@@ -57,6 +58,10 @@ class Compiler:
                     raise ShaderError(f"{name} is already compiled, so {option}= cannot change it")
             code = read_bytes(recipe.path)
             return Compiled(with_paths_from(code, recipe.path) if self.lines else code)
+        if language == "wgsl":
+            if options := [option for option in ("defines", "spirv", "flags") if getattr(recipe, option)]:
+                raise ShaderError(f"{name} is WGSL, which takes no {options[0]}=: set an override, or use preamble=")
+            return Compiled(with_preamble(recipe.source(), recipe.preamble).encode(), is_wgsl=True)
         if language == "glsl" and recipe.suffix in set(STAGE_SUFFIXES.values()) - {STAGE_SUFFIXES[stage]}:
             raise ShaderError(f"{name}: a {stage} shader's name ends in .{STAGE_SUFFIXES[stage]} or .glsl")
         recipe = replace(

@@ -232,11 +232,14 @@ class BuiltIn(IntEnum):
 
 class Capability(IntEnum):
     Shader = 1
+    Float16 = 9
+    Float64 = 10
     Int64 = 11
     ClipDistance = 32
     StorageImageExtendedFormats = 49
     StorageImageReadWithoutFormat = 55
     StorageImageWriteWithoutFormat = 56
+    GroupNonUniform = 61
     GroupNonUniformBallot = 64
     DrawParameters = 4427
     PhysicalStorageBufferAddresses = 5347
@@ -248,6 +251,7 @@ class Decoration(IntEnum):
     Block = 2
     BufferBlock = 3
     RowMajor = 4
+    ColMajor = 5
     ArrayStride = 6
     MatrixStride = 7
     BuiltIn = 11
@@ -345,6 +349,8 @@ class GlslOp(IntEnum):
     SClamp = 45
     FMix = 46
     Fma = 50
+    PackDouble2x32 = 59
+    UnpackDouble2x32 = 65
     Length = 66
     Distance = 67
     Cross = 68

@@ -128,8 +128,8 @@ def from_first_group(module: Module, binding: int) -> Module:
     if any(map(Indexing(module).escapes, variables)):
         raise ShaderError("on this API, pytest-mangekyo cannot run part of a shader that takes the address of its id")
     editor = Editor(module)
-    triple, block = editor.type(Op.TypeVector, editor.uint, 3), editor.new_id()
-    editor.declarations.append(Instruction(Op.TypeStruct, (block, triple)))
+    triple = editor.type(Op.TypeVector, editor.uint, 3)
+    block = editor.new_type(Op.TypeStruct, triple)
     editor.decorate(block, Decoration.Block)
     editor.decorate_member(block, 0, Decoration.Offset, 0)
     first = editor.variable(Storage.Uniform, block)

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import ShaderError
 from .source import read_text, without_comments
 
-LANGUAGES = ("glsl", "hlsl", "slang", "spirv", "dxc")
+LANGUAGES = ("glsl", "hlsl", "slang", "spirv", "dxc", "wgsl")
 STAGE_SUFFIXES = {"compute": "comp", "vertex": "vert", "fragment": "frag"}
 #: In place of a stage: whichever entry points the source marks.
 ANY_STAGE = "any"
@@ -26,12 +26,14 @@ SUFFIXES: dict[str, str | None] = {
     "spv": "spirv",
     "slang": "slang",
     "glsl": "glsl",
+    "wgsl": "wgsl",
     **dict.fromkeys(("hlsl", "compute", "fx", "usf"), "hlsl"),
     **dict.fromkeys(STAGE_SUFFIXES.values()),
 }
 _GLSL_SIGNS = re.compile(r"#\s*version\b|\bgl_[A-Z]|\blayout\s*\(")
 _HLSL_SIGNS = re.compile(r"\bnumthreads\b|:\s*SV_|:\s*register\s*\(|\[\[\s*vk::|\bcbuffer\b", re.IGNORECASE)
 _SLANG_SIGNS = re.compile(r'\[\s*shader\s*\(\s*"|^\s*import\s|\bParameterBlock\b', re.MULTILINE)
+_WGSL_SIGNS = re.compile(r"@\s*(compute|vertex|fragment)\b")
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
 
 Macros = tuple[tuple[str, str], ...]
@@ -47,6 +49,8 @@ class Compiled(NamedTuple):
     is_for_opengl: bool = False
     unplaced: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
+    #: Only wgpu compiles WGSL, so the code is then its text.
+    is_wgsl: bool = False
 
     def wave_size(self, entry: str) -> int | None:
         """One that is listed under no name holds for all."""
@@ -91,6 +95,8 @@ class Recipe:
             if known := SUFFIXES[self.suffix]:
                 return known
         code = without_comments(f"{self.preamble}\n{self.source()}")
+        if _WGSL_SIGNS.search(code):
+            return "wgsl"
         if _GLSL_SIGNS.search(code):
             return "glsl"
         return "slang" if _SLANG_SIGNS.search(code) else "hlsl" if _HLSL_SIGNS.search(code) else "glsl"

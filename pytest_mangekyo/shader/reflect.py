@@ -32,10 +32,13 @@ class Constant:
     id: int
     dtype: np.dtype[Any]
     is_bool: bool
+    #: An override of WGSL may have no default.
+    is_required: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((self.name, f"constant_{self.id}")))
+        """A negative id is one that the source did not give."""
+        return tuple(dict.fromkeys((self.name, *[f"constant_{self.id}"] * (self.id >= 0))))
 
 
 @dataclass(frozen=True)

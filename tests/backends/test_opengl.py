@@ -50,7 +50,7 @@ def test_every_format_keeps_its_bytes(opengl):
     for name in (name for name, able in opengl.info._offers.formats.items() if "sample" in able):
         texel = FORMATS[name]
         # Small positive numbers are valid in every format, and a depth of 24 bits has nothing above them.
-        data = random.integers(0, 60, 2 * (texel.nbytes(12, 4, 1) + texel.nbytes(6, 2, 1)), np.uint8)
+        data = random.integers(1, 60, 2 * (texel.nbytes(12, 4, 1) + texel.nbytes(6, 2, 1)), np.uint8)
         if "D24" in name:
             data[3::4] = 0
         data = data.tobytes() + random.bytes(2 * (48 + 12) * texel.has_stencil)

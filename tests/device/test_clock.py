@@ -35,8 +35,8 @@ def test_sound_timestamps_are_used(gpu, write):
     ],
 )
 def test_unsound_timestamps_give_way_to_the_wall_clock(gpu, variant, write, fault, name, reason):
-    if name == "clock late" and gpu.info.software and gpu.info.api == "opengl":
-        pytest.skip("llvmpipe's OpenGL works inside each call, so no submission is ever seen waiting for another")
+    if name == "clock late" and gpu.info.software and gpu.info.api != "vulkan":
+        pytest.skip("on this API llvmpipe takes no submission until the last has ended, so none is seen waiting")
     fault.write_text(name)
     timing = timed(variant(), write)
     assert re.search(reason, timing.wall_clock_reason)

@@ -2,6 +2,9 @@
 
 import ctypes
 import time
+from dataclasses import replace
+
+from faulty_opengl import CLOCK_RATES
 
 from pytest_mangekyo import backend
 
@@ -13,25 +16,25 @@ def install(wanted, strikes):
         loaded = load(api)
         if api == "webgpu":
             backend.load = load
-            _install(wanted, strikes)
+            _install(loaded, wanted, strikes)
         return loaded
 
     backend.load = faulty_load
 
 
-def _install(wanted, strikes):
-    from pytest_mangekyo.backend.webgpu import frame, native, steps
+def _install(loaded, wanted, strikes):
+    from pytest_mangekyo.backend.webgpu import device, native, steps
 
-    submit, call, frame_call = native.submit, steps.call, frame.call
+    submit, call, wait, timer = native.submit, steps.call, device.WebGpuSubmission.wait, loaded.timer.fget
 
-    def faulty_submit(device, commands):
+    def faulty_submit(handle, commands):
         if strikes("crash"):
             ctypes.string_at(0)
         if strikes("panic"):
             native.lib.wgpuQueueSubmit(native.ffi.NULL, 0, native.ffi.NULL)
         if strikes("lost"):
-            device.destroy()
-        return submit(device, commands)
+            handle.destroy()
+        return submit(handle, commands)
 
     def faulty_call(name, *arguments):
         function, given = call(name, *arguments)
@@ -41,8 +44,13 @@ def _install(wanted, strikes):
             return lambda *all_given: (time.sleep(0.6), function(*all_given)), given
         return function, (2**32 - 1, 1, 1) if strikes("bad call") else given
 
-    def without_timestamps(name, *arguments):
-        is_dropped = name.endswith("ResolveQuerySet") and wanted() == "clock stopped"
-        return (lambda _: None, ()) if is_dropped else frame_call(name, *arguments)
+    def faulty_wait(submission):
+        reading = wait(submission)
+        ticks = reading.ticks and [int(tick * CLOCK_RATES.get(wanted(), 1)) for tick in reading.ticks]
+        return replace(reading, ticks=ticks and [ticks[-1] - 1, ticks[-1]] if wanted() == "clock late" else ticks)
 
-    native.submit, steps.call, frame.call = faulty_submit, faulty_call, without_timestamps
+    def faulty_timer(backend):
+        return timer(backend)._replace(bits=0) if wanted() == "no timestamps" else timer(backend)
+
+    native.submit, steps.call = faulty_submit, faulty_call
+    device.WebGpuSubmission.wait, loaded.timer = faulty_wait, property(faulty_timer)

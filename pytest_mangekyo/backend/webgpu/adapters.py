@@ -59,6 +59,8 @@ _LIMITS = {
 _ASSUMED_MEMORY = 2 << 30
 #: Push constants and a piece's first group take one each.
 _OWN_UNIFORMS = 2
+#: A struct is bound with its padding, which its values do not reach into, so each buffer has this much more.
+PADDING = 256
 
 
 @functools.cache
@@ -112,7 +114,7 @@ def _described(adapter: Any) -> DeviceInfo:
             uniform_buffers=limits["max-uniform-buffers-per-shader-stage"] - _OWN_UNIFORMS,
             push_bytes=limits["max-uniform-buffer-binding-size"],
             descriptor_sets=limits["max-bind-groups"],
-            allocation_bytes=limits["max-buffer-size"] & ~15,
+            allocation_bytes=(limits["max-buffer-size"] - PADDING) & ~15,
             image_side=limits["max-texture-dimension-2d"],
         ),
         _offers=Offers(numbers, formats, samples),

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from ...errors import GpuError, Unsupported
 from ...info import DeviceInfo
 from ...job.plan import Step
+from ...shader.wgsl.syntax import parsed
 from ..protocol import Backend, Timer
 from ..settings import Settings
 from ..watchdog import Watchdog
@@ -15,6 +16,7 @@ from .device import Device
 from .frame import WebGpuFrame
 from .memory import WebGpuMemory
 from .pipelines import Pipelines
+from .programs import source_for_wgpu
 
 
 class WebGpuBackend(Backend):
@@ -51,6 +53,13 @@ class WebGpuBackend(Backend):
     def check(self) -> None:
         """wgpu always validates."""
         native.raise_objections()
+
+    def objection_to(self, name: str, wgsl: str) -> str | None:
+        try:
+            self._pipelines.module(name, source_for_wgpu(parsed(wgsl)))
+        except GpuError as error:
+            return str(error)
+        return None
 
     def census(self) -> dict[str, int]:
         return {"buffers": len(self._memory.resources), "pipelines": len(self._pipelines)}

@@ -6,16 +6,19 @@ from typing import Any
 
 from wgpu import BufferUsage, ShaderStage
 
-from ...errors import Unsupported
+from ...errors import GpuError, Unsupported
 from ...job.formats import FORMATS
 from ...job.plan import Binding, Dispatch, Draw, Sampler
 from ...shader.access import Access
+from .adapters import PADDING
 from .device import Device
 from .formats import texture_name
 from .images import view_dimension
-from .memory import PADDING, WebGpuMemory
+from .memory import WebGpuMemory
 from .programs import Need, Stage
 
+#: No type of SPIR-V is aligned to more bytes.
+_ROW = 16
 _LACKED = {"texels": "texel buffers", "storage_texels": "texel buffers", "attachment": "input attachments"}
 _ACCESSES = {Access.READ: "read-only", Access.WRITE: "write-only", Access.BOTH: "read-write"}
 _SAMPLE_TYPES = {"u": "uint", "i": "sint"}
@@ -106,10 +109,12 @@ class Bindings:
         """A struct is bound with its padding. An open array must keep its length."""
         if need.is_open and given.size % 4:
             raise Unsupported(f"WebGPU binds whole words, and an array has {given.size} bytes")
-        return given.size if need.is_open else given.size + -given.size % PADDING
+        if given.offset + need.nbytes > self._memory.buffers[given.resource].size and not need.is_open:
+            raise GpuError(f"pytest-mangekyo cannot bind a struct that ends in more than {PADDING} bytes of padding")
+        return given.size if need.is_open else max(need.nbytes, given.size + -given.size % _ROW)
 
     def _constants(self, contents: bytes) -> Any:
-        padded = contents + bytes(-len(contents) % PADDING)
+        padded = contents + bytes(-len(contents) % _ROW + PADDING)
         return self._device.buffer(len(padded), BufferUsage.UNIFORM | BufferUsage.STORAGE, padded)
 
 

@@ -18,7 +18,7 @@ _GATES = {
     r"depth32float-stencil8": "depth32float-stencil8",
 }
 _STORED = re.compile(r"rgba8(.norm|.int)|rgba16(.int|float)|(r|rg|rgba)32.*")
-_NEVER_DRAWN = re.compile(r"bc.*|.*snorm|.*16unorm|rgb9e5ufloat")
+_NEVER_DRAWN = re.compile(r"bc.*|.*snorm|(r|rg|rgba)16unorm|rgb9e5ufloat")
 
 
 def texture_name(name: str) -> str | None:

@@ -8,6 +8,7 @@ from ...errors import GpuError, Unsupported
 from ...job.plan import TRANSFER_BYTES, BufferSpec, ImageSpec, Resource
 from ...process.system import available_system_bytes
 from ..shortage import out_of_memory
+from .adapters import PADDING
 from .device import Device
 from .encoding import call
 from .images import DeviceImage
@@ -18,8 +19,6 @@ _USAGE = BufferUsage.STORAGE | BufferUsage.UNIFORM | BufferUsage.VERTEX | Buffer
 _FILL_BYTES = 256 << 20
 #: WebGPU cannot see what other programs hold, so this much of a card is left for them.
 _SPARED_SHARE = 0.25
-#: A struct is bound with its padding, which ends at no more than this.
-PADDING = 16
 
 
 class WebGpuMemory:
@@ -52,7 +51,7 @@ class WebGpuMemory:
         if wanted.on_host and "mappable-primary-buffers" not in self._device.info.features:
             raise Unsupported("WebGPU lacks buffers in the host's memory that a shader can use")
         usage = _USAGE | BufferUsage.COPY_SRC | BufferUsage.MAP_READ * wanted.on_host
-        return self._device.buffer(wanted.nbytes + -wanted.nbytes % PADDING, usage)
+        return self._device.buffer(wanted.nbytes + -wanted.nbytes % 16 + PADDING, usage)
 
     def clear(self, resource: int) -> None:
         if resource in self.images:

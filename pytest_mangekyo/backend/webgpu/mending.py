@@ -4,11 +4,12 @@ from collections.abc import Collection, Mapping
 
 from ...errors import Unsupported
 from ...shader.access import Access
-from ...shader.khronos import Capability
+from ...shader.khronos import Capability, GlslOp
 from ...shader.probes.editor import Editor
 from ...shader.spirv import ACCESS_CHAINS, BuiltIn, Decoration, Instruction, Module, Op, Storage
 from ...shader.usage import result_and_ids
 from .breaks import mend_breaks
+from .matrices import with_plain_matrices
 
 _OPAQUE = (Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage)
 #: naga forgets that these hold for NaN. Each is the negation of another.
@@ -28,11 +29,33 @@ _SIGNS: dict[int, bool] = {
 
 def mended(module: Module) -> Module:
     """The module must be `alone`."""
-    editor = Editor(module)
+    editor = Editor(with_plain_matrices(module))
+    # naga panics if it needs one of these for a layer's coordinates, and the module has not declared it.
+    for is_signed in (0, 1):
+        editor.type(Op.TypeVector, editor.type(Op.TypeInt, 32, is_signed), 2)
     editor.rewrite(_Mender(editor).replacement)
     mend_breaks(editor)
     editor.rewrite(_Repeater(editor).replacement)
-    return Module(editor.code())
+    return _without_idle_types(Module(editor.code()))
+
+
+def _without_idle_types(module: Module) -> Module:
+    """naga also objects to those that nothing uses, such as an image's from before it got its format."""
+    notes = (Op.Name, Op.MemberName, Op.Decorate, Op.MemberDecorate)
+    used, idle = set[int](), set()
+    for op, words in reversed(module.instructions):
+        if Op.TypeImage <= op <= Op.TypePointer and words[0] not in used:
+            idle.add(words[0])
+        elif op not in notes:
+            # The first word is the result's type, if there is one.
+            ids = words[2:] if op == Op.TypePointer else result_and_ids(Instruction(op, words))[1]
+            used.update(words[:1] if op > Op.TypeVoid else (), ids)
+    kept = (
+        one
+        for one in module.instructions
+        if not (one.op in notes or Op.TypeImage <= one.op <= Op.TypePointer) or one.words[0] not in idle
+    )
+    return Module(module.encode(kept, module.bound))
 
 
 class _Mender:
@@ -49,8 +72,22 @@ class _Mender:
             own = built_in_value(editor, BuiltIn.SubgroupLocalInvocationId)
             lowest = editor.value(Op.GroupNonUniformBroadcastFirst, editor.uint, words[2], own)
             return Instruction(Op.IEqual, (*words[:2], own, lowest))
+        if op == Op.ExtInst and words[3] in (GlslOp.PackDouble2x32, GlslOp.UnpackDouble2x32):
+            return self._regrouped(words[0], words[1], words[4])
         if op == Op.Bitcast and self._shape(words[0]) != self._shape(editor.type_of[words[2]]):
             return self._regrouped(*words)
+        if op == Op.ImageWrite and (count := self._shape(editor.type_of[words[2]])[0]) < 4:
+            # naga takes only whole texels.
+            own = editor.type_of[words[2]]
+            scalar = editor.types[own].words[1] if count > 1 else own
+            padding = [editor.constant(Op.ConstantNull, scalar)] * (4 - count)
+            texel = editor.value(Op.CompositeConstruct, editor.type(Op.TypeVector, scalar, 4), words[2], *padding)
+            return Instruction(op, (*words[:2], texel, *words[3:]))
+        if op in (Op.ImageFetch, Op.ImageRead) and (count := self._shape(words[0])[0]) < 4:
+            scalar = editor.types[words[0]].words[1] if count > 1 else words[0]
+            texel = editor.value(op, editor.type(Op.TypeVector, scalar, 4), *words[2:])
+            picked = (Op.VectorShuffle, texel, texel, *range(count)) if count > 1 else (Op.CompositeExtract, texel, 0)
+            return Instruction(picked[0], (*words[:2], *picked[1:]))
         if op in _UNORDERED:
             return Instruction(Op.LogicalNot, (*words[:2], editor.value(_UNORDERED[op], words[0], *words[2:])))
         return self._with_signs(op, words[0], words[1], words[2:]) if op in _SIGNS else instruction

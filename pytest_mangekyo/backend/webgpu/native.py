@@ -14,7 +14,7 @@ from wgpu.backends.wgpu_native import GPUShaderModule, ffi, lib
 
 from ...errors import GpuError
 
-_FRAMING = re.compile(r"\A\s*Validation Error\s+Caused by:\s+(In wgpu\w+(, label = '.*')?\s*\n)?")
+_FRAMING = re.compile(r"\A\s*Validation Error\s+Caused by:\s+(In wgpu\w+(, label = '.*')?\s+)?")
 
 
 class _Objections(logging.Handler):

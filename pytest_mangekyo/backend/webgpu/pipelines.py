@@ -10,13 +10,14 @@ from ...errors import GpuError, Unsupported
 from .bindings import Bindings
 from .device import Device
 from .native import reporting, unchecked_module
-from .programs import Stage, Translated
+from .programs import Stage
 from .vertices import Drawn
 
 #: How naga says that it lacks something. Its other objections to valid SPIR-V are faults.
 _LACK = re.compile(
     r"(?i)(?:unsupported|unknown) (?:instruction|capability|extension|builtin|execution|storage class|image).*"
-    r"|Alignment requirements.*|Capabilit.* (?:required|not supported)|.* requires .*(?:capabilit|feature).*"
+    r"|Only numeric scalars and vectors are allowed|Alignment requirements.*"
+    r"|Capabilit.* (?:required|not supported)|.* requires .*(?:capabilit|feature).*"
 )
 
 
@@ -59,7 +60,7 @@ class Pipelines:
                 needs = bindings.needs[kind]
                 made = stage.translated(start, needs, shifts, drawn if kind == "vertex" else None)
                 shaders[kind] = {
-                    "module": self.module(name, made),
+                    "module": self.module(name, made.code),
                     "entry_point": made.entry,
                     "constants": made.overrides,
                 }
@@ -69,17 +70,24 @@ class Pipelines:
             self._device.watchdog.heartbeat()
         return self._built[key]
 
-    def module(self, name: str, made: Translated) -> Any:
+    def module(self, name: str, code: bytes | str) -> Any:
         device = self._device.handle
-        if isinstance(made.code, str):
-            with reporting(f"{name} does not compile"):
-                return device.create_shader_module(code=made.code)
+        if isinstance(code, str):
+            try:
+                with reporting(f"{name} does not compile"):
+                    return device.create_shader_module(code=code)
+            except GpuError as error:
+                hint = "\nIf another file declares it, pass that file's text as preamble=" * (
+                    "no definition in" in str(error)
+                )
+                raise GpuError(re.sub(r"Shader '' (parsing|validation) error: ", "", str(error)) + hint) from None
         try:
             with reporting(f"wgpu cannot translate {name}"):
-                return unchecked_module(device, made.code)
+                return unchecked_module(device, code)
         except GpuError as error:
             if lack := _LACK.search(str(error)):
-                raise Unsupported(f"wgpu lacks what {name} needs: {lack[0].strip()}") from None
+                what = "blocks, arrays or matrices between stages" if "numeric" in lack[0] else lack[0].strip()
+                raise Unsupported(f"wgpu lacks what {name} needs: {what}") from None
             raise
 
     def _build(self, shaders: Mapping[str, Any], entries: list[Any], state: Mapping[str, Any] | None) -> Pipeline:

@@ -20,6 +20,7 @@ from ...job.plan import Sampler
 from ...job.resources import Buffer, BufferPart, DataBuffer, buffer_of, zeroed_buffer
 from ...job.sampling import checked_sampler, chosen
 from ...job.shaders import Shader
+from ...job.support import ONLY_WEBGPU
 from ...job.textures import Image, Texture
 from ...shader.compiler import Compiler
 from ...shader.recipe import LANGUAGES, Recipe, macros, not_run, spirv_version
@@ -32,7 +33,11 @@ __tracebackhide__ = explains_itself
 class Gpu:
     """One device. `info` describes it."""
 
-    def __init__(self, executor: Executor, compiler: Compiler, test_folder: Callable[[], Path]) -> None:
+    def __init__(
+        self, executor: Executor, compiler: Compiler, test_folder: Callable[[], Path], apis: Collection[str] = ()
+    ) -> None:
+        """`apis` are those of the whole run."""
+        self._runs_wgsl = "webgpu" in (*apis, executor.info.api)
         self.info = executor.info
         self._executor = executor
         self._compiler = compiler
@@ -112,7 +117,7 @@ class Gpu:
     ) -> Shader:
         """A shader file or `text`, with what its project's build would tell the compiler. Use it in place of a path.
 
-        `language` is glsl, hlsl, slang, spirv or dxc. `preamble` is source that goes before the shader's own.
+        `language` is glsl, hlsl, slang, spirv, dxc or wgsl. `preamble` is source that goes before the shader's own.
         `spirv` is a version such as "1.5". A device that cannot keep to `subgroup_size` skips the test.
         """
         if (path is None) == (text is None) or not isinstance(text, str | None) or not isinstance(preamble, str):
@@ -217,7 +222,11 @@ class Gpu:
     def _as_shader(
         self, given: str | PathLike[str] | Shader, entry: str | None, defines: Mapping[str, object] | None
     ) -> Shader:
-        return (given if isinstance(given, Shader) else self.shader(given))._with(entry, defines)
+        shader = (given if isinstance(given, Shader) else self.shader(given))._with(entry, defines)
+        # Were this a skip, the run would be green without having run the shader anywhere.
+        if not self._runs_wgsl and shader._recipe.guessed_language() == "wgsl":
+            raise ShaderError(f"{shader._name} is WGSL, {ONLY_WEBGPU}")
+        return shader
 
     def _stages(
         self,

@@ -19,6 +19,7 @@ from ...terminal import path_argument, show, warn
 from ...text import counted, printable
 from .starter import IMPORTS, ShaderEntry, starter
 from .survey import included_names, shader_files, surveyed
+from .wgsl_check import WgslCheck
 
 _LINES_OF_A_CAUSE = 4
 _OTHER = {"vert": ".frag", "frag": ".vert"}
@@ -49,18 +50,20 @@ class _Inspection:
     def pytest_cmdline_main(self, config: pytest.Config) -> int:
         try:
             settings = config.getini("mangekyo_include"), parsed_macros(config.getini("mangekyo_defines"))
-            with closing(Compiler(None, *settings, required=True)) as compiler:
-                return (_list if any(path.is_dir() for path in self._paths) else _describe)(compiler, self._paths)
+            with closing(Compiler(None, *settings, required=True)) as compiler, closing(WgslCheck()) as check:
+                return (_list if any(path.is_dir() for path in self._paths) else _describe)(
+                    compiler, check, self._paths
+                )
         except MangekyoError as problem:
             warn(str(problem))
             return 2
 
 
-def _list(compiler: Compiler, paths: Sequence[Path]) -> int:
+def _list(compiler: Compiler, check: WgslCheck, paths: Sequence[Path]) -> int:
     files = list(dict.fromkeys(file for path in paths for file in (shader_files(path) if path.is_dir() else [path])))
     included, outcomes = set(included_names(files)), Counter[str]()
     for file in files:
-        outcome, _, cause = surveyed(compiler, file, included)
+        outcome, _, cause = surveyed(compiler, check, file, included)
         outcomes[outcome] += 1
         if outcome == "refused":
             lines = cause.removeprefix(file.name).lstrip(": ").splitlines()[:_LINES_OF_A_CAUSE]
@@ -79,18 +82,18 @@ def _list(compiler: Compiler, paths: Sequence[Path]) -> int:
     return int(bool(outcomes["refused"]) or not outcomes["accepted"])
 
 
-def _describe(compiler: Compiler, paths: Sequence[Path]) -> int:
+def _describe(compiler: Compiler, check: WgslCheck, paths: Sequence[Path]) -> int:
     """What it prints is a test file."""
     comments, tests, names, status = [], [], Counter[str](), 0
     for path in dict.fromkeys(paths):
-        _, stages, cause = surveyed(compiler, path)
+        _, stages, cause = surveyed(compiler, check, path)
         if not stages:
             for line in (cause if cause.startswith(path.name) else f"{path.name}: {cause}").splitlines():
                 warn(line)
             status = 1
         for stage in stages:
             comments += [f"# {printable(line)}" for line in f"{path.name}: {described(stage)}".splitlines()]
-        for entries in _runs(compiler, path, stages):
+        for entries in _runs(compiler, check, path, stages):
             words = [path.name.partition(".")[0], *(one.stage.interface.entry for one in entries if one.has_rivals)]
             names[name := re.sub(r"\W+", "_", "_".join(words), flags=re.ASCII).lower()] += 1
             try:
@@ -102,11 +105,13 @@ def _describe(compiler: Compiler, paths: Sequence[Path]) -> int:
     return status
 
 
-def _runs(compiler: Compiler, path: Path, stages: Sequence[ShaderStage]) -> Iterator[list[ShaderEntry]]:
+def _runs(
+    compiler: Compiler, check: WgslCheck, path: Path, stages: Sequence[ShaderStage]
+) -> Iterator[list[ShaderEntry]]:
     """The entry points of each job. A draw's other shader is looked for in the file, and then beside it."""
     own = _entries(path, stages)
     other = path.with_name(re.sub(r"\.(vert|frag)\b", lambda found: _OTHER[found[1]], path.name))
-    beside = _entries(other, surveyed(compiler, other).stages) if other != path and other.is_file() else []
+    beside = _entries(other, surveyed(compiler, check, other).stages) if other != path and other.is_file() else []
     paired: list[ShaderEntry] = []
     for entry in sorted(own, key=lambda entry: entry.stage.kind != "fragment"):
         if entry not in paired:

@@ -39,7 +39,8 @@ def arguments_of(stages: Sequence[ShaderStage]) -> tuple[int, list[Block], dict[
     reserved = [one.name for one in inspect.signature(call).parameters.values() if one.kind == one.KEYWORD_ONLY]
     reserved += [name for stage in stages for constant in stage.constants for name in constant.names]
     count = math.prod(first.interface.group_size) if first.kind == "compute" else _VERTICES
-    return count, blocks, examples(blocks, reserved)
+    required = {one.name: "1" for stage in stages for one in stage.constants if one.is_required}
+    return count, blocks, examples(blocks, reserved) | required
 
 
 def starter(name: str, entries: Sequence[ShaderEntry]) -> Iterator[str]:

@@ -21,10 +21,13 @@ from ...shader.compiler import Compiler
 from ...shader.recipe import OTHER_STAGE_SUFFIXES, STAGE_SUFFIXES, SUFFIXES, Recipe, not_run
 from ...shader.source import read_text, without_comments
 from .starter import arguments_of
+from .wgsl_check import WgslCheck
 
 _HEADERS = ("glsli", "glslh", "hlsli", "slangh", "fxh", "ush", "cginc")
 _MENTION = re.compile(r'#\s*include\s*["<]([^">\n]+)|\b(?:import|__include)\s+"?([\w./-]+)')
-_ENTRY = re.compile(r"\bmain\s*\(|\[\s*shader\s*\(|(?i:\bnumthreads\b|\)\s*:\s*SV_)|#\s*pragma\s+kernel\b")
+_ENTRY = re.compile(
+    r"@(?:compute|vertex|fragment)\b|\bmain\s*\(|\[\s*shader\s*\(|(?i:\bnumthreads\b|\)\s*:\s*SV_)|#\s*pragma\s+kernel\b"
+)
 _MARKED = re.compile(r'\[\s*shader\s*\(\s*"(\w+)"')
 
 
@@ -49,7 +52,7 @@ def included_names(files: Iterable[Path]) -> Iterator[str]:
             yield from {own, own.replace("_", "-")}
 
 
-def surveyed(compiler: Compiler, path: Path, included: Collection[str] = ()) -> Surveyed:
+def surveyed(compiler: Compiler, check: WgslCheck, path: Path, included: Collection[str] = ()) -> Surveyed:
     suffix, code = path.suffix.lower()[1:], _code(path)
     marked = set(_MARKED.findall(code))
     if suffix in OTHER_STAGE_SUFFIXES or (marked and marked.isdisjoint((*STAGE_SUFFIXES, "pixel"))):
@@ -62,6 +65,8 @@ def surveyed(compiler: Compiler, path: Path, included: Collection[str] = ()) -> 
         for stage in stages:
             with explained(path.name):
                 _bind(stage)
+        if stages[0].program.is_wgsl:
+            check(path.name, stages[0].program.code.decode())
     except ShaderError as error:
         has_no_entry = bool(code) and suffix not in STAGE_SUFFIXES.values() and not _ENTRY.search(code)
         is_a_part = suffix in _HEADERS or has_no_entry or path.name.lower() in included

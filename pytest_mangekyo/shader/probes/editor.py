@@ -51,10 +51,15 @@ class Editor:
 
     def type(self, op: int, *operands: int) -> int:
         if (op, operands) not in self._declared:
-            self._declared[op, operands] = new = self.new_id()
-            self.types[new] = Instruction(op, (new, *operands))
-            self.declarations.append(self.types[new])
+            self._declared[op, operands] = self.new_type(op, *operands)
         return self._declared[op, operands]
+
+    def new_type(self, op: int, *operands: int) -> int:
+        """For an array or a struct that gets decorations of its own."""
+        new = self.new_id()
+        self.types[new] = Instruction(op, (new, *operands))
+        self.declarations.append(self.types[new])
+        return new
 
     def constant(self, op: int, type_id: int, *operands: int) -> int:
         if (key := (op, (type_id, *operands))) not in self._declared:
