@@ -19,7 +19,7 @@ from ..shader.wgsl import reflect as wgsl
 from ..shader.wgsl.evaluation import Evaluator
 from ..shader.wgsl.rewriting import rebound
 from ..shader.wgsl.syntax import WgslModule, parsed
-from ..shader.wgsl.usage import Usage
+from ..shader.wgsl.usage import WgslUsage
 from .arguments import Arguments, specialize
 from .formats import FORMATS, named_format
 from .keywords import describe
@@ -143,7 +143,7 @@ def _read_wgsl(code: bytes, entry: str | None, kind: str, given: Mapping[str, An
 
     try:
         function = wgsl.entry_point(module := parsed(code.decode()), entry, kind)
-        constants = wgsl.overrides(module, usage := Usage(module, function))
+        constants = wgsl.overrides(module, usage := WgslUsage(module, function))
         values = specialize(constants, given)
         evaluator = Evaluator(module, {one.name: values[one.id].item() for one in constants if one.id in values})
         return module, constants, values, wgsl.reflect(evaluator, function, usage, kind, format_number)

@@ -190,7 +190,7 @@ def test_other_stages_are_refused_by_name(gpu, write, suffix, source, stage):
 def test_bad_options(gpu, write):
     for options, error, said in [
         ({}, TypeError, "either a path or text="),
-        (dict(text="", language="wgsl"), ValueError, "language= is one of glsl"),
+        (dict(text="", language="metal"), ValueError, "language= is one of glsl"),
         (dict(text="", spirv="2.0"), ValueError, "spirv= is a version"),
         (dict(text="", subgroup_size=24), ValueError, "power of two"),
         (dict(text="", include="nowhere"), ShaderError, "nowhere, which is no folder"),

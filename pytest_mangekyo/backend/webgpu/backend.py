@@ -15,7 +15,7 @@ from .adapters import adapters
 from .device import Device
 from .frame import WebGpuFrame
 from .memory import WebGpuMemory
-from .pipelines import Pipelines
+from .pipelines import WebGpuPipelines
 from .programs import source_for_wgpu
 
 
@@ -37,7 +37,7 @@ class WebGpuBackend(Backend):
         else:
             raise GpuError("wgpu no longer lists this device")
         self._memory = WebGpuMemory(self._device)
-        self._pipelines = Pipelines(self._device)
+        self._pipelines = WebGpuPipelines(self._device)
 
     @property
     def timer(self) -> Timer:

@@ -19,7 +19,7 @@ _KINDS = {
 }
 
 
-class Target(NamedTuple):
+class RenderTarget(NamedTuple):
     view: Any
     #: A colour, or a depth and a stencil. None keeps what it holds.
     clear: Sequence[float] | None
@@ -72,7 +72,7 @@ def timestamp(queries: Any, number: int) -> Call:
     return _pass, ("Compute", ffi.new("WGPUComputePassDescriptor*", {"timestampWrites": writes}), (), writes)
 
 
-def render_pass(colours: Sequence[Target | None], depth: Target | None, calls: Sequence[Call] = ()) -> Call:
+def render_pass(colours: Sequence[RenderTarget | None], depth: RenderTarget | None, calls: Sequence[Call] = ()) -> Call:
     array = ffi.new("WGPURenderPassColorAttachment[]", [_colour(one) for one in colours])
     described = ffi.new("WGPURenderPassDescriptor*", {"colorAttachmentCount": len(array), "colorAttachments": array})
     attached = ffi.new("WGPURenderPassDepthStencilAttachment*")
@@ -86,11 +86,11 @@ def render_pass(colours: Sequence[Target | None], depth: Target | None, calls: S
     return _pass, ("Render", described, calls, (array, attached, colours, depth))
 
 
-def _operations(target: Target) -> tuple[int, int]:
+def _operations(target: RenderTarget) -> tuple[int, int]:
     return lib.WGPULoadOp_Load if target.clear is None else lib.WGPULoadOp_Clear, lib.WGPUStoreOp_Store
 
 
-def _colour(target: Target | None) -> tuple[Any, ...]:
+def _colour(target: RenderTarget | None) -> tuple[Any, ...]:
     if target is None:
         return ()
     resolved = handle(target.resolved) if target.resolved else ffi.NULL

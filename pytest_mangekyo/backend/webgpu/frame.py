@@ -12,21 +12,21 @@ from .device import Device, WebGpuSubmission
 from .encoding import Call, call, compute_pass, timestamp
 from .memory import WebGpuMemory
 from .native import reporting
-from .pipelines import Pipelines
-from .steps import Copying, Dispatching, Drawing
+from .pipelines import WebGpuPipelines
+from .steps import WebGpuCopying, WebGpuDispatching, WebGpuDrawing
 
 
 class WebGpuFrame:
     def __init__(
-        self, device: Device, owner: ExitStack, pipelines: Pipelines, memory: WebGpuMemory, steps: Sequence[Step]
+        self, device: Device, owner: ExitStack, pipelines: WebGpuPipelines, memory: WebGpuMemory, steps: Sequence[Step]
     ) -> None:
-        def recorder(step: Step) -> Copying | Dispatching | Drawing:
+        def recorder(step: Step) -> WebGpuCopying | WebGpuDispatching | WebGpuDrawing:
             if isinstance(step, Copy):
-                return Copying(device, memory, step)
+                return WebGpuCopying(device, memory, step)
             return (
-                Drawing(device, memory, pipelines, step)
+                WebGpuDrawing(device, memory, pipelines, step)
                 if isinstance(step, Draw)
-                else Dispatching(device, memory, pipelines, step)
+                else WebGpuDispatching(device, memory, pipelines, step)
             )
 
         self._device, self._steps = device, steps
@@ -76,4 +76,4 @@ class WebGpuFrame:
     def _prepare(self, step: int, first: Triple, extent: Triple) -> tuple[list[Call], list[Call]]:
         """For a dispatch, the calls that bind it. Then those of the piece itself."""
         recorder = self._recorders[step]
-        return recorder.setup(first) if isinstance(recorder, Dispatching) else [], recorder.calls(first, extent)
+        return recorder.setup(first) if isinstance(recorder, WebGpuDispatching) else [], recorder.calls(first, extent)

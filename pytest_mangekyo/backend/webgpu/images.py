@@ -9,7 +9,7 @@ from ...errors import GpuError, Unsupported
 from ...job.formats import BLOCK_SIDE, FORMATS
 from ...job.plan import ImageSpec, View
 from .device import Device
-from .encoding import Call, Target, TexturePlace, call, render_pass, texture_clear, texture_copy
+from .encoding import Call, RenderTarget, TexturePlace, call, render_pass, texture_clear, texture_copy
 from .formats import texture_name
 
 _ROW_ALIGNMENT = 256
@@ -43,7 +43,7 @@ class _Plane(NamedTuple):
         return self.row_bytes + -self.row_bytes % _ROW_ALIGNMENT
 
 
-class DeviceImage:
+class WebGpuImage:
     def __init__(self, device: Device, wanted: ImageSpec) -> None:
         self._device, self.geometry, self.format = device, wanted.geometry, FORMATS[wanted.format]
         geometry, able = self.geometry, device.info._offers.formats[wanted.format]
@@ -78,8 +78,8 @@ class DeviceImage:
             array_layer_count=view.layers[1],
         )
 
-    def target(self, view: View, clear: Sequence[float] | None) -> Target:
-        return Target(self.view(view, as_target=True), clear, self.format.has_stencil)
+    def target(self, view: View, clear: Sequence[float] | None) -> RenderTarget:
+        return RenderTarget(self.view(view, as_target=True), clear, self.format.has_stencil)
 
     def clear(self) -> None:
         calls = [texture_clear(self.texture)]
@@ -116,7 +116,7 @@ class DeviceImage:
                 rows = size[1] // side
                 yield _Plane(TexturePlace(texture, level, aspect, size), row_bytes, rows, rows * size[2])
 
-    def _layers(self, level: int, clear: Sequence[float] | None) -> list[Target]:
+    def _layers(self, level: int, clear: Sequence[float] | None) -> list[RenderTarget]:
         views = (View(self.format.name, "2d", (level, 1), (layer, 1)) for layer in range(self.geometry.layers))
         return [self.target(view, clear) for view in views]
 

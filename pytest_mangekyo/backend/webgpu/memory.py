@@ -11,7 +11,7 @@ from ..shortage import out_of_memory
 from .adapters import PADDING
 from .device import Device
 from .encoding import call
-from .images import DeviceImage
+from .images import WebGpuImage
 from .native import reporting
 
 _USAGE = BufferUsage.STORAGE | BufferUsage.UNIFORM | BufferUsage.VERTEX | BufferUsage.INDEX | BufferUsage.INDIRECT
@@ -26,7 +26,7 @@ class WebGpuMemory:
         self._device = device
         self.resources: dict[int, Resource] = {}
         self.buffers: dict[int, Any] = {}
-        self.images: dict[int, DeviceImage] = {}
+        self.images: dict[int, WebGpuImage] = {}
         self._staging = device.buffer(TRANSFER_BYTES + 8, BufferUsage.MAP_READ)
         #: The bytes of the image that is on its way in or out.
         self._passing = bytearray()
@@ -38,7 +38,7 @@ class WebGpuMemory:
         try:
             with reporting(f"wgpu cannot make {resource.name}"):
                 if isinstance(resource, ImageSpec):
-                    self.images[resource.id] = DeviceImage(self._device, resource)
+                    self.images[resource.id] = WebGpuImage(self._device, resource)
                 else:
                     self.buffers[resource.id] = self._buffer(resource)
         except GpuError as error:

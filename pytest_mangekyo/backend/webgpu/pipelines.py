@@ -21,15 +21,15 @@ _LACK = re.compile(
 )
 
 
-class Pipeline(NamedTuple):
+class BuiltPipeline(NamedTuple):
     handle: Any
     layout: Any
 
 
-class Pipelines:
+class WebGpuPipelines:
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._built: dict[Any, Pipeline] = {}
+        self._built: dict[Any, BuiltPipeline] = {}
 
     def __len__(self) -> int:
         return len(self._built)
@@ -46,7 +46,7 @@ class Pipelines:
         shifts: bool = False,
         drawn: Drawn | None = None,
         state: Mapping[str, Any] | None = None,
-    ) -> Pipeline:
+    ) -> BuiltPipeline:
         """One that `shifts` takes its first group from one more binding. `drawn` and `state` are a draw's."""
         first_group = {
             "binding": len(bindings.layout),
@@ -90,11 +90,11 @@ class Pipelines:
                 raise Unsupported(f"wgpu lacks what {name} needs: {what}") from None
             raise
 
-    def _build(self, shaders: Mapping[str, Any], entries: list[Any], state: Mapping[str, Any] | None) -> Pipeline:
+    def _build(self, shaders: Mapping[str, Any], entries: list[Any], state: Mapping[str, Any] | None) -> BuiltPipeline:
         device = self._device.handle
         group = device.create_bind_group_layout(entries=entries)
         layout = device.create_pipeline_layout(bind_group_layouts=[group])
         if state is None:
-            return Pipeline(device.create_compute_pipeline(layout=layout, **shaders), group)
+            return BuiltPipeline(device.create_compute_pipeline(layout=layout, **shaders), group)
         stages = {"fragment": None} | {kind: state[kind] | shader for kind, shader in shaders.items()}
-        return Pipeline(device.create_render_pipeline(layout=layout, **{**state, **stages}), group)
+        return BuiltPipeline(device.create_render_pipeline(layout=layout, **{**state, **stages}), group)

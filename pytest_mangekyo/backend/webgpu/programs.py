@@ -18,7 +18,7 @@ from ...shader.wgsl.evaluation import Evaluator
 from ...shader.wgsl.layout import layout_of
 from ...shader.wgsl.resources import Resource, bindable, override_ids, resource
 from ...shader.wgsl.syntax import WgslModule, parsed
-from ...shader.wgsl.usage import Usage as WgslUsage
+from ...shader.wgsl.usage import WgslUsage
 from .mending import mended, with_access, with_samplers_apart
 from .vertices import Drawn, for_webgpu
 

@@ -9,17 +9,17 @@ from ...job.plan import COPY_BLOCK_BYTES, Attachment, Copy, Dispatch, Draw, Trip
 from ...shader.spirv import BuiltIn, Module, Op
 from .bindings import Bindings
 from .device import Device
-from .encoding import Call, Target, blend_constant, call, index_buffer, render_pass
+from .encoding import Call, RenderTarget, blend_constant, call, index_buffer, render_pass
 from .graphics import blend_colour, pipeline_state
 from .memory import WebGpuMemory
-from .pipelines import Pipelines
+from .pipelines import WebGpuPipelines
 from .programs import SpirvStage, stage_of
 from .vertices import Drawn, has_large_points, interpolations
 
 _COPY = "CommandEncoderCopyBufferToBuffer"
 
 
-class Copying:
+class WebGpuCopying:
     def __init__(self, device: Device, memory: WebGpuMemory, copy: Copy) -> None:
         self._copy, self._source, self._target = copy, memory.buffers[copy.source], memory.buffers[copy.target]
         # The rest of a buffer's last word is padding.
@@ -39,8 +39,8 @@ class Copying:
         return [call(_COPY, *source, *target, size)]
 
 
-class Dispatching:
-    def __init__(self, device: Device, memory: WebGpuMemory, pipelines: Pipelines, step: Dispatch) -> None:
+class WebGpuDispatching:
+    def __init__(self, device: Device, memory: WebGpuMemory, pipelines: WebGpuPipelines, step: Dispatch) -> None:
         self._step, self._pipelines = step, pipelines
         self._stages = {"compute": stage_of(step.program, "compute")}
         self._bindings = Bindings(device, memory, step, self._stages)
@@ -67,10 +67,10 @@ class Dispatching:
         return [call("ComputePassEncoderDispatchWorkgroups", *extent)]
 
 
-class Drawing:
+class WebGpuDrawing:
     """Its groups are the image's rows."""
 
-    def __init__(self, device: Device, memory: WebGpuMemory, pipelines: Pipelines, draw: Draw) -> None:
+    def __init__(self, device: Device, memory: WebGpuMemory, pipelines: WebGpuPipelines, draw: Draw) -> None:
         self._draw, self._memory = draw, memory
         programs = {"vertex": draw.vertex, "fragment": draw.fragment}
         stages = {kind: stage_of(program, kind) for kind, program in programs.items() if program}
@@ -103,7 +103,7 @@ class Drawing:
         """WebGPU clears only whole images, so the band that starts at the top does that for all."""
         draw = self._draw
 
-        def target(attachment: Attachment | None) -> Target | None:
+        def target(attachment: Attachment | None) -> RenderTarget | None:
             clear = attachment.clear if attachment and first[0] == 0 else None
             return attachment and self._memory.images[attachment.image].target(attachment.view, clear)
 

@@ -19,7 +19,7 @@ from .layout import layout_of
 from .resources import Resource, bindable, override_ids, resource
 from .rewriting import built_ins, members_of
 from .syntax import Declaration, WgslModule
-from .usage import Usage
+from .usage import WgslUsage
 
 #: What a device needs for each type, extension, or start of a built-in function's name.
 _CAPABILITIES = {
@@ -41,7 +41,7 @@ def entry_point(module: WgslModule, wanted: str | None, stage: str) -> Declarati
     return module.declarations[wanted]
 
 
-def overrides(module: WgslModule, usage: Usage) -> tuple[Constant, ...]:
+def overrides(module: WgslModule, usage: WgslUsage) -> tuple[Constant, ...]:
     evaluator, found = Evaluator(module), []
     for number, one in override_ids(evaluator).items():
         if (scalar := evaluator.scalar_of(one)) not in SCALARS:
@@ -52,7 +52,7 @@ def overrides(module: WgslModule, usage: Usage) -> tuple[Constant, ...]:
 
 
 def reflect(
-    evaluator: Evaluator, entry: Declaration, usage: Usage, stage: str, format_number: Callable[[str], int]
+    evaluator: Evaluator, entry: Declaration, usage: WgslUsage, stage: str, format_number: Callable[[str], int]
 ) -> Interface:
     """`format_number` gives SPIR-V's number for WebGPU's name of a format."""
     module, blocks = evaluator.module, {}
@@ -110,7 +110,9 @@ def _group_size(evaluator: Evaluator, entry: Declaration) -> tuple[int, int, int
     return x, y, z
 
 
-def _block(evaluator: Evaluator, own: Resource, usage: Usage, stage: str, format_number: Callable[[str], int]) -> Block:
+def _block(
+    evaluator: Evaluator, own: Resource, usage: WgslUsage, stage: str, format_number: Callable[[str], int]
+) -> Block:
     module, name, (group, binding) = evaluator.module, own.name, own.slot or (0, 0)
     numbered = [f"binding_{binding}" if group == 0 else f"binding_{group}_{binding}"] * bool(own.slot)
     block = Block(

@@ -29,7 +29,7 @@ class Node(NamedTuple):
     start: int
 
 
-class Attribute(NamedTuple):
+class WgslAttribute(NamedTuple):
     arguments: tuple[Node, ...]
     start: int
     end: int
@@ -40,7 +40,7 @@ class Declaration:
     #: var, override, const, alias, struct or fn; or member, for a struct's and for a parameter or a result.
     kind: str
     name: Token
-    attributes: Mapping[str, Attribute]
+    attributes: Mapping[str, WgslAttribute]
     type: Node | None = None
     #: A function's is its body.
     value: Node | None = None
@@ -131,15 +131,15 @@ class _Parser:
                 module.declarations[one.name.text] = one
         return module
 
-    def _attributes(self) -> dict[str, Attribute]:
+    def _attributes(self) -> dict[str, WgslAttribute]:
         found = {}
         while at := self._take("@"):
             name = self._name().text
             arguments = self._listed(self._expression, ")") if self._take("(") else ()
-            found[name] = Attribute(arguments, at.start, self._tokens[self._at - 1].end)
+            found[name] = WgslAttribute(arguments, at.start, self._tokens[self._at - 1].end)
         return found
 
-    def _declaration(self, attributes: dict[str, Attribute]) -> Declaration:
+    def _declaration(self, attributes: dict[str, WgslAttribute]) -> Declaration:
         if self._take("struct"):
             name = self._name()
             self._expect("{")
@@ -156,7 +156,7 @@ class _Parser:
         self._expect(";")
         return declared
 
-    def _variable(self, attributes: dict[str, Attribute]) -> Declaration:
+    def _variable(self, attributes: dict[str, WgslAttribute]) -> Declaration:
         keyword = self._name()
         space = tuple(word.text for word in self._listed(self._name, "<close>")) if self._take("<open>") else ()
         name = self._name()

@@ -30,7 +30,7 @@ class _Place(NamedTuple):
 _Scope = ChainMap[str, _Place | None]
 
 
-class Usage:
+class WgslUsage:
     def __init__(self, module: WgslModule, entry: Declaration) -> None:
         self._module = module
         #: All declarations that the entry point mentions, and the built-in functions and types.
