@@ -14,6 +14,8 @@ from ..shader.indexing import Indexing
 from ..shader.rebase import Triple, rebased
 from ..shader.reflect import Interface
 from ..shader.spirv import Module
+from ..shader.wgsl import rewriting as wgsl
+from ..shader.wgsl.syntax import WgslModule, parsed
 from ..units import size_text
 from .arguments import Arguments
 from .grids import command_place
@@ -27,7 +29,7 @@ MOST_PIECES = 256
 
 def dispatches(
     name: str,
-    module: Module,
+    module: Module | WgslModule,
     program: Program,
     interface: Interface,
     arguments: Arguments,
@@ -44,20 +46,21 @@ def dispatches(
     whole = functools.partial(
         Dispatch, name, program=program, bindings=arguments.bindings, push=arguments.push, links=arguments.links
     )
-    indexing = _indexing(module)
-    per_thread = {block: stride for block in sizes if (stride := _per_thread_stride(block, indexing))}
+    # WGSL checks its own bounds, and has no way to bind a buffer a window at a time.
+    indexing = _indexing(module) if isinstance(module, Module) else None
+    per_thread = {block: stride for block in sizes if indexing and (stride := _per_thread_stride(block, indexing))}
     if isinstance(all_groups, BufferSlice):
         per_thread = {}
-    elif not indexing.has_branches:
+    elif indexing and not indexing.has_branches:
         lengths = {block: sizes[block] // stride for block, stride in per_thread.items()}
         _check_lengths(lengths, all_groups[0] * group_size[0])
 
     for block in oversized:
         if block not in per_thread:
+            cure = "; a larger buffer must be indexed by the x of the global thread id alone" * bool(indexing)
             raise Unsupported(
                 f"{block.names[0]} has {size_text(sizes[block])}, beyond the maxStorageBufferRange of {device.id} "
-                f"({size_text(device.limits.storage_bytes)}); a larger buffer must be indexed by the x of the "
-                "global thread id alone"
+                f"({size_text(device.limits.storage_bytes)}){cure}"
             )
     if isinstance(all_groups, BufferSlice):
         yield whole(groups=(1, 1, 1), divisible=False, indirect=command_place(all_groups, 3, "gpu.groups()")[0])
@@ -86,16 +89,24 @@ def dispatches(
             offset = i * group_bytes if i * group_bytes < sizes[block] else 0
             size = min(groups[0] * group_bytes, sizes[block] - offset)
             bindings[key] = replace(bindings[key], offset=arguments.bound[block][0].offset + offset, size=size)
-        code = rebased(
-            module,
-            first_group=(i, j, k),
-            groups=groups,
-            all_groups=all_groups,
-            group_size=group_size,
-            windowed={block.variable: sizes[block] // stride for block, stride in windowed.items()},
-        )
-        piece = replace(program, code=code, unsplit=program.code)
+        if isinstance(module, WgslModule):
+            piece = wgsl_piece(program, (i, j, k), all_groups)
+        else:
+            code = rebased(
+                module,
+                first_group=(i, j, k),
+                groups=groups,
+                all_groups=all_groups,
+                group_size=group_size,
+                windowed={block.variable: sizes[block] // stride for block, stride in windowed.items()},
+            )
+            piece = replace(program, code=code, unsplit=program.code)
         yield whole(program=piece, bindings=tuple(bindings.values()), groups=groups, divisible=divisible)
+
+
+def wgsl_piece(program: Program, first_group: Triple, all_groups: Triple) -> Program:
+    module = wgsl.rebased(parsed(program.code.decode()), program.entry, wgsl.vector(first_group), all_groups)
+    return replace(program, code=module.source.encode(), unsplit=program.unsplit or program.code)
 
 
 _indexing = functools.lru_cache(64)(Indexing)

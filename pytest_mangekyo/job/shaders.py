@@ -4,12 +4,15 @@ import copy
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from ..errors import ShaderError, explains_itself
 from ..shader.blocks import Block
 from ..shader.compiler import Compiler
+from ..shader.opengl.text import ALL_LOOSE
 from ..shader.recipe import ANY_STAGE, STAGE_SUFFIXES, Compiled, Recipe, macros
 from ..shader.source import without_comments
+from ..shader.wgsl.syntax import parsed
 from .keywords import describe
 from .stages import ShaderStage, explained, loaded, stages_in
 from .vertex_input import input_blocks
@@ -49,8 +52,11 @@ class Shader:
         changed._recipe, changed._entry = recipe, entry or self._entry
         return changed
 
-    def _compiled(self, kind: str, entry: str | None = None) -> Compiled:
+    def _compiled(self, kind: str, entry: str | None = None, given: Mapping[str, Any] | None = None) -> Compiled:
+        """`given` are a job's keywords."""
         made = self._compiler.compiled(self._recipe, kind, entry or self._entry)
+        if defaulted := () if given is None else _left_out(made.optional, given):
+            made = self._compiler.compiled(replace(self._recipe, defaulted=defaulted), kind, entry or self._entry)
         return made._replace(wave_sizes=(("", self._subgroup_size),)) if self._subgroup_size else made
 
     def _stage(self, kind: str, entry: str | None = None) -> ShaderStage:
@@ -61,6 +67,11 @@ class Shader:
     def _entries(self) -> list[tuple[str, str | None]]:
         """The stage of each entry point, with its name if the source marks it."""
         recipe, language = self._recipe, self._recipe.guessed_language()
+        if language == "wgsl":
+            code = self._compiler.compiled(recipe).code
+            with explained(self._name):
+                marked = [one for one in parsed(code.decode()).entry_points() if self._entry in (None, one[1])]
+            return [*marked] or [("compute", self._entry)]
         by_suffix = [kind for kind, suffix in STAGE_SUFFIXES.items() if suffix == recipe.suffix]
         if language in ("spirv", "slang", "hlsl") and (not by_suffix or by_suffix == ["compute"]):
             try:
@@ -78,6 +89,13 @@ class Shader:
             kinds = ["fragment" if language == "glsl" and re.search(r"\blocation\b", source) else "compute"]
             kinds = ["vertex"] if re.search(r"(?i):\s*SV_Position", source) else kinds
         return [(kind, self._entry) for kind in kinds]
+
+
+def _left_out(uniforms: tuple[str, ...], given: Mapping[str, Any]) -> tuple[str, ...]:
+    together = given.get(ALL_LOOSE, {})
+    if not isinstance(together, Mapping):
+        return ()
+    return tuple(name for name in uniforms if name not in given and name not in together)
 
 
 def blocks_of(stage: ShaderStage) -> list[Block]:

@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from ..device.ratios import ratios_of
 from ..measure.counts import COUNTS
 from ..measure.rates import rate_text
 from ..measure.record import ScoreRecord
@@ -44,6 +45,12 @@ def _variant_tables(records: Iterable[ScoreRecord], is_verbose: bool) -> Iterato
         if record.variants and (record.key.is_test or is_verbose):
             yield printable(f"variants {' on '.join(filter(None, (record.key.label or 'tried', record.place)))}:")
             yield from (f"  {line}" for line in variant_table(record.variants))
+
+
+def api_ratios(records: Sequence[ScoreRecord]) -> Iterator[tuple[str, bool]]:
+    if ratios := ratios_of(records):
+        yield from (("", False), (f"APIs side by side. {ratios.remark}", True))
+        yield from ((f"  {line}", False) for line in table(ratios.heads, ratios.rows, right=ratios.apis))
 
 
 def slow_twins(records: Sequence[ScoreRecord]) -> Iterator[str]:

@@ -10,6 +10,7 @@ class Op(IntEnum):
     Undef = 1
     SourceContinued = 2
     Source = 3
+    SourceExtension = 4
     Name = 5
     MemberName = 6
     String = 7
@@ -80,16 +81,23 @@ class Op(IntEnum):
     ImageRead = 98
     ImageWrite = 99
     Image = 100
+    ImageQuerySizeLod = 103
     ImageQuerySize = 104
+    ImageQueryLod = 105
+    ImageQueryLevels = 106
     ImageQuerySamples = 107
     ConvertFToU = 109
+    ConvertSToF = 111
     ConvertUToF = 112
     UConvert = 113
     SConvert = 114
     FConvert = 115
+    QuantizeToF16 = 116
     Bitcast = 124
     SNegate = 126
+    FNegate = 127
     IAdd = 128
+    FAdd = 129
     ISub = 130
     FSub = 131
     IMul = 132
@@ -123,6 +131,16 @@ class Op(IntEnum):
     SLessThan = 177
     ULessThanEqual = 178
     SLessThanEqual = 179
+    FOrdEqual = 180
+    FUnordNotEqual = 183
+    FOrdLessThan = 184
+    FUnordLessThan = 185
+    FOrdGreaterThan = 186
+    FUnordGreaterThan = 187
+    FOrdLessThanEqual = 188
+    FUnordLessThanEqual = 189
+    FOrdGreaterThanEqual = 190
+    FUnordGreaterThanEqual = 191
     ShiftRightLogical = 194
     ShiftRightArithmetic = 195
     ShiftLeftLogical = 196
@@ -155,12 +173,16 @@ class Op(IntEnum):
     ImageSparseSampleImplicitLod = 305
     ImageSparseSampleDrefImplicitLod = 307
     ImageSparseSampleDrefExplicitLod = 308
+    ImageSparseFetch = 313
     ImageSparseGather = 314
     ImageSparseDrefGather = 315
     NoLine = 317
     ImageSparseRead = 320
     ModuleProcessed = 330
     ExecutionModeId = 331
+    DecorateId = 332
+    GroupNonUniformElect = 333
+    GroupNonUniformBroadcastFirst = 338
     GroupNonUniformIAdd = 349
     GroupNonUniformBitwiseXor = 361
     CopyLogical = 400
@@ -183,27 +205,43 @@ class Op(IntEnum):
     DemoteToHelperInvocation = 5380
     AtomicFMinEXT = 5614
     AtomicFMaxEXT = 5615
+    DecorateString = 5632
     AtomicFAddEXT = 6035
 
 
 class BuiltIn(IntEnum):
     Position = 0
     PointSize = 1
+    ClipDistance = 3
+    VertexId = 5
+    InstanceId = 6
     FragCoord = 15
+    PointCoord = 16
     NumWorkgroups = 24
     WorkgroupSize = 25
     WorkgroupId = 26
     LocalInvocationId = 27
     GlobalInvocationId = 28
     LocalInvocationIndex = 29
+    SubgroupLocalInvocationId = 41
     VertexIndex = 42
+    InstanceIndex = 43
+    BaseVertex = 4424
+    BaseInstance = 4425
 
 
 class Capability(IntEnum):
     Shader = 1
+    Float16 = 9
+    Float64 = 10
+    Int64 = 11
+    ClipDistance = 32
     StorageImageExtendedFormats = 49
     StorageImageReadWithoutFormat = 55
     StorageImageWriteWithoutFormat = 56
+    GroupNonUniform = 61
+    GroupNonUniformBallot = 64
+    DrawParameters = 4427
     PhysicalStorageBufferAddresses = 5347
     CooperativeMatrixKHR = 6022
 
@@ -213,11 +251,17 @@ class Decoration(IntEnum):
     Block = 2
     BufferBlock = 3
     RowMajor = 4
+    ColMajor = 5
     ArrayStride = 6
     MatrixStride = 7
     BuiltIn = 11
+    NoPerspective = 13
+    Flat = 14
+    Centroid = 16
+    Sample = 17
     Volatile = 21
     NonWritable = 24
+    NonReadable = 25
     Location = 30
     Component = 31
     Index = 32
@@ -238,6 +282,8 @@ class Dim(IntEnum):
 
 
 class ExecutionMode(IntEnum):
+    OriginUpperLeft = 7
+    OriginLowerLeft = 8
     LocalSize = 17
     LocalSizeId = 38
 
@@ -303,6 +349,8 @@ class GlslOp(IntEnum):
     SClamp = 45
     FMix = 46
     Fma = 50
+    PackDouble2x32 = 59
+    UnpackDouble2x32 = 65
     Length = 66
     Distance = 67
     Cross = 68

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_mangekyo import cli
+from pytest_mangekyo.device.discovery import Found
 from pytest_mangekyo.errors import MangekyoError, Unsupported
 from pytest_mangekyo.legacy.command import catalogue, request, translate
 from pytest_mangekyo.legacy.command.flags import FLAGS
@@ -104,10 +105,10 @@ FOLLOWED = {
 #: With a part of the message.
 REFUSED = {
     "--warp": "The nearest is --gpu software",
-    "--backend dx12": "The nearest is --backend vulkan",
-    "--backend=DX11": "The nearest is --backend vulkan",
-    "--backend opengl": "The nearest is --backend vulkan",
-    "--backend metal": "The nearest is MoltenVK",
+    "--backend dx12": "wgpu finds no DX12 device; it needs Windows",
+    "--backend=DX11": "The nearest is --backend dx12",
+    "--backend opengl": "no device has OpenGL",
+    "--backend metal": "wgpu finds no Metal device; it needs macOS",
     "--renderer dx": "--renderer dx is not supported",
     **{flag: "The nearest are --workload membw" for flag in ORIGINAL.split() if flag.startswith("--memory-sweep")},
     "--workload gpu_brun": "is it gpu_burn?",
@@ -164,7 +165,7 @@ def command(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("pytest_mangekyo.legacy.command.machine.Probe", machine)
     monkeypatch.setattr("pytest_mangekyo.legacy.command.machine.discover", None)
-    monkeypatch.setattr("pytest_mangekyo.device.discovery.discover", lambda: [CARD, SOFT])
+    monkeypatch.setattr("pytest_mangekyo.device.discovery.discover_on", lambda apis: Found([CARD, SOFT], {}))
     return lambda line: (cli.main(shlex.split(line)), "".join(capsys.readouterr()))
 
 

@@ -19,7 +19,7 @@ class Editor:
         self.module = module
         start = next(at for at, (op, _) in enumerate(module.instructions) if op in _TYPES)
         end = next(at for at, (op, _) in enumerate(module.instructions) if op == Op.Function)
-        self._head, self._body = module.instructions[:start], module.instructions[end:]
+        self._head, self.body = module.instructions[:start], module.instructions[end:]
         self.declarations = module.instructions[start:end]
         #: Where `add` puts instructions.
         self._code: list[Instruction] = []
@@ -36,25 +36,30 @@ class Editor:
         self.void, self.bool, self.uint = self.type(Op.TypeVoid), self.type(Op.TypeBool), self.type(Op.TypeInt, 32, 0)
 
     def code(self) -> bytes:
-        return self.module.encode([*self._head, *self.declarations, *self._body, *self._functions], self.new_id())
+        return self.module.encode([*self._head, *self.declarations, *self.body, *self._functions], self.new_id())
 
     def rewrite(self, replace: Callable[[Instruction], Instruction | None]) -> None:
         """What `replace` adds goes before the instruction that it returns."""
         self._code = []
-        for old in self._body:
+        for old in self.body:
             if new := replace(old):
                 self._code.append(new)
-        self._body = self._code
+        self.body = self._code
 
     def new_id(self) -> int:
         return next(self._ids)
 
     def type(self, op: int, *operands: int) -> int:
         if (op, operands) not in self._declared:
-            self._declared[op, operands] = new = self.new_id()
-            self.types[new] = Instruction(op, (new, *operands))
-            self.declarations.append(self.types[new])
+            self._declared[op, operands] = self.new_type(op, *operands)
         return self._declared[op, operands]
+
+    def new_type(self, op: int, *operands: int) -> int:
+        """For an array or a struct that gets decorations of its own."""
+        new = self.new_id()
+        self.types[new] = Instruction(op, (new, *operands))
+        self.declarations.append(self.types[new])
+        return new
 
     def constant(self, op: int, type_id: int, *operands: int) -> int:
         if (key := (op, (type_id, *operands))) not in self._declared:
@@ -68,6 +73,13 @@ class Editor:
 
     def decorate(self, target: int, *decoration: int) -> None:
         self._head.append(Instruction(Op.Decorate, (target, *decoration)))
+
+    def decorate_member(self, struct: int, member: int, *decoration: int) -> None:
+        self._head.append(Instruction(Op.MemberDecorate, (struct, member, *decoration)))
+
+    def built_in_input(self, wanted: int) -> int | None:
+        marks = (words for op, words in self._head if op == Op.Decorate)
+        return next((words[0] for words in marks if words[1:] == (Decoration.BuiltIn, wanted)), None)
 
     def require(self, capability: int) -> None:
         if (needed := Instruction(Op.Capability, (capability,))) not in self._head:
@@ -113,7 +125,7 @@ class Editor:
 
     def call_first(self, caller: int, function: int) -> None:
         """At the start of `caller`, after its variables."""
-        body = self._body
+        body = self.body
         start = next(at for at, (op, words) in enumerate(body) if op == Op.Function and words[1] == caller)
         end = next(at for at in range(start, len(body)) if body[at].op == Op.FunctionEnd)
         last = max((at for at in range(start, end) if body[at].op == Op.Variable), default=None)
@@ -192,7 +204,7 @@ class Editor:
         variable = self.variable(Storage.StorageBuffer, block)
         self.decorate(array, Decoration.ArrayStride, 4)
         self.decorate(block, Decoration.Block)
-        self._head.append(Instruction(Op.MemberDecorate, (block, 0, Decoration.Offset, 0)))
+        self.decorate_member(block, 0, Decoration.Offset, 0)
         self.decorate(variable, Decoration.DescriptorSet, 0)
         self.decorate(variable, Decoration.Binding, binding)
         return Words(self, variable)
