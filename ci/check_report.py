@@ -8,7 +8,7 @@ EXPECTED_SKIPS = (
     r"swiftshader lacks .*: shader(Float16|Float64|Int64)$",
     r"lacks what matrix needs: (cooperativeMatrix|a shape with bf16 .*)$",
     r"this CPU lacks ",
-    r"^of (OpenGL|WebGPU) alone",
+    r"^of WebGPU alone",
     r"^no CUDA device: ",
     # focusprobe goes on to depths at which there is nothing to see.
     r"focus not judged: the clicked patch is flat",

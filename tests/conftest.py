@@ -38,8 +38,15 @@ def pytest_collection_modifyitems(config, items):
     devices = dict.fromkeys(device for device in map(faulty_on, items) if isinstance(device, DeviceInfo))
     ablest = max(devices, key=lambda device: len(device.features), default=None)
     others = devices.keys() - {ablest}
-    config.hook.pytest_deselected(items=[item for item in items if faulty_on(item) in others])
-    items[:] = [item for item in items if faulty_on(item) not in others]
+    left_out = {item for item in items if faulty_on(item) in others or _is_for_another_api(item)}
+    config.hook.pytest_deselected(items=[item for item in items if item in left_out])
+    items[:] = [item for item in items if item not in left_out]
+
+
+def _is_for_another_api(item):
+    marker, device = item.get_closest_marker("of_api"), parameters(item).get(DEVICE)
+    api = marker.args[0] if marker else "vulkan" if item.path.parent.name == "windows" else None
+    return isinstance(device, DeviceInfo) and api not in (None, device.api)
 
 
 @pytest.fixture(autouse=True)

@@ -17,19 +17,14 @@ from pytest_mangekyo.shader.spirv import Module, Op
 
 from ..support import ROOT, SAXPY
 
+pytestmark = pytest.mark.of_api("opengl")
+
 APART = """layout(location = 0) in vec2 uv; layout(location = 0) out vec4 c;
 layout(binding = 0) uniform texture2D t[2]; layout(binding = 1) uniform sampler s[2];
 layout(binding = 2) uniform texture2D u;
 vec4 at(texture2D own, sampler how) { return texture(sampler2D(own, how), uv); }
 vec4 at(sampler2D both) { return texture(both, uv); }
 void main() { c = texture(sampler2D(t[1], s[0]), uv) + texture(sampler2D(t[0], s[1]), uv) + at(u, s[1]); }"""
-
-
-@pytest.fixture
-def opengl(gpu):
-    if gpu.info.api != "opengl":
-        pytest.skip("of OpenGL alone; run it with --gpu-api opengl")
-    return gpu
 
 
 @pytest.mark.skipif(not which("spirv-val"), reason="needs spirv-val")
@@ -44,10 +39,10 @@ def test_a_lowered_shader_is_valid_and_has_nothing_that_opengl_forbids(compiler,
         assert not any(Module(lowered).every(Op.TypeSampler, Op.SampledImage, Op.SpecConstant))
 
 
-def test_every_format_keeps_its_bytes(opengl):
-    opengl._executor._open()
-    memory, random = opengl._executor.connection.session.backend.memory, np.random.default_rng(0)
-    for name in (name for name, able in opengl.info._offers.formats.items() if "sample" in able):
+def test_every_format_keeps_its_bytes(gpu):
+    gpu._executor._open()
+    memory, random = gpu._executor.connection.session.backend.memory, np.random.default_rng(0)
+    for name in (name for name, able in gpu.info._offers.formats.items() if "sample" in able):
         texel = FORMATS[name]
         # Small positive numbers are valid in every format, and a depth of 24 bits has nothing above them.
         data = random.integers(1, 60, 2 * (texel.nbytes(12, 4, 1) + texel.nbytes(6, 2, 1)), np.uint8)
@@ -60,16 +55,16 @@ def test_every_format_keeps_its_bytes(opengl):
         memory.free(-1)
 
 
-def test_a_sampler_that_cannot_be_tied_to_its_texture_is_an_error(opengl):
+def test_a_sampler_that_cannot_be_tied_to_its_texture_is_an_error(gpu):
     source = """layout(local_size_x = 1) in; layout(binding = 0) uniform texture2D t;
     layout(binding = 1) uniform sampler s[2]; layout(binding = 2) buffer B { int n; float seen; };
     void main() { seen = textureLod(sampler2D(t, s[n]), vec2(2), 0).r; }"""
-    given = dict(t=np.ones((1, 1), np.float32), s=[opengl.sampler(), opengl.sampler(wrap="border")], n=1, seen=0)
+    given = dict(t=np.ones((1, 1), np.float32), s=[gpu.sampler(), gpu.sampler(wrap="border")], n=1, seen=0)
     with pytest.raises(GpuError, match="picks among different samplers for one texture"):
-        opengl.job(opengl.shader(text=source), threads=1, **given).run()
+        gpu.job(gpu.shader(text=source), threads=1, **given).run()
 
 
-def test_a_limit_of_one_stage_is_a_lack_that_is_named(opengl, variant, fault):
+def test_a_limit_of_one_stage_is_a_lack_that_is_named(gpu, variant, fault):
     fault.write_text("few storage blocks")
     source = "layout(location = 0) out vec4 c; layout(binding = 0) buffer B { vec4 v; }; void main() { c = v; }"
     device = variant()
@@ -85,7 +80,7 @@ def test_a_limit_of_one_stage_is_a_lack_that_is_named(opengl, variant, fault):
         ("slow dispatches", r"did not finish within 0.5 s \(--gpu-timeout\)"),
     ],
 )
-def test_a_fault_is_named_and_the_device_comes_back(opengl, variant, fault, write, name, reason):
+def test_a_fault_is_named_and_the_device_comes_back(gpu, variant, fault, write, name, reason):
     x = np.ones(4, np.float32)
     job = variant(timeout=0.5).job(write(SAXPY), threads=4, x=x, y=x, a=1)
     job.run()

@@ -32,6 +32,7 @@ def test_a_long_copy_is_cut_up_and_timed_by_the_host(variant):
     assert np.array_equal(timed.target, values)
 
 
+@pytest.mark.of_api("vulkan")
 def test_every_queue_copies(gpu, variant, fault, doubling):
     fault.write_text("more queues")
     offered = next(device.queues for device in discover() if device.id == gpu.info.id)

@@ -19,6 +19,7 @@ KINDS = ("storage", "uniform", "texture", "image")
 PUSH, FIRST_GROUP = (0, 0xFFFFFFFF), (0, 0xFFFFFFFE)
 _BUILT_INS: dict[int, int] = {BuiltIn.VertexIndex: BuiltIn.VertexId, BuiltIn.InstanceIndex: BuiltIn.InstanceId}
 _FOR_STORAGE = 2
+_TERMINATING = Instruction(Op.Extension, words_of("SPV_KHR_terminate_invocation"))
 
 
 class Unit(NamedTuple):
@@ -55,7 +56,8 @@ def for_opengl(
         units[kind] += [Unit(slot, element, samplers.get(variable, ())) for element in range(count)]
     module = renumbered(module, numbers)
     instructions = module.instructions if stage == "compute" else _named_apart(module, stage)
-    return Lowered(module.encode(map(_in_its_words, instructions), module.bound), units, _clip_distances(module))
+    kept = (_in_its_words(one) for one in instructions if one != _TERMINATING)
+    return Lowered(module.encode(kept, module.bound), units, _clip_distances(module))
 
 
 def _settled(program: Program, stage: str) -> Module:
@@ -68,7 +70,8 @@ def _in_its_words(instruction: Instruction) -> Instruction:
         return Instruction(op, (*words[:2], _BUILT_INS.get(words[2], words[2])))
     if op == Op.ExecutionMode and words[1] == ExecutionMode.OriginUpperLeft:
         return Instruction(op, (words[0], ExecutionMode.OriginLowerLeft))
-    return instruction
+    # Mesa takes the newer form in silence, and discards nothing.
+    return Instruction(Op.Kill, ()) if op == Op.TerminateInvocation else instruction
 
 
 def _named_apart(module: Module, stage: str) -> list[Instruction]:
