@@ -36,8 +36,10 @@ Case = Mapping[str, str]
 
 def name_of(case: Case) -> str:
     test = case["test"].partition("::")[2]
-    contract = re.match(r"\w+_v\d\w*(?=-quick)", case["case"])
-    return " ".join([f"`{contract[0] if contract else test.removeprefix('test_')}`", *VARIANT.findall(case["case"])])
+    contract = re.match(r"\w+_v\d\w*(?=-quick)", case.get("case", ""))
+    return " ".join(
+        [f"`{contract[0] if contract else test.removeprefix('test_')}`", *VARIANT.findall(case.get("case", ""))]
+    )
 
 
 def cell(cases: Sequence[Case]) -> str:

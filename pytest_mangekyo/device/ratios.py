@@ -1,10 +1,11 @@
 """Puts the scores of one card's APIs side by side, for the summary and the report."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..backend import APIS, ROUTES, USUAL_API
+from ..measure.key import ScoreKey
 from ..measure.rates import is_latency
 from ..measure.record import ScoreRecord
 
@@ -39,8 +40,22 @@ def ratios_of(scores: Iterable[ScoreRecord]) -> Ratios | None:
             best[way] = max(best.get(way, score), score, key=_speed)
     compared = {case: best for case, best in cases.items() if len(best) > 1}
     ways = [way for way in _HEADS if any(way in best for best in compared.values())]
-    rows = [(measure, card, *_cells(best, ways)) for (measure, card, _), best in compared.items()]
+    titles = _titles([next(iter(best.values())).key for best in compared.values()])
+    rows = [(titles[measure], card, *_cells(best, ways)) for (measure, card, _), best in compared.items()]
     return Ratios(("case", "card", *map(_HEADS.__getitem__, ways)), rows) if rows else None
+
+
+def _titles(keys: Sequence[ScoreKey]) -> dict[str, str]:
+    """By measure. Parameters that all of a title's cases have alike are left out, if they would make rows long."""
+
+    def title(key: ScoreKey) -> str:
+        siblings = [other.case.split(",") for other in keys if (other.title, other.tier) == (key.title, key.tier)]
+        own = key.case.split(",")
+        shared = [part for part in own if "=" in part and all(part in other for other in siblings)]
+        told = ",".join(part for part in own if len(shared) < 2 or part not in shared)
+        return " ".join(filter(None, (key.title, told, f"({key.tier})" * (key.tier != "formal" and not key.is_test))))
+
+    return {key.measure: title(key) for key in keys}
 
 
 def _speed(score: ScoreRecord) -> float:
