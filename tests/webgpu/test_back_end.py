@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pytest_mangekyo import GpuError
+from pytest_mangekyo.errors import Unsupported
 from pytest_mangekyo.job.plan import BufferSpec
 
 from ..backends.test_opengl import test_every_format_keeps_its_bytes as keeps_every_format
@@ -72,3 +73,10 @@ def test_an_adapters_route_is_in_its_id(webgpu, monkeypatch, backend, route):
     info = dict(device="Some GPU", adapter_type="DiscreteGPU", vendor="", description="1.2", backend_type=backend)
     (device,) = by_card([], [[adapters._described(SimpleNamespace(info=info, features=(), limits=Limits()))]])
     assert device.id == "-".join(filter(None, ("some-gpu", route, "webgpu")))
+
+
+def test_a_layout_that_webgpu_lacks_is_named(webgpu, variant):
+    source = "RWStructuredBuffer<float3> v; [numthreads(1, 1, 1)] void main() { v[1] = 1; }"
+    gpu = variant()
+    with pytest.raises(Unsupported, match="wgpu lacks what text needs: tightly packed blocks"):
+        gpu.job(gpu.shader(text=source), threads=1, v=np.zeros((2, 3), np.float32)).run()

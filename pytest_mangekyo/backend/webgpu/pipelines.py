@@ -13,12 +13,13 @@ from .native import reporting, unchecked_module
 from .programs import Stage
 from .vertices import Drawn
 
-#: How naga says that it lacks something. Its other objections to valid SPIR-V are faults.
-_LACK = re.compile(
-    r"(?i)(?:unsupported|unknown) (?:instruction|capability|extension|builtin|execution|storage class|image).*"
-    r"|Only numeric scalars and vectors are allowed|Alignment requirements.*"
-    r"|Capabilit.* (?:required|not supported)|.* requires .*(?:capabilit|feature).*"
-)
+#: How naga says that it lacks something, and our words where its own are unclear. Its other objections are faults.
+_LACKS = {
+    r"Only numeric scalars and vectors are allowed": "blocks, arrays or matrices as a stage's inputs or outputs",
+    r"Alignment requirements|overlaps the previous member": "tightly packed blocks, such as float3 at 12 bytes",
+    r"(unsupported|unknown) (instruction|capability|extension|builtin|execution|storage class|image).*": "",
+    r"Capabilit.* (required|not supported)|.* requires .*(capabilit|feature).*": "",
+}
 
 
 class BuiltPipeline(NamedTuple):
@@ -85,9 +86,9 @@ class WebGpuPipelines:
             with reporting(f"wgpu cannot translate {name}"):
                 return unchecked_module(device, code)
         except GpuError as error:
-            if lack := _LACK.search(str(error)):
-                what = "blocks, arrays or matrices between stages" if "numeric" in lack[0] else lack[0].strip()
-                raise Unsupported(f"wgpu lacks what {name} needs: {what}") from None
+            for pattern, words in _LACKS.items():
+                if lack := re.search(pattern, str(error), re.IGNORECASE):
+                    raise Unsupported(f"wgpu lacks what {name} needs: {words or lack[0].strip()}") from None
             raise
 
     def _build(self, shaders: Mapping[str, Any], entries: list[Any], state: Mapping[str, Any] | None) -> BuiltPipeline:
