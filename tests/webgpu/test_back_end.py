@@ -76,7 +76,8 @@ def test_an_adapters_route_is_in_its_id(webgpu, monkeypatch, backend, route):
 
 
 def test_a_layout_that_webgpu_lacks_is_named(webgpu, variant):
-    source = "RWStructuredBuffer<float3> v; [numthreads(1, 1, 1)] void main() { v[1] = 1; }"
+    source = """#extension GL_EXT_scalar_block_layout : require
+        layout(local_size_x = 1) in; layout(binding = 0, scalar) buffer B { vec3 v[]; }; void main() { v[1].x = 1; }"""
     gpu = variant()
     with pytest.raises(Unsupported, match="wgpu lacks what text needs: tightly packed blocks"):
         gpu.job(gpu.shader(text=source), threads=1, v=np.zeros((2, 3), np.float32)).run()

@@ -16,7 +16,7 @@ from .vertices import Drawn
 #: How naga says that it lacks something, and our words where its own are unclear. Its other objections are faults.
 _LACKS = {
     r"Only numeric scalars and vectors are allowed": "blocks, arrays or matrices as a stage's inputs or outputs",
-    r"Alignment requirements|overlaps the previous member": "tightly packed blocks, such as float3 at 12 bytes",
+    r"Alignment requirements|overlaps the previous member": "tightly packed blocks, such as a vec3 at 12 bytes",
     r"(unsupported|unknown) (instruction|capability|extension|builtin|execution|storage class|image).*": "",
     r"Capabilit.* (required|not supported)|.* requires .*(capabilit|feature).*": "",
 }
