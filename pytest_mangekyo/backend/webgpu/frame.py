@@ -49,9 +49,12 @@ class WebGpuFrame:
         # The calls hold only handles, which this also keeps alive.
         for one in (queries, resolved, fetched):
             owner.callback(one.destroy)
-        calls = [timestamp(queries, 0)]
-        for number, stretch in enumerate(stretches, 1):
+        calls = []
+        for number, stretch in enumerate([[], *stretches]):
             calls += [*stretch, timestamp(queries, number)]
+            if device.info.software:
+                # Mesa 22 reads its clock only when the answer is wanted, which may be after the work that follows.
+                calls.append(call("CommandEncoderResolveQuerySet", queries, number, 1, resolved, 0))
         calls.append(call("CommandEncoderResolveQuerySet", queries, 0, len(laps), resolved, 0))
         calls.append(call("CommandEncoderCopyBufferToBuffer", resolved, 0, fetched, 0, nbytes))
         return WebGpuSubmission(device, what, calls, (fetched, nbytes))
