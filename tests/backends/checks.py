@@ -4,6 +4,7 @@ Like a device's process, they do without numpy.
 """
 
 import random
+import statistics
 from contextlib import ExitStack
 
 from pytest_mangekyo import backend as backends
@@ -125,6 +126,25 @@ def timestamps_mark_the_laps_in_real_seconds(rig):
     laps = [(later - earlier) % (1 << timer.bits) * timer.tick_seconds for earlier, later in ((start, lap), (lap, end))]
     assert min(laps) > 0
     assert sum(laps) <= reading.seen_done - reading.submitted
+
+
+@check("spinning")
+def timestamps_enclose_the_work(rig):
+    """A driver may take a timestamp later than it was asked to, which would make a score many times too high."""
+    timer = rig.backend.timer
+    if not timer.bits:
+        raise Unsupported("the device has no timestamps")
+    # llvmpipe does so once it has drawn.
+    rig.play(rig.whole(0), rig.whole(1))
+    submissions, shares = [rig.frame.record(rig.owner, [rig.whole(1)], timed=True) for _ in range(2)], []
+    for _ in range(7):
+        for submission in submissions:
+            submission.submit()
+        readings = [submission.wait() for submission in submissions]
+        ticks = sum((one.ticks[-1] - one.ticks[0]) % (1 << timer.bits) for one in readings)
+        shares.append(ticks * timer.tick_seconds / (readings[-1].seen_done - readings[0].submitted))
+    # A busy host may lower a few.
+    assert statistics.median(shares) > 0.25, shares
 
 
 @check("copying")

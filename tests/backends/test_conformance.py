@@ -28,6 +28,13 @@ def jobs(gpu, glsl, write):
         scale = glsl(declared + "layout(constant_id = 0) const uint by = 1;", f"{PLACE} counts[at] *= by;", size)
         return gpu.job(add, by=1, **common).then(gpu.job(scale, by=3, **common))
 
+    def spinning():
+        """A draw, then milliseconds of work on any device, since each turn waits for the last."""
+        turns = 50_000 if gpu.info.software else 2_000_000
+        body = f"uint h = i; for (int n = 0; n < {turns}; n++) h = h * h + 7; o[i] = h;"
+        shader = glsl("layout(binding = 0) buffer O { uint o[]; };", body)
+        return drawing().then(gpu.job(shader, threads=256, o=np.zeros(256, np.uint32)))
+
     def copying():
         return gpu.copy(*(gpu.buffer((2 << 20) + 12, np.uint8) for _ in range(2)))
 
@@ -51,7 +58,7 @@ def jobs(gpu, glsl, write):
         )
         return gpu.job(glsl(declared, "cells.own[0] = 7;"), threads=1, cells=gpu.buffer(8, np.uint32)[4:])
 
-    return {make.__name__: make for make in (counting, copying, drawing, sampling, addressing)}
+    return {make.__name__: make for make in (counting, spinning, copying, drawing, sampling, addressing)}
 
 
 @pytest.fixture
