@@ -35,11 +35,8 @@ Case = Mapping[str, str]
 
 
 def name_of(case: Case) -> str:
-    test = case["test"].partition("::")[2]
-    contract = re.match(r"\w+_v\d\w*(?=-quick)", case.get("case", ""))
-    return " ".join(
-        [f"`{contract[0] if contract else test.removeprefix('test_')}`", *VARIANT.findall(case.get("case", ""))]
-    )
+    test = case["test"].partition("::")[2].removeprefix("test_")
+    return " ".join([f"`{test}`", *VARIANT.findall(case.get("case", ""))])
 
 
 def cell(cases: Sequence[Case]) -> str:
@@ -59,7 +56,7 @@ def lines(cases: Iterable[Case]) -> Iterator[str]:
         api = next((api for api in APIS if case["device"].endswith(f"-{api}")), USUAL_API)
         found[name_of(case)][api].append(case)
     alike = defaultdict(list)
-    for name in sorted(found):
+    for name in sorted(found, key=lambda name: name.replace("`", "")):
         # A pair is made of Vulkan's devices alone.
         is_paired = "+" in found[name][USUAL_API][0]["device"]
         cells = ("no: sharing a frame" if is_paired and api != USUAL_API else cell(found[name][api]) for api in APIS)

@@ -35,10 +35,12 @@ def rows(scores: Sequence[ScoreRecord]) -> Iterator[tuple[str, ...]]:
         contract, _, parameter = case.partition("-formal-")
         own = [one for one in scores if one.key.title == contract and parameter.replace(":", "=") in one.key.label]
         base = next((one.score for one in own if one.api == USUAL_API), None)
+        title = f"{contract.partition('_')[0]} {parameter.partition(':')[2]}"
+        yield from ((title, APIS[api], "no score", *[""] * 5) for api in APIS if all(one.api != api for one in own))
         for score in own:
             ratio, target, busy = score.score / base if base else 0.0, targets.get(score.api), score.busy or 0.0
             yield (
-                f"{score.key.workload} {parameter.partition(':')[2]}",
+                title,
                 APIS[score.api],
                 score.score_text,
                 f"{ratio:.3f}x" * bool(base),

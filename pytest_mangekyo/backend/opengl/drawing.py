@@ -44,7 +44,7 @@ _FACES = (GL.FRONT, GL.BACK)
 _ALL_BITS = 0xFF
 
 
-class Drawing:
+class OpenGlDrawing:
     def __init__(self, owner: ExitStack, programs: Programs, memory: OpenGlMemory, draw: Draw) -> None:
         self._draw, self._memory = draw, memory
         program = programs.get(draw)

@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from ...job.plan import Copy, Draw, Piece, Step, Triple, name_of
 from ..watchdog import Watchdog
 from .api import Call, State, gl, made
-from .drawing import Drawing
+from .drawing import OpenGlDrawing
 from .khronos import GL
 from .memory import OpenGlMemory
 from .programs import Programs
-from .steps import Action, Copying, Dispatching
+from .steps import Action, OpenGlCopying, OpenGlDispatching
 from .submission import OpenGlSubmission
 
 
@@ -24,12 +24,12 @@ class OpenGlFrame:
         watchdog: Watchdog,
         is_software: bool,
     ) -> None:
-        def player(step: Step) -> Copying | Dispatching | Drawing:
+        def player(step: Step) -> OpenGlCopying | OpenGlDispatching | OpenGlDrawing:
             if isinstance(step, Copy):
-                return Copying(memory, step)
+                return OpenGlCopying(memory, step)
             if isinstance(step, Draw):
-                return Drawing(owner, programs, memory, step)
-            return Dispatching(owner, programs, memory, step)
+                return OpenGlDrawing(owner, programs, memory, step)
+            return OpenGlDispatching(owner, programs, memory, step)
 
         self._steps, self._watchdog, self._is_software = steps, watchdog, is_software
         self._players = [player(step) for step in steps]

@@ -34,7 +34,7 @@ _FAR = {
 }
 
 
-class Texture:
+class OpenGlTexture:
     def __init__(self, owner: ExitStack, geometry: Geometry, format_name: str) -> None:
         self._owner, self._geometry = owner, geometry
         self._texel, self._format = FORMATS[format_name], GL_FORMATS[format_name]
@@ -129,11 +129,11 @@ class Texture:
             planes[own::4] = data[theirs::stride]
         return planes + data[stencil::stride] if self._texel.has_stencil else planes
 
-    def _resolved(self, owner: ExitStack) -> "Texture":
+    def _resolved(self, owner: ExitStack) -> "OpenGlTexture":
         if self._texel.is_depth:
             raise GpuError("pytest-mangekyo cannot read a depth of several samples: fetch them in a shader")
         geometry = self._geometry
-        plain = Texture(owner, Geometry(geometry.shape, geometry.size, geometry.layers), self._texel.name)
+        plain = OpenGlTexture(owner, Geometry(geometry.shape, geometry.size, geometry.layers), self._texel.name)
         ends = {made(owner, gl.CreateFramebuffers, gl.DeleteFramebuffers): each for each in (self, plain)}
         whole = (0, 0, *geometry.size[:2])
         gl.Scissor(*whole)

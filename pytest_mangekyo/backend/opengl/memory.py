@@ -12,7 +12,7 @@ from ..shortage import out_of_memory
 from ..watchdog import Watchdog
 from .api import OutOfMemory, gl, made, raise_errors
 from .description import limit
-from .images import Texture
+from .images import OpenGlTexture
 from .khronos import GL
 from .submission import Fence
 
@@ -26,7 +26,7 @@ class _Held:
     resource: Resource
     owner: ExitStack
     buffer: int = 0
-    texture: Texture | None = None
+    texture: OpenGlTexture | None = None
 
     @property
     def on_host(self) -> bool:
@@ -54,7 +54,7 @@ class OpenGlMemory:
     def nbytes(self, resource: int) -> int:
         return self._held[resource].resource.nbytes
 
-    def texture(self, resource: int) -> Texture:
+    def texture(self, resource: int) -> OpenGlTexture:
         texture = self._held[resource].texture
         assert texture
         return texture
@@ -69,7 +69,7 @@ class OpenGlMemory:
         if resource.nbytes > largest:
             raise out_of_memory(info, resource.nbytes, "too large for one allocation", held, largest)
         if isinstance(resource, ImageSpec):
-            new = _Held(resource, owner, texture=Texture(owner, resource.geometry, resource.format))
+            new = _Held(resource, owner, texture=OpenGlTexture(owner, resource.geometry, resource.format))
         else:
             new = _Held(resource, owner, _buffer(owner, _in_words(resource.nbytes), resource.on_host))
         try:

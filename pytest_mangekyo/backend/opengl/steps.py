@@ -14,7 +14,7 @@ from .programs import Programs
 Action = tuple[State, Call]
 
 
-class Copying:
+class OpenGlCopying:
     def __init__(self, memory: OpenGlMemory, copy: Copy) -> None:
         self._copy, self._buffers = copy, (memory.buffer(copy.source), memory.buffer(copy.target))
         self.barrier: Call = (gl.MemoryBarrier, GL.BUFFER_UPDATE_BARRIER_BIT)
@@ -26,7 +26,7 @@ class Copying:
         return [({}, (gl.CopyNamedBufferSubData, *self._buffers, *starts, size))]
 
 
-class Dispatching:
+class OpenGlDispatching:
     def __init__(self, owner: ExitStack, programs: Programs, memory: OpenGlMemory, step: Dispatch) -> None:
         self._programs, self._memory, self._step = programs, memory, step
         self._state = bound(owner, memory, step, programs.get(step))
