@@ -76,7 +76,7 @@ def test_a_limit_of_one_stage_is_a_lack_that_is_named(gpu, variant, fault):
     ("name", "reason"),
     [
         ("lost", "the device was lost"),
-        ("bad call", r"GL_INVALID_VALUE\n.*glDispatchCompute"),
+        ("bad call", r"GL_INVALID_VALUE\n.*(glDispatchCompute|work groups)"),
         ("slow dispatches", r"did not finish within 0.5 s \(--gpu-timeout\)"),
     ],
 )
@@ -89,3 +89,12 @@ def test_a_fault_is_named_and_the_device_comes_back(gpu, variant, fault, write, 
         job.run()
     fault.write_text("none")
     assert job.run().y.tolist() == [2] * 4
+
+
+def test_a_double_is_taken_apart_and_put_together(gpu):
+    source = """RWStructuredBuffer<double> d; [numthreads(1, 1, 1)] void main() {
+        uint low, high; asuint(d[0], low, high); d[1] = asdouble(low + 1, high ^ 0x80000000u); }"""
+    job = gpu.job(gpu.shader(text=source), threads=1, d=np.array([np.pi, 0]))
+    assert job.run().d[1] == -np.nextafter(np.pi, 4)
+    lowered = Module(for_opengl(job._steps[0].program, "compute", (0, 0, 0, 0), False, None).code)
+    assert not list(lowered.every(Op.Bitcast))

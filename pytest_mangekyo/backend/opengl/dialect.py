@@ -11,6 +11,7 @@ from ...shader.lowering import Slot, alone, from_first_group, push_as_buffer, sl
 from ...shader.probes.editor import Editor
 from ...shader.rebind import renumbered
 from ...shader.spirv import ACCESS_CHAINS, BuiltIn, Decoration, Instruction, Module, Op, Storage, words_of
+from .doubles import with_doubles_packed
 from .samplers import SAMPLED_WORD, SamplerPlace, with_samplers_combined
 
 #: Each has binding points of its own.
@@ -42,7 +43,7 @@ def for_opengl(
     program: Program, stage: str, taken: tuple[int, ...], is_shifted: bool, fragment: Program | None
 ) -> Lowered:
     """`taken` counts the binding points of each kind that an earlier stage has."""
-    module = push_as_buffer(_settled(program, stage), PUSH[1])
+    module = push_as_buffer(with_doubles_packed(_settled(program, stage)), PUSH[1])
     if is_shifted and stage != "fragment":
         module = from_first_group(module, FIRST_GROUP[1]) if stage == "compute" else _from_first_instance(module)
     if fragment and stage == "vertex":
