@@ -1,5 +1,6 @@
 """A device as plain data."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -86,6 +87,8 @@ class DeviceInfo:
     #: For a device of another API than Vulkan: its card's id, and its identity before it took on that card's.
     _card: str = ""
     _reported: Identity | None = field(default=None, repr=False)
+    #: Its maker's number and its own, as in "1002:1638".
+    _chip: str = ""
 
     @property
     def software(self) -> bool:
@@ -100,6 +103,12 @@ class DeviceInfo:
 def card_id(device: DeviceInfo) -> str:
     """The same for all of a card's APIs."""
     return device._card or device.id
+
+
+def chip_of(device: DeviceInfo) -> str | None:
+    """What tells apart the GPUs that share a name with no model number in it, such as "AMD Radeon Graphics"."""
+    is_generic = not device.software and not re.search(r"\d", re.sub(r"\([^()]*\)", "", device.name))
+    return device._chip if is_generic and device._chip else None
 
 
 def listed_name(device: DeviceInfo) -> str:

@@ -70,6 +70,7 @@ def _on(card: DeviceInfo, device: DeviceInfo) -> DeviceInfo:
         pci=card.pci,
         memory_bytes=card.memory_bytes or device.memory_bytes,
         _twin=card._twin,
+        _chip=card._chip,
         _card=card_id(card),
         _reported=device._identity,
     )

@@ -26,10 +26,10 @@ class Straggler(NamedTuple):
         return "; ".join([f"takes {self.change.estimate:.1%} longer than its twins: {scores}", *apart])
 
 
-def _model(score: ScoreRecord) -> tuple[str, ...]:
+def _model(score: ScoreRecord) -> tuple[str | None, ...]:
     """A software device is nothing but its driver, so two versions of that are two models. So are two APIs."""
     driver = score.driver_text if score.device_kind == "software" else ""
-    return score.device_name, driver, score.api or "vulkan", score.route
+    return score.device_name, driver, score.api or "vulkan", score.route, score.chip
 
 
 def stragglers(scores: Iterable[ScoreRecord]) -> Iterator[Straggler]:

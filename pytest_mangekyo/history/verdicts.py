@@ -147,7 +147,9 @@ def _by_key(scores: Iterable[ScoreRecord]) -> dict[str, list[ScoreRecord]]:
 
 
 def _history_of(saved: dict[str, list[ScoreRecord]], score: ScoreRecord) -> Sequence[ScoreRecord]:
-    return of_one_history(saved.get(without_file(score.key), []), score.key)
+    """Different GPUs can share an id. A score that names no chip may be of any."""
+    same_key = of_one_history(saved.get(without_file(score.key), []), score.key)
+    return [each for each in same_key if not (each.chip and score.chip) or each.chip == score.chip]
 
 
 def _comparable(saved: Sequence[ScoreRecord], score: ScoreRecord) -> Sequence[ScoreRecord]:

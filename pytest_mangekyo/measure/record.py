@@ -134,6 +134,8 @@ class ScoreRecord:
     longest_submission: float = 0
     device_name: str = ""
     device_kind: str = ""
+    #: Only where the name, and so the id, is that of several kinds of GPU.
+    chip: str | None = None
     driver: str = ""
     driver_version: str = ""
     translated: str | None = None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import host
-from ..info import listed_name
+from ..info import chip_of, listed_name
 from .declared import Declared
 from .health import health
 from .key import ScoreKey
@@ -98,6 +98,7 @@ def described(
         scale=declared.scale,
         device_name=device.name,
         device_kind=device.kind,
+        chip=chip_of(device),
         driver=device.driver,
         driver_version=device.driver_version,
         translated=device.translated,
