@@ -51,10 +51,15 @@ class Clock:
             return wall, wall
         device = self._between(reading.ticks[0], reading.ticks[-1])
         if previous and previous.ticks:
-            self._since_first_end += self._between(previous.ticks[-1], reading.ticks[-1])
+            step = self._between(previous.ticks[-1], reading.ticks[-1])
+            # Without calibrated timestamps a counter may start again between two submissions. No pause is then
+            # granted, so the work alone must account for the host's time.
+            if not device <= step < self._modulus * self._tick_seconds / 2:
+                step = device
+            self._since_first_end += step
             # With this submission already queued, the device had no reason to pause before it.
             if previous.last_seen_running is not None and reading.submitted < previous.last_seen_running:
-                self._gaps += max(0.0, self._between(previous.ticks[-1], reading.ticks[-1]) - device)
+                self._gaps += step - device
         self._covered += device
         self._fault = self._judge(self._first, reading, device)
         return device, wall

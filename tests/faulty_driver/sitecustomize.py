@@ -3,7 +3,7 @@
 DRIVER_FAULT_FILE holds the fault's name. The fatal ones delete the file, so that they strike once.
 """
 
-import ctypes
+import faulthandler
 import os
 import signal
 import sys
@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 FILE = Path(os.environ.get("DRIVER_FAULT_FILE", "no fault"))
-DEVICE_LOST, OUT_OF_DEVICE_MEMORY, MOLTENVK = -4, -2, 14
+DEVICE_LOST, OUT_OF_DEVICE_MEMORY, INCOMPLETE, MOLTENVK = -4, -2, 5, 14
 #: Video decoding, transfer and compute, each with transfer and sparse binding. All lead to the one real queue.
 EXTRA_QUEUE_FLAGS = (44, 12, 14)
 NOT_READY, SUBOPTIMAL, UNKNOWN, SURFACE_LOST, OUT_OF_DATE = 1, 1000001003, -13, -1000000000, -1000001004
@@ -29,6 +29,11 @@ def strikes(name):
     return True
 
 
+def crash():
+    """On Windows, ctypes would turn a bad read into an exception."""
+    faulthandler._read_null()
+
+
 class FaultyLibrary:
     def __init__(self, real, ffi):
         self._real, self._ffi = real, ffi
@@ -39,14 +44,40 @@ class FaultyLibrary:
     def __getattr__(self, name):
         return getattr(self._real, name)
 
-    def vkEnumeratePhysicalDevices(self, *args):
+    def vkEnumeratePhysicalDevices(self, instance, count, devices):
         if wanted() == "crash in discovery":
-            ctypes.string_at(0)
-        return self._real.vkEnumeratePhysicalDevices(*args)
+            crash()
+        result = self._real.vkEnumeratePhysicalDevices(instance, count, devices)
+        if not devices:
+            # As if a card were unplugged, or plugged in, before the second call.
+            count[0] += 2 * (wanted() == "list shrinks")
+        elif strikes("list grows") or wanted() == "list never whole":
+            count[0], devices[0] = 0, self._ffi.NULL
+            return INCOMPLETE
+        return result
+
+    def vkGetPhysicalDeviceMemoryProperties(self, device, memory):
+        self._real.vkGetPhysicalDeviceMemoryProperties(device, memory)
+        if wanted() == "no local heap":
+            for heap, kind in zip(memory.memoryHeaps, memory.memoryTypes, strict=False):
+                heap.flags, kind.propertyFlags = 0, kind.propertyFlags & ~1
+
+    def vkGetPhysicalDeviceImageFormatProperties(self, *args):
+        if wanted() == "no memory for formats":
+            return OUT_OF_DEVICE_MEMORY
+        return self._real.vkGetPhysicalDeviceImageFormatProperties(*args)
+
+    def vkCreateShaderModule(self, device, info, *args):
+        if (wanted() or "").startswith("maths "):
+            from loose_maths import loosened
+
+            code = self._ffi.from_buffer(loosened(self._ffi.buffer(info.pCode, info.codeSize)[:], wanted().split()[1]))
+            info.pCode, info.codeSize = self._ffi.cast("uint32_t*", code), len(code)
+        return self._real.vkCreateShaderModule(device, info, *args)
 
     def vkQueueSubmit(self, *args):
         if strikes("crash"):
-            ctypes.string_at(0)
+            crash()
         if strikes("freeze"):
             os.kill(os.getpid(), signal.SIGSTOP)
         return self._real.vkQueueSubmit(*args)
@@ -146,6 +177,9 @@ class FaultyLibrary:
                 family.timestampValidBits = 0
 
     def vkCreateDevice(self, device, info, *args):
+        if wanted() == "tell extensions":
+            names = info.ppEnabledExtensionNames[0 : info.enabledExtensionCount]
+            FILE.write_bytes(b" ".join(map(self._ffi.string, names)))
         self._has_extra_queues = device in self._given_queues
         if self._has_extra_queues:
             assert [info.pQueueCreateInfos[n].queueFamilyIndex for n in range(info.queueCreateInfoCount)] == [0, 2, 3]

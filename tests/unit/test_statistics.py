@@ -1,6 +1,7 @@
 import math
 import random
 import statistics
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -78,6 +79,17 @@ def test_a_host_that_stalls_does_not_discredit_the_clock(delays):
     for reading in readings([0.002] * 30, delays):
         clock.observe(reading)
     assert clock.fault is None
+
+
+@pytest.mark.parametrize("every", [1, 50])
+@pytest.mark.parametrize(("rate", "fault"), [(1, None), (0.95, "the timestamps run slower than the wall clock")])
+def test_a_counter_may_start_again_between_submissions(every, rate, fault):
+    clock = Clock(1e-9, 64)
+    for number, reading in enumerate(readings([0.0125] * 400, [1e-4] * 400, rate)):
+        if number % every == 0:
+            zero = reading.ticks[0]
+        clock.observe(replace(reading, ticks=[tick - zero for tick in reading.ticks]))
+    assert clock.fault == fault
 
 
 @pytest.mark.parametrize(("rate", "fault"), [(0, "do not advance"), (0.95, "slower"), (1.05, "more time")])

@@ -4,7 +4,7 @@ import sys
 
 HOW_TO_GET_A_DRIVER = {
     "darwin": "Install MoltenVK (brew install molten-vk vulkan-loader) and pass --gpu-translated.",
-    "win32": "Install your GPU vendor's driver, which includes the loader.",
+    "win32": "Install your GPU vendor's driver, which includes the loader; Windows Update's may lack Vulkan.",
 }.get(
     sys.platform,
     "Install the loader and your GPU's driver or lavapipe, the software one: "

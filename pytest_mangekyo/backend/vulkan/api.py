@@ -4,6 +4,7 @@ Its wrappers raise KeyError for some result codes and cost microseconds, so call
 Its structs do not keep alive what is nested in them by value, so callers hold every struct in a local.
 """
 
+from functools import partial
 from typing import Any
 
 from ...errors import GpuError, Unsupported
@@ -23,7 +24,10 @@ _MEANINGS = {
     vk.VK_ERROR_DEVICE_LOST: "the device was lost",
     vk.VK_ERROR_OUT_OF_DEVICE_MEMORY: "out of device memory",
     vk.VK_ERROR_OUT_OF_HOST_MEMORY: "out of host memory",
+    vk.VK_ERROR_TOO_MANY_OBJECTS: "the driver allows no more objects of this kind",
+    vk.VK_ERROR_MEMORY_MAP_FAILED: "the memory could not be mapped",
 }
+_LISTING_TRIES = 8
 
 
 class CallFailed(GpuError):
@@ -59,13 +63,22 @@ def query(function: str, struct_type: str, *args: Any) -> Any:
     return struct
 
 
-def listed(function: str, item_type: str, *args: Any) -> Any:
-    """For a function that is called once for a count and again for the items. Keep the array while using them."""
-    count = ffi.new("uint32_t*")
-    call(function, *args, count, None)
-    items = ffi.new(f"{item_type}[]", count[0])
-    call(function, *args, count, items)
-    return items
+def listed(function: str, item_type: str, *args: Any, pointer: Any = None, structure_type: int | None = None) -> Any:
+    """For a function that is called once for a count and again for the items. Keep the array while using them.
+
+    An extension's function needs its `pointer`. The list may grow or shrink between the two calls.
+    """
+    ask, count = partial(pointer or getattr(lib, function), *map(_argument, args)), ffi.new("uint32_t*")
+    for _ in range(_LISTING_TRIES):
+        check(function, ask(count, ffi.NULL))
+        room = count[0]
+        items = ffi.new(f"{item_type}[]", room if structure_type is None else [[structure_type]] * room)
+        if not room:
+            return items
+        check(function, result := ask(count, items))
+        if result != vk.VK_INCOMPLETE:
+            return items if count[0] == room else ffi.new(f"{item_type}[]", list(items)[: count[0]])
+    raise GpuError(f"the driver never gave a whole list ({function} returned VK_INCOMPLETE {_LISTING_TRIES} times)")
 
 
 def text(characters: Any) -> str:

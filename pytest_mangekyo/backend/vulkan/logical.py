@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
+from ...errors import GpuError
 from ..watchdog import Watchdog
 from .api import call, create, ffi, lib, query, vk
 from .labels import Labels
@@ -18,7 +19,7 @@ _LOCAL = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
 _SHELVED_BYTES = 1 << 20
 #: The property flags that memory must have and must lack, in order of preference.
 PLACES = {
-    "device": ((_LOCAL, 0),),
+    "device": ((_LOCAL, 0), (0, 0)),
     "host": ((_MAPPABLE, _LOCAL), (_MAPPABLE, 0)),
     "staging": ((_MAPPABLE | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, 0), (_MAPPABLE, 0)),
 }
@@ -91,13 +92,16 @@ class LogicalDevice:
 
     def memory_type(self, place: str, allowed: int = -1) -> int:
         offered = self.physical.memory
-        # Vulkan lists the plainest, then the fastest, type first, and guarantees local and mappable ones.
-        return next(
+        # Vulkan lists the plainest, then the fastest, type first. An image need not be allowed a local one.
+        fitting = (
             number
             for wanted, unwanted in PLACES[place]
             for number in range(offered.memoryTypeCount)
             if allowed >> number & 1 and offered.memoryTypes[number].propertyFlags & (wanted | unwanted) == wanted
         )
+        if (found := next(fitting, None)) is None:
+            raise GpuError(f"the driver offers no type of memory that can serve as {place} memory")
+        return found
 
     def address(self, buffer: Any) -> int:
         name = "vkGetBufferDeviceAddress" + "KHR" * ("VK_KHR_buffer_device_address" in self.physical.extensions)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...info import MatrixShape
-from .api import check, ffi, lib, vk
+from .api import ffi, lib, listed, vk
 from .instance import Instance
 
 _FUNCTION = "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"
@@ -18,14 +18,13 @@ _TYPES = {
 def matrix_shapes(instance: Instance, physical_device: Any) -> tuple[MatrixShape, ...]:
     """Those of a subgroup that have one type for both operands, one for the sums, and no saturation."""
     function = ffi.cast(f"PFN_{_FUNCTION}", lib.vkGetInstanceProcAddr(instance.handle, _FUNCTION.encode()))
-    count = ffi.new("uint32_t*")
-    check(_FUNCTION, function(physical_device, count, ffi.NULL))
-    blank = {"sType": vk.VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR}
-    listed = ffi.new("VkCooperativeMatrixPropertiesKHR[]", [blank] * count[0])
-    check(_FUNCTION, function(physical_device, count, listed))
+    kind = vk.VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR
+    entries = listed(
+        _FUNCTION, "VkCooperativeMatrixPropertiesKHR", physical_device, pointer=function, structure_type=kind
+    )
     shapes = (
         MatrixShape(entry.MSize, entry.NSize, entry.KSize, _TYPES[entry.AType], _TYPES[entry.CType])
-        for entry in listed
+        for entry in entries
         if entry.scope == vk.VK_SCOPE_SUBGROUP_KHR
         and not entry.saturatingAccumulation
         and entry.AType == entry.BType in _TYPES

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...info import Offers
 from ...job.formats import FORMATS
-from .api import ffi, lib, query, vk
+from .api import check, ffi, lib, query, vk
 
 _IMAGE_FEATURES = {
     "sample": vk.VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT,
@@ -55,8 +55,10 @@ def offers(handle: Any, limits: Any, control: Any | None) -> Offers:
         if "draw" in formats[name]:
             image = ffi.new("VkImageFormatProperties*")
             kind = (vk.VK_IMAGE_TYPE_2D, vk.VK_IMAGE_TILING_OPTIMAL, image_usage(formats[name], texel.is_depth), 0)
-            # If it fails, the counts stay zero.
-            lib.vkGetPhysicalDeviceImageFormatProperties(handle, format_number(name), *kind, image)
+            result = lib.vkGetPhysicalDeviceImageFormatProperties(handle, format_number(name), *kind, image)
+            # With this one the counts are zero. Any other error must not pass for a lack.
+            if result != vk.VK_ERROR_FORMAT_NOT_SUPPORTED:
+                check("vkGetPhysicalDeviceImageFormatProperties", result)
             samples[name] = frozenset(count for count in _POWERS_OF_TWO if image.sampleCounts & count)
     sizes = {}
     if control is not None:

@@ -174,6 +174,9 @@ class PhysicalDevice:
         self.info = self._describe(properties)
         if "cooperativeMatrix" in self.info.features:
             self.info = replace(self.info, matrices=matrix_shapes(instance, handle))
+        # Only with one of these do the timestamps of different submissions have to be in order.
+        if not self.enable("VK_EXT_calibrated_timestamps"):
+            self.enable("VK_KHR_calibrated_timestamps")
 
     def _has(self, extension: str | None, core: tuple[int, int] | None) -> bool:
         return extension in self._offered or (core is not None and self._version[:2] >= core)
@@ -213,6 +216,8 @@ class PhysicalDevice:
         pci = self._properties("PCIBusInfoPropertiesEXT", "VK_EXT_pci_bus_info", None)
         address = f"{pci.pciDomain:04x}:{pci.pciBus:02x}:{pci.pciDevice:02x}.{pci.pciFunction:x}"
         heaps = self.memory.memoryHeaps[0 : self.memory.memoryHeapCount]
+        # Vulkan demands one, but a driver that breaks this rule must not take the other devices off the list.
+        local = [heap for heap in heaps if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT]
         limits = properties.limits
         features = frozenset([*self._feature_names(subgroups), *self.extensions])
         control = self._properties("SubgroupSizeControlProperties", "VK_EXT_subgroup_size_control", (1, 3))
@@ -226,10 +231,11 @@ class PhysicalDevice:
             uuid=bytes(ids.deviceUUID).hex(),
             pci=address if "VK_EXT_pci_bus_info" in self._offered else None,
             translated=_TRANSLATORS.get(driver.driverID),
-            memory_bytes=max(heap.size for heap in heaps if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT),
+            memory_bytes=max((heap.size for heap in local or heaps), default=0),
             subgroup_size=subgroups.subgroupSize,
             queues=tuple(name for name in QUEUES if name in self.queue_families),
             features=features,
+            _chip=f"{properties.vendorID:04x}:{properties.deviceID:04x}",
             _offers=offers(self.handle, limits, control if "subgroupSizeControl" in features else None),
             limits=Limits(
                 groups=tuple(limits.maxComputeWorkGroupCount),

@@ -1,0 +1,64 @@
+"""Makes a shader's float32 functions err by as much as Vulkan allows.
+
+The bounds are from "Precision and Operation of SPIR-V Instructions" in its specification.
+"""
+
+import struct
+
+from pytest_mangekyo.shader.probes.editor import Editor
+from pytest_mangekyo.shader.spirv import Module, Op, text
+
+#: The least that one unit in the last place is of its number.
+ULP = 2.0**-24
+#: Of GLSL.std.450.
+SIGN, FRACT, SIN, COS, ATAN, ATAN2, POW, EXP, LOG, EXP2, LOG2 = 6, 10, 13, 14, 18, 25, 26, 27, 28, 29, 30
+SQRT, INVERSE_SQRT, LENGTH, DISTANCE, NORMALIZE = 31, 32, 66, 67, 69
+#: The relative and the absolute error. Of those that inherit theirs, only the part that always applies.
+ERRORS = {
+    **dict.fromkeys((SIN, COS), (0, 2.0**-11)),
+    **dict.fromkeys((ATAN, ATAN2), (4096 * ULP, 0)),
+    **dict.fromkeys((EXP, EXP2, POW, LOG, LOG2), (3 * ULP, 0)),
+    **dict.fromkeys((INVERSE_SQRT, NORMALIZE), (2 * ULP, 0)),
+    **dict.fromkeys((SQRT, LENGTH, DISTANCE), (4 * ULP, 0)),
+}
+DIVISION = (2 * ULP, 0)
+
+
+def loosened(code, way):
+    """`way` is "high", "low", or "mixed" for a direction that depends on the value."""
+    editor = Editor(module := Module(code))
+    imports = [words[0] for words in module.every(Op.ExtInstImport) if text(words[1:]) == "GLSL.std.450"]
+
+    def constant(kind, value):
+        op, words = editor.types[kind]
+        if op == Op.TypeVector:
+            return editor.constant(Op.ConstantComposite, kind, *[constant(words[1], value)] * words[2])
+        return editor.constant(Op.Constant, kind, *struct.unpack("I", struct.pack("f", value)))
+
+    def is_float32(kind):
+        op, words = editor.types[kind]
+        return is_float32(words[1]) if op == Op.TypeVector else (op, words[1:]) == (Op.TypeFloat, (32,))
+
+    def replace(old):
+        op, words = old
+        function = words[3] if op == Op.ExtInst and words[2] in imports else None
+        if not (errors := DIVISION if op == Op.FDiv else ERRORS.get(function)) or not is_float32(kind := words[0]):
+            return old
+
+        def glsl(number, value):
+            return editor.value(Op.ExtInst, kind, imports[0], number, value)
+
+        def times(value, factor):
+            return editor.value(Op.FMul, kind, value, constant(kind, factor))
+
+        def plus(value, term):
+            return editor.value(Op.FAdd, kind, value, constant(kind, term))
+
+        exact = editor.value(op, kind, *words[2:])
+        error = plus(times(exact, errors[0]), errors[1])
+        if way == "mixed" and imports:
+            error = editor.value(Op.FMul, kind, error, glsl(SIGN, plus(glsl(FRACT, times(exact, 40503.7)), -0.5)))
+        return old._replace(op=Op.FSub if way == "low" else Op.FAdd, words=(*words[:2], exact, error))
+
+    editor.rewrite(replace)
+    return editor.code()
