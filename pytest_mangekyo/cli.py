@@ -73,6 +73,7 @@ def _dispatch(given: list[str]) -> int:
 
 def _list_gpus() -> int:
     from .backend import APIS, USUAL_API
+    from .device import absence
     from .device.discovery import discover_on
     from .device.selection import card_listing
     from .legacy.command.lines import of_devices
@@ -84,6 +85,8 @@ def _list_gpus() -> int:
             warn(str(problem))
         elif sys.stdout.isatty() or isinstance(problem, GpuError):
             warn(f"no {APIS[api]}: {problem}")
+    for cause in absence.explained([device for device in found.devices if device.api == USUAL_API]):
+        warn(cause)
     return int(USUAL_API in found.problems)
 
 

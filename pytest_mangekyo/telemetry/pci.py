@@ -14,7 +14,7 @@ _ADDRESS = re.compile(r"[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
 _DISPLAY_CLASS = "0x03"
 #: Where Intel's processors have their own graphics, which are no card.
 _BUILT_IN = ("Intel", "0000:00:02.0")
-_LENDERS = ("vfio-pci", "pci-stub", "pciback")
+LENDERS = ("vfio-pci", "pci-stub", "pciback")
 
 
 @dataclass(frozen=True)
@@ -39,30 +39,33 @@ def _devices() -> Path:
     return ROOT / "sys/bus/pci/devices"
 
 
-def cards() -> list[BusCard]:
+def cards(*, built_in: bool = False) -> list[BusCard]:
     found = []
     for folder in sorted(_devices().glob("*")):
         maker = MAKERS.get(read(folder / "vendor").strip())
         # A virtual function is a share of a card that is listed itself.
         is_card = read(folder / "class").startswith(_DISPLAY_CLASS) and not (folder / "physfn").exists()
-        if maker and is_card and (maker, folder.name) != _BUILT_IN:
+        if maker and is_card and (built_in or (maker, folder.name) != _BUILT_IN):
             driver = (folder / "driver").resolve().name if (folder / "driver").is_symlink() else ""
             found.append(BusCard(folder.name, maker, driver, _is_withheld(folder, driver)))
     return found
 
 
+def device_files(address: str, driver: str) -> list[Path]:
+    """Through which a program reaches the card. They need not exist."""
+    if driver == "nvidia":
+        minor = re.search(r"Device Minor:\s*(\d+)", read(ROOT / "proc/driver/nvidia/gpus" / address / "information"))
+        return [ROOT / f"dev/nvidia{minor[1]}"] if minor else []
+    return [ROOT / "dev/dri" / node.name for node in (_devices() / address).glob("drm/renderD*")]
+
+
 def _is_withheld(folder: Path, driver: str) -> bool:
     """A container sees the host's whole bus, but has device files only for its own cards."""
-    if driver in _LENDERS:
+    if driver in LENDERS:
         return True
-    if driver == "nvidia":
-        minor = re.search(
-            r"Device Minor:\s*(\d+)", read(ROOT / "proc/driver/nvidia/gpus" / folder.name / "information")
-        )
-        files = [f"nvidia{minor[1]}"] if minor else []
-    elif not (files := [f"dri/{node.name}" for node in folder.glob("drm/renderD*")]):
+    if not (files := device_files(folder.name, driver)) and driver != "nvidia":
         return False
-    if present := [path for name in files if (path := ROOT / "dev" / name).exists()]:
+    if present := [path for path in files if path.exists()]:
         return not any(os.access(path, os.R_OK | os.W_OK) for path in present)
     # The kernel's own /dev lacks a file only for a card that did not start.
     return not re.search(r"(?m)^\S+ /dev devtmpfs ", read(ROOT / "proc/self/mounts"))
