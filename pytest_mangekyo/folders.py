@@ -1,6 +1,7 @@
-"""Where scores and captures are kept by default. The folder is shared with the original program."""
+"""Where scores and captures are kept by default, in a folder shared with the original program, and where locks are."""
 
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -20,6 +21,16 @@ def data_folder(environment: Mapping[str, str] = os.environ, system: str = sys.p
         if base := environment.get(variable):
             return Path(base, below, "GpuComputeBenchmark")
     return Path(tempfile.gettempdir(), "GpuComputeBenchmark")
+
+
+def shared_temporary_folder(environment: Mapping[str, str] = os.environ, system: str = sys.platform) -> Path:
+    """One for all users, though Windows and macOS give each their own. A TMPDIR that the user chose is kept."""
+    chosen = environment.get("TMPDIR", "")
+    if system == "win32" and not chosen and (public := environment.get("PUBLIC")):
+        return Path(public)
+    if system == "darwin" and re.fullmatch(r"(/private)?/var/folders/[^/]+/[^/]+/T/?", chosen):
+        return Path("/tmp")
+    return Path(tempfile.gettempdir())
 
 
 def captures_folder() -> Path:

@@ -1,6 +1,7 @@
 """What every `mangekyo` command does alike: taking a path, printing and warning."""
 
 import argparse
+import errno
 import io
 import os
 import sys
@@ -28,11 +29,18 @@ def warn(text: str) -> None:
     print(f"mangekyo: {printable(text)}", file=sys.stderr)
 
 
+def is_closed_pipe(problem: OSError) -> bool:
+    """Of an error in writing. The second is how Windows says it."""
+    return isinstance(problem, BrokenPipeError) or problem.errno == errno.EINVAL
+
+
 def show(lines: Iterable[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         print("\n".join(lines), flush=True)
-    except BrokenPipeError:
+    except OSError as problem:
+        if not is_closed_pipe(problem):
+            raise
         # As under `| head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -3,13 +3,13 @@
 import contextlib
 import os
 import re
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from ..errors import GpuError
+from ..folders import shared_temporary_folder
 from ..info import DeviceInfo, card_id
 from ..measure.schedule import Progress
 from ..text import printable
@@ -40,7 +40,7 @@ class DeviceLock:
     """
 
     def __init__(self, *devices: DeviceInfo | str) -> None:
-        self._folder = Path(tempfile.gettempdir(), "pytest-mangekyo-locks")
+        self._folder = shared_temporary_folder() / "pytest-mangekyo-locks"
         names = sorted({each if isinstance(each, str) else lock_name(each) for each in devices}, reverse=True)
         self._locks = [FileLock(self._folder / f"{name}.lock", mode=0o666, thread_local=False) for name in names]
 

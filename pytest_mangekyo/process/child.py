@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import signal
 import socket
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from typing import Any
 from ..errors import explains_itself
 from .channel import HUNG_UP, Channel, ticket_for
 from .hatch import Hatch
+from .starting import ending, interpreter
 
 __tracebackhide__ = explains_itself
 
@@ -38,19 +38,20 @@ class Child:
         self._hatch = Hatch()
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
+        program, environment = interpreter()
         self._process = subprocess.Popen(
             # -P: a numpy.py or queue.py in the user's folder must not shadow the real one.
-            [sys.executable, "-P", "-X", "faulthandler", "-m", f"{__package__}.serve", service, self._hatch.key],
+            [program, "-P", "-X", "faulthandler", "-m", f"{__package__}.serve", service, self._hatch.key],
             pass_fds=() if sys.platform == "win32" else (*self._hatch.descriptors, theirs.fileno()),
             # The child ends when this closes.
             stdin=subprocess.PIPE,
             bufsize=0,
             stdout=self._output,
             stderr=self._output,
-            # Idle BLAS threads spin, and would take cores from a software device.
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+            env=environment,
             # Ctrl-C is the parent's to handle.
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._hatch.close_descriptors()
         assert self._process.stdin
@@ -118,15 +119,9 @@ class Child:
 
     def _cause_of_death(self) -> str:
         try:
-            status = self._process.wait(_EXIT_WAIT_SECONDS)
+            return ending(self._process.wait(_EXIT_WAIT_SECONDS))
         except subprocess.TimeoutExpired:
             return "hung up"
-        if status >= 0:
-            return f"exited with status {status}"
-        name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
-        if name == "SIGKILL":
-            return "was killed by SIGKILL, which often means that the host ran out of memory"
-        return f"crashed with {name}"
 
     def _last_words(self) -> str:
         self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - 16 * _OUTPUT_TAIL_BYTES))

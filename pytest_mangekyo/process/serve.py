@@ -48,4 +48,9 @@ def serve(service_name: str, hatch: Hatch) -> None:
 
 
 if __name__ == "__main__":
+    if sys.platform == "win32":
+        import msvcrt
+
+        # After a crash, the process would otherwise live on behind a dialog.
+        msvcrt.SetErrorMode(msvcrt.SEM_FAILCRITICALERRORS | msvcrt.SEM_NOGPFAULTERRORBOX)
     serve(sys.argv[1], Hatch(sys.argv[2]))

@@ -1,9 +1,7 @@
 """Pins, sampling, statistics and the drive, in this process."""
 
 import errno
-import fcntl
 import os
-import shutil
 import statistics
 from dataclasses import replace
 from types import SimpleNamespace
@@ -154,14 +152,14 @@ def test_the_huge_page_state(tmp_path):
 @pytest.mark.parametrize(
     ("owner", "name", "stand_in", "why"),
     [
-        (shutil, "disk_usage", lambda _: SimpleNamespace(free=40 * MIB), "too little space in .*40 MiB are free"),
-        (fcntl, "fcntl", refuse, "no direct I/O in .*Invalid argument"),
-        (drive, "file_system", lambda _: "tmpfs", "tmpfs is memory"),
+        ("shutil", "disk_usage", lambda _: SimpleNamespace(free=40 * MIB), "too little space in .*40 MiB are free"),
+        ("fcntl", "fcntl", refuse, "no direct I/O in .*Invalid argument"),
+        (drive.__name__, "file_system", lambda _: "tmpfs", "tmpfs is memory"),
     ],
 )
 def test_a_folder_that_cannot_be_measured_is_a_skip(tmp_path, monkeypatch, owner, name, stand_in, why):
     monkeypatch.setattr(drive, "file_system", lambda _: "ext4")
-    monkeypatch.setattr(owner, name, stand_in)
+    monkeypatch.setattr(pytest.importorskip(owner), name, stand_in)
     with pytest.raises(Unsupported, match=why), drive.direct_file(tmp_path, 32 * MIB):
         pass
     assert list(tmp_path.iterdir()) == []

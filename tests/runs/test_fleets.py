@@ -37,10 +37,20 @@ def host(project, tmp_path):
         server.stdout.close()
 
 
-def test_the_command_runs_each_hosts_own_drivers_into_one_history(project, host):
+#: Stands for a host of another system, on which the controller's null device is no file.
+OTHER_NULL_DEVICE = """
+import os, pathlib
+os.devnull, exists = "/dev/zero", pathlib.Path.exists
+pathlib.Path.exists = lambda path, **how: str(path) != "/dev/null" and exists(path, **how)
+"""
+
+
+def test_the_command_runs_each_hosts_own_drivers_into_one_history(project, host, tmp_path):
     if not (second := os.environ.get("VK_ADD_DRIVER_FILES")):
         pytest.skip("needs a second driver in VK_ADD_DRIVER_FILES; ci/second-driver installs one")
-    workers = [host(VK_ADD_DRIVER_FILES=None), host(VK_ADD_DRIVER_FILES=None, VK_DRIVER_FILES=second)]
+    (tmp_path / "sitecustomize.py").write_text(OTHER_NULL_DEVICE)
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    workers = [host(VK_ADD_DRIVER_FILES=None, PYTHONPATH=path), host(VK_ADD_DRIVER_FILES=None, VK_DRIVER_FILES=second)]
     command = [Path(sys.executable).with_name("mangekyo"), *FLEET, *workers, "-k", "stream_v1_py1"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr

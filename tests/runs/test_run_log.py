@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -55,7 +54,7 @@ def test_a_cancelled_run_is_saved_as_after_ctrl_c(project, ending, to_all, args)
 
 
 def test_a_terminal_that_has_gone_loses_nothing(project):
-    ours, theirs = pty.openpty()
+    ours, theirs = pytest.importorskip("pty").openpty()
     command = [sys.executable, "-m", "pytest", BRIEF, "--benchmark-autosave"]
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, start_new_session=True) as process:
         os.close(theirs)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import subprocess
 import sys
 
@@ -190,7 +189,7 @@ def test_a_long_run_shows_its_progress_in_a_log(project):
 
 
 def test_a_long_run_shows_its_progress_in_place_on_a_terminal(project):
-    reader, terminal = pty.openpty()
+    reader, terminal = pytest.importorskip("pty").openpty()
     command = [sys.executable, "-m", "pytest", "--gpu-time=2", "-k", "test_scored", "--benchmark-quiet", "-q"]
     subprocess.run(command, stdout=terminal, check=True, timeout=60)
     screen = os.read(reader, 1 << 16).decode()

@@ -3,9 +3,10 @@
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import pytest
 
@@ -20,6 +21,7 @@ from .request import BadRequest, suggestions
 from .runs import Plan, PytestRun
 
 _SETTINGS = Path(__file__).parents[2] / "suite.ini"
+_NO_SETTINGS = "--config-file="
 #: How the plugin's and the CPU's own reasons begin.
 _NO_WINDOW, _CLOSED, _NO_DEVICE = "--gpu-window on ", "the window was closed", "no Vulkan device"
 _UNPINNED = "no per-core score"
@@ -28,13 +30,27 @@ _CHECKS = ("assert ", "AssertionError", "Failed")
 FAILED, BAD_REQUEST, GATE_BROKEN, NOT_PINNED, UNCONFIRMED, INTERRUPTED = 1, 2, 2, 3, 4, 130
 
 
+class _OwnNullDevices:
+    """A plugin that spells the null device for each host of a fleet as its own system does."""
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        self._config, self._given = config, config.invocation_params
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_newgateway(self, gateway: Any) -> None:
+        # Right after this hook, xdist reads the arguments for that host. Ours is the first.
+        theirs = _NO_SETTINGS + gateway.remote_exec("import os; channel.send(os.devnull)").receive()
+        self._config.invocation_params = replace(self._given, args=(theirs, *self._given.args[1:]))
+
+
 def run_pytest(arguments: Sequence[str], tests: Sequence[str] = ("",), plugins: Sequence[object] = ()) -> int:
     # The folder's own pytest settings and conftest belong to another project.
     own = ["-c", str(_SETTINGS), f"--rootdir={Path.cwd()}", "--noconftest", *(str(GATES / test) for test in tests)]
     if any(argument.partition("=")[0] == "--tx" for argument in arguments):
         # Other hosts get these arguments too, and have neither our paths nor suite.ini.
-        own = [f"--config-file={os.devnull}", "--rootdir=.", "--noconftest", "-ra", "-oxfail_strict=true"]
+        own = [_NO_SETTINGS + os.devnull, "--rootdir=.", "--noconftest", "-ra", "-oxfail_strict=true"]
         own += ["-ppytest_mangekyo.plugin.suite"]
+        plugins = [*plugins, _OwnNullDevices()]
     status = pytest.main([*own, *arguments], plugins=[ModuleType(COMMAND), pipes.Watch(), *plugins])
     for hint in suggestions(arguments) if status == pytest.ExitCode.USAGE_ERROR else ():
         warn(hint)

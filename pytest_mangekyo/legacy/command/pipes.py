@@ -1,7 +1,6 @@
 """Output to a pipe whose reader may leave, as `head` does. The running case is still saved, and no other starts."""
 
 import contextlib
-import errno
 import io
 import os
 import stat
@@ -10,6 +9,8 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 import pytest
+
+from ...terminal import is_closed_pipe
 
 #: The exit status, as a shell gives it for SIGPIPE.
 NO_READER = 141
@@ -22,8 +23,7 @@ class _Pipe(io.FileIO):
         try:
             return super().write(data)
         except OSError as problem:
-            # The second is how Windows says it.
-            if problem.errno not in (errno.EPIPE, errno.EINVAL):
+            if not is_closed_pipe(problem):
                 raise
         self.has_reader = False
         return len(data)
