@@ -29,6 +29,16 @@ class Operands:
         first, second = (np.einsum("sird,sjdc->sijrc", self.lefts[:, :, which], self.rights) for which in (0, 1))
         return (self.steps + 1) * first + self.steps * second
 
+    @property
+    def rounding(self) -> np.ndarray:
+        """How far off each sum may be, if every addition loses the last place of a float32 of the largest partial sum.
+
+        Vulkan leaves the precision of a matrix unit to the driver. This is the least that still shows the steps.
+        """
+        lefts, rights = abs(self.lefts).max(axis=2), abs(self.rights)
+        largest = np.einsum("sird,sjdc->sijrc", lefts, rights) + self.steps * rights.max(axis=2)[:, None, :, None]
+        return (2 * self.steps + 1) * self.rights.shape[2] * largest * 2.0**-23
+
 
 def operands(accumulator: str, shape: tuple[int, ...], tiles: tuple[int, ...], most_steps: int) -> Operands:
     (rows, columns, depth), (down, across) = shape, tiles

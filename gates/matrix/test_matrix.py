@@ -1,7 +1,7 @@
 """matrix: the peak rate of cooperative multiply-adds, on the shapes that the driver lists."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,24 @@ class Kernel:
     def data(self) -> Operands:
         return operands(self.types[1], numbers(self.shape), numbers(self.tiles), self.most_steps)
 
+    @cached_property
+    def is_exact(self) -> bool:
+        """The units of AMD's RDNA 3 round even sums of whole numbers. In one step, that cannot pass for a fault."""
+        if self.types[1] == "int32":
+            return True
+        short = replace(self, most_steps=1)
+        return np.array_equal(short.own_sums(), short.data.sums)
+
+    def own_sums(self) -> np.ndarray:
+        sums = self._job(SETS, self.data.sums).run().sums
+        assert sums.astype(np.float64) == near(self.data.sums, atol=self.data.rounding)
+        return sums
+
+    @cached_property
+    def expected(self) -> np.ndarray:
+        """What every team must get, to the bit. However a unit rounds, it does so alike each time."""
+        return self.data.sums if self.is_exact else self.own_sums().astype(np.float64)
+
     @property
     def teams_a_group(self) -> int:
         return 1 if self.scope == "workgroup" else max(1, min(4, 128 // self.gpu.info.subgroup_size))
@@ -57,9 +75,12 @@ class Kernel:
 
     def job(self, groups: int, shader: Path | None = None, **more: Any) -> Job:
         """Another `shader` may include this one, and take `more`, which goes before what is given here."""
+        return self._job(groups, self.expected, shader, **more)
+
+    def _job(self, groups: int, sums: np.ndarray, shader: Path | None = None, **more: Any) -> Job:
         (rows, columns, depth), (down, across) = numbers(self.shape), numbers(self.tiles)
         threads = _WORKGROUP_THREADS if self.scope == "workgroup" else self.teams_a_group * self.gpu.info.subgroup_size
-        expected = as_type(self.data.sums, self.types[1])
+        expected = as_type(sums, self.types[1])
         return self.gpu.job(
             shader or SHADER[self.types],
             threads=groups * threads,
@@ -80,7 +101,7 @@ class Kernel:
         )
 
     def check(self, timed: Result, frames: int | None = None) -> None:
-        assert timed.sums.astype(np.float64) == near(self.data.sums, atol=0)
+        assert timed.sums.astype(np.float64) == near(self.expected, atol=0)
         assert not timed.wrong.any(), f"{timed.wrong.sum():,} of {timed.wrong.size:,} teams got a wrong sum"
         assert timed.runs == near(frames or timed.frames, ulp=0)
 

@@ -1,13 +1,24 @@
 """The mirrors of the other full-screen scenes."""
 
 import itertools
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from .scene import Pixels, exposed, mix, smoothstep
 
+#: How far off Vulkan lets a sine or a cosine be, and an arctangent: 4,096 units in the last place of pi.
+SINE_ERROR, ANGLE_ERROR = 2.0**-11, 2.0**-10
+#: Ways in which the sines of a point's two parts may be that far off: towards each corner, outward and inward.
+SINE_ERRORS: tuple[Callable[[np.ndarray], np.ndarray | complex], ...] = (
+    *(partial(lambda turn, _: SINE_ERROR * (1 + 1j) * 1j**turn, turn) for turn in range(4)),
+    *(partial(lambda way, z: way * SINE_ERROR * (np.sign(z.real) + 1j * np.sign(z.imag)), way) for way in (1, -1)),
+)
 
-def bloom(pixels: Pixels, layer: int, steps: int, phase: float) -> np.ndarray:
+
+def bloom(pixels: Pixels, layer: int, steps: int, phase: float, slack: int = 0) -> np.ndarray:
+    """With a `slack` of 1 or -1, the brightest or darkest that the errors which Vulkan allows can make it."""
     place = pixels.places()
     length = np.hypot(abs(place), 2.45)
     middle = 3 * 2.45 / length
@@ -21,14 +32,25 @@ def bloom(pixels: Pixels, layer: int, steps: int, phase: float) -> np.ndarray:
         flat = (along * place.real + 1j * leaning.real) * np.exp(1j * phase)
         radius = np.hypot(abs(flat), leaning.imag) + 1e-4
         height = leaning.imag / radius
-        petals = np.sin(7 * np.angle(flat + 1e-6) + 2.2 * np.sin(4 * height + 3 * phase) + 2.5 * radius)
-        shell = radius / (1 + 0.24 * petals * (1 - height**2))
-        ridge = np.cos((19 * shell - 5 * phase) / 2) ** 16
-        strength = 11 * ridge * (np.exp(-5 * height**2) + 0.03) * (1 - smoothstep(0.8, 1.1, shell))
-        hue = 0.52 + 0.48 * np.cos(np.add.outer(4.6 * shell, [-1.2, 0.6, 2.2]))
-        glow = hue**2 * strength[..., None] + np.multiply.outer(np.exp(-45 * radius**2), [16, 9, 3])
+        angle = 7 * np.angle(flat + 1e-6) + 2.2 * np.sin(4 * height + 3 * phase) + 2.5 * radius
+        turns = (-1, 1) if slack else (0,)
+        glows = [_petals(angle, radius, height, phase, turn, slack) for turn in turns]
+        extreme = np.max(glows, axis=0) if slack > 0 else np.min(glows, axis=0)
+        glow = extreme + np.multiply.outer(np.exp(-45 * radius**2), [16, 9, 3])
         light += glow * (2 * half / steps)[..., None]
     return exposed(light)
+
+
+def _petals(
+    angle: np.ndarray, radius: np.ndarray, height: np.ndarray, phase: float, turn: int, slack: int
+) -> np.ndarray:
+    """`turn` is the way in which the petals' sine errs, and `slack` that of the two cosines."""
+    petals = np.sin(angle) + turn * (SINE_ERROR + abs(np.cos(angle)) * (7 * ANGLE_ERROR + 2.2 * SINE_ERROR))
+    shell = radius / (1 + 0.24 * petals * (1 - height**2))
+    ridge = (np.cos((19 * shell - 5 * phase) / 2) ** 2 + slack * SINE_ERROR / 2) ** 8
+    strength = 11 * ridge * (np.exp(-5 * height**2) + 0.03) * (1 - smoothstep(0.8, 1.1, shell))
+    hue = 0.52 + 0.48 * (np.cos(np.add.outer(4.6 * shell, [-1.2, 0.6, 2.2])) + slack * SINE_ERROR)
+    return hue**2 * strength[..., None]
 
 
 def quasicrystal(pixels: Pixels, layer: int, steps: int, phase: float) -> np.ndarray:
@@ -42,11 +64,19 @@ def quasicrystal(pixels: Pixels, layer: int, steps: int, phase: float) -> np.nda
     return np.multiply.outer(thread, [(4, 0.5, 1), (0.2, 2.6, 3.4), (3.2, 2.4, 0.3), (0.9, 0.6, 4)][layer])
 
 
-def sines(pixels: Pixels, layer: int, steps: int, phase: float, nudge: complex = 0) -> np.ndarray:
-    c = pixels.places() / (0.8 + 0.1 * np.cos(phase)) - 0.3 + nudge
+def sines(
+    pixels: Pixels,
+    layer: int,
+    steps: int,
+    phase: float,
+    error: Callable[[np.ndarray], np.ndarray | complex] | None = None,
+) -> np.ndarray:
+    c = pixels.places() / (0.8 + 0.1 * np.cos(phase)) - 0.3
     z, total = np.zeros_like(c), np.zeros(c.shape)
     for _ in range(steps):
         z = np.sin((z * z + c).view(np.float64)).view(np.complex128)
+        if error:
+            z += error(z)
         total += z.real**2 + z.imag**2
     hue = 0.5 + 0.5 * np.cos(np.add.outer(5.5 * total / steps, [3.4, 2.6, 1.7]))
     return hue * (0.25 + 0.75 * np.minimum(2 * total / steps, 1))[..., None]

@@ -60,7 +60,12 @@ def skip_if_too_slow(gpu: Gpu | GpuPair, steps: int) -> None:
 def check_frame(image: np.ndarray, shade: Shade, steps: int, frame: int) -> None:
     pixels = Pixels.spread(image.shape[1], image.shape[0], MOST_CHECKED)
     expected = layered(shade, DRAWS, pixels, steps, frame)
-    check_picture(pixels.of(image), expected, LEVELS, GEM_OUTLIERS if shade is gems.shade else 0)
+    if shade is gems.shade:
+        check_picture(pixels.of(image), expected, LEVELS, GEM_OUTLIERS)
+        return
+    # The flower's thin ridges magnify the errors that Vulkan allows an arctangent and a sine.
+    extremes = [layered(partial(screens.bloom, slack=slack), DRAWS, pixels, steps, frame) for slack in (-1, 1)]
+    check_picture(pixels.of(image), expected, LEVELS + abs(np.array(extremes, int) - expected).max(axis=0)[..., :3])
 
 
 def burn(

@@ -16,8 +16,6 @@ from .scene import Pixels, layered
 
 STRESS_DRAWS = 4
 TUNED_SECONDS, FIRST_ITERATIONS, MOST_ITERATIONS = 0.008, 32, 2048
-#: By as much as Vulkan lets a sine be off, so that an orbit which ignores these also ignores the device's errors.
-NUDGES = tuple(2.0**-11 * 1j**turn for turn in range(4))
 #: Debian's lavapipe silently ends a loop after 65,535 turns.
 MOST_STEPS = 60_000
 
@@ -61,10 +59,12 @@ def test_stress(gpu: Gpu, score: Score, gpu_artifacts: Path, iterations: int, wi
     # The picture of one frame is much like that of the next.
     assert timed.count == near(timed.frames, ulp=0)
     expected, *nudged = (
-        layered(partial(screens.sines, nudge=nudge), 1, pixels, iterations, timed.frames) for nudge in (0, *NUDGES)
+        layered(partial(screens.sines, error=error), 1, pixels, iterations, timed.frames)
+        for error in (None, *screens.SINE_ERRORS)
     )
+    # An orbit that ignores the errors which Vulkan allows a sine also ignores the device's.
     is_settled = (abs(np.array(nudged, int) - expected) <= 1).all(axis=(0, 3))
-    assert is_settled.mean() > 0.6
+    assert is_settled.mean() > 0.5
     # A chaotic orbit is held only to its step count. A few are chaotic though the nudges happened to agree.
     check_picture(pixels.of(timed.image), expected, np.where(is_settled, 2, 255)[..., None], outliers=0.01)
     keep(gpu_artifacts, "stress", gpu, timed.image)

@@ -10,6 +10,8 @@ from pytest_mangekyo.shader.spirv import Module, Op, text
 
 #: The least that one unit in the last place is of its number.
 ULP = 2.0**-24
+#: Of SPIR-V, for floats.
+ADD, SUB, MUL, DIV = 129, 131, 133, 136
 #: Of GLSL.std.450.
 SIGN, FRACT, SIN, COS, ATAN, ATAN2, POW, EXP, LOG, EXP2, LOG2 = 6, 10, 13, 14, 18, 25, 26, 27, 28, 29, 30
 SQRT, INVERSE_SQRT, LENGTH, DISTANCE, NORMALIZE = 31, 32, 66, 67, 69
@@ -25,7 +27,7 @@ DIVISION = (2 * ULP, 0)
 
 
 def loosened(code, way):
-    """`way` is "high", "low", or "mixed" for a direction that depends on the value."""
+    """`way` is "high", "low", "outward" from zero, or "mixed" for a direction that the low bits decide."""
     editor = Editor(module := Module(code))
     imports = [words[0] for words in module.every(Op.ExtInstImport) if text(words[1:]) == "GLSL.std.450"]
 
@@ -42,23 +44,25 @@ def loosened(code, way):
     def replace(old):
         op, words = old
         function = words[3] if op == Op.ExtInst and words[2] in imports else None
-        if not (errors := DIVISION if op == Op.FDiv else ERRORS.get(function)) or not is_float32(kind := words[0]):
+        if not (errors := DIVISION if op == DIV else ERRORS.get(function)) or not is_float32(kind := words[0]):
             return old
 
         def glsl(number, value):
             return editor.value(Op.ExtInst, kind, imports[0], number, value)
 
         def times(value, factor):
-            return editor.value(Op.FMul, kind, value, constant(kind, factor))
+            return editor.value(MUL, kind, value, constant(kind, factor))
 
         def plus(value, term):
-            return editor.value(Op.FAdd, kind, value, constant(kind, term))
+            return editor.value(ADD, kind, value, constant(kind, term))
 
         exact = editor.value(op, kind, *words[2:])
         error = plus(times(exact, errors[0]), errors[1])
+        if way == "outward" and errors[1]:
+            error = editor.value(MUL, kind, error, glsl(SIGN, exact))
         if way == "mixed" and imports:
-            error = editor.value(Op.FMul, kind, error, glsl(SIGN, plus(glsl(FRACT, times(exact, 40503.7)), -0.5)))
-        return old._replace(op=Op.FSub if way == "low" else Op.FAdd, words=(*words[:2], exact, error))
+            error = editor.value(MUL, kind, error, glsl(SIGN, plus(glsl(FRACT, times(exact, 40503.7)), -0.5)))
+        return old._replace(op=SUB if way == "low" else ADD, words=(*words[:2], exact, error))
 
     editor.rewrite(replace)
     return editor.code()

@@ -207,6 +207,21 @@ class FaultyLibrary:
             driver.driverID = MOLTENVK
 
 
+def keep_pipelines(folder):
+    """Saves what each is built from, for ci/amd_pipelines.py."""
+    import hashlib
+    import pickle
+
+    from pytest_mangekyo.backend.vulkan import pipelines
+
+    def build(self, owner, step, *layout):
+        key = pipelines._state_of(step) if hasattr(step, "vertex") else step.program
+        (folder / hashlib.sha256(repr(key).encode()).hexdigest()).write_bytes(pickle.dumps((step, *layout)))
+        return real(self, owner, step, *layout)
+
+    real, pipelines.Pipelines._build = pipelines.Pipelines._build, build
+
+
 if any(argument.endswith((":DeviceService", ":Runner")) for argument in sys.orig_argv):
     if wanted() == "no loader":
         import _cffi_backend
@@ -224,6 +239,12 @@ if any(argument.endswith((":DeviceService", ":Runner")) for argument in sys.orig
         faulty_opengl.install(wanted, strikes)
         faulty_webgpu.install(wanted, strikes)
         vulkan.lib = FaultyLibrary(vulkan.lib, vulkan.ffi)
+        if folder := os.environ.get("KEEP_PIPELINES_IN"):
+            keep_pipelines(Path(folder))
+        if wanted() == "least device":
+            from least_device import LeastLibrary
+
+            vulkan.lib = LeastLibrary(vulkan.lib, vulkan.ffi)
         if wanted() == "eager canary":
             from pytest_mangekyo.play import canary
 

@@ -127,8 +127,12 @@ def test_texture(gpu, plant, edit, format):
     judge(edit, lambda: texture.test_texture(gpu, five_frames, format, turns=2, most_tiles=1, across="2"))
 
 
+LAST_ADD = "coopMatMulAdd(first[i], right[j], sum[i][j])"
+
+
 @faults(
     by="near(self.data.sums",
+    exact_only_at_first=Fault(LAST_ADD, LAST_ADD + " * ACCUMULATOR(step == 3 ? 1.0000002 : 1)", by="self.expected"),
     a_step_skipped=("uint step = 0", "uint step = 1"),
     later_teams_do_half=Fault("step < steps", "step < (team < sets ? steps : steps / 2)", by="teams got a wrong sum"),
     later_teams_idle=Fault("    Left first", "    if (team >= 2 * sets) return;\n    Left first", by="timed.runs =="),
@@ -139,11 +143,30 @@ def test_texture(gpu, plant, edit, format):
     wrong_tile=("coopMatMulAdd(second[i], right[j]", "coopMatMulAdd(second[0], right[j]"),
 )
 def test_matrix(gpu, tmp_path, monkeypatch, edit):
+    judge(edit, matrix_check(gpu, monkeypatch, planted(tmp_path, "matrix/matrix.glsl", edit))[1])
+
+
+@faults(
+    a_step_skipped_late=Fault("step < steps", "step < min(steps, 3)", by="near(self.data.sums"),
+    one_team_rounds_otherwise=Fault(
+        "    bool differs", "    if (team == 9) sum[0][0] *= 1.0000002;\n    bool differs", by="teams got"
+    ),
+)
+def test_a_matrix_unit_that_rounds(gpu, tmp_path, monkeypatch, edit):
+    """As RDNA 3's does, each multiply-add loses a last place."""
+    source = (folder := planted(tmp_path, "matrix/matrix.glsl", edit)) / "matrix/matrix.glsl"
+    source.write_text(source.read_text().replace(LAST_ADD, f"{LAST_ADD} * 0.9999999"))
+    kernel, check = matrix_check(gpu, monkeypatch, folder)
+    judge(edit, check)
+    assert not kernel.is_exact
+
+
+def matrix_check(gpu, monkeypatch, shaders):
     types = ("fp16", "fp32")
     shape = matrix.listed_shapes(gpu, types, "subgroup")[0]
-    monkeypatch.setitem(matrix.SHADER, types, planted(tmp_path, "matrix/matrix.glsl", edit) / "matrix/fp16_fp32.comp")
+    monkeypatch.setitem(matrix.SHADER, types, shaders / "matrix/fp16_fp32.comp")
     kernel = matrix.Kernel(gpu, types, "subgroup", shape, "2x1", most_steps=4)
-    judge(edit, lambda: kernel.check(kernel.job(3 * operands.SETS).run(2)))
+    return kernel, lambda: kernel.check(kernel.job(3 * operands.SETS).run(2))
 
 
 @settings(max_examples=20)
