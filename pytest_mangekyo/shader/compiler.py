@@ -3,8 +3,6 @@
 import importlib.metadata
 import importlib.util
 import shutil
-import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -16,14 +14,14 @@ from ..process.child import Child, ChildLost
 from .cache import ShaderCache
 from .counting.sources import with_paths_from
 from .glsl import compiled_glsl
-from .hlsl import compiled_by_slang, dxc_call, whole_text
+from .hlsl import compiled_by_slang
+from .programs import COMPILE_SECONDS, compiled_text, with_dxc, with_slangc
 from .recipe import STAGE_SUFFIXES, Compiled, Macros, Recipe, macros
-from .source import line_directive, read_bytes
+from .source import read_bytes
 from .wgsl.rewriting import with_preamble
 
 __tracebackhide__ = explains_itself
 
-_COMPILE_SECONDS = 300
 _INSTALL = "pip install 'pytest-mangekyo[shaders]'"
 
 
@@ -80,11 +78,8 @@ class Compiler:
             if language == "dxc":
                 if not (program := shutil.which("dxc")):
                     raise self._missing(f'compiling {name} with language="dxc" needs dxc on PATH')
-                return _with_dxc(program, recipe, stage, entry)
-            if not self._slangpy:
-                raise self._missing(f"compiling {name} needs Slang: {_INSTALL}")
-            build = partial(compiled_by_slang, recipe, language, stage, entry, partial(self._call, "slang"))
-            return self._cache.get((self._slangpy[1], recipe, language, stage, entry), build)
+                return with_dxc(program, recipe, stage, entry)
+            return self._with_slang(recipe, language, stage, entry)
         except ShaderError as error:
             raise ShaderError(f"{name} does not compile:\n{error}") from None
 
@@ -99,6 +94,17 @@ class Compiler:
         if spec is None or spec.origin is None:
             return None
         return Path(spec.origin).parent, importlib.metadata.version("slangpy")
+
+    def _with_slang(self, recipe: Recipe, language: str, stage: str, entry: str | None) -> Compiled:
+        if self._slangpy:
+            identity: object = self._slangpy[1]
+            slang = partial(self._call, "slang")
+        elif program := shutil.which("slangc"):
+            identity, slang = (program, Path(program).stat().st_mtime_ns), partial(with_slangc, program)
+        else:
+            raise self._missing(f"compiling {recipe.path.name} needs slangc on PATH, or {_INSTALL}")
+        build = partial(compiled_by_slang, recipe, language, stage, entry, slang)
+        return self._cache.get((identity, recipe, language, stage, entry), build)
 
     def _with_glslang(self, recipe: Recipe, stage: str) -> Compiled:
         # The wheel's glslang has no command line.
@@ -115,7 +121,7 @@ class Compiler:
                 vulkan = {5: "vulkan1.2", 6: "vulkan1.3"}.get(version[1], "vulkan1.1")
                 targets = ["--target-env", vulkan, "--target-env", "spirv{}.{}".format(*version)]
                 options = ["-S", STAGE_SUFFIXES[stage], "-V", *targets, *["-g"] * recipe.lines, *recipe.flags]
-                return _run([program, *options], "-o", text)
+                return compiled_text([program, *options], "-o", text)
 
         else:
             other = "for its flags=" if recipe.flags else f"or {_INSTALL}"
@@ -127,31 +133,7 @@ class Compiler:
         try:
             if self._child is None or self._child.killed:
                 self._child = Child(f"{__package__}.native:Compilers")
-                self._child.call("use", self._slangpy[0], patience=_COMPILE_SECONDS)
-            return self._child.call(compiler, *arguments, patience=_COMPILE_SECONDS)
+                self._child.call("use", self._slangpy[0], patience=COMPILE_SECONDS)
+            return self._child.call(compiler, *arguments, patience=COMPILE_SECONDS)
         except ChildLost as loss:
             raise ShaderError(f"{compiler} {loss}") from None
-
-
-def _with_dxc(program: str, recipe: Recipe, stage: str, entry: str | None) -> Compiled:
-    """Never from the cache, since DXC does not say which files it read."""
-    arguments, made = dxc_call(recipe, stage, entry)
-    text = f"{line_directive(1, recipe.path)}\n{whole_text(recipe, entry)}"
-    return made._replace(code=_run([program, *arguments], "-Fo", text))
-
-
-def _run(command: list[str], output_flag: str, text: str) -> bytes:
-    name = Path(command[0]).name
-    with tempfile.TemporaryDirectory() as folder:
-        source, output = Path(folder, "source"), Path(folder, "shader.spv")
-        source.write_text(text, encoding="utf-8")
-        try:
-            done = subprocess.run(
-                [*command, output_flag, str(output), str(source)], capture_output=True, timeout=_COMPILE_SECONDS
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise ShaderError(f"{name} did not finish: {error}") from None
-        if done.returncode or not output.exists():
-            diagnostics = (done.stdout + done.stderr).decode(errors="replace").removeprefix(str(source)).strip()
-            raise ShaderError(diagnostics or f"{name} ended with status {done.returncode}, and said nothing")
-        return output.read_bytes()

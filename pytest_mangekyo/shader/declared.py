@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from .recipe import Compiled
+from .repairs import tidied_slang_output
 from .source import without_comments
 
 _BLOCK = re.compile(r"\b(?:buffer|uniform|cbuffer)\s+(\w+)[^;{}]{0,80}\{([^{}]*)\}(?:\s*(\w+)[\s\w\[\]]*;)?")
@@ -27,6 +29,14 @@ def declared_in(text: str) -> Iterator[str]:
         yield name
         if number.isdigit():
             yield f"constant_{number}"
+
+
+def with_parameters(code: bytes, reflection: Mapping[str, Any]) -> Compiled:
+    """Slang's output, with the parameters that it dropped from the SPIR-V."""
+    names = list(parameter_names(reflection.get("parameters", [])))
+    for entry in reflection.get("entryPoints", []):
+        names += parameter_names(one for one in entry.get("parameters", []) if "semanticName" not in one)
+    return Compiled(tidied_slang_output(code, {name for name, is_bytes in names if is_bytes}), tuple(dict(names)))
 
 
 def parameter_names(parameters: Iterable[Mapping[str, Any]], prefix: str = "") -> Iterator[tuple[str, bool]]:

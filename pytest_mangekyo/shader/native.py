@@ -13,9 +13,9 @@ from typing import Any
 
 from ..errors import ShaderError
 from .counting.sources import with_slang_paths
-from .declared import parameter_names
+from .declared import with_parameters
 from .recipe import Compiled
-from .repairs import for_slang, tidied_slang_output
+from .repairs import for_slang
 from .source import read_bytes, read_text
 
 _SLANG_LANGUAGE_2025 = 2025
@@ -79,16 +79,14 @@ def _with_reflection(code: bytes, slang: c.CDLL, request: c.c_void_p, files: Map
     reflection, blob = c.c_void_p(slang.spGetReflection(request)), c.c_void_p()
     slang.spReflection_ToJson(reflection, request, c.byref(blob))
     described = json.loads(_blob_bytes(blob), strict=False)
-    names, waves = list(parameter_names(described.get("parameters", []))), {}
+    made, waves = with_parameters(code, described), {}
     for index, entry in enumerate(described.get("entryPoints", [])):
-        names += parameter_names(one for one in entry.get("parameters", []) if "semanticName" not in one)
         size = c.c_uint64()
         function = c.c_void_p(slang.spReflection_getEntryPointByIndex(reflection, c.c_uint64(index)))
         slang.spReflectionEntryPoint_getComputeWaveSize(function, c.byref(size))
         if size.value:
             waves[entry["name"]] = size.value
-    code = tidied_slang_output(code, {name for name, is_bytes in names if is_bytes})
-    return Compiled(with_slang_paths(code, files), tuple(dict(names)), tuple(waves.items()))
+    return made._replace(code=with_slang_paths(made.code, files), wave_sizes=tuple(waves.items()))
 
 
 class _FileSystem:

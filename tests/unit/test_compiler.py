@@ -150,7 +150,7 @@ def test_glslang_on_path_serves_glsl(tmp_path, monkeypatch):
 @every_language
 def test_without_a_compiler_the_way_to_get_one_is_given(tmp_path, suffix, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(Unsupported, match=r"pip install 'pytest-mangekyo\[shaders\]'"):
+    with pytest.raises(Unsupported, match=r"on PATH, or pip install 'pytest-mangekyo\[shaders\]'"):
         without_slangpy(monkeypatch).spirv(project(tmp_path, suffix))
 
 
