@@ -1,13 +1,19 @@
 """Constants and plain helpers that several test modules share."""
 
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
+
+import pytest
 
 from pytest_mangekyo.history.benchmark_rows import to_row
 from pytest_mangekyo.info import DeviceInfo, Limits
 
 ROOT = Path(__file__).parents[1]
+#: What a bad read of memory is called here.
+SEGFAULT = "STATUS_ACCESS_VIOLATION" if sys.platform == "win32" else "SIGSEGV"
+unix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs Unix's signals, shell or special files")
 
 SAXPY = """\
 #version 450

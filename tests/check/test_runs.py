@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from ..support import SEGFAULT
 from .stand_in.recorded_nvml import process
 
 SMOKE = ("-k", "smoke")
@@ -29,7 +30,7 @@ def test_of_two_software_drivers_the_one_that_crashes_fails_alone(check, project
     done = check("--gpu=software", "-k", "smoke or vulkanprobe", "--junitxml=junit.xml")
     assert (done.returncode, tables(done)) == (1, 1)
     assert done.findings == {software[0]: [("fail", "crash")]} | {other: [] for other in software[1:]}
-    assert "SIGSEGV" in done.stdout
+    assert SEGFAULT in done.stdout
     assert not re.search("(?m)^(===|---)", done.stdout), "no plugin's summary may push the table off the screen"
     assert "the remaining cases (the card had stopped working)" in " ".join(done.stdout.split())
     cases = ElementTree.parse(project.path / "junit.xml").iter("testcase")

@@ -18,6 +18,7 @@ from pytest_mangekyo.legacy.command.runs import PytestRun
 from pytest_mangekyo.legacy.command.status import StatusFile
 from pytest_mangekyo.measure.record import ScoreRecord
 
+from ..support import unix_only
 from .support import CARD, COMMAND, SOFT, formal_cases, machine, mangekyo, tagged
 
 #: Three of the real jobs, with a formal window of 0.3 s.
@@ -33,6 +34,7 @@ jobs.of_cpu = list
 KEY = "suite_v2|NVIDIA GeForce RTX 4090|vulkan|gpu_burn|particles=0|steps=64|headless=0|capture=0"
 
 
+@unix_only
 def test_a_killed_suite_is_completed_and_nothing_is_repeated(devices, tmp_path, usual_results):
     if lack := Probe().why_no_capture:
         pytest.skip(lack)

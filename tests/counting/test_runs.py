@@ -10,7 +10,7 @@ import pytest
 
 from pytest_mangekyo import cli
 
-from ..support import ROOT
+from ..support import ROOT, unix_only
 
 LOOP = """\
 #version 450
@@ -85,6 +85,7 @@ def test_the_counted_gate_names_what_grew_and_where(project, capsys):
     assert "lower is better" in (project.path / "page.html").read_text()
 
 
+@unix_only
 def test_the_workflow_compares_a_pull_request_with_its_base(project, monkeypatch):
     workflow = (ROOT / ".github/workflows/lavapipe.yml").read_text()
     script = textwrap.dedent(re.search(r"(?s)name: Compare the counted.*?run: \|\n(.*?)(\n {0,8}\S|\Z)", workflow)[1])

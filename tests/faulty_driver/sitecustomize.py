@@ -5,7 +5,6 @@ DRIVER_FAULT_FILE holds the fault's name. The fatal ones delete the file, so tha
 
 import faulthandler
 import os
-import signal
 import sys
 import time
 from collections import Counter
@@ -79,7 +78,7 @@ class FaultyLibrary:
         if strikes("crash"):
             crash()
         if strikes("freeze"):
-            os.kill(os.getpid(), signal.SIGSTOP)
+            time.sleep(3600)
         return self._real.vkQueueSubmit(*args)
 
     def vkWaitForFences(self, *args):
@@ -239,12 +238,13 @@ if any(argument.endswith((":DeviceService", ":Runner")) for argument in sys.orig
         faulty_opengl.install(wanted, strikes)
         faulty_webgpu.install(wanted, strikes)
         vulkan.lib = FaultyLibrary(vulkan.lib, vulkan.ffi)
-        if folder := os.environ.get("KEEP_PIPELINES_IN"):
-            keep_pipelines(Path(folder))
         if wanted() == "least device":
             from least_device import LeastLibrary
 
             vulkan.lib = LeastLibrary(vulkan.lib, vulkan.ffi)
+        # Last, since the back end holds on to the library that it finds.
+        if folder := os.environ.get("KEEP_PIPELINES_IN"):
+            keep_pipelines(Path(folder))
         if wanted() == "eager canary":
             from pytest_mangekyo.play import canary
 

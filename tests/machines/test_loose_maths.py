@@ -1,4 +1,4 @@
-"""A sound device may be as far off as Vulkan allows. ci/test-other-devices runs all the GPU gates on one."""
+"""A sound device may be as far off as Vulkan allows. ci/test-other-devices runs the other GPU gates on one."""
 
 import numpy as np
 import pytest
@@ -32,4 +32,6 @@ def test_stress_takes_a_sine_that_errs_as_far_as_it_may(loose, glsl, tmp_path):
 
 
 def test_the_flower_takes_an_arctangent_that_errs_as_far_as_it_may(loose, tmp_path):
-    burn.test_gpu_burn_v1(loose("mixed"), five_frames, tmp_path, steps=16, width=64, height=36)
+    burn.test_gpu_burn_v1(
+        loose("mixed"), lambda job, **work: job.run(frames=4), tmp_path, steps=16, width=64, height=36
+    )

@@ -11,6 +11,8 @@ import pytest
 from gates.results.samples import NEWEST
 from pytest_mangekyo.legacy.results import store, writer
 
+from ..support import unix_only
+
 _PRELUDE = """\
 import os, sys
 from pytest_mangekyo import ResultsFile
@@ -69,6 +71,7 @@ def test_eight_processes_appending_at_once_lose_nothing(file):
 
 
 @pytest.mark.parametrize("cut", [0, 400], ids=["intact", "damaged"])
+@unix_only
 def test_a_kill_at_any_line_of_a_save_leaves_the_old_file_or_the_new(file, before, cut):
     file.path.write_bytes(before[: len(before) - cut])
     done = run(
@@ -117,6 +120,7 @@ def test_a_kill_at_any_line_of_a_save_leaves_the_old_file_or_the_new(file, befor
 
 
 @pytest.mark.parametrize("cut", [0, 400], ids=["intact", "damaged"])
+@unix_only
 def test_a_full_disk_leaves_the_file_and_says_so(file, before, cut, tmp_path):
     file.path.write_bytes(before := before[: len(before) - cut])
     small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=32k none disk && exec "$@"', "-"]
@@ -142,6 +146,7 @@ def test_a_full_disk_leaves_the_file_and_says_so(file, before, cut, tmp_path):
 @pytest.mark.parametrize(
     ("what", "mode", "cause"), [("parent", 0o555, "Permission denied"), ("file", 0o444, "the file is read-only")]
 )
+@unix_only
 def test_a_read_only_place_can_be_listed_and_says_why_it_cannot_be_changed(file, before, what, mode, cause):
     closed = file.path.parent if what == "parent" else file.path
     closed.chmod(mode)

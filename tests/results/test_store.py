@@ -16,6 +16,8 @@ from pytest_mangekyo.legacy.results.members import MEMBERS, PLACES
 from pytest_mangekyo.legacy.results.store import usual_path
 from pytest_mangekyo.legacy.results.tokens import respelled, well_spelled
 
+from ..support import unix_only
+
 
 def written(records):
     return b"".join(writer.chunks(records, "\n"))
@@ -143,6 +145,7 @@ def test_a_wrong_member_is_named(file, record, message):
     assert not file.path.exists()
 
 
+@unix_only
 def test_a_pipe_or_a_folder_is_neither_read_nor_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for path, cause in ((tmp_path / "pipe", "not a regular file"), (tmp_path, "a folder")):
@@ -151,6 +154,7 @@ def test_a_pipe_or_a_folder_is_neither_read_nor_replaced(tmp_path):
                 action()
 
 
+@unix_only
 def test_a_link_stays_a_link_and_a_private_file_stays_private(file, tmp_path):
     (real := tmp_path / "real.json").write_text(OLDEST + "damage")
     real.chmod(0o600)

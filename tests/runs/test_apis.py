@@ -11,6 +11,7 @@ from pytest_mangekyo.device.discovery import discover_on
 from pytest_mangekyo.device.selection import cards_of
 
 from ..suite.test_wheel import code_blocks
+from ..support import SEGFAULT
 from .test_faults import endless, only_the_faulty_case_fails  # noqa: F401
 
 
@@ -61,9 +62,9 @@ def test_a_driver_that_crashes_while_it_is_listed_is_not_passed_over(project, ca
     fault.write_text("OpenGL crashes in discovery")
     result = project.pytester.runpytest_inprocess("--gpu-api=all")
     assert result.ret == pytest.ExitCode.USAGE_ERROR
-    assert "an OpenGL driver crashed with SIGSEGV" in result.stderr.str()
+    assert f"an OpenGL driver crashed with {SEGFAULT}" in result.stderr.str()
 
 
 def test_a_crash_in_an_opengl_driver_costs_one_case(project, card):
     message = only_the_faulty_case_fails(project, "arm('crash'); scored(gpu, score)", f"--gpu={card[1].id}")
-    assert "the driver's process crashed with SIGSEGV" in message
+    assert f"the driver's process crashed with {SEGFAULT}" in message

@@ -2,6 +2,8 @@ import pytest
 
 from pytest_mangekyo.device.discovery import Found
 
+from ..support import SEGFAULT
+
 USAGE_ERROR = pytest.ExitCode.USAGE_ERROR
 
 
@@ -59,7 +61,7 @@ def test_a_driver_that_crashes_in_discovery_is_a_failure_not_a_skip(project, fau
     fault.write_text("crash in discovery")
     result = project.run()
     result.assert_outcomes(errors=1)
-    result.stdout.fnmatch_lines(["*while listing the devices, a Vulkan driver crashed with SIGSEGV*"])
+    result.stdout.fnmatch_lines([f"*while listing the devices, a Vulkan driver crashed with {SEGFAULT}*"])
 
 
 def test_a_translated_driver_needs_its_flag_and_scores_apart(project, fault):

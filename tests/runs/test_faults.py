@@ -4,14 +4,16 @@ import os
 import re
 import signal
 import time
-from pathlib import Path
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 
 from pytest_mangekyo.backend.settings import Settings
 from pytest_mangekyo.device.discovery import discover
 from pytest_mangekyo.errors import GpuError
+
+from ..support import SEGFAULT, unix_only
 
 SANDWICH = """
 def arm(name):
@@ -54,8 +56,8 @@ def only_the_faulty_case_fails(project, body, *args):
 @pytest.mark.parametrize(
     ("body", "args", "reason"),
     [
-        ("arm('crash'); scored(gpu, score)", [], "the driver's process crashed with SIGSEGV"),
-        ("arm('crash'); scored(gpu, score)", ["-n1"], "the driver's process crashed with SIGSEGV"),
+        ("arm('crash'); scored(gpu, score)", [], f"the driver's process crashed with {SEGFAULT}"),
+        ("arm('crash'); scored(gpu, score)", ["-n1"], f"the driver's process crashed with {SEGFAULT}"),
         ("arm('lost'); scored(gpu, score)", [], "the device was lost (vkWaitForFences returned VK_ERROR_DEVICE_LOST)"),
         ("arm('freeze'); scored(gpu, score)", ["--gpu-timeout=1"], "gave no sign of life for 3 s"),
         (HANG, ["--gpu-timeout=1"], "endless.comp did not finish within 1 s (--gpu-timeout)"),
@@ -104,8 +106,8 @@ def test_validation_includes_synchronization(project, layer):
 
 def is_alive(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
         return False
 
 
@@ -126,6 +128,7 @@ def hanging_run(project, *args):
 
 
 @pytest.mark.parametrize("workers", [(), ("-n1",)], ids=str)
+@unix_only
 def test_ctrl_c_stops_within_2_s_keeps_finished_scores_and_leaves_no_process(project, workers):
     run, pids = hanging_run(project, *workers)
     os.killpg(run.pid, signal.SIGINT)

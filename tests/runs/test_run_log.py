@@ -10,6 +10,8 @@ import pytest
 
 from pytest_mangekyo import cli
 
+from ..support import unix_only
+
 STALLS = """
 def test_first(gpu, score):
     scored(gpu, score, bytes=8)
@@ -42,9 +44,10 @@ def names_in(path):
 
 @pytest.mark.parametrize(
     ("ending", "to_all", "args"),
-    [(signal.SIGTERM, False, ()), (signal.SIGHUP, True, ()), (signal.SIGTERM, True, ("-n1",))],
+    [(signal.SIGTERM, False, ()), (getattr(signal, "SIGHUP", None), True, ()), (signal.SIGTERM, True, ("-n1",))],
     ids=["term", "hup to the group", "term to the workers too"],
 )
+@unix_only
 def test_a_cancelled_run_is_saved_as_after_ctrl_c(project, ending, to_all, args):
     process = stalled(project, "--benchmark-autosave", "--benchmark-json=scores.json", *args)
     (os.killpg if to_all else os.kill)(process.pid, ending)
@@ -65,6 +68,7 @@ def test_a_terminal_that_has_gone_loses_nothing(project):
     assert [names_in(path) for path in project.saved()] == [["test_first"]]
 
 
+@unix_only
 def test_a_killed_run_is_taken_up_once_and_only_when_it_is_dead(project, capsys):
     process = stalled(project, "--benchmark-save=mine")
     project.run("--co")
@@ -81,6 +85,7 @@ def test_a_killed_run_is_taken_up_once_and_only_when_it_is_dead(project, capsys)
     assert ([path.name for path in project.saved()], logs(project)) == (["0001_mine.json"], [])
 
 
+@unix_only
 def test_a_killed_run_that_was_not_for_the_history_stays_out_of_it(project):
     process = stalled(project, "--benchmark-json=scores.json")
     os.killpg(process.pid, signal.SIGKILL)
@@ -96,6 +101,7 @@ def test_a_run_that_is_not_to_be_saved_writes_nothing(project):
 
 
 @pytest.mark.parametrize("blocked", ["history", "json"])
+@unix_only
 def test_an_output_that_cannot_be_written_costs_no_other(project, blocked):
     # It is taken away during the run, since pytest-benchmark may look at its places first.
     project.tests("""

@@ -9,6 +9,8 @@ import pytest
 
 from pytest_mangekyo import ShaderError
 
+from ..support import unix_only
+
 GLSL = "layout(local_size_x = 1) in; layout(binding = 0) buffer Out { uint seen[]; };\n"
 HLSL = "RWStructuredBuffer<uint> seen : register(u0);\n"
 STORES = {
@@ -139,6 +141,7 @@ def test_flags_reach_the_compiler(gpu):
         assert seen(gpu, gpu.shader(text=STORES["glsl"], flags=["-DVALUE=6"])) == 6
 
 
+@unix_only
 def test_dxc_is_used_when_it_is_asked_for(gpu, compiler, write, tmp_path, monkeypatch):
     """A stand-in, which answers with a module that is compiled here."""
     module = write(compiler.spirv(write(STORES["hlsl"], ".hlsl"), {"VALUE": 9}), ".spv")

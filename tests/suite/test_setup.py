@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from ..support import ROOT
+from ..support import ROOT, unix_only
 
 
 def install(folder, manager, user_id):
@@ -19,12 +19,14 @@ def install(folder, manager, user_id):
 
 
 @pytest.mark.parametrize(("manager", "driver"), [("apt-get", "mesa-vulkan-drivers"), ("pacman", "vulkan-swrast")])
+@unix_only
 def test_root_installs(tmp_path, manager, driver):
     done = install(tmp_path, manager, 0)
     assert done.returncode == 0
     assert done.stderr.splitlines()[-1].endswith(driver)
 
 
+@unix_only
 def test_without_the_rights_the_one_command_is_printed(tmp_path):
     done = install(tmp_path, "dnf", 1000)
     assert done.returncode == 1
@@ -32,6 +34,7 @@ def test_without_the_rights_the_one_command_is_printed(tmp_path):
     assert "ran" not in done.stderr
 
 
+@unix_only
 def test_an_unknown_system_is_told_what_to_install(tmp_path):
     done = install(tmp_path, "emerge", 0)
     assert done.returncode == 1

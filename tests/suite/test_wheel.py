@@ -22,7 +22,7 @@ def installed(tmp_path_factory):
     pytest.importorskip("hatchling")
     home = tmp_path_factory.mktemp("wheel")
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", home], cwd=ROOT, check=True)
-    venv.create(home / "env", symlinks=True)
+    venv.create(home / "env", symlinks=sys.platform != "win32")
     packages = home / sysconfig.get_path("purelib", "venv", {"base": "env"})
     with zipfile.ZipFile(next(home.glob("*.whl"))) as wheel:
         wheel.extractall(packages)
@@ -31,7 +31,7 @@ def installed(tmp_path_factory):
     (packages / "pytest_mangekyo/gates/inference/__pycache__").touch()
     # The .pth files of a folder that is added this way are not read, so an editable install stays out.
     (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
-    return home / "env/bin/python"
+    return home / ("env/Scripts/python.exe" if sys.platform == "win32" else "env/bin/python")
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def run(installed, tmp_path, devices):
 
 
 def code_blocks(page):
-    return re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    return re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 @pytest.mark.parametrize(("language", "suffix"), [("glsl", "comp"), ("hlsl", "hlsl"), ("slang", "slang")])

@@ -10,7 +10,7 @@ from pytest_mangekyo.errors import Unsupported
 from pytest_mangekyo.job.plan import BufferSpec
 
 from ..backends.test_opengl import test_every_format_keeps_its_bytes as keeps_every_format
-from ..support import SAXPY
+from ..support import SAXPY, SEGFAULT
 
 
 def test_every_format_keeps_its_bytes(webgpu):
@@ -36,7 +36,7 @@ def test_bytes_that_are_not_whole_words_leave_their_neighbours_alone(webgpu):
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        ("crash", "crashed with SIGSEGV"),
+        ("crash", f"crashed with {SEGFAULT}"),
         ("panic", r"(?s)crashed with SIGABRT.*panicked at .*invalid queue"),
         ("lost", "(?i)lost|invalid"),
         ("bad call", "(?s)wgpu refuses .*dispatch group size"),

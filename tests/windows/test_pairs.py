@@ -18,7 +18,7 @@ from pytest_mangekyo.device.selection import pairs
 from pytest_mangekyo.legacy.results.encoding import to_entry
 from pytest_mangekyo.measure.schedule import Schedule
 
-from ..support import described_device, stored
+from ..support import SEGFAULT, described_device, stored
 from .support import ENDLESS, SIZE, picture
 
 
@@ -114,7 +114,7 @@ def test_a_crash_costs_one_job(other_pair, fault, scenes):
     job = pair.share("sfr", marked(pair, scenes))
     job.run()
     fault.write_text("crash")
-    with pytest.raises(GpuError, match="crashed with SIGSEGV"):
+    with pytest.raises(GpuError, match=f"crashed with {SEGFAULT}"):
         job.run()
     check_division("sfr", job.run())
 
