@@ -214,3 +214,21 @@ def test_an_array_that_two_passes_cannot_share_is_refused_however_the_chain_is_b
     for end in (reader, other.then(reader), reader.then(writer)):
         with pytest.raises(ShaderError, match="were given the same array"):
             start.then(end)
+
+
+def test_a_small_job_is_run_and_read_in_one_message(gpu, glsl, monkeypatch):
+    shader, ones = glsl(*ADD), np.ones(64, np.float32)
+    gpu.job(shader, threads=64, x=ones, y=ones).run()
+    child, messages = gpu._executor.connection.child, []
+    monkeypatch.setattr(
+        child, "call", lambda *what, send=child.call, **how: messages.append(what) or send(*what, **how)
+    )
+    assert gpu.job(shader, threads=64, x=ones, y=2 * ones).run().y == near(3, ulp=0)
+    assert len(messages) == 1
+
+
+def test_memory_that_is_used_again_shows_nothing_of_its_last_job(gpu, glsl):
+    shader = glsl(*ADD)
+    for length in (64, 128, 64):
+        ones, total = np.ones(length, np.float32), gpu.buffer(length, np.float32)
+        assert gpu.job(shader, threads=length, x=ones, y=total).run().y == near(1, ulp=0)

@@ -69,17 +69,21 @@ class Stopwatch:
 
 
 class _Slot:
-    """A command buffer, with what it takes to submit it and to wait for it."""
+    """A command buffer, and a fence to wait for it."""
 
     def __init__(self, device: LogicalDevice, queue: str, owner: ExitStack) -> None:
         self.fences = ffi.new("VkFence[]", [device.make(owner, "Fence", vk.VkFenceCreateInfo())])
         family = device.physical.queue_families[queue]
-        self.pool = device.make(owner, "CommandPool", vk.VkCommandPoolCreateInfo(queueFamilyIndex=family))
-        allocation = vk.VkCommandBufferAllocateInfo(commandPool=self.pool, commandBufferCount=1)
-        self.commands = create("vkAllocateCommandBuffers", "VkCommandBuffer", device.handle, allocation)
-        self._listed = ffi.new("VkCommandBuffer[]", [self.commands])
-        self._info = vk.VkSubmitInfo(commandBufferCount=1, pCommandBuffers=self._listed)
-        self.submit_info = ffi.addressof(self._info)
+        self._pool = device.make(owner, "CommandPool", vk.VkCommandPoolCreateInfo(queueFamilyIndex=family))
+        allocation = vk.VkCommandBufferAllocateInfo(commandPool=self._pool, commandBufferCount=1)
+        self.commands = ffi.new("VkCommandBuffer[]", 1)
+        call("vkAllocateCommandBuffers", device.handle, allocation, self.commands)
+        self._device = device.handle
+
+    def reset(self) -> None:
+        """Its last user may have waited for the whole queue, and left the fence signalled."""
+        check("vkResetFences", lib.vkResetFences(self._device, 1, self.fences))
+        check("vkResetCommandPool", lib.vkResetCommandPool(self._device, self._pool, 0))
 
 
 class VulkanSubmission:
@@ -100,8 +104,10 @@ class VulkanSubmission:
         self._stopwatch = stopwatch
         self._submitted = 0.0
         slot = device.shelf.lend(owner, queue, partial(_Slot, device, queue))
-        owner.callback(call, "vkResetCommandPool", device.handle, slot.pool, 0)
-        commands, self._fences, self._info = slot.commands, slot.fences, slot.submit_info
+        owner.callback(slot.reset)
+        commands, self._fences = slot.commands[0], slot.fences
+        self._info = ffi.new("VkSubmitInfo*", [vk.VK_STRUCTURE_TYPE_SUBMIT_INFO])
+        self._info.commandBufferCount, self._info.pCommandBuffers = 1, slot.commands
         check("vkBeginCommandBuffer", lib.vkBeginCommandBuffer(commands, _BEGIN))
         if stopwatch:
             stopwatch.start(commands)
