@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ...measure.clock import Reading
-from .api import call, check, create, ffi, lib, vk
+from .api import call, check, ffi, lib, vk
 from .logical import LogicalDevice
 
 _SHADERS = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
