@@ -18,7 +18,7 @@ from pytest_mangekyo.text import table
 GATES = Path(__file__).parents[1] / "gates/compute"
 #: By a part of the case's id. The small stream has no target: it shows what each API spends between two frames.
 TARGETS: dict[str, dict[str, float]] = {
-    "synthpeak_v1_py1-formal-precision:fp32": {"opengl": 0.98, "webgpu": 0.98},
+    "synthpeak_v1_py2-formal-precision:fp32": {"opengl": 0.98, "webgpu": 0.98},
     "stream_v1_py1-formal-particles:16777216": {"opengl": 0.87, "webgpu": 0.93},
     "stream_v1_py1-formal-particles:65536": {},
 }

@@ -71,7 +71,7 @@ class Kernel:
 
 
 @pytest.mark.workload(
-    "synthpeak_v1_py1",
+    "synthpeak_v1_py2",
     load="heavy",
     quick=[dict(precision=name, threads=256, iterations=300, shape="2x4") for name in PRECISIONS],
     formal=[dict(precision=name, threads=1 << 20, iterations=16384, shape="best") for name in PRECISIONS],

@@ -52,7 +52,7 @@ SHADER_CONTRACTS = {
     "stream_v1_py1": ("compute/stream.slang", "d7152403c610"),
     "stream_v1_rendered_py1": (f"{TICK} compute/stream.slang render/knot.slang", "b1dd495bdab8"),
     "stress_legacy_v1_py1": (f"{TICK} render/sines.slang", "a0c80b71c243"),
-    "synthpeak_v1_py1": ("compute/synthpeak_*.slang", "0006207ca205"),
+    "synthpeak_v1_py2": ("compute/synthpeak_*.slang", "b6ffb155e203"),
     "texture_v1": ("memory/texture.slang", "f2bafe3a2bd8"),
     "volumetric_experimental_v1_py1": (f"{TICK} render/nebula.slang", "f438a53d7b0f"),
 }

@@ -140,7 +140,7 @@ WORKLOADS = (
     ),
     Workload(
         "synthpeak",
-        "synthpeak_v1_py1",
+        "synthpeak_v1_py2",
         "compute/test_synthpeak.py::test_synthpeak",
         {
             "--precision": Setting("precision", "fp32"),
