@@ -88,6 +88,9 @@ class _Mender:
             texel = editor.value(op, editor.type(Op.TypeVector, scalar, 4), *words[2:])
             picked = (Op.VectorShuffle, texel, texel, *range(count)) if count > 1 else (Op.CompositeExtract, texel, 0)
             return Instruction(picked[0], (*words[:2], *picked[1:]))
+        if op == Op.BitCount and (own := editor.type_of[words[2]]) != words[0]:
+            # naga gives the count its operand's type.
+            return Instruction(Op.Bitcast, (*words[:2], editor.value(op, own, words[2])))
         if op in _UNORDERED:
             return Instruction(Op.LogicalNot, (*words[:2], editor.value(_UNORDERED[op], words[0], *words[2:])))
         return self._with_signs(op, words[0], words[1], words[2:]) if op in _SIGNS else instruction
