@@ -1,4 +1,4 @@
-"""Compiles the suite's pipelines with AMD's compiler for three generations, and fails on a spill that is not known.
+"""Compiles the suite's pipelines with AMD's compiler for three generations, and fails on a spill to memory.
 
 RADV can pose as a card that compiles and runs nothing. The pipelines are those that a run on lavapipe kept in a folder:
 ci/test-other-devices shows how. Usage: amd_pipelines.py FOLDER
@@ -18,8 +18,6 @@ from pytest_mangekyo.shader.spirv import Module, Op
 
 FAMILIES = {"polaris10": "GCN 4", "navi21": "RDNA 2", "gfx1100": "RDNA 3"}
 SHIPPED = sorted((Path(__file__).parents[1] / "shaders").rglob("*.spv"))
-#: The bytes of scratch memory that a shader may take for each subgroup.
-KNOWN_SCRATCH: dict[str, int] = {}
 _MARK = "pipeline of "
 
 
@@ -70,7 +68,7 @@ def problems_of(family: str, folder: Path) -> list[str]:
         print(f"  {figure}:", ", ".join(f"{name} {n}" for name, n in most(figure).items() if n) or "none")
     print("  Not compiled:", ", ".join(f"{name} ({lack})" for name, lack in lacking.items()) or "none")
     problems = [f"no run kept {name}" for name in sorted(texts.keys() - {*scratch, *lacking})]
-    problems += [f"{name} spills {size} bytes" for name, size in scratch.items() if size > KNOWN_SCRATCH.get(name, 0)]
+    problems += [f"{name} spills {size} bytes" for name, size in scratch.items() if size]
     return [f"{family}: {problem}" for problem in problems]
 
 

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 EXPECTED_SKIPS = (
     r"swiftshader lacks .*: shader(Float16|Float64|Int64)$",
     r"lacks what matrix needs: (cooperativeMatrix|a shape with bf16 .*)$",
+    r"^(only lavapipe is known|another driver's own error)",
     r"this CPU lacks ",
     r"^of WebGPU alone",
     r"^no CUDA device: ",

@@ -16,7 +16,8 @@ def requirements(arguments: list[str]) -> list[str]:
     """Alternatives, the fullest first: a marker cannot tell that a Linux is too old for Slang's wheel."""
     if "--dev" in arguments:
         return [".[dev]"]
-    if "-mformal" in arguments or ("-m", "formal") in itertools.pairwise(arguments):
+    is_formal = "-mformal" in arguments or ("-m", "formal") in itertools.pairwise(arguments)
+    if is_formal and not any(argument.startswith(("--gpu-api", "--gpu-window")) for argument in arguments):
         # The shipped shaders are compiled already. Collecting tests/ imports the last.
         return [".[cpu,cuda,inference] markdown-it-py"]
     return [".[test,shaders]", ".[test]"]

@@ -25,7 +25,7 @@ def test_the_burns_traffic(gpu, tmp_path, monkeypatch, edit):
     judge(edit, lambda: burn_briefly(gpu, burn.PlainWork))
 
 
-@faults(by="near(self.data.sums", a_step_skipped=("uint step = 0", "uint step = 1"))
+@faults(by="near(self.expected", a_step_skipped=("uint step = 0", "uint step = 1"))
 def test_the_burns_matrices(gpu, tmp_path, monkeypatch, edit):
     monkeypatch.setitem(burn.SHADER, "matrix", planted(tmp_path, "matrix/matrix.glsl", edit) / "burn/burn_matrix.comp")
     judge(edit, lambda: burn_briefly(gpu, burn.MatrixWork))
