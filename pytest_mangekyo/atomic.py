@@ -7,11 +7,13 @@ import stat
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 from .errors import MangekyoError
 
-#: Windows refuses to replace a file while a reader or a virus scanner has it open.
+#: Windows refuses to replace a file while a reader or a scanner has it open, and to open one that is being replaced.
 _TRIES, _PAUSE_SECONDS = 40 if os.name == "nt" else 1, 0.025
+_Result = TypeVar("_Result")
 
 
 def status(path: Path) -> os.stat_result | None:
@@ -44,7 +46,7 @@ def replace(
             os.fsync(file.fileno())
         if not only_if():
             return False
-        _rename(draft, path)
+        patiently(lambda: draft.replace(path))
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
@@ -70,13 +72,12 @@ def _inherit(draft: Path, old: os.stat_result) -> None:
         draft.chmod(stat.S_IMODE(old.st_mode))
 
 
-def _rename(draft: Path, path: Path) -> None:
+def patiently(action: Callable[[], _Result]) -> _Result:
     for _ in range(_TRIES - 1):
         with contextlib.suppress(PermissionError):
-            draft.replace(path)
-            return
+            return action()
         time.sleep(_PAUSE_SECONDS)
-    draft.replace(path)
+    return action()
 
 
 def _sync_folder(folder: Path) -> None:

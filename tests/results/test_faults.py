@@ -177,6 +177,20 @@ def test_a_lock_that_is_never_released_is_an_error(file, before, monkeypatch):
     assert file.path.read_bytes() == before
 
 
+def test_a_read_that_windows_refuses_during_a_save_is_tried_again(file, before, monkeypatch):
+    refusals, read = [PermissionError(13, "Permission denied")] * 2, type(file)._bytes
+
+    def busy(self):
+        if refusals:
+            raise refusals.pop()
+        return read(self)
+
+    monkeypatch.setattr("pytest_mangekyo.atomic._TRIES", 3)
+    monkeypatch.setattr(type(file), "_bytes", busy)
+    assert len(file.read().records) == 12
+
+
+@unix_only
 def test_the_data_is_synced_before_the_rename_and_the_folder_after(file, before, monkeypatch):
     synced = []
     monkeypatch.setattr(os, "fsync", lambda fd: synced.append((os.fstat(fd).st_ino, file.path.read_bytes() == before)))

@@ -1,6 +1,7 @@
 import json
 import os
 import stat
+import sys
 import tempfile
 from pathlib import Path
 
@@ -100,6 +101,7 @@ def test_nesting_is_read_up_to_the_limit():
     assert reader.parse(b'[{},\n{"x": %s' % (b"[" * 10**6)).damage == "nesting deeper than 64 at line 2"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows would write the whole terabyte")
 def test_a_file_past_the_size_limit_is_refused_unread(file):
     with file.path.open("wb") as sparse:
         sparse.truncate(1 << 40)

@@ -57,7 +57,7 @@ class ResultsFile:
         """Changes nothing on disk. A missing file has no records."""
         with _explained(f"cannot read {self.path}"):
             for _ in range(_MOST_RESTARTS):
-                version, contents = self._version(), reader.parse(self._bytes())
+                version, contents = atomic.patiently(self._version), reader.parse(atomic.patiently(self._bytes))
                 if not contents.damage:
                     break
                 # Another process may have been in the middle of appending.
