@@ -4,6 +4,7 @@ import signal
 import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,6 +20,14 @@ from pytest_mangekyo.shader.compiler import Compiler
 
 from .planting import SOUND
 from .support import ROOT
+
+TESTS = Path(__file__).parent
+#: Beside Vulkan, an API runs the tests of what its back end does. The others are of code that all share, or of windows.
+#: wgpu crashes on some shaders with counters in them, as docs/apis.md says.
+FOLDERS = {
+    "opengl": ("backends", "counting", "device", "images", "proof", "shaders"),
+    "webgpu": ("backends", "device", "images", "proof", "webgpu"),
+}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("seeded")
@@ -45,8 +54,11 @@ def pytest_collection_modifyitems(config, items):
 
 def _is_for_another_api(item):
     marker, device = item.get_closest_marker("of_api"), parameters(item).get(DEVICE)
-    api = marker.args[0] if marker else "vulkan" if item.path.parent.name == "windows" else None
-    return isinstance(device, DeviceInfo) and api not in (None, device.api)
+    if not isinstance(device, DeviceInfo) or TESTS not in item.path.parents:
+        return False
+    if marker:
+        return marker.args[0] != device.api
+    return device.api in FOLDERS and item.path.parent.name not in FOLDERS[device.api]
 
 
 @pytest.fixture(autouse=True)

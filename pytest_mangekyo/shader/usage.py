@@ -6,7 +6,7 @@ and calls. What cannot be followed counts as both read and written.
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -73,6 +73,14 @@ def result_and_ids(instruction: Instruction) -> tuple[int, Sequence[int]]:
         return words[1], words[4:]
     first, last = _shapes().get(op, (2, -1))
     return words[first - 1] if first else 0, words[first : last if last >= 0 else None]
+
+
+def with_ids(instruction: Instruction, change: Callable[[int], int]) -> Instruction:
+    """With each of the ids that `result_and_ids` gives changed."""
+    op, words = instruction
+    ids = result_and_ids(instruction)[1]
+    start = 4 if op == Op.ExtInst else _shapes().get(op, (2, -1))[0]
+    return Instruction(op, (*words[:start], *map(change, ids), *words[start + len(ids) :]))
 
 
 class Usage:

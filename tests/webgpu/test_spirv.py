@@ -77,3 +77,18 @@ def test_points_of_several_pixels_keep_their_vertices_numbers(gpu, write):
     shaders, image = (write(vertex, ".vert"), write(fragment, ".frag")), np.zeros((4, 8, 4), np.float32)
     drawn = gpu.draw(*shaders, image=image, topology="points", x=np.float32([-0.75, 0.5])).run().image[..., 0]
     assert drawn.tolist() == [[1, 1, 0, 0, 0, 2, 2, 0]] * 2 + [[0] * 8] * 2
+
+
+@pytest.mark.parametrize(("kind", "dtype"), [("float", "f4"), ("double", "f8"), ("float16_t", "f2")])
+def test_constants_that_are_infinite_or_nan(gpu, kind, dtype):
+    source = """#extension GL_EXT_shader_explicit_arithmetic_types : require
+        layout(local_size_x = 1) in; layout(binding = 0) buffer B { T o[]; };
+        const T top = T(1.0 / 0.0), table[3] = T[](T(1), -top, T(0.0 / 0.0));
+        T global = top;
+        T least(T x) { return x > T(0) ? -top : x; }
+        void main() {
+            for (int n = 0; n < 3; n++) o[n + 1] = table[n];
+            o[4] = least(o[0]); o[5] = global; o[6] = max(o[0], top);
+        }"""
+    job = gpu.job(gpu.shader(text=source, language="glsl", defines={"T": kind}), threads=1, o=np.ones(8, dtype))
+    np.testing.assert_array_equal(job.run().o, [1, 1, -np.inf, NAN, -np.inf, np.inf, np.inf, 1])

@@ -7,8 +7,9 @@ from ...shader.access import Access
 from ...shader.khronos import Capability, GlslOp
 from ...shader.probes.editor import Editor
 from ...shader.spirv import ACCESS_CHAINS, BuiltIn, Decoration, Instruction, Module, Op, Storage
-from ...shader.usage import result_and_ids
+from ...shader.usage import result_and_ids, with_ids
 from .breaks import mend_breaks
+from .infinities import mend_infinities
 from .matrices import with_plain_matrices
 
 _OPAQUE = (Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage)
@@ -35,6 +36,7 @@ def mended(module: Module) -> Module:
         editor.type(Op.TypeVector, editor.type(Op.TypeInt, 32, is_signed), 2)
     editor.rewrite(_Mender(editor).replacement)
     mend_breaks(editor)
+    mend_infinities(editor)
     editor.rewrite(_Repeater(editor).replacement)
     return _without_idle_types(Module(editor.code()))
 
@@ -166,8 +168,7 @@ class _Repeater:
             self._here = {}
         result, ids = result_and_ids(instruction)
         if op != Op.Phi and not self._made.keys().isdisjoint(ids):
-            start = 4 if op == Op.ExtInst else 2 if result else 0
-            instruction = Instruction(op, (*words[:start], *map(self._local, ids), *words[start + len(ids) :]))
+            instruction = with_ids(instruction, self._local)
         if op in ACCESS_CHAINS or (op == Op.Load and self._editor.types[words[0]].op in _OPAQUE):
             self._made[result], self._here[result] = Instruction(op, words), result
         return instruction
