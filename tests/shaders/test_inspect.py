@@ -125,4 +125,4 @@ def test_a_missing_compiler_fails_once_a_device_was_asked_for(project, monkeypat
     project.run().assert_outcomes(skipped=1)
     asked = project.run("--gpu=0")
     asked.assert_outcomes(failed=1)
-    asked.stdout.fnmatch_lines(["*needs Slang: pip install*"])
+    asked.stdout.fnmatch_lines(["*needs slangc on PATH, or pip install*"])
