@@ -23,7 +23,7 @@ from ...job.shaders import Shader
 from ...job.support import ONLY_WEBGPU
 from ...job.textures import Image, Texture
 from ...shader.compiler import Compiler
-from ...shader.recipe import LANGUAGES, Recipe, macros, not_run, spirv_version
+from ...shader.recipe import LANGUAGES, Compiled, Recipe, macros, not_run, spirv_version
 from ...shader.source import cleaned
 from .lacks import skips_on_a_lack
 
@@ -61,7 +61,7 @@ class Gpu:
         """
         own = self._as_shader(shader, entry, defines)
         step = make_pass(
-            own._name, own._compiled("compute", given=arguments), own._entry, threads, arguments, self.info
+            own._name, self._compiled(own, "compute", arguments), own._entry, threads, arguments, self.info
         )
         self._executor.covering.learn(own, "compute")
         return Job(self._executor, (step,))
@@ -94,7 +94,7 @@ class Gpu:
         """
         options = DrawOptions(size, image, vertices, instances, indices, per_instance, topology, depth, blend, clear)
         stages = self._stages(vertex, fragment, entry, defines)
-        codes = {kind: (shader._compiled(kind, given=arguments), shader._entry) for kind, shader in stages.items()}
+        codes = {kind: (self._compiled(shader, kind, arguments), shader._entry) for kind, shader in stages.items()}
         name = ", ".join(dict.fromkeys(shader._name for shader in stages.values()))
         step = draw_pass(name, codes, options, arguments, self.info)
         for kind, shader in stages.items():
@@ -222,11 +222,14 @@ class Gpu:
     def _as_shader(
         self, given: str | PathLike[str] | Shader, entry: str | None, defines: Mapping[str, object] | None
     ) -> Shader:
-        shader = (given if isinstance(given, Shader) else self.shader(given))._with(entry, defines)
+        return (given if isinstance(given, Shader) else self.shader(given))._with(entry, defines)
+
+    def _compiled(self, shader: Shader, kind: str, arguments: Mapping[str, Any]) -> Compiled:
+        made = shader._compiled(kind, given=arguments)
         # Were this a skip, the run would be green without having run the shader anywhere.
-        if not self._runs_wgsl and shader._recipe.guessed_language() == "wgsl":
+        if made.is_wgsl and not self._runs_wgsl:
             raise ShaderError(f"{shader._name} is WGSL, {ONLY_WEBGPU}")
-        return shader
+        return made
 
     def _stages(
         self,
