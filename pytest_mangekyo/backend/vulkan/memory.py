@@ -9,7 +9,7 @@ from typing import Any
 from ...errors import GpuError
 from ...job.plan import TRANSFER_BYTES, BufferSpec, ImageSpec, Resource
 from ...process.copying import copy_bytes
-from ...units import size_text
+from ..shortage import out_of_memory
 from .api import CallFailed, call, ffi, lib, vk
 from .budget import free_bytes
 from .commands import BEFORE_HOST_READ, FULL_BARRIER, execute
@@ -160,10 +160,5 @@ class VulkanMemory:
         return int(self._device.physical.memory.memoryTypes[memory_type].heapIndex)
 
     def _out_of_memory(self, size: int, why: str) -> GpuError:
-        info = self._device.physical.info
         held = sum(size for _, size, _ in self._buffers.values())
-        return GpuError(
-            f"out of memory: a buffer of {size_text(size)} is {why}. The device has {size_text(info.memory_bytes)}, "
-            f"of which this test holds {size_text(held)}, and one allocation may have "
-            f"{size_text(self._largest)}."
-        )
+        return out_of_memory(self._device.physical.info, size, why, held, self._largest)
