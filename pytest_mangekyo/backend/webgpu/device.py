@@ -15,9 +15,6 @@ from . import native
 from .adapters import wanted_features
 from .encoding import Call, command_buffer
 
-#: Work this short is waited for by polling, since waking a thread would double its round trip.
-_SPIN_SECONDS = 3e-4
-
 
 class Device:
     def __init__(self, adapter: Any, info: DeviceInfo, watchdog: Watchdog) -> None:
@@ -80,10 +77,6 @@ class WebGpuSubmission:
     def _is_done(self, patience: float) -> bool:
         device = self._device
         if patience and not self._waiting:
-            # A software device needs the processor for itself.
-            while not device.info.software and time.perf_counter() < self._submitted + _SPIN_SECONDS:
-                if self._is_done(0):
-                    return True
             self._waiting = device.waiter.submit(native.poll, device.handle, self._index)
         if self._waiting:
             wait([self._waiting], patience)
