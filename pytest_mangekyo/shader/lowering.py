@@ -1,10 +1,9 @@
 """Rewrites a Vulkan shader for the APIs that lack push constants, descriptor sets or a base for a dispatch.
 
-A back end applies them in this order: `alone`, `freezing.frozen`, `in_one_set`, `push_as_buffer`, `from_first_group`.
+A back end applies them in this order: `alone`, `freezing.frozen`, `renumbered`, `push_as_buffer`, `from_first_group`.
 They run in a device's process, so they do without numpy.
 """
 
-from collections.abc import Mapping
 from typing import Literal
 
 from ..errors import ShaderError
@@ -65,11 +64,6 @@ def slots_of(module: Module) -> dict[int, Slot]:
         for variable, own in found
         if Decoration.Binding in own
     }
-
-
-def in_one_set(module: Module, numbers: Mapping[Slot, int]) -> Module:
-    """Moves each resource to set 0, at the binding that `numbers` has for its slot."""
-    return renumbered(module, {variable: (0, numbers[slot]) for variable, slot in slots_of(module).items()})
 
 
 def push_kind(module: Module) -> Literal["uniform", "storage"] | None:

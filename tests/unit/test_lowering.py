@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from pytest_mangekyo.shader.freezing import frozen
-from pytest_mangekyo.shader.lowering import alone, from_first_group, in_one_set, push_as_buffer, push_kind, slots_of
+from pytest_mangekyo.shader.lowering import alone, from_first_group, push_as_buffer, push_kind, slots_of
+from pytest_mangekyo.shader.rebind import renumbered
 from pytest_mangekyo.shader.reflect import entry_points, reflect
 from pytest_mangekyo.shader.spirv import Module, Op
 
@@ -40,7 +41,8 @@ EXPRESSIONS = (
 def lowered(code, stage="compute", entry="main", constants=None):
     module = frozen(alone(Module(code), stage, entry), constants or {})
     numbers = {slot: number for number, slot in enumerate(sorted(set(slots_of(module).values())))}
-    module = push_as_buffer(in_one_set(module, numbers), len(numbers))
+    module = renumbered(module, {variable: (0, numbers[slot]) for variable, slot in slots_of(module).items()})
+    module = push_as_buffer(module, len(numbers))
     return from_first_group(module, 30) if stage == "compute" else module
 
 
