@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
+from pytest_mangekyo.backend.watchdog import Watchdog
 from pytest_mangekyo.job.resources import copy_of
 from pytest_mangekyo.process import copying
 
@@ -47,3 +48,15 @@ def test_a_shelf_lends_each_thing_to_one_at_a_time_and_keeps_few():
         assert [shelf.lend(second, key, make) for key in "aaa"] == [0, 1, 3]
     shelf.clear()
     assert sorted(destroyed) == made
+
+
+@pytest.mark.parametrize(("polling_seconds", "sleeps"), [(0, [False, True, True]), (60, [False] * 3)])
+def test_a_wait_polls_before_it_sleeps(polling_seconds, sleeps):
+    asked = []
+
+    def is_done(patience):
+        asked.append(patience > 0)
+        return len(asked) == 3
+
+    Watchdog(60, lambda: None, polling_seconds).wait("work", is_done)
+    assert asked == sleeps
