@@ -1,10 +1,31 @@
-"""Compiles every shader of the suite and the harness to the .spv beside it. Needs the `shaders` extra."""
+"""Compiles every shader of the suite and the harness to the .spv or .ptx beside it. Needs `dev`'s compilers.
 
+With --check it writes nothing, and fails if any PTX is stale or does not assemble.
+"""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
 from pathlib import Path
 
 from pytest_mangekyo.shader.compiler import Compiler
+from pytest_mangekyo.shader.cuda.ptx import module_of, with_version
+from pytest_mangekyo.shader.cuda.twins import as_twin
+from pytest_mangekyo.shader.recipe import Recipe
 
 ROOT = Path(__file__).parents[1]
+#: The shaders that also run on CUDA: the compute suite, the gates of `mangekyo check`, and the harness's own.
+ON_CUDA = (
+    *(f"shaders/compute/{name}.slang" for name in ("count", "stream", "nbody_*", "synthpeak_*32", "synthpeak_fp64")),
+    *(f"shaders/memory/{name}.slang" for name in ("check", "copy", "memtest", "reread", "write")),
+    "shaders/fractal/*.hlsl",
+    "shaders/zoom/*.slang",
+    "pytest_mangekyo/device/evict.slang",
+)
+#: The oldest that NVRTC 13 compiles for. A .cu file names its own.
+OLDEST = "sm_75"
 
 
 def sources() -> list[Path]:
@@ -13,15 +34,50 @@ def sources() -> list[Path]:
     return sorted(path for path in files if path.suffix in (".slang", ".hlsl", ".comp"))
 
 
-def main() -> None:
-    compiler = Compiler()
-    for source in sources():
-        baked, code = source.with_suffix(".spv"), compiler.spirv(source)
-        if not baked.exists() or baked.read_bytes() != code:
-            baked.write_bytes(code)
-            print(f"baked {baked.relative_to(ROOT)}")
+def cuda_sources() -> list[Path]:
+    return sorted(path for pattern in (*ON_CUDA, "shaders/*/*.cu") for path in ROOT.glob(pattern))
+
+
+def ptx_of(compiler: Compiler, source: Path) -> bytes:
+    if source.suffix == ".cu":
+        return compiler.compiled(Recipe(source, architecture="sm_" + source.stem.rpartition("_sm")[2])).code
+    return as_twin(compiler.compiled(Recipe(source, architecture=OLDEST)).code, source.with_suffix(".spv").read_bytes())
+
+
+def assemble(baked: Path) -> None:
+    """As a driver of CUDA 12.0 would, or of 12.5 where fp8 needs that, with the copy of each kernel for a piece."""
+    ptxas = shutil.which("ptxas", path=Path(sysconfig.get_path("platlib"), "nvidia/cu13/bin")) or "ptxas"
+    module = module_of(baked.read_bytes())
+    with tempfile.TemporaryDirectory() as folder:
+        for kernel in map(module.kernel, module.entries):
+            code = with_version(kernel.code + kernel.piece, 8, 4 if kernel.target == "sm_89" else 0)
+            Path(folder, "in.ptx").write_text(code)
+            done = subprocess.run([ptxas, "-O0", f"-arch={kernel.target}", "in.ptx"], cwd=folder, capture_output=True)
+            if done.returncode:
+                sys.exit(f"{baked}: {done.stderr.decode()}")
+
+
+def bake(baked: Path, code: bytes, *, only_checks: bool) -> bool:
+    """Whether it was current."""
+    if is_current := baked.exists() and baked.read_bytes() == code:
+        return is_current
+    if not only_checks:
+        baked.write_bytes(code)
+    print(f"{'stale: run ci/bake_shaders.py for' if only_checks else 'baked'} {baked.relative_to(ROOT)}")
+    return False
+
+
+def main() -> int:
+    compiler, only_checks, stale = Compiler(), "--check" in sys.argv, 0
+    for source in [] if only_checks else sources():
+        bake(source.with_suffix(".spv"), compiler.spirv(source), only_checks=False)
+    for source in cuda_sources():
+        stale += not bake(source.with_suffix(".ptx"), ptx_of(compiler, source), only_checks=only_checks)
+        if source.with_suffix(".ptx").exists():
+            assemble(source.with_suffix(".ptx"))
     compiler.close()
+    return int(only_checks and stale > 0)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

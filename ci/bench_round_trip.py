@@ -42,6 +42,12 @@ WGSL = """
     if (i < arrayLength(&y)) { y[i] += 2.0 * x[i]; }
 }
 """
+CUDA = """
+__global__ void saxpy(const float* x, float* y, float a) {
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    y[i] += a * x[i];
+}
+"""
 Saxpy = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -80,7 +86,8 @@ def with_cupy() -> Saxpy:
 
 @pytest.mark.parametrize("size", SIZES)
 def test_round_trip(gpu: Gpu, size: str, tmp_path: Path) -> None:
-    (shader := tmp_path / "saxpy.comp").write_text(GLSL)
+    name, source = ("saxpy.cu", CUDA) if gpu.info.api == "cuda" else ("saxpy.comp", GLSL)
+    (shader := tmp_path / name).write_text(source)
     nbytes, jobs = SIZES[size]
     programs: dict[str, Saxpy] = {"ours": lambda x, y: gpu.job(shader, threads=x.size, x=x, y=y, a=2.0).run().y}
     if importlib.util.find_spec("wgpu") and nbytes <= gpu.info.limits.storage_bytes:

@@ -57,7 +57,7 @@ class MatrixShape:
 class DeviceInfo:
     """What `gpu.info` holds."""
 
-    #: "vulkan", "opengl" or "webgpu"; for the instruments, "cuda" or "cpu".
+    #: "vulkan", "opengl", "webgpu" or "cuda"; for the processor's scores, "cpu".
     api: str
     name: str
     kind: str
@@ -103,6 +103,12 @@ class DeviceInfo:
 def card_id(device: DeviceInfo) -> str:
     """The same for all of a card's APIs."""
     return device._card or device.id
+
+
+def architecture_of(device: DeviceInfo) -> str:
+    """What a CUDA card's kernels are compiled for. From Hopper on, the letter adds the chip's own instructions."""
+    number = int(device._offers.limits.get("computeCapability", 0))
+    return f"sm_{number}{'a' * (number >= 90)}" if number else ""
 
 
 def chip_of(device: DeviceInfo) -> str | None:

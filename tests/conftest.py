@@ -26,6 +26,7 @@ TESTS = Path(__file__).parent
 #: wgpu crashes on some shaders with counters in them, as docs/apis.md says.
 FOLDERS = {
     "opengl": ("backends", "counting", "device", "images", "proof", "shaders"),
+    "cuda": ("backends", "cuda"),
     "webgpu": ("backends", "device", "images", "proof", "webgpu"),
 }
 

@@ -21,6 +21,7 @@ from ..memory.pattern import ELEMENT_BYTES
 from ..memory.sweep import ceiling_or_skip
 
 SHADER = {kind: SHADERS / f"burn/burn_{kind}.spv" for kind in ("matrix", "fp32")}
+SHADER["cuda"] = SHADERS / "burn/burn_sm75.ptx"
 #: Cells a thread.
 EACH = 32
 #: The fp32 shader takes multiples of the first, and Debian's lavapipe cuts long loops off.
@@ -32,15 +33,17 @@ _MOST_GROUPS = 1 << 15
 
 class MatrixWork:
     def __init__(self, gpu: Gpu, steps: int) -> None:
-        largest = matrix.largest_shape(gpu, ("fp16", "fp32"))
-        self._kernel = matrix.Kernel(gpu, ("fp16", "fp32"), "subgroup", largest, "2x2", steps)
+        is_cuda = gpu.info.api == "cuda"
+        shape = "16x8x16" if is_cuda else matrix.largest_shape(gpu, ("fp16", "fp32"))
+        self._kernel = matrix.Kernel(gpu, ("fp16", "fp32"), "subgroup", shape, "2x2", steps)
+        self._shader = SHADER["cuda" if is_cuda else "matrix"]
         self.threads = self._kernel.teams_a_group * gpu.info.subgroup_size
         self.alone, self.operations, self.check = self._kernel.job, self._kernel.operations, self._kernel.check
 
     def job(self, groups: int, **traffic: Buffer) -> Job:
         # They count on from run to run, as the cells do.
         counters = {name: self._kernel.gpu.buffer(zeros) for name, zeros in self._kernel.counters(groups).items()}
-        return self._kernel.job(groups, SHADER["matrix"], **counters, **traffic)
+        return self._kernel.job(groups, self._shader, **counters, **traffic)
 
 
 class PlainWork:

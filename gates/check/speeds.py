@@ -54,6 +54,8 @@ def _agree(first: Result, second: Result) -> bool:
 )
 def test_peak(gpu: Gpu, score: Score, precision: str, seconds: float, shape: str) -> None:
     threads, shape = (1 << 10, "2x4") if gpu.info.software else (1 << 18, shape)
+    if shape not in ("best", *(shapes := synthpeak.shapes_of(gpu, precision))):
+        shape = shapes[-1]
     synthpeak.test_synthpeak(gpu, brief(gpu, score, precision, seconds), precision, threads, _ITERATIONS, shape)
 
 

@@ -12,7 +12,10 @@ import numpy as np
 SETS = 8
 #: For each accumulator: up to where it holds every integer, and the largest left and right operand.
 _RANGES = {"fp32": (1 << 24, 120, 127), "fp16": (1 << 11, 5, 3), "int32": (1 << 30, 120, 127)}
+#: It holds every integer only up to 16, and Hopper keeps 14 bits of its sums.
+_FP8_RANGE = (1 << 13, 8, 8)
 TYPE_NAMES = {"fp16": "float16", "bf16": "bfloat16", "int8": "int8", "fp32": "float32", "int32": "int32"}
+TYPE_NAMES["fp8"] = "float8_e4m3"
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,9 @@ class Operands:
         return (2 * self.steps + 1) * self.rights.shape[2] * largest * 2.0**-23
 
 
-def operands(accumulator: str, shape: tuple[int, ...], tiles: tuple[int, ...], most_steps: int) -> Operands:
+def operands(types: tuple[str, str], shape: tuple[int, ...], tiles: tuple[int, ...], most_steps: int) -> Operands:
     (rows, columns, depth), (down, across) = shape, tiles
-    exact, left, right = _RANGES[accumulator]
+    exact, left, right = _FP8_RANGE if types[0] == "fp8" else _RANGES[types[1]]
     random = np.random.default_rng(0)
     first = random.integers(-left, left + 1, (SETS, down, rows, depth))
     ones = np.eye(depth, dtype=int)[random.integers(0, depth, first.shape[:-1])] * random.choice([-1, 1], (rows, 1))
@@ -56,4 +59,8 @@ def as_type(values: np.ndarray, name: str) -> np.ndarray:
     if name == "bf16":
         # numpy lacks the type, which is the upper half of a float32.
         return (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
+    if name == "fp8":
+        # A sign, and a float32's exponent, less the difference of their biases, with its first three bits.
+        magnitudes = (abs(values).astype(np.float32).view(np.uint32) >> 20) - (120 << 3)
+        return np.where(values == 0, 0, magnitudes | (values < 0) << 7).astype(np.uint8)
     return values.astype(TYPE_NAMES[name])

@@ -14,9 +14,12 @@ from pytest_mangekyo import Gpu, Job, Result, Score, near
 from .. import SHADERS
 from ..sizing import frame_size
 from ..tuning import score_best
+from . import cuda
 from .operands import SETS, TYPE_NAMES, Operands, as_type, operands
 
 TYPES = (("fp16", "fp32"), ("fp16", "fp16"), ("bf16", "fp32"), ("int8", "int32"))
+#: Only CUDA lists it.
+FP8 = ("fp8", "fp32")
 SHADER = {types: SHADERS / f"matrix/{'_'.join(types)}.spv" for types in TYPES}
 #: Left tiles x right tiles of one team. More hide the unit's latency, until the registers run out.
 TILES = ("1x1", "2x2", "4x2", "4x4")
@@ -42,7 +45,7 @@ class Kernel:
 
     @cached_property
     def data(self) -> Operands:
-        return operands(self.types[1], numbers(self.shape), numbers(self.tiles), self.most_steps)
+        return operands(self.types, numbers(self.shape), numbers(self.tiles), self.most_steps)
 
     @cached_property
     def is_exact(self) -> bool:
@@ -64,7 +67,8 @@ class Kernel:
 
     @property
     def teams_a_group(self) -> int:
-        return 1 if self.scope == "workgroup" else max(1, min(4, 128 // self.gpu.info.subgroup_size))
+        is_whole_group = self.scope == "workgroup" or cuda.is_wgmma(self.gpu, self.shape)
+        return 1 if is_whole_group else max(1, min(4, 128 // self.gpu.info.subgroup_size))
 
     def operations(self, groups: int) -> int:
         multiply_adds = math.prod(numbers(self.shape) + numbers(self.tiles)) * (2 * self.data.steps + 1)
@@ -78,18 +82,26 @@ class Kernel:
         return self._job(groups, self.expected, shader, **more)
 
     def _job(self, groups: int, sums: np.ndarray, shader: Path | None = None, **more: Any) -> Job:
-        (rows, columns, depth), (down, across) = numbers(self.shape), numbers(self.tiles)
-        threads = _WORKGROUP_THREADS if self.scope == "workgroup" else self.teams_a_group * self.gpu.info.subgroup_size
         expected = as_type(sums, self.types[1])
-        return self.gpu.job(
-            shader or SHADER[self.types],
-            threads=groups * threads,
+        given: dict[str, Any] = dict(
             lefts=as_type(self.data.lefts, self.types[0]),
             rights=as_type(self.data.rights, self.types[0]),
             expected=expected,
             sums=np.zeros_like(expected),
             steps=self.data.steps,
             sets=SETS,
+            **self.counters(groups) | more,
+        )
+        if self.gpu.info.api == "cuda":
+            shader = shader or cuda.shader_for(self.gpu, self.types[0], self.shape)
+            return self.gpu.job(
+                shader, entry="_".join((*self.types, self.tiles)), threads=groups * cuda.THREADS, **given
+            )
+        (rows, columns, depth), (down, across) = numbers(self.shape), numbers(self.tiles)
+        threads = _WORKGROUP_THREADS if self.scope == "workgroup" else self.teams_a_group * self.gpu.info.subgroup_size
+        return self.gpu.job(
+            shader or SHADER[self.types],
+            threads=groups * threads,
             constant_0=threads,
             rows=rows,
             columns=columns,
@@ -97,7 +109,7 @@ class Kernel:
             down=down,
             across=across,
             scope=SCOPES[self.scope],
-            **self.counters(groups) | more,
+            **given,
         )
 
     def check(self, timed: Result, frames: int | None = None) -> None:
@@ -113,7 +125,7 @@ def listed_shapes(gpu: Gpu, types: tuple[str, str], scope: str) -> list[str]:
         pytest.skip(f"{gpu.info.id} lacks what matrix needs: {lacking[0]}")
     names = tuple(TYPE_NAMES[name] for name in types)
     listed = [shape for shape in gpu.info.matrices if (shape.operands, shape.accumulator) == names]
-    if not listed or types not in SHADER:
+    if not listed or (types not in SHADER and gpu.info.api != "cuda"):
         pytest.skip(f"{gpu.info.id} lacks what matrix needs: a shape with {types[0]} operands and {types[1]} sums")
     if scope == "workgroup":
         return list(WORKGROUP_SHAPES)
@@ -125,7 +137,8 @@ def largest_shape(gpu: Gpu, types: tuple[str, str]) -> str:
 
 
 def cases(**shared: int | str) -> list[dict[str, int | str]]:
-    return [dict(precision=name, accumulator=sums, scope="subgroup", shape="best", **shared) for name, sums in TYPES]
+    each = (*TYPES, FP8)
+    return [dict(precision=name, accumulator=sums, scope="subgroup", shape="best", **shared) for name, sums in each]
 
 
 @pytest.mark.workload(
@@ -134,7 +147,7 @@ def cases(**shared: int | str) -> list[dict[str, int | str]]:
     quick=cases(tiles="2x2", steps=5, most_groups=SETS),
     formal=cases(tiles="best", steps=1001, most_groups=1 << 17),
     allowed=dict(
-        precision=("fp16", "bf16", "int8"),
+        precision=("fp16", "bf16", "int8", "fp8"),
         accumulator=("fp32", "fp16", "int32"),
         scope=tuple(SCOPES),
         tiles=("best", *TILES),
@@ -158,7 +171,12 @@ def test_matrix(
         pytest.skip(f"{gpu.info.id} lacks the {precision} shape {shape}; it has {', '.join(shapes)}")
     # One tile of a whole workgroup fills its registers.
     tilings = [tiles] if tiles != "best" else TILES[:1] if scope == "workgroup" else TILES
-    points = [dict(shape=one, tiles=tiling) for one in shapes if shape in ("best", one) for tiling in tilings]
+    points = [
+        dict(shape=one, tiles=tiling)
+        for one in shapes
+        if shape in ("best", one)
+        for tiling in (TILES[:1] if cuda.is_wgmma(gpu, one) else tilings)
+    ]
 
     @cache
     def sized(shape: str, tiles: str) -> tuple[Kernel, int]:

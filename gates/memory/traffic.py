@@ -12,6 +12,7 @@ from . import pattern
 from .pattern import CHUNK_BYTES, ELEMENT_BYTES, GROUP, ROW_BYTES, total
 
 SHADER = {name: SHADERS / f"memory/{name}.spv" for name in ("read", "read_wide", "write", "copy", "check", "reread")}
+SHADER["read_cuda"] = SHADERS / "memory/read_sm75.ptx"
 KERNELS = ("write", "read", "copy")
 ROUNDS = 10
 #: The shape that only reading has. Its kernel loads 64-bit numbers.
@@ -44,6 +45,9 @@ class DataSet:
 
     def job(self, kernel: str, size: int, each: int, laps: int = 1, **arguments: Buffer | int) -> Job:
         grid = (CHUNK_BYTES // ELEMENT_BYTES // each, size // CHUNK_BYTES, laps)
+        if kernel == "read" and self.gpu.info.api == "cuda":
+            shader = self.gpu.shader(SHADER["read_cuda"], entry=f"each_{each}", block=GROUP)
+            return self.gpu.job(shader, threads=grid, counters=counters(self.gpu), source=arguments["source"])
         return self.gpu.job(SHADER[kernel], threads=grid, counters=counters(self.gpu), each=each, **arguments)  # type: ignore[arg-type]
 
     def writer(self, size: int, each: int = _EACH, laps: int = 1) -> Job:

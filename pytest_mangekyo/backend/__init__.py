@@ -13,6 +13,7 @@ APIS = {
     "vulkan": "Vulkan",
     "opengl": "OpenGL",
     "webgpu": "WebGPU",
+    "cuda": "CUDA",
 }
 #: It needs no extra, and gives each card its id and its index.
 USUAL_API = "vulkan"

@@ -49,8 +49,8 @@ class Covering:
         """Of one that a job is made of, which may never run."""
         if coverage := self._coverage:
             program = shader._stage(kind).program
-            if program.is_wgsl:
-                coverage.unmeasured[shader._name] = "is WGSL, which cannot be given counters"
+            if program.language != "SPIR-V":
+                coverage.unmeasured[shader._name] = f"is {program.language}, which cannot be given counters"
                 return
             own = counted_shader(program.code, program.entry, kind)
             coverage.add(own.flow, own.positions)
@@ -72,8 +72,9 @@ class Covering:
 def counted(executor: "Executor", job: Job, schedule: Schedule) -> Result:
     """Stands in for timing a job. It plays the same frames in every run, so that later jobs get the same input too."""
     steps = executor.prepare(job)
-    if names := [step.name for step in steps if any(one.is_wgsl for one in programs_of(step).values())]:
-        raise ShaderError(f"{names[0]} is WGSL, which --gpu-count cannot count: time it, or deselect its test")
+    for step in steps:
+        if other := next((one.language for one in programs_of(step).values() if one.language != "SPIR-V"), None):
+            raise ShaderError(f"{step.name} is {other}, which --gpu-count cannot count: time it, or deselect its test")
     fresh = executor.examiner.before(job, steps, is_timed=True)
     play, session, meters = executor.replay_log.began(job, steps), executor.connection.session, Meters(executor)
     # Each band of a long draw would go through all vertices again.

@@ -59,7 +59,7 @@ class Meters:
         self._meters.clear()
 
     def _with_counters(self, step: Dispatch | Draw) -> Step:
-        if any(program.is_wgsl for program in programs_of(step).values()):
+        if any(program.language != "SPIR-V" for program in programs_of(step).values()):
             return step
         programs = {field.replace("program", "compute"): program for field, program in programs_of(step).items()}
         self._check_support(step, len(programs))

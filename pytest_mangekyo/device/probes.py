@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 #: The largest offset alignment that Vulkan allows.
 _ALIGNMENT = 256
+_UNPROBED = {"WGSL": "WGSL, whose stray indices WebGPU hides", "PTX": "PTX, whose reads are not checked"}
 _STAGES = {"program": None, "vertex": "vertexPipelineStoresAndAtomics", "fragment": "fragmentStoresAndAtomics"}
 
 #: The blanks that start as poison, by their shader's code.
@@ -84,8 +85,8 @@ class Probes:
             needed = (self._poison is not None) + (prints and log not in bindings)
             if not (needed or prints):
                 continue
-            if program.is_wgsl:
-                self.lacks[f"{step.name} is WGSL, whose stray indices WebGPU hides"] = None
+            if program.language != "SPIR-V":
+                self.lacks[f"{step.name} is {_UNPROBED[program.language]}"] = None
                 continue
             if (feature := _STAGES[field]) and feature not in info.features:
                 self.lacks[f"{info.id} lacks {feature}, which {step.name} would need"] = None

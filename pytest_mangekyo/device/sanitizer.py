@@ -1,5 +1,6 @@
 """--gpu-sanitize: tries a frame of each job in ways that should make no difference to its output."""
 
+import re
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -30,6 +31,10 @@ __tracebackhide__ = explains_itself
 class _Outcome(NamedTuple):
     arrays: dict[Buffer, np.ndarray]
     strays: list[str]
+
+
+#: Atomics and clocks, in WGSL and in PTX.
+_VARYING = re.compile(rb"atomic|\b(atom|red)\.|%clock|%globaltimer")
 
 
 class Sanitizer:
@@ -78,19 +83,19 @@ def _written_by(job: Job) -> set[Buffer]:
 
 
 def _may_vary(steps: Sequence[Step]) -> bool:
-    texts = (program.code for step in steps for program in programs_of(step).values() if program.is_wgsl)
-    return any(map(may_vary, _codes(steps))) or any(b"atomic" in text for text in texts)
+    texts = (one.code for step in steps for one in programs_of(step).values() if one.language != "SPIR-V")
+    return any(map(may_vary, _codes(steps))) or any(map(_VARYING.search, texts))
 
 
 def _codes(steps: Sequence[Step]) -> dict[bytes, str]:
     """Those in SPIR-V. WGSL starts all of its variables as zeros."""
-    return {one.code: step.name for step in steps for one in programs_of(step).values() if not one.is_wgsl}
+    return {one.code: step.name for step in steps for one in programs_of(step).values() if one.language == "SPIR-V"}
 
 
 def _divisible(step: Step) -> Step:
-    if not isinstance(step, Dispatch) or step.divisible or step.indirect:
+    if not isinstance(step, Dispatch) or step.divisible or step.indirect or step.program.language == "PTX":
         return step
-    if step.program.is_wgsl:
+    if step.program.language == "WGSL":
         return replace(step, program=wgsl_piece(step.program, (0, 0, 0), step.groups), divisible=True)
     program = replace(step.program, code=with_group_count(step.program.code, step.groups))
     return replace(step, program=program, divisible=True)

@@ -217,7 +217,7 @@ class _Binder:
             part._root._links = self._addresses.found_in(memory, block.fields, self._addresses.links)
         else:
             part = whole(self._addresses.buffer(value, block.contents, path))
-        if block.is_untyped and part.nbytes % 4:
+        if block.is_untyped and part.nbytes % block.fields[0].dtype.itemsize:
             raise ShaderError(f"it has {part.nbytes} bytes, and a ByteAddressBuffer has whole words")
         offset, size = part._lay_out(None if block.is_untyped else fields)
         self._addresses.follow(part, block.fields)
@@ -226,8 +226,13 @@ class _Binder:
     def _push(self, block: Block, value: Any) -> None:
         memory = self._constants(block, value, "", 0)
         links = self._addresses.found_in(memory, block.fields, self._addresses.links)
-        self._arguments.push = memory.tobytes()
-        self._arguments.links = tuple(part._link for part in links.values())
+        if self._arguments.push:
+            # A CUDA kernel may have several blocks, which leave each other's bytes zero.
+            both = (int.from_bytes(one, "little") for one in (self._arguments.push, memory.tobytes()))
+            self._arguments.push = sum(both).to_bytes(max(len(self._arguments.push), memory.size), "little")
+        else:
+            self._arguments.push = memory.tobytes()
+        self._arguments.links += tuple(part._link for part in links.values())
 
     def _constants(self, block: Block, value: Any, path: str, least: int) -> np.ndarray:
         """Members that the shader never reads are zeros, unless they are given."""

@@ -23,7 +23,7 @@ class Groups:
 
 def groups_of(x: Any, y: int, z: int) -> Groups:
     if not isinstance(x, Buffer | BufferPart):
-        return Groups(_triple("gpu.groups()", (x, y, z)))
+        return Groups(triple("gpu.groups()", (x, y, z)))
     if (y, z) != (1, 1):
         raise TypeError("gpu.groups() takes up to three numbers, or one buffer that holds three")
     return Groups(whole(x))
@@ -35,7 +35,7 @@ def group_counts(threads: int | Sequence[int] | Groups, group_size: Triple) -> T
         if isinstance(counts, tuple) and max(map(operator.mul, counts, group_size)) > 1 << 32:
             raise ShaderError(f"{counts} groups of {group_size} have more threads than 32 bits can number")
         return counts
-    x, y, z = (-(-count // size) for count, size in zip(_triple("threads=", threads), group_size, strict=True))
+    x, y, z = (-(-count // size) for count, size in zip(triple("threads=", threads), group_size, strict=True))
     return x, y, z
 
 
@@ -48,7 +48,7 @@ def command_place(part: BufferSlice, words: int, what: str) -> tuple[Place, int]
     return Place(part._root._id, offset), size // (4 * words)
 
 
-def _triple(what: str, given: Any) -> Triple:
+def triple(what: str, given: Any) -> Triple:
     try:
         counts = [operator.index(count) for count in np.atleast_1d(given).tolist()]
     except (TypeError, ValueError):

@@ -25,7 +25,7 @@ class Matched:
 def describe(blocks: Sequence[Block], constants: Sequence[Constant]) -> str:
     rows = []
     for block in blocks:
-        notes = [block.image.text if block.image else "any words" if block.is_untyped else declared(block.contents)]
+        notes = [block.image.text if block.image else _any(block) if block.is_untyped else declared(block.contents)]
         if block.count is not None:
             notes.insert(0, "a list" if block.count == OPEN else f"a list of {block.count}")
         notes += ["optional"] * (block.kind == "sampler" or not block.is_used)
@@ -39,6 +39,10 @@ def describe(blocks: Sequence[Block], constants: Sequence[Constant]) -> str:
             )
         )
     return "\n".join(f"  {kind:<8}  {names}  ({notes})" for kind, names, notes in rows) or "  nothing"
+
+
+def _any(block: Block) -> str:
+    return "any words" if block.fields[0].dtype.itemsize > 1 else "any array"
 
 
 def matched(

@@ -10,10 +10,12 @@ from typing import Any
 from ..errors import ShaderError, Unsupported, explains_itself
 from ..info import QUEUES, DeviceInfo
 from ..shader.access import Access
+from ..shader.cuda.reflect import Reflected
 from ..shader.khronos import Capability
 from ..shader.recipe import Compiled
 from .arguments import Arguments, bind
 from .grids import Groups, group_counts
+from .kernels import kernel_dispatch
 from .packing import Packing
 from .pieces import dispatches
 from .plan import Attachment, Copy, Draw, Raster, Step, View
@@ -81,6 +83,10 @@ def make_pass(
 ) -> Pass:
     with explained(name):
         stage = loaded(code, entry, "compute", given)
+    if isinstance(stage.module, Reflected):
+        assert isinstance(code, Compiled)
+        arguments, dispatch = kernel_dispatch(name, stage, code, threads, given, device)
+        return Pass(name, stage.hash, arguments, (dispatch,), arguments.uses)
     interface = stage.interface
     groups = group_counts(threads, interface.group_size)
     with explained(name, interface.blocks, stage.constants):
@@ -95,6 +101,7 @@ def make_pass(
         if isinstance(groups, BufferSlice):
             arguments.reached.append((groups, Access.READ))
         stage = stage.fitted_to(arguments)
+        assert not isinstance(stage.module, Reflected)
         require(name, lacks(stage, arguments, device), device)
         program = program_for(stage, device)
         if Capability.CooperativeMatrixKHR in interface.capabilities and "computeFullSubgroups" in device.features:

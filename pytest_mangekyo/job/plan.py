@@ -76,6 +76,18 @@ class ImageSpec:
 Resource = BufferSpec | ImageSpec
 
 
+class Launch(NamedTuple):
+    """What CUDA is told beside a kernel's code. Places are in the dispatch's `push`, as its bindings' numbers are."""
+
+    block: Triple
+    shared_bytes: int
+    parameters: tuple[int, ...]
+    #: The symbol, place and size of each variable in constant memory.
+    variables: tuple[tuple[str, int, int], ...]
+    #: By the place of a pointer that a count follows, the bytes of what is counted.
+    counted: tuple[tuple[int, int], ...]
+
+
 @dataclass(frozen=True)
 class Program:
     code: bytes
@@ -88,8 +100,9 @@ class Program:
     subgroup_size: int | None = None
     #: The code that this was made from, if it runs one piece of a larger grid.
     unsplit: bytes | None = None
-    #: Whether the code is the text of WGSL, in UTF-8, and not SPIR-V.
-    is_wgsl: bool = False
+    #: WGSL and PTX are text, in UTF-8.
+    language: Literal["SPIR-V", "WGSL", "PTX"] = "SPIR-V"
+    launch: Launch | None = None
 
 
 class Link(NamedTuple):

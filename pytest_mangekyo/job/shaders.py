@@ -9,11 +9,13 @@ from typing import Any
 from ..errors import ShaderError, explains_itself
 from ..shader.blocks import Block
 from ..shader.compiler import Compiler
+from ..shader.cuda.reflect import kernel_names, reflected
 from ..shader.opengl.text import ALL_LOOSE
 from ..shader.recipe import ANY_STAGE, STAGE_SUFFIXES, Compiled, Recipe, macros
 from ..shader.source import without_comments
 from ..shader.wgsl.syntax import parsed
 from .keywords import describe
+from .plan import Triple
 from .stages import ShaderStage, explained, loaded, stages_in
 from .vertex_input import input_blocks
 
@@ -35,6 +37,8 @@ class Shader:
     ) -> None:
         self._compiler, self._recipe, self._entry, self._subgroup_size = compiler, recipe, entry, subgroup_size
         self._name = recipe.path.name
+        self._block: Triple | None = None
+        self._shared_bytes = 0
 
     def __repr__(self) -> str:
         return f"<Shader {self._name}>"
@@ -57,7 +61,15 @@ class Shader:
         made = self._compiler.compiled(self._recipe, kind, entry or self._entry)
         if defaulted := () if given is None else _left_out(made.optional, given):
             made = self._compiler.compiled(replace(self._recipe, defaulted=defaulted), kind, entry or self._entry)
+        if self._block or self._shared_bytes:
+            if not self._recipe.is_only_for_cuda:
+                raise ShaderError(f"{self._name} is no CUDA kernel, so it takes neither block= nor shared_bytes=")
+            made = made._replace(block=self._block, shared_bytes=self._shared_bytes)
         return made._replace(wave_sizes=(("", self._subgroup_size),)) if self._subgroup_size else made
+
+    def _uses_images(self, ptx: Compiled) -> bool:
+        with explained(self._name):
+            return reflected(ptx.code, self._entry).uses_images
 
     def _stage(self, kind: str, entry: str | None = None) -> ShaderStage:
         made = self._compiled(kind, entry)
@@ -72,6 +84,13 @@ class Shader:
             with explained(self._name):
                 marked = [one for one in parsed(code.decode()).entry_points() if self._entry in (None, one[1])]
             return [*marked] or [("compute", self._entry)]
+        if language in ("cuda", "ptx"):
+            code = self._compiler.compiled(recipe, "compute", self._entry).code
+            with explained(self._name):
+                names = kernel_names(code)
+            # Overloads are told apart by their symbols.
+            kernels = list(names.values() if len(set(names.values())) == len(names) else names)
+            return [("compute", name) for name in ([self._entry] if self._entry or not kernels else kernels)]
         by_suffix = [kind for kind, suffix in STAGE_SUFFIXES.items() if suffix == recipe.suffix]
         if language in ("spirv", "slang", "hlsl") and (not by_suffix or by_suffix == ["compute"]):
             try:
@@ -106,7 +125,7 @@ def blocks_of(stage: ShaderStage) -> list[Block]:
 def described(stage: ShaderStage) -> str:
     interface = stage.interface
     heading = f"{stage.kind} entry point {interface.entry}"
-    if stage.kind == "compute":
+    if any(interface.group_size) and stage.kind == "compute":
         heading += ", in groups of {} x {} x {}".format(*interface.group_size)
     if stage.program.subgroup_size:
         heading += f" and subgroups of {stage.program.subgroup_size}"

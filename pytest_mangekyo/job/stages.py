@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import numbers
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from typing import Any
 from ..errors import ShaderError, explains_itself
 from ..shader.blocks import Block
 from ..shader.capabilities import NEEDS, capability_name
+from ..shader.cuda.reflect import Hints, Reflected, is_untyped, reflected
 from ..shader.image_types import FORMATLESS
 from ..shader.rebind import renumbered, retyped
 from ..shader.recipe import Compiled
@@ -28,13 +30,13 @@ from .plan import Program
 __tracebackhide__ = explains_itself
 
 #: A module, its constants, the values that they were given by their ids, and one entry point's interface.
-_Read = tuple[Module | WgslModule, tuple[Constant, ...], dict[int, Any], Interface]
+_Read = tuple[Module | WgslModule | Reflected, tuple[Constant, ...], dict[int, Any], Interface]
 
 
 @dataclass(frozen=True)
 class ShaderStage:
     kind: str
-    module: Module | WgslModule
+    module: Module | WgslModule | Reflected
     constants: tuple[Constant, ...]
     interface: Interface
     program: Program
@@ -46,6 +48,8 @@ class ShaderStage:
         """With the numbers that its resources have got, and the formats of the storage images that it was given."""
         own = [(block, variable) for block in arguments.slots for kind, variable in block.places if kind == self.kind]
         slots = {variable: arguments.slots[block] for block, variable in own if arguments.slots[block] != block.slot}
+        if isinstance(self.module, Reflected):
+            return self
         if isinstance(self.module, WgslModule):
             names = list(self.module.declarations)
             moved = rebound(self.module, {names[variable]: slot for variable, slot in slots.items()})
@@ -53,8 +57,8 @@ class ShaderStage:
         formats, is_formatless = {}, False
         for block, variable in own:
             if block.image and block.image.is_storage:
-                numbers = {FORMATS[item.view.format].storage_number for item in arguments.bound[block] if item.view}
-                number = numbers.pop() if len(numbers) == 1 else 0
+                found = {FORMATS[item.view.format].storage_number for item in arguments.bound[block] if item.view}
+                number = found.pop() if len(found) == 1 else 0
                 if block.image.format and not number:
                     raise ShaderError(f"{block.names[0]}: its images must all have one format")
                 is_formatless |= not number
@@ -151,16 +155,30 @@ def _read_wgsl(code: bytes, entry: str | None, kind: str, given: Mapping[str, An
         raise ShaderError("a type or a constant is made of itself, or it nests too deeply") from None
 
 
+def _read_ptx(code: bytes, entry: str | None, kind: str, given: Mapping[str, Any]) -> _Read:
+    if kind != "compute":
+        raise ShaderError(f"it has kernels, and no {kind} entry point")
+    hints: Hints = tuple((name, _hint(value)) for name, value in given.items()) if is_untyped(code) else ()
+    found = reflected(code, entry, hints)
+    return found, found.constants, specialize(found.constants, given), found.interface
+
+
+def _hint(value: Any) -> str:
+    if not isinstance(value, numbers.Real):
+        return "memory"
+    return "float" if not isinstance(value, numbers.Integral) else "negative" if value < 0 else "whole"
+
+
 def loaded(made: Compiled | bytes, entry: str | None, kind: str, given: Mapping[str, Any]) -> ShaderStage:
     made = Compiled(made) if isinstance(made, bytes) else made
-    module, constants, values, interface = (_read_wgsl if made.is_wgsl else _read_spirv)(made.code, entry, kind, given)
-    if min(interface.group_size) < 1:
+    read = {"SPIR-V": _read_spirv, "WGSL": _read_wgsl, "PTX": _read_ptx}[made.language]
+    module, constants, values, interface = read(made.code, entry, kind, given)
+    if min(interface.group_size) < 1 and made.language != "PTX":
         raise ShaderError(f"the workgroup size {interface.group_size} has no threads")
     numbered = tuple((number, value.tobytes()) for number, value in values.items())
-    code, digest = module.code if isinstance(module, Module) else made.code, _digest(made.code)
-    program = Program(
-        code, interface.entry, numbered, subgroup_size=made.wave_size(interface.entry), is_wgsl=made.is_wgsl
-    )
+    code, digest = made.code if isinstance(module, WgslModule) else module.code, _digest(made.code)
+    symbol = module.kernel.name if isinstance(module, Reflected) else interface.entry
+    program = Program(code, symbol, numbered, subgroup_size=made.wave_size(interface.entry), language=made.language)
     return ShaderStage(kind, module, constants, interface, program, digest, interface.foreign | set(made.declared))
 
 

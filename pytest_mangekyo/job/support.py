@@ -19,6 +19,7 @@ from .textures import Texture
 #: What is needed, and the limit that it is held against by Vulkan's name.
 Demand = tuple[str, float]
 ONLY_WEBGPU = "which only WebGPU runs: pass --gpu-api webgpu"
+ONLY_CUDA = "which only CUDA runs: pass --gpu-api cuda"
 _ABILITIES = {
     "sample": "to sample",
     "filter": "to filter linearly",
@@ -43,8 +44,11 @@ def require(name: str, missing: Iterable[str], device: DeviceInfo) -> None:
 
 
 def lacks(stage: ShaderStage, arguments: Arguments, device: DeviceInfo) -> Iterator[str]:
-    if stage.program.is_wgsl and device.api != "webgpu":
+    if stage.program.language == "WGSL" and device.api != "webgpu":
         yield f"WGSL, {ONLY_WEBGPU}"
+        return
+    if device.api == "cuda":
+        yield "SPIR-V: CUDA runs .cu, .ptx, .slang and .hlsl" if stage.kind == "compute" else "a graphics pipeline"
         return
     yield from _features(stage, device)
     yield from _limits(stage, arguments, device)

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import MangekyoError
 from ..job.pieces import wgsl_piece
 from ..job.plan import Copy, Dispatch, Step
+from ..shader.cuda.ptx import with_grid
 from ..shader.rebase import rebased
 from ..shader.spirv import Module
 from .values import leaves
@@ -38,10 +39,14 @@ def shortened(step: Step, share: float) -> Step:
 
 
 def _with_groups(step: Dispatch, groups: tuple[int, int, int]) -> Dispatch:
+    if step.program.language == "PTX":
+        return replace(
+            step, groups=groups, program=replace(step.program, code=with_grid(step.program.code, step.groups))
+        )
     if step.divisible:
         return replace(step, groups=groups)
     # A shader that saw fewer groups would share all of the work out among them.
-    if step.program.is_wgsl:
+    if step.program.language == "WGSL":
         return replace(step, groups=groups, program=wgsl_piece(step.program, (0, 0, 0), step.groups))
     sizes = dict(first_group=(0, 0, 0), groups=groups, all_groups=step.groups, group_size=(1, 1, 1))
     try:

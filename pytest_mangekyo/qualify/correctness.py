@@ -38,7 +38,9 @@ def of_cases(seen: Evidence, level: CheckLevel) -> Iterator[Said]:
         kinds.setdefault(next(kind for kind in _DIAGNOSES if re.search(kind, case.reason)), []).append(case)
     for kind, (first, *others) in kinds.items():
         check, expected, cause, advice = _DIAGNOSES[kind]
-        reason = re.sub(rf"^([\w.]+Error: )?({re.escape(seen.card.id)}: )?|\. Its last output:$", "", first.reason)
+        reason = re.sub(
+            rf"^([\w.]+Error: )?({re.escape(seen.card.id)}(-cuda)?: )?|\. Its last output:$", "", first.reason
+        )
         more = f" and {counted(len(others), 'more case')}" * bool(others)
         yield Symptom(FAIL, check, f"{reason[:_LONGEST_MEASURED]}, in {first.name}{more}", expected, cause, advice)
     if not seen.failed and not (seen.passed and seen.after):
@@ -46,7 +48,7 @@ def of_cases(seen: Evidence, level: CheckLevel) -> Iterator[Said]:
         cause = "the run was cut short, or selected nothing"
         yield Symptom(FAIL, "cases", measured, "all of them to run", cause, "run it again with -v")
     for case in seen.skipped:
-        lack = case.reason.removeprefix(seen.card.id).strip()
+        lack = case.reason.removeprefix(seen.card.id).removeprefix("-cuda").strip()
         yield Gap(
             "the remaining cases" if STOPPED in lack else case.name, lack if lack == case.reason else f"it {lack}"
         )

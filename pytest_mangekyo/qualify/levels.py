@@ -5,6 +5,8 @@ from dataclasses import dataclass
 _FILES = ("test_parity.py", "test_perturbation.py", "speeds.py")
 #: Their mirrors take the host many seconds, and another gate runs their shader.
 _SLOW_GATES = ("test_vulkanpturbprobe", "test_vulkanpturbdc")
+#: All that runs through CUDA on a card that Vulkan also has.
+SPEEDS = ("test_peak", "test_matrix", "test_bandwidth", "test_link")
 
 
 @dataclass(frozen=True)

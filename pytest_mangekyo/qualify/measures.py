@@ -1,7 +1,7 @@
 """The speeds that a check judges, and which scores are of them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ..measure.record import ScoreRecord
 
@@ -14,16 +14,35 @@ MEASURES = {
     **dict.fromkeys(("int32", "int8 matrix"), "GIOP/s"),
     **dict.fromkeys(("memory read", "memory write", *TRANSFERS), "GB/s"),
 }
+#: CUDA reaches far more of these than Vulkan can, so its figures are held only against CUDA's.
+ON_CUDA = {name: f"{name} on cuda" for name in MEASURES if name == "fp16" or "matrix" in name}
+MEASURES |= {own: MEASURES[name] for name, own in ON_CUDA.items()}
 _SWEEP = {"": "memory read", "write": "memory write", "to_device": "upload", "from_device": "download"}
 
 
 def speeds_of(scores: Iterable[ScoreRecord]) -> dict[str, ScoreRecord]:
-    named = ((measure_of(score), score) for score in scores)
+    """The best of each."""
+    named = ((measure_of(score), score) for score in sorted(scores, key=lambda score: score.score))
     return {name: score for name, score in named if MEASURES.get(name) == score.unit}
+
+
+def best_of(speeds: Mapping[str, ScoreRecord]) -> dict[str, ScoreRecord]:
+    """Each figure from the API that shows the card best."""
+    plain = {own: name for name, own in ON_CUDA.items()}
+    best = {plain.get(name, name): speeds[name] for name in sorted(speeds, key=lambda name: speeds[name].score)}
+    return {name: best[name] for name in MEASURES if name in best}
+
+
+def on_api(measure: str, api: str) -> str:
+    return ON_CUDA.get(measure, measure) if api == "cuda" else measure
 
 
 def measure_of(score: ScoreRecord) -> str:
     """A check's own score, or one of the formal suite that the same kernel gave. Else blank."""
+    return on_api(_measure_of(score), score.api)
+
+
+def _measure_of(score: ScoreRecord) -> str:
     key = score.key
     if key.title.startswith("check_"):
         return key.name

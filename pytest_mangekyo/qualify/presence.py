@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from ..backend import APIS
 from ..telemetry.pci import BusCard
 from ..text import counted
 from .findings import FAIL, WARN, Gap, Said, Symptom
-from .survey import Survey
+from .survey import ListedCard, Survey
 
 _SEE_WHY = "see what `mangekyo --list-gpus`, `lspci` and `dmesg` show"
 
@@ -26,6 +27,9 @@ def of_host(stock: Survey, expected: int | None) -> Iterator[Said]:
         measured = f"none of {', '.join(stock.listed)} was selected"
         cause = "--gpu asks for another kind of device, or the driver translates Vulkan to another API"
         yield Symptom(FAIL, "presence", measured, "a device to check", cause, "change --gpu, or add --gpu-translated")
+    for api, problem in stock.broken.items() if stock.listed else ():
+        cause, advice = "its driver, or the driver's installation", "install the driver again, and restart the machine"
+        yield Symptom(WARN, APIS[api], problem.partition("\n")[0], "it to list its devices", cause, advice)
     if expected is not None:
         yield from _against(expected, stock)
     if stock.bus_problem:
@@ -33,6 +37,13 @@ def of_host(stock: Survey, expected: int | None) -> Iterator[Said]:
     if withheld := [card.address for card in stock.unlisted if card.is_withheld]:
         reason = "kept for another container, virtual machine or user"
         yield Gap(f"{counted(len(withheld), 'card')} on the PCI bus ({', '.join(withheld)})", reason)
+
+
+def of_apis(card: ListedCard, stock: Survey) -> Iterator[Gap]:
+    if card.apis == ["cuda"]:
+        yield Gap("Vulkan", "it was checked through CUDA alone")
+    elif stock.without_cuda and card.driver.startswith("NVIDIA"):
+        yield Gap("the peaks that only CUDA reaches", stock.without_cuda)
 
 
 def _against(expected: int, stock: Survey) -> Iterator[Symptom]:

@@ -1,16 +1,18 @@
 """Takes stock of one host: the devices that its drivers list, and the cards that they do not."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from ..backend.settings import Settings
-from ..device.discovery import discover
+from ..device.discovery import discover_on
 from ..device.lock import lane_of, lock_name
-from ..device.selection import KINDS, NoMatch, asks_for_software, select, terms_of
-from ..errors import MangekyoError
-from ..info import DeviceInfo
+from ..device.selection import KINDS, NoMatch, asks_for_software, cards_of, select, terms_of
+from ..errors import GpuError, Unsupported
+from ..info import DeviceInfo, card_id
 from ..telemetry import nvml, pci
 from ..telemetry.probe import patiently
+
+CHECKED_APIS = ("vulkan", "cuda")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,12 @@ class ListedCard:
     hardware: str = ""
     #: Blank for a device that does not run beside others.
     lane: str = ""
+    #: Its API, by the id that it has there.
+    devices: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def apis(self) -> list[str]:
+        return list(self.devices.values())
 
     @property
     def software(self) -> bool:
@@ -45,19 +53,21 @@ class Survey:
     #: Why no device could be listed; and why --gpu matches none.
     problem: str = ""
     mismatch: str = ""
-    #: Cards that Vulkan does not list, and the makers of those that it does.
+    #: By API, why it is there but does not work; and why CUDA is not there.
+    broken: Mapping[str, str] = field(default_factory=dict)
+    without_cuda: str = ""
+    #: Cards that no API lists, and the makers of those that it does.
     unlisted: Sequence[pci.BusCard] = ()
     listed_makers: Sequence[str] = ()
     #: Why the bus could not be searched.
     bus_problem: str = ""
 
 
-def survey(wanted: str | None, allow_translated: bool, settings: Settings) -> tuple[Survey, list[DeviceInfo]]:
-    found, chosen, problem, mismatch = [], [], "", ""
-    try:
-        found = discover(settings)
-    except MangekyoError as error:
-        problem = str(error)
+def survey(
+    wanted: str | None, allow_translated: bool, settings: Settings, apis: Sequence[str] = CHECKED_APIS
+) -> tuple[Survey, list[DeviceInfo]]:
+    discovered, chosen, mismatch = discover_on(apis, settings), [], ""
+    found, problems = [device for device in discovered.devices if device.api in apis], discovered.problems
     for term in terms_of(wanted or "hardware") or [""] if found else ():
         try:
             chosen += select(found, term or ",", allow_translated)
@@ -68,21 +78,24 @@ def survey(wanted: str | None, allow_translated: bool, settings: Settings) -> tu
     hardware = [device for device in found if not device.software]
     wants_software = asks_for_software(found, wanted) or bool(hardware and any(each.software for each in chosen))
     stock = Survey(
-        cards=list(map(_listed, chosen)),
-        listed=[device.id for device in found],
+        cards=list(map(_listed, cards_of(chosen))),
+        listed=list(dict.fromkeys(map(card_id, found))),
         has_hardware=bool(hardware),
         wants_software=wants_software,
-        problem=problem,
+        problem="" if found else str(problems.get(apis[0], "")),
+        broken={api: str(problem) for api, problem in problems.items() if isinstance(problem, GpuError)},
+        without_cuda=str(lack) if isinstance(lack := problems.get("cuda"), Unsupported) else "",
         mismatch=mismatch,
     )
     is_of_software = wants_software and all(device.software for device in chosen)
     return stock if is_of_software else with_the_bus(stock, hardware), chosen
 
 
-def _listed(device: DeviceInfo) -> ListedCard:
+def _listed(card: Sequence[DeviceInfo]) -> ListedCard:
+    device = card[0]
     driver = f"{device.driver} {device.driver_version}".strip()
     facts = (device.memory_bytes, device.pci, device.uuid, lock_name(device), lane_of(device))
-    return ListedCard(device.id, device.name, device.kind, driver, *facts)
+    return ListedCard(card_id(device), device.name, device.kind, driver, *facts, {one.id: one.api for one in card})
 
 
 def with_the_bus(stock: Survey, hardware: Sequence[DeviceInfo]) -> Survey:

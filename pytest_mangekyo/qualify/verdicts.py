@@ -11,7 +11,7 @@ from ..telemetry.sample import PcieLink
 from . import condition, correctness, presence, speed
 from .evidence import Evidence
 from .findings import FAIL, VERDICTS, WARN, Gap, Said, Symptom, worst
-from .measures import MEASURES, TRANSFERS
+from .measures import MEASURES, TRANSFERS, best_of
 from .request import CheckRequest
 from .survey import ListedCard, Survey
 
@@ -63,6 +63,7 @@ def judge(
         hosts.append(_judged(host, host, [*of_host, *of_run.get(host, ())]))
         for seen in (each for each in everyone if each.host == host):
             said = (
+                *(presence.of_apis(seen.card, stock) if stock else ()),
                 *correctness.of_cases(seen, request.level),
                 *condition.of_sensors(seen),
                 *speed.of_speeds(seen, everyone, request.baseline, request.references),
@@ -108,7 +109,10 @@ def _card_json(judged: Judged, seen: Evidence) -> dict[str, Any]:
             "uuid": card.uuid or None,
             "power_limit_watts": before.power_limit,
         },
-        "scores": {name: {"value": score.score, "unit": score.unit} for name, score in seen.speeds.items()},
+        "scores": {
+            name: {"value": score.score, "unit": score.unit, "api": score.api}
+            for name, score in best_of(seen.speeds).items()
+        },
         "celsius": seen.celsius,
         "watts": seen.watts,
         "tested_bytes": seen.tested_bytes,

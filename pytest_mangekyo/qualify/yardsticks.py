@@ -14,7 +14,7 @@ from ..errors import MangekyoError
 from ..history import values
 from ..history.saved import Unusable, files_in, json_object, run_of, runs_named
 from .findings import FAIL
-from .measures import MEASURES, measure_of, model_key
+from .measures import MEASURES, measure_of, model_key, on_api
 from .speed import Speeds
 
 SHIPPED = Path(__file__).with_name("references.json")
@@ -94,7 +94,7 @@ def _figures(model: object, scores: object, file: Path) -> Iterator[_Figure]:
         if not value or values.text(score.get("unit")).casefold() != MEASURES[measure].casefold():
             wanted = f'a "value" above 0 and the "unit" {MEASURES[measure]}'
             raise MangekyoError(f"cannot use {file}: {measure} of {name} needs {wanted}")
-        yield name, measure, value
+        yield name, on_api(measure, values.text(score.get("api")).lower()), value
 
 
 def _by_model(figures: Iterable[_Figure]) -> Speeds:

@@ -56,7 +56,7 @@ def _load(file: Path) -> tuple[Compiled, list[str], _Contents] | None:
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         entry = json.loads(file.read_text())
         made = Compiled(base64.b64decode(entry["code"]), tuple(entry["declared"]), tuple(entry["waves"].items()))
-        made = made._replace(**{name: _frozen(value) for name, value in entry["opengl"].items()})
+        made = made._replace(**{name: _frozen(value) for name, value in entry["more"].items()})
         if entry["seal"] == _fingerprint(made, contents := _contents(entry["files"])):
             return made, entry["files"], contents
     return None
@@ -64,7 +64,7 @@ def _load(file: Path) -> tuple[Compiled, list[str], _Contents] | None:
 
 def _store(file: Path, made: Compiled, files: list[str], contents: _Contents) -> None:
     entry = {"code": base64.b64encode(made.code).decode(), "declared": made.declared, "waves": dict(made.wave_sizes)}
-    entry["opengl"] = {"is_for_opengl": made.is_for_opengl, "unplaced": made.unplaced, "optional": made.optional}
+    entry["more"] = {name: getattr(made, name) for name in ("is_for_opengl", "unplaced", "optional", "language")}
     with contextlib.suppress(OSError):
         draft = file.with_name(f"{file.name}.{os.getpid()}")
         draft.write_text(json.dumps(entry | {"files": files, "seal": _fingerprint(made, contents)}))

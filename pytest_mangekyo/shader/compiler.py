@@ -1,4 +1,4 @@
-"""From a shader to SPIR-V, by whichever compiler its language calls for."""
+"""From a shader to SPIR-V or PTX, by whichever compiler its language calls for."""
 
 import importlib.metadata
 import importlib.util
@@ -13,16 +13,22 @@ from ..errors import ShaderError, Unsupported, explains_itself
 from ..process.child import Child, ChildLost
 from .cache import ShaderCache
 from .counting.sources import with_paths_from
+from .cuda.building import Toolkit, compiled_cuda, compiled_slang
+from .cuda.twins import twin_of
 from .glsl import compiled_glsl
-from .hlsl import compiled_by_slang
+from .hlsl import compiled_by_slang, cuda_from_slang
 from .programs import COMPILE_SECONDS, compiled_text, with_dxc, with_slangc
 from .recipe import STAGE_SUFFIXES, Compiled, Macros, Recipe, macros
+from .reflect import reflect
 from .source import read_bytes
+from .spirv import Module
 from .wgsl.rewriting import with_preamble
 
 __tracebackhide__ = explains_itself
 
 _INSTALL = "pip install 'pytest-mangekyo[shaders]'"
+#: What `mangekyo inspect` compiles a CUDA kernel for.
+_WITHOUT_A_CARD = "sm_90a"
 
 
 class Compiler:
@@ -40,7 +46,8 @@ class Compiler:
         self._cache = ShaderCache(cache_folder)
         self._include, self._defines = tuple(include), defines
         self.lines = lines
-        self._child: Child | None = None
+        self._nvrtc: Toolkit | None = None
+        self._children: dict[str, Child] = {}
 
     def spirv(
         self, path: Path, defines: Mapping[str, object] | None = None, stage: str = "compute", entry: str | None = None
@@ -53,16 +60,20 @@ class Compiler:
         is_shared = recipe.suffix in STAGE_SUFFIXES.values() and not recipe.language
         text = recipe.source() if is_shared else None
         name, language = recipe.path.name, recipe.guessed_language(text)
-        if language == "spirv":
+        if language in ("spirv", "ptx"):
             for option in ("defines", "preamble", "spirv", "flags"):
                 if getattr(recipe, option):
                     raise ShaderError(f"{name} is already compiled, so {option}= cannot change it")
+            if language == "ptx":
+                return Compiled(recipe.source().encode(), language="PTX")
             code = read_bytes(recipe.path)
+            if recipe.architecture and (twin := twin_of(recipe.path, code)):
+                return twin
             return Compiled(with_paths_from(code, recipe.path) if self.lines else code)
         if language == "wgsl":
             if options := [option for option in ("defines", "spirv", "flags") if getattr(recipe, option)]:
                 raise ShaderError(f"{name} is WGSL, which takes no {options[0]}=: set an override, or use preamble=")
-            return Compiled(with_preamble(recipe.source(), recipe.preamble).encode(), is_wgsl=True)
+            return Compiled(with_preamble(recipe.source(), recipe.preamble).encode(), language="WGSL")
         if language == "glsl" and recipe.suffix in set(STAGE_SUFFIXES.values()) - {STAGE_SUFFIXES[stage]}:
             raise ShaderError(f"{name}: a {stage} shader's name ends in .{STAGE_SUFFIXES[stage]} or .glsl")
         recipe = replace(
@@ -75,6 +86,8 @@ class Compiler:
         try:
             if language == "glsl":
                 return self._with_glslang(recipe, stage)
+            if language == "cuda":
+                return self._with_nvrtc(recipe, entry)
             if language == "dxc":
                 if not (program := shutil.which("dxc")):
                     raise self._missing(f'compiling {name} with language="dxc" needs dxc on PATH')
@@ -84,8 +97,8 @@ class Compiler:
             raise ShaderError(f"{name} does not compile:\n{error}") from None
 
     def close(self) -> None:
-        if self._child:
-            self._child.kill()
+        for child in self._children.values():
+            child.kill()
 
     @cached_property
     def _slangpy(self) -> tuple[Path, str] | None:
@@ -104,7 +117,33 @@ class Compiler:
         else:
             raise self._missing(f"compiling {recipe.path.name} needs slangc on PATH, or {_INSTALL}")
         build = partial(compiled_by_slang, recipe, language, stage, entry, slang)
-        return self._cache.get((identity, recipe, language, stage, entry), build)
+        made = self._cache.get((identity, recipe, language, stage, entry), build)
+        if not recipe.architecture or stage != "compute":
+            return made
+        toolkit = self._toolkit(recipe)
+
+        def for_cuda() -> tuple[Compiled, list[Path]]:
+            name = reflect(Module(made.code), entry, {}).entry
+            text, files = cuda_from_slang(recipe, language, name, slang)
+            return compiled_slang(recipe, made, name, text, toolkit), files
+
+        return self._cache.get((identity, toolkit.version, recipe, language, entry), for_cuda)
+
+    def _with_nvrtc(self, recipe: Recipe, entry: str | None) -> Compiled:
+        toolkit, recipe = self._toolkit(recipe), replace(recipe, architecture=recipe.architecture or _WITHOUT_A_CARD)
+        # Plain kernels are all compiled at once, so that the jobs of one file share the work.
+        expression = entry if entry and not entry.isidentifier() else None
+        build = partial(compiled_cuda, recipe, expression, toolkit)
+        return self._cache.get((toolkit.version, recipe, expression), build)
+
+    def _toolkit(self, recipe: Recipe) -> Toolkit:
+        try:
+            if not self._nvrtc:
+                version, architectures, folders = self._call("installed")
+                self._nvrtc = Toolkit(version, architectures, folders, partial(self._call, "compile"))
+        except Unsupported as lack:
+            raise self._missing(f"compiling {recipe.path.name} for CUDA needs {lack}") from None
+        return self._nvrtc
 
     def _with_glslang(self, recipe: Recipe, stage: str) -> Compiled:
         # The wheel's glslang has no command line.
@@ -128,12 +167,14 @@ class Compiler:
             raise self._missing(f"compiling {recipe.path.name} needs glslang on PATH, {other}")
         return self._cache.get((identity, recipe, stage), partial(compiled_glsl, recipe, stage, glslang))
 
-    def _call(self, compiler: str, *arguments: Any) -> Any:
-        assert self._slangpy
+    def _call(self, method: str, *arguments: Any) -> Any:
+        is_slangs = method in ("slang", "glslang")
+        service = "native:Compilers" if is_slangs else "cuda.nvrtc:Nvrtc"
         try:
-            if self._child is None or self._child.killed:
-                self._child = Child(f"{__package__}.native:Compilers")
-                self._child.call("use", self._slangpy[0], patience=COMPILE_SECONDS)
-            return self._child.call(compiler, *arguments, patience=COMPILE_SECONDS)
+            if (child := self._children.get(service)) is None or child.killed:
+                child = self._children[service] = Child(f"{__package__}.{service}")
+                if is_slangs and self._slangpy:
+                    child.call("use", self._slangpy[0], patience=COMPILE_SECONDS)
+            return child.call(method, *arguments, patience=COMPILE_SECONDS)
         except ChildLost as loss:
-            raise ShaderError(f"{compiler} {loss}") from None
+            raise ShaderError(f"{method if is_slangs else 'NVRTC'} {loss}") from None

@@ -33,10 +33,7 @@ def compiled_by_slang(
     recipe: Recipe, language: str, stage: str, entry: str | None, slang: Slang
 ) -> tuple[Compiled, list[Path]]:
     text = whole_text(recipe, entry)
-    options = ["-target", "spirv", "-fvk-use-entrypoint-name", *["-g1"] * recipe.lines, *recipe.flags]
-    options += [f"-I{folder}" for folder in recipe.include]
-    # Macros that are given this way also reach imported modules.
-    options += [f"-D{name}={value}" for name, value in _macros(recipe, entry) if "(" not in name]
+    options = ["-target", "spirv", "-fvk-use-entrypoint-name", *["-g1"] * recipe.lines, *_options(recipe, entry)]
 
     def attempt(arguments: list[str], version: tuple[int, int]) -> tuple[Compiled, list[Path]]:
         return slang([*arguments, "-profile", "spirv_{}_{}".format(*version), *options], {recipe.path: text})
@@ -70,6 +67,30 @@ def compiled_by_slang(
     raise ShaderError(next((one for one in problems if not _IS_NO_ENTRY.search(one)), _NO_ENTRY.format(stage)))
 
 
+def cuda_from_slang(recipe: Recipe, language: str, entry: str, slang: Slang) -> tuple[str, list[Path]]:
+    """The CUDA C++ of one compute entry point."""
+    options = ["-entry", entry, "-stage", "compute", "-target", "cuda", *_options(recipe, entry)]
+    problems = []
+    for mode in _modes(language):
+        try:
+            made, files = slang([*mode, str(recipe.path), *options], {recipe.path: whole_text(recipe, entry)})
+        except ShaderError as error:
+            problems.append(_errors_first(str(error)))
+        else:
+            return made.code.decode(errors="replace"), files
+    raise ShaderError(f"for CUDA, {problems[0]}")
+
+
+def _options(recipe: Recipe, entry: str | None) -> list[str]:
+    # Macros that are given this way also reach imported modules.
+    macros = [f"-D{name}={value}" for name, value in _macros(recipe, entry) if "(" not in name]
+    return [*recipe.flags, *(f"-I{folder}" for folder in recipe.include), *macros]
+
+
+def _modes(language: str) -> tuple[tuple[str, ...], ...]:
+    return (_MODERN_HLSL, _OLD_HLSL) if language == "hlsl" else (("-lang", "slang"),)
+
+
 def _asks_too_much(module: Module) -> bool:
     """Whether one entry point would need of a device what only the others use: their stages, or formatless images."""
     has_other_stages = any(kind not in STAGE_SUFFIXES for kind, _ in entry_points(module))
@@ -83,7 +104,7 @@ def _ways(recipe: Recipe, language: str, stage: str, entry: str | None) -> Itera
     entries: list[list[str]] = [[]] if stage == ANY_STAGE else [named] if entry and stage != "compute" else [[], named]
     # Slang has crashed on shifts together with explicit bindings.
     for shifts in (_SHIFTS, ()):
-        for mode in (_MODERN_HLSL, _OLD_HLSL) if language == "hlsl" else (("-lang", "slang"),):
+        for mode in _modes(language):
             for chosen in entries:
                 yield [*mode, str(recipe.path), *chosen, *shifts]
 

@@ -187,7 +187,7 @@ class Types:
                     self._within(one, len(at.shape), room)
                     # Such a wrapper holds the columns, and the source's first index is the row.
                     yield (
-                        _transposed(one) if type_name.startswith("_MatrixStorage_") and "ColMajor" in type_name else one
+                        transposed(one) if type_name.startswith("_MatrixStorage_") and "ColMajor" in type_name else one
                     )
         elif op in (Op.TypeArray, Op.TypeRuntimeArray):
             length = self.integer(words[2]) if op == Op.TypeArray else OPEN
@@ -209,7 +209,7 @@ class Types:
             yield replace(at, dtype=self.scalar(type_id), target=target)
 
 
-def _transposed(one: Field) -> Field:
+def transposed(one: Field) -> Field:
     *outer, rows, columns = zip(one.shape, one.strides, strict=True)
     shape, strides = zip(*outer, columns, rows, strict=True)
     return replace(one, shape=shape, strides=strides)

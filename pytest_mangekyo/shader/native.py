@@ -158,6 +158,8 @@ class Compilers:
                 or slang.spGetTargetCodeBlob(request, 0, c.byref(blob)) < 0
             ):
                 raise ShaderError(slang.spGetDiagnosticOutput(request).decode(errors="replace").strip())
+            if "spirv" not in arguments:
+                return Compiled(_blob_bytes(blob)), files.tried
             return _with_reflection(_blob_bytes(blob), slang, request, files.loaded), files.tried
         finally:
             slang.spDestroyCompileRequest(request)

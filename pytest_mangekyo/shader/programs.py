@@ -30,13 +30,15 @@ def with_slangc(program: str, arguments: list[str], texts: Mapping[Path, str]) -
     """Where slangpy has no wheel. The one text stands in for its file; slangc reads the includes itself."""
     ((path, text),) = texts.items()
     with tempfile.TemporaryDirectory() as folder:
-        source, output, reflection, rule = (Path(folder, name) for name in (path.name, "1.spv", "2.json", "3.d"))
+        source, output, reflection, rule = (Path(folder, name) for name in (path.name, "1.out", "2.json", "3.d"))
         source.write_text(f"{line_directive(1, path)}\n{for_slang(text)}\n", encoding="utf-8")
         given = [str(source) if argument == str(path) else argument for argument in arguments]
         outputs = ["-o", str(output), "-reflection-json", str(reflection), "-depfile", str(rule)]
         code = _run([program, f"-I{path.parent}", *given, *outputs], source, output)
         described = json.loads(reflection.read_bytes(), strict=False)
         included = [file for file in _prerequisites(rule.read_text("utf-8")) if file.resolve() != source.resolve()]
+    if "spirv" not in arguments:
+        return Compiled(code), [path, *included]
     made = with_parameters(with_paths_from(code, path), described)
     sources = [text, *(read_text(file) for file in included if file.suffix != ".slang-module")]
     return made._replace(wave_sizes=tuple(_wave_sizes(sources))), [path, *included]

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ..errors import ShaderError
 from .source import read_text, without_comments
 
-LANGUAGES = ("glsl", "hlsl", "slang", "spirv", "dxc", "wgsl")
+LANGUAGES = ("glsl", "hlsl", "slang", "spirv", "dxc", "wgsl", "cuda", "ptx")
 STAGE_SUFFIXES = {"compute": "comp", "vertex": "vert", "fragment": "frag"}
 #: In place of a stage: whichever entry points the source marks.
 ANY_STAGE = "any"
@@ -28,6 +28,8 @@ SUFFIXES: dict[str, str | None] = {
     "slang": "slang",
     "glsl": "glsl",
     "wgsl": "wgsl",
+    "cu": "cuda",
+    "ptx": "ptx",
     **dict.fromkeys(("hlsl", "compute", "fx", "usf"), "hlsl"),
     **dict.fromkeys(STAGE_SUFFIXES.values()),
 }
@@ -35,6 +37,8 @@ _GLSL_SIGNS = re.compile(r"#\s*version\b|\bgl_[A-Z]|\blayout\s*\(")
 _HLSL_SIGNS = re.compile(r"\bnumthreads\b|:\s*SV_|:\s*register\s*\(|\[\[\s*vk::|\bcbuffer\b", re.IGNORECASE)
 _SLANG_SIGNS = re.compile(r'\[\s*shader\s*\(\s*"|^\s*import\s|\bParameterBlock\b', re.MULTILINE)
 _WGSL_SIGNS = re.compile(r"@\s*(compute|vertex|fragment)\b")
+_CUDA_SIGNS = re.compile(r"\b__global__\b")
+_PTX_SIGNS = re.compile(r"\s*\.version\s")
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
 
 Macros = tuple[tuple[str, str], ...]
@@ -51,7 +55,10 @@ class Compiled(NamedTuple):
     unplaced: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
     #: Only wgpu compiles WGSL, so the code is then its text.
-    is_wgsl: bool = False
+    language: Literal["SPIR-V", "WGSL", "PTX"] = "SPIR-V"
+    #: What `gpu.shader` says of a CUDA kernel's launch.
+    block: tuple[int, int, int] | None = None
+    shared_bytes: int = 0
 
     def wave_size(self, entry: str) -> int | None:
         """One that is listed under no name holds for all."""
@@ -73,6 +80,8 @@ class Recipe:
     lines: bool = False
     #: Loose uniforms that keep the values which the source gives them.
     defaulted: tuple[str, ...] = ()
+    #: Of the CUDA card that it is for, as in sm_90a. Blank for any other device.
+    architecture: str = ""
 
     @property
     def suffix(self) -> str:
@@ -80,6 +89,12 @@ class Recipe:
 
     def source(self) -> str:
         return read_text(self.path) if self.text is None else self.text
+
+    @property
+    def is_only_for_cuda(self) -> bool:
+        """It reads no file."""
+        known = self.language or (SUFFIXES.get(self.suffix) if self.text is None else self.guessed_language())
+        return known in ("cuda", "ptx")
 
     def guessed_language(self, source: str | None = None) -> str:
         if self.language:
@@ -101,6 +116,10 @@ class Recipe:
 @functools.lru_cache(16)
 def _language_of(source: str) -> str:
     code = without_comments(source)
+    if _PTX_SIGNS.match(code):
+        return "ptx"
+    if _CUDA_SIGNS.search(code):
+        return "cuda"
     if _WGSL_SIGNS.search(code):
         return "wgsl"
     if _GLSL_SIGNS.search(code):

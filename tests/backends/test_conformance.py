@@ -58,7 +58,33 @@ def jobs(gpu, glsl, write):
         )
         return gpu.job(glsl(declared, "cells.own[0] = 7;"), threads=1, cells=gpu.buffer(8, np.uint32)[4:])
 
-    return {make.__name__: make for make in (counting, spinning, copying, drawing, sampling, addressing)}
+    found = {make.__name__: make for make in (counting, spinning, copying, drawing, sampling, addressing)}
+    return found | cuda_jobs(gpu) if gpu.info.api == "cuda" else found
+
+
+def cuda_jobs(gpu):
+    def kernel(parameters, body, block):
+        numbers = "unsigned i = blockIdx.x * blockDim.x + threadIdx.x, at = (blockIdx.z * 2 + blockIdx.y) * 12 + i;"
+        head = "struct Cells { unsigned* own; }; __constant__ unsigned factor;"
+        return gpu.shader(text=f"{head} __global__ void run({parameters}) {{ {numbers} {body} }}", block=block)
+
+    def counting():
+        common = dict(threads=gpu.groups(*GROUPS), counts=gpu.buffer(np.prod(GROUPS) * GROUP_SIZE, np.uint32))
+        add = kernel("unsigned* counts, unsigned by", "counts[at] += by;", GROUP_SIZE)
+        scale = kernel("unsigned* counts", "counts[at] *= factor;", GROUP_SIZE)
+        return gpu.job(add, by=1, **common).then(gpu.job(scale, factor=3, **common))
+
+    def spinning():
+        shader = kernel("unsigned* o, int turns", "unsigned h = i; while (turns--) h = h * h + 7; o[i] = h;", 32)
+        brief, long = (gpu.job(shader, threads=32, o=np.zeros(32, np.uint32), turns=turns) for turns in (1, 500_000))
+        return brief.then(long)
+
+    def addressing():
+        shader = kernel("Cells given", "given.own[0] = 7;", 1)
+        job = gpu.job(shader, threads=1, given=dict(own=(cells := gpu.buffer(8, np.uint32))[4:]))
+        return job.then(gpu.job(kernel("unsigned* cells", "cells[7] = 0;", 1), threads=1, cells=cells))
+
+    return {make.__name__: make for make in (counting, spinning, addressing)}
 
 
 @pytest.fixture

@@ -172,7 +172,7 @@ def matrix_check(gpu, monkeypatch, shaders):
 @settings(max_examples=20)
 @given(st.sampled_from(matrix.TYPES), st.sampled_from([4, 8, 16, 32, 64]), st.integers(1, 60_000))
 def test_every_operand_and_partial_sum_is_exact_in_its_type(types, depth, steps):
-    data = operands.operands(types[1], (8, 8, depth), (1, 2), steps)
+    data = operands.operands(types, (8, 8, depth), (1, 2), steps)
     for values in (data.lefts, data.rights):
         stored = operands.as_type(values, types[0])
         assert np.array_equal((stored.astype(np.uint32) << 16).view("f4") if types[0] == "bf16" else stored, values)

@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
+from pytest_mangekyo.backend.cuda.card import CudaCard
 from pytest_mangekyo.device.lock import lock_name
 from pytest_mangekyo.device.naming import named
 from pytest_mangekyo.device.selection import NoMatch
 from pytest_mangekyo.errors import Unsupported
 from pytest_mangekyo.instruments.ptx import cards
-from pytest_mangekyo.instruments.ptx.card import CudaCard
 
 from ..support import ROOT, described_device
 

@@ -116,7 +116,8 @@ def hanging_run(project, *args):
     project.tests(
         SANDWICH.format(
             f"job = {HANG.removesuffix('.run()')}\n"
-            "    pathlib.Path('pids').write_text(f'{gpu._executor.connection.child.pid} {gpu._compiler._child.pid}')\n"
+            "    (compiler,) = gpu._compiler._children.values()\n"
+            "    pathlib.Path('pids').write_text(f'{gpu._executor.connection.child.pid} {compiler.pid}')\n"
             "    job.run()"
         )
     )

@@ -175,7 +175,7 @@ def test_bad_files(tmp_path, compiler, name, content, message):
 def test_a_compiler_that_dies_costs_one_compilation(tmp_path):
     compiler = Compiler()
     compiler.spirv(project(tmp_path, ".comp"))
-    compiler._child._process.kill()
+    next(iter(compiler._children.values()))._process.kill()
     path = project(tmp_path, ".comp", size="#define SIZE 2\n")
     with pytest.raises(ShaderError, match="glslang was killed"):
         compiler.spirv(path)

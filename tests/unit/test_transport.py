@@ -32,7 +32,7 @@ def test_a_large_array_is_copied_whatever_its_layout(view):
 
 
 def test_a_shelf_lends_each_thing_to_one_at_a_time_and_keeps_few():
-    from pytest_mangekyo.backend.vulkan.shelf import Shelf
+    from pytest_mangekyo.backend.shelf import Shelf
 
     shelf, made, destroyed = Shelf(2), [], []
 

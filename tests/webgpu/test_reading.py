@@ -19,7 +19,7 @@ READ, WRITE, BOTH, NONE = Access.READ, Access.WRITE, Access.BOTH, Access.NONE
 
 
 def stage(source, entry=None, **given):
-    return loaded(Compiled(source.encode(), is_wgsl=True), entry, "compute", given)
+    return loaded(Compiled(source.encode(), language="WGSL"), entry, "compute", given)
 
 
 def test_the_examples_of_the_specification_lie_where_it_says():
@@ -182,4 +182,4 @@ def test_damaged_wgsl_is_read_or_gives_a_shader_error(damage):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it_reads_like_a_clean_one(compiler, write, encoding):
     saved = write(SAXPY.replace("\n", "\r\n").encode(encoding), ".WGSL")
-    assert compiler.compiled(Recipe(saved)) == Compiled(SAXPY.encode(), is_wgsl=True)
+    assert compiler.compiled(Recipe(saved)) == Compiled(SAXPY.encode(), language="WGSL")

@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 from ...errors import GpuError
+from ..shelf import Shelf
 from ..watchdog import Watchdog
 from .api import call, create, ffi, lib, query, vk
 from .labels import Labels
 from .physical import PhysicalDevice
-from .shelf import Shelf
 
 _TRANSFERS = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 ADDRESSED = lib.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT

@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 from ...job.plan import Dispatch, Draw, Place, Program
+from ..shelf import Shelf
 from .api import call, create, ffi, lib, vk
 from .descriptors import DESCRIPTOR_TYPES
 from .graphics import graphics_pipeline, render_pass
 from .logical import LogicalDevice
 from .memory import VulkanMemory
-from .shelf import Shelf
 
 _COMPUTE, _VERTEX, _FRAGMENT = (
     vk.VK_SHADER_STAGE_COMPUTE_BIT,

@@ -57,7 +57,7 @@ class Stage(Protocol):
 
 @functools.lru_cache(128)
 def stage_of(program: Program, kind: str) -> Stage:
-    return WgslStage(program) if program.is_wgsl else SpirvStage(program, kind)
+    return WgslStage(program) if program.language == "WGSL" else SpirvStage(program, kind)
 
 
 class SpirvStage:

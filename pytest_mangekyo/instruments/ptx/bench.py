@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...backend.cuda.card import CudaCard
 from . import assembly, inputs, kernel, proof
 from .assembly import Built, Rejected
-from .card import CudaCard
 from .chain import CONSTANTS, Chain, Closer
-from .driver import CudaContext, Launch
+from .context import ChainLaunch, CudaContext
 from .finding import Check, Finding, Status
 from .reference.lookup import reference_for
 from .variant import Variant
@@ -108,7 +108,7 @@ class ChainTimer:
             self._closers[variant] = self.measure(self.build(variant))
         return self._closers[variant].latency
 
-    def _run(self, module: Any, launch: Launch, lanes: proof.Lanes) -> None:
+    def _run(self, module: Any, launch: ChainLaunch, lanes: proof.Lanes) -> None:
         self._clocks[:] = self._slots[:] = 0
         self._slots[: launch.threads, : len(lanes[0])] = np.array(lanes, np.uint64)
         self._slots[:, kernel.CONSTANTS_AT : kernel.STEP_AT] = list(CONSTANTS.values())
@@ -118,7 +118,7 @@ class ChainTimer:
         if (reference := reference_for(chain.variant)) is None:
             return Check.NONE, None
         lanes, links = inputs.awkward(chain.variant), kernel.LINKS[_LENGTHY] // chain.strands
-        self._run(module, Launch(_LENGTHY, len(lanes), passes=1, trips=1), lanes)
+        self._run(module, ChainLaunch(_LENGTHY, len(lanes), passes=1, trips=1), lanes)
         steps = self._slots[: len(lanes), kernel.STEP_AT].tolist()
         ends = self._slots[:, kernel.END_AT : kernel.END_AT + chain.strands]
         check = Check.EXACT if reference.is_exact else Check.BOUND
@@ -135,7 +135,7 @@ class ChainTimer:
         """The slope between the two lengths, for each of the fastest passes in order."""
         cycles = []
         for name in kernel.LINKS:
-            self._run(module, Launch(name, threads, PASSES, TRIPS), [inputs.steady(chain.variant)])
+            self._run(module, ChainLaunch(name, threads, PASSES, TRIPS), [inputs.steady(chain.variant)])
             readings = self._clocks[1:, : threads // kernel.WARP]
             # The counter has 32 bits and wraps.
             since = (readings - readings[:, :1, :1]).view(np.int32).astype(np.int64)

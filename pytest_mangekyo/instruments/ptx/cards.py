@@ -4,13 +4,13 @@ import importlib.util
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ...backend.cuda.card import CudaCard
 from ...device.discovery import discover
 from ...device.naming import named
 from ...device.selection import select
 from ...errors import GpuError, MangekyoError, Unsupported
 from ...info import DeviceInfo, Limits
 from ...process.child import Child, ChildLost
-from .card import CudaCard
 
 SERVICE = f"{__package__}.service:PtxService"
 START_SECONDS = 60.0

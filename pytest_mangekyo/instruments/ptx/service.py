@@ -3,27 +3,13 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
-from . import driver
-from .card import CudaCard
+from ...backend.cuda import driver
+from ...backend.cuda.card import CudaCard
 from .finding import Finding
 from .variant import Variant
 
 _MOST_THREADS = 16
-
-
-def _release() -> str:
-    """Many releases of the driver run one CUDA, and only NVML tells them apart."""
-    try:
-        import pynvml
-    except ImportError:
-        return ""
-    try:
-        pynvml.nvmlInit()
-        return str(pynvml.nvmlSystemGetDriverVersion())
-    except pynvml.NVMLError:
-        return ""
 
 
 class PtxService:
@@ -31,7 +17,7 @@ class PtxService:
         self._notify = notify
 
     def cards(self) -> list[CudaCard]:
-        return [replace(card, release=_release()) for card in driver.cards()]
+        return driver.cards()
 
     def open(self, card: CudaCard) -> None:
         # Listing the cards should not wait for numpy.

@@ -1,5 +1,6 @@
 """What the `gpu` fixture gives a test."""
 
+import operator
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from os import PathLike
@@ -11,16 +12,18 @@ from numpy.typing import DTypeLike
 
 from ...device.executor import Executor
 from ...errors import ShaderError, explains_itself
+from ...info import architecture_of
 from ...job.drawing import DrawOptions, draw_pass
 from ...job.formats import named_format
-from ...job.grids import Groups, groups_of
+from ...job.grids import Groups, groups_of, triple
 from ...job.job import Job
+from ...job.kernels import NO_IMAGES
 from ...job.passes import copy_pass, make_pass
 from ...job.plan import Sampler
 from ...job.resources import Buffer, BufferPart, DataBuffer, buffer_of, zeroed_buffer
 from ...job.sampling import checked_sampler, chosen
 from ...job.shaders import Shader
-from ...job.support import ONLY_WEBGPU
+from ...job.support import ONLY_CUDA, ONLY_WEBGPU, require
 from ...job.textures import Image, Texture
 from ...shader.compiler import Compiler
 from ...shader.recipe import LANGUAGES, Compiled, Recipe, macros, not_run, spirv_version
@@ -37,7 +40,7 @@ class Gpu:
         self, executor: Executor, compiler: Compiler, test_folder: Callable[[], Path], apis: Collection[str] = ()
     ) -> None:
         """`apis` are those of the whole run."""
-        self._runs_wgsl = "webgpu" in (*apis, executor.info.api)
+        self._apis = {*apis, executor.info.api}
         self.info = executor.info
         self._executor = executor
         self._compiler = compiler
@@ -114,11 +117,16 @@ class Gpu:
         spirv: str | None = None,
         flags: Sequence[str] | str = (),
         subgroup_size: int | None = None,
+        block: int | Sequence[int] | None = None,
+        shared_bytes: int = 0,
     ) -> Shader:
         """A shader file or `text`, with what its project's build would tell the compiler. Use it in place of a path.
 
-        `language` is glsl, hlsl, slang, spirv, dxc or wgsl. `preamble` is source that goes before the shader's own.
+        `language` is glsl, hlsl, slang, spirv, dxc, wgsl, cuda or ptx. `preamble` goes before the shader's source.
         `spirv` is a version such as "1.5". A device that cannot keep to `subgroup_size` skips the test.
+
+        A CUDA kernel takes the size of its `block` and its dynamic `shared_bytes`. Its `entry` may give a template's
+        arguments, as in "scale<float, 4>".
         """
         if (path is None) == (text is None) or not isinstance(text, str | None) or not isinstance(preamble, str):
             raise TypeError("shader() takes either a path or text=, and text= and preamble= are strings")
@@ -126,6 +134,8 @@ class Gpu:
             raise ValueError(f"subgroup_size= is a power of two up to 128, not {subgroup_size!r}")
         if language is not None and (language := chosen("language=", language, LANGUAGES)) == "spirv" and path is None:
             raise ValueError("SPIR-V comes from a file, and not from text=")
+        if isinstance(shared_bytes, bool) or operator.index(shared_bytes) < 0:
+            raise ValueError(f"shared_bytes= is a number of bytes, not {shared_bytes!r}")
         here = self._test_folder()
         folders = [(here / one).resolve() for one in ([include] if isinstance(include, str | PathLike) else include)]
         if lost := [folder for folder in folders if not folder.is_dir()]:
@@ -139,8 +149,10 @@ class Gpu:
             cleaned(preamble),
             spirv_version(spirv),
             tuple(shlex.split(flags) if isinstance(flags, str) else map(str, flags)),
+            architecture=architecture_of(self.info),
         )
         shader = Shader(self._compiler, recipe, entry, subgroup_size and int(subgroup_size))
+        shader._block, shader._shared_bytes = None if block is None else triple("block=", block), int(shared_bytes)
         # A link keeps its own name.
         shader._name = Path(path or "text").name
         return shader
@@ -225,10 +237,16 @@ class Gpu:
         return (given if isinstance(given, Shader) else self.shader(given))._with(entry, defines)
 
     def _compiled(self, shader: Shader, kind: str, arguments: Mapping[str, Any]) -> Compiled:
+        """Where no API of the run takes a shader, a skip would leave it green without having run the shader at all."""
+        if self.info.api != "cuda" and shader._recipe.is_only_for_cuda:
+            if "cuda" not in self._apis:
+                raise ShaderError(f"{shader._name} is a CUDA kernel, {ONLY_CUDA}")
+            require(shader._name, [f"PTX, {ONLY_CUDA}"], self.info)
         made = shader._compiled(kind, given=arguments)
-        # Were this a skip, the run would be green without having run the shader anywhere.
-        if made.is_wgsl and not self._runs_wgsl:
+        if made.language == "WGSL" and "webgpu" not in self._apis:
             raise ShaderError(f"{shader._name} is WGSL, {ONLY_WEBGPU}")
+        if made.language == "PTX" and self._apis == {"cuda"} and shader._uses_images(made):
+            raise ShaderError(f"{shader._name} uses {NO_IMAGES}")
         return made
 
     def _stages(

@@ -7,12 +7,11 @@ from typing import Any
 
 import pytest
 
-from ...device.apis import ApiChoice
 from ...history.typed import rebuilt
 from ...qualify.evidence import Ended, Evidence
 from ...qualify.findings import FAIL, Gap, Said, Symptom
 from ...qualify.request import CheckRequest
-from ...qualify.survey import Survey, survey
+from ...qualify.survey import CHECKED_APIS, Survey, survey
 from ...qualify.verdicts import CheckVerdict, judge
 from ...telemetry.vitals import Vitals
 from ...text import counted, printable
@@ -41,8 +40,9 @@ class Collector:
         self._hosts: Hosts | None = None
         self._surveys: dict[str, Survey] = {}
         self._devices = _NO_DEVICES
+        self._cards: list[Evidence] = []
         #: By host and device; and by worker and node id, with the case's name.
-        self._cards: dict[tuple[str, str], Evidence] = {}
+        self._by_device: dict[tuple[str, str], Evidence] = {}
         self._running: dict[tuple[Any, str], tuple[Evidence, str]] = {}
         #: By host.
         self._said: dict[str, list[Said]] = defaultdict(list)
@@ -55,8 +55,8 @@ class Collector:
         chosen, option = options.read(config), config.option
         if stray := [path for path in option.file_or_dir if path != str(GATES)]:
             raise pytest.UsageError(f"mangekyo check takes no argument {stray[0]!r}; see mangekyo check --help")
-        if chosen.apis.apis != ApiChoice().apis:
-            raise pytest.UsageError("mangekyo check judges cards through Vulkan alone, so it takes no --gpu-api")
+        if not set(chosen.apis.named) <= set(CHECKED_APIS):
+            raise pytest.UsageError("mangekyo check judges cards through Vulkan and CUDA, so --gpu-api takes no other")
         if narrowed := "-k" if option.keyword else "--deselect" if option.deselect else "":
             self._said[""].append(Gap("some cases", f"{narrowed} left them out"))
         if chosen.overrides:
@@ -70,7 +70,7 @@ class Collector:
             config.pluginmanager.register(self._hosts)
             config.pluginmanager.register(lanes.Lanes())
             return
-        stock, devices = survey(chosen.devices, chosen.translated, chosen.settings)
+        stock, devices = survey(chosen.devices, chosen.translated, chosen.settings, chosen.apis.named or CHECKED_APIS)
         if stock.mismatch:
             raise pytest.UsageError(f"{chosen.devices_origin} {chosen.devices}: {stock.mismatch}")
         self._surveys[""], config.stash[GIVEN], self._devices = stock, devices, pickle.dumps((devices, False))
@@ -103,8 +103,9 @@ class Collector:
             return
         test, host = (getattr(report, "node", None), report.nodeid), getattr(report, "mangekyo_host", "")
         case = getattr(report, "mangekyo_case", {})
-        if seen := self._cards.get((host, case.get("device", ""))):
-            self._running[test] = (seen, _case_name(case))
+        if seen := self._by_device.get((host, device := case.get("device", ""))):
+            is_second = len(seen.card.apis) > 1 and seen.card.devices[device] == "cuda"
+            self._running[test] = (seen, _case_name(case) + " on CUDA" * is_second)
         if test not in self._running:
             if report.failed:
                 self._broke(host, reason_of(report))
@@ -127,7 +128,8 @@ class Collector:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Any:
         for host, stock in self._surveys.items():
-            self._cards |= {(host, card.id): Evidence(card, host) for card in stock.cards}
+            self._cards += [Evidence(card, host) for card in stock.cards]
+        self._by_device = {(seen.host, device): seen for seen in self._cards for device in seen.card.devices}
         for host, reason in self._hosts.unreached.items() if self._hosts else ():
             cause, advice = "it is down, or lacks this plugin", "log in there, and run `mangekyo --list-gpus`"
             self._said[host].append(Symptom(FAIL, "host", reason, "an answer", cause, advice))
@@ -137,8 +139,8 @@ class Collector:
             return (yield)
         finally:
             for score in session.config.stash[SCOREBOARD].records:
-                self._cards[score.key.host, score.key.device].scores.append(score)
-            self.verdict = judge(self._request, self._surveys, list(self._cards.values()), self._said)
+                self._by_device[score.key.host, score.key.device].scores.append(score)
+            self.verdict = judge(self._request, self._surveys, self._cards, self._said)
             self._report(session, self.verdict)
             # The table takes the place of every plugin's summary, which --no-summary would not stop.
             if not self._request.verbosity and (terminal := plugins.get_plugin("terminalreporter")):

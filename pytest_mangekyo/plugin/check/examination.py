@@ -8,8 +8,9 @@ import pytest
 
 from ...device.lock import DeviceLock
 from ...errors import GpuError
-from ...info import DeviceInfo
+from ...info import DeviceInfo, card_id
 from ...qualify.correctness import STOPPED
+from ...qualify.levels import SPEEDS
 from ...telemetry.probe import SILENT, vitals_of
 from ..items import DEVICE, parameters
 from ..progress import ProgressDisplay
@@ -19,38 +20,48 @@ def _device(item: pytest.Item | None) -> Any:
     return item and parameters(item).get(DEVICE)
 
 
+def _card(item: pytest.Item | None) -> str | None:
+    return card_id(device) if isinstance(device := _device(item), DeviceInfo) else None
+
+
 class Examination:
     def __init__(self, config: pytest.Config, left_out: Sequence[str]) -> None:
         self._progress = ProgressDisplay(config)
         self._left_out = left_out
-        self._begun: set[str] = set()
-        self._stopped: set[str] = set()
+        self._begun: set[str | None] = set()
+        self._stopped: set[str | None] = set()
         #: For the next report.
         self._vitals: dict[str, Any] = {}
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Any:
         yield
-        kept = (item for item in items if item.name.partition("[")[0] not in self._left_out)
         # Without a device, pytest leaves a skipped case in the place of each.
-        items[:] = sorted((item for item in kept if isinstance(_device(item), DeviceInfo)), key=lambda i: _device(i).id)
+        cases = {item: (_device(item), item.name.partition("[")[0]) for item in items if _card(item)}
+        on_vulkan = {card_id(device) for device, _ in cases.values() if device.api == "vulkan"}
+        kept = (
+            item
+            for item, (device, test) in cases.items()
+            if test not in self._left_out and (device.api == "vulkan" or test in SPEEDS or _card(item) not in on_vulkan)
+        )
+        # CUDA's speeds come before Vulkan's burn has heated the card.
+        items[:] = sorted(kept, key=lambda item: (_card(item), _device(item).api != "cuda"))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Any:
         # After the fixtures, which close the last device and do not yet open this one.
         yield
-        device = _device(item)
-        if device.id in self._stopped:
+        if (card := _card(item)) in self._stopped:
             pytest.skip(STOPPED)
-        if device.id not in self._begun:
-            self._begun.add(device.id)
+        if card not in self._begun:
+            self._begun.add(card)
             self._read("before", item)
 
     # Outermost, so that the case has given the lock back.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> Any:
         yield
-        if _device(nextitem) != _device(item):
+        if _card(nextitem) != _card(item):
             self._read("after", item)
 
     def _read(self, when: str, item: pytest.Item) -> None:
@@ -72,5 +83,5 @@ class Examination:
         report.mangekyo_vitals, self._vitals = self._vitals, {}
         # Each later case could hang for the whole timeout too, and the verdict is certain.
         if call.excinfo and call.excinfo.errisinstance(GpuError):
-            self._stopped.add(_device(item).id)
+            self._stopped.add(_card(item))
         return report

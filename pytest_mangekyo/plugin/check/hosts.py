@@ -9,7 +9,7 @@ import pytest
 
 from ...backend.settings import Settings
 from ...history.typed import rebuilt
-from ...qualify.survey import Survey, survey
+from ...qualify.survey import CHECKED_APIS, Survey, survey
 from ...text import printable
 from ..lanes import LAST
 from ..options import Options
@@ -18,9 +18,11 @@ _ASK = f"from {__name__} import answer; channel.send(answer(*channel.receive()))
 _ASK_FOR_NAME = "import platform; channel.send(platform.node())"
 
 
-def answer(wanted: str | None, allow_translated: bool, validate: bool) -> tuple[dict[str, Any], bytes]:
+def answer(
+    wanted: str | None, allow_translated: bool, validate: bool, apis: tuple[str, ...]
+) -> tuple[dict[str, Any], bytes]:
     """On the host. The bytes only go back to its own workers: nothing that a host sends is unpickled elsewhere."""
-    stock, devices = survey(wanted, allow_translated, Settings(validate=validate))
+    stock, devices = survey(wanted, allow_translated, Settings(validate=validate), apis or CHECKED_APIS)
     return asdict(stock), pickle.dumps((devices, False))
 
 
@@ -71,7 +73,7 @@ class Hosts:
                 gateway = group.makegateway(spec)
                 name = name or gateway.remote_exec(_ASK_FOR_NAME).receive()
                 channel = gateway.remote_exec(_ASK)
-                channel.send((options.devices, options.translated, options.settings.validate))
+                channel.send((options.devices, options.translated, options.settings.validate, options.apis.named))
                 asked.append((printable(str(name)).replace("/", "-"), gateway.id, channel))
             except (ValueError, AttributeError, IndexError) as error:
                 raise pytest.UsageError(f"--tx {text}: {error}") from None

@@ -13,12 +13,13 @@ from ...job.stages import ShaderStage
 from ...job.vertex_input import input_blocks
 from ...shader.access import Access
 from ...shader.blocks import Block
+from ...shader.cuda.reflect import Reflected
 from ...shader.reflect import Interface
 from ..api.gpu import Gpu
 from .examples import SIDE, examples, quoted
 
 IMPORTS = ("import numpy as np", "", "from pytest_mangekyo import near")
-_VERTICES = 3
+_VERTICES, _THREADS, _SHARED_BYTES = 3, 256, 16384
 _VECTORS = {"f": ("float", "vec"), "i": ("int", "ivec"), "u": ("uint", "uvec")}
 
 
@@ -38,7 +39,7 @@ def arguments_of(stages: Sequence[ShaderStage]) -> tuple[int, list[Block], dict[
     call = Gpu.job if first.kind == "compute" else Gpu.draw
     reserved = [one.name for one in inspect.signature(call).parameters.values() if one.kind == one.KEYWORD_ONLY]
     reserved += [name for stage in stages for constant in stage.constants for name in constant.names]
-    count = math.prod(first.interface.group_size) if first.kind == "compute" else _VERTICES
+    count = math.prod(_block(first)) if first.kind == "compute" else _VERTICES
     required = {one.name: "1" for stage in stages for one in stage.constants if one.is_required}
     return count, blocks, examples(blocks, reserved) | required
 
@@ -47,10 +48,7 @@ def starter(name: str, entries: Sequence[ShaderEntry]) -> Iterator[str]:
     """For a compute shader, for a vertex and a fragment shader, or for one of those two."""
     count, blocks, values = arguments_of([entry.stage for entry in entries])
     first = entries[0].stage
-    lines = [
-        f"gpu.shader({quoted(path)}, entry={quoted(stage.interface.entry)})" if has_rivals else quoted(path)
-        for path, stage, has_rivals in entries
-    ]
+    lines = list(map(_shader, entries))
     opening = [f"n = {count}"] if any(re.search(r"[( ]n\b", value) for value in values.values()) else []
     if first.kind == "compute":
         lines.append("threads=gpu.groups(1)")
@@ -73,6 +71,22 @@ def starter(name: str, entries: Sequence[ShaderEntry]) -> Iterator[str]:
     yield "    result = job.run()"
     yield "    # So far this shows only that the shader runs. Give it real input, and then check its output:"
     yield from (f"    # assert result{output} == near(expected, ulp=0)" for output in dict.fromkeys(outputs))
+
+
+def _block(stage: ShaderStage) -> tuple[int, int, int]:
+    """A CUDA kernel may leave it to its launch."""
+    if isinstance(stage.module, Reflected) and not any(stage.interface.group_size):
+        return stage.module.kernel.bound("maxntid") or (_THREADS, 1, 1)
+    return stage.interface.group_size
+
+
+def _shader(entry: ShaderEntry) -> str:
+    path, stage, has_rivals = entry
+    options = [f"entry={quoted(stage.interface.entry)}"] * has_rivals
+    if isinstance(stage.module, Reflected):
+        options += [f"block={math.prod(_block(stage))}"] * (not any(stage.interface.group_size))
+        options += [f"shared_bytes={_SHARED_BYTES}"] * stage.module.kernel.has_dynamic_shared
+    return f"gpu.shader({', '.join([quoted(path), *options])})" if options else quoted(path)
 
 
 def _is_name(text: str) -> bool:

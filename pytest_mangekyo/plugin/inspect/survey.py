@@ -23,10 +23,11 @@ from ...shader.source import read_text, without_comments
 from .starter import arguments_of
 from .wgsl_check import WgslCheck
 
-_HEADERS = ("glsli", "glslh", "hlsli", "slangh", "fxh", "ush", "cginc")
+_HEADERS = ("glsli", "glslh", "hlsli", "slangh", "fxh", "ush", "cginc", "cuh")
 _MENTION = re.compile(r'#\s*include\s*["<]([^">\n]+)|\b(?:import|__include)\s+"?([\w./-]+)')
 _ENTRY = re.compile(
     r"@(?:compute|vertex|fragment)\b|\bmain\s*\(|\[\s*shader\s*\(|(?i:\bnumthreads\b|\)\s*:\s*SV_)|#\s*pragma\s+kernel\b"
+    r"|\b__global__\b|\.entry\b"
 )
 _MARKED = re.compile(r'\[\s*shader\s*\(\s*"(\w+)"')
 
@@ -65,7 +66,7 @@ def surveyed(compiler: Compiler, check: WgslCheck, path: Path, included: Collect
         for stage in stages:
             with explained(path.name):
                 _bind(stage)
-        if stages[0].program.is_wgsl:
+        if stages[0].program.language == "WGSL":
             check(path.name, stages[0].program.code.decode())
     except ShaderError as error:
         has_no_entry = bool(code) and suffix not in STAGE_SUFFIXES.values() and not _ENTRY.search(code)

@@ -1,0 +1,1 @@
+"""Kernels for CUDA. Every source becomes PTX, with a first line that gives its parameters their names and types."""

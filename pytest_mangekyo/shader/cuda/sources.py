@@ -1,0 +1,146 @@
+"""Makes a .cu file, as written for nvcc, fit for NVRTC, which has no host compiler and none of its headers."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ...errors import ShaderError
+from ..recipe import Recipe
+from ..source import definitions, line_directive, read_text, without_comments
+
+_INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)(["<])([^">\n]+)[">]', re.MULTILINE)
+#: They declare the host's side of CUDA. NVRTC has the device's side built in.
+_FOR_THE_HOST = re.compile(
+    r"cuda(_runtime(_api)?|_profiler_api)?\.h|device_launch_parameters\.h|thrust/.*|cu(blas|fft).*"
+)
+#: What kernels use of the C library's headers.
+_STAND_IN = "\n".join(
+    [
+        "#ifndef MANGEKYO_STAND_IN\n#define MANGEKYO_STAND_IN",
+        *(
+            f"typedef signed {name} int{bits}_t; typedef unsigned {name} uint{bits}_t;"
+            for bits, name in ((8, "char"), (16, "short"), (32, "int"))
+        ),
+        "typedef decltype((char*)0 - (char*)0) int64_t, intptr_t; typedef size_t uint64_t, uintptr_t;",
+        "typedef unsigned int uint; typedef unsigned short ushort;",
+        "namespace std { using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::size_t;",
+        "using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; }",
+        *(
+            f"#ifndef {name}\n#define {name} {value}\n#endif"
+            for name, value in {
+                "INFINITY": "__int_as_float(0x7f800000)",
+                "NAN": "__int_as_float(0x7fffffff)",
+                "M_PI": "3.14159265358979323846",
+                "FLT_MAX": "0x1.fffffep127f",
+                "FLT_MIN": "0x1p-126f",
+                "FLT_EPSILON": "0x1p-23f",
+                "DBL_MAX": "0x1.fffffffffffffp1023",
+                "INT_MAX": "0x7fffffff",
+                "INT_MIN": "(-0x7fffffff - 1)",
+                "UINT_MAX": "0xffffffffu",
+            }.items()
+        ),
+        "#endif\n",
+    ]
+)
+_DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
+_LITERAL = re.compile(r"""(?<!extern )"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
+_SCOPE = re.compile(r'\s*((inline\s+)?namespace\b[\s\w:]*|extern\s*"C(\+\+)?"\s*)')
+_FOR_THE_DEVICE = r"\b(?:__global__|__device__|__constant__|__shared__|threadIdx)\b"
+_ERROR = re.compile(r"^(.+)\((\d+)\): error\b.*", re.MULTILINE)
+_MOST_FILES = 2000
+
+
+class Sources:
+    """A source and the user's headers that it includes, each under its full path."""
+
+    def __init__(self, recipe: Recipe, own_folders: Sequence[str]) -> None:
+        self._recipe, self._own_folders = recipe, own_folders
+        self._texts: dict[str, str] = {}
+        #: Every file that was looked for.
+        self.tried: list[Path] = []
+        self._stood_in: dict[str, None] = {}
+        self._left_out: list[str] = []
+        self._add(recipe.path, recipe.source())
+        head = definitions(recipe.defines)
+        if recipe.preamble:
+            head += [line_directive(1, recipe.path.with_name("preamble")), self._found(recipe.preamble, recipe.path)]
+        self._head = "\n".join([*head, line_directive(1, recipe.path), ""])
+
+    @property
+    def texts(self) -> dict[str, str]:
+        (name, source), *headers = self._texts.items()
+        return {name: self._head + source, **dict(headers), **dict.fromkeys(self._stood_in, _STAND_IN)}
+
+    @property
+    def remarks(self) -> list[str]:
+        """What may explain an error."""
+        stood_in = [f"These headers are the host's, or were not found, and were left out: {', '.join(self._stood_in)}"]
+        left_out = ["This was taken for the host's code, and left out:", *self._left_out[:5]]
+        return stood_in * bool(self._stood_in) + left_out * bool(self._left_out)
+
+    def leave_out_host_code(self, log: str) -> bool:
+        """Blanks the declarations that have errors and are not for the device. Returns whether there were any."""
+        directives = (one for text in self.texts.values() for one in _DIRECTIVE.findall(text))
+        macros = [re.findall(r"define\s+(\w+)", one) for one in directives if re.search(_FOR_THE_DEVICE, one)]
+        # Without a specialization, its template would silently take its place.
+        kept = re.compile(
+            "|".join(
+                [
+                    _FOR_THE_DEVICE,
+                    r"\btemplate\s*<\s*>.*\b(struct|class)\b",
+                    *(rf"\b{one[0]}\b" for one in macros if one),
+                ]
+            )
+        )
+        errors, before = list(_ERROR.finditer(log)), len(self._left_out)
+        for name in {error[1] for error in errors} & self._texts.keys():
+            text = self._texts[name]
+            for start, stop in _declarations(text):
+                first, last = (1 + text.count("\n", 0, at) for at in (start, stop))
+                own = [error[0] for error in errors if error[1] == name and first <= int(error[2]) <= last]
+                if own and not kept.search(text, start, stop):
+                    self._left_out.append(own[0])
+                    blank = re.sub(rf"(?m)({_DIRECTIVE.pattern})|.", lambda found: found[1] or " ", text[start:stop])
+                    text = text[:start] + blank + text[stop:]
+            self._texts[name] = text
+        return len(self._left_out) > before
+
+    def _add(self, path: Path, text: str) -> None:
+        if len(self._texts) > _MOST_FILES:
+            raise ShaderError(f"it includes more than {_MOST_FILES} files")
+        self._texts[path.as_posix()] = ""
+        self._texts[path.as_posix()] = self._found(text, path)
+
+    def _found(self, text: str, path: Path) -> str:
+        def resolved(found: re.Match[str]) -> str:
+            name = found[3].replace("\\", "/")
+            places = [(folder / name).resolve() for folder in (path.parent, *self._recipe.include)]
+            self.tried += places
+            if file := next(filter(Path.is_file, places), None):
+                if file.as_posix() not in self._texts:
+                    self._add(file, read_text(file))
+                return f'{found[1]}"{file.as_posix()}"'
+            is_cudas = any(Path(folder, name).is_file() for folder in self._own_folders)
+            if _FOR_THE_HOST.fullmatch(name) or (found[2] == "<" and not is_cudas) or name in ("stdio.h", "math.h"):
+                self._stood_in[name] = None
+            return found[0]
+
+        return _INCLUDE.sub(resolved, without_comments(text))
+
+
+def _declarations(text: str) -> Iterator[tuple[int, int]]:
+    """The start and the end of each one that lies in a namespace."""
+    code = _LITERAL.sub(_spaces, _DIRECTIVE.sub(_spaces, text))
+    start = depth = 0
+    for found in re.finditer(r"[{};]", code):
+        is_scope = not depth and (found[0] == "}" or (found[0] == "{" and _SCOPE.fullmatch(code, start, found.start())))
+        depth += 0 if is_scope else {"{": 1, "}": -1, ";": 0}[found[0]]
+        if not depth:
+            if not is_scope:
+                yield found.end() - len(code[start : found.end()].lstrip()), found.end()
+            start = found.end()
+
+
+def _spaces(found: re.Match[str]) -> str:
+    return re.sub(r".", " ", found[0])
