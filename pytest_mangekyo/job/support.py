@@ -48,7 +48,7 @@ def lacks(stage: ShaderStage, arguments: Arguments, device: DeviceInfo) -> Itera
         yield f"WGSL, {ONLY_WEBGPU}"
         return
     if device.api == "cuda":
-        yield "SPIR-V: CUDA runs .cu, .ptx, .slang and .hlsl" if stage.kind == "compute" else "a graphics pipeline"
+        yield "SPIR-V: CUDA runs .cu, .ptx, .slang and .hlsl" if stage.kind == "compute" else "a graphics queue"
         return
     yield from _features(stage, device)
     yield from _limits(stage, arguments, device)

@@ -76,7 +76,8 @@ def cuda_jobs(gpu):
 
     def spinning():
         shader = kernel("unsigned* o, int turns", "unsigned h = i; while (turns--) h = h * h + 7; o[i] = h;", 32)
-        brief, long = (gpu.job(shader, threads=32, o=np.zeros(32, np.uint32), turns=turns) for turns in (1, 500_000))
+        hashes = gpu.buffer(32, np.uint32)
+        brief, long = (gpu.job(shader, threads=32, o=hashes, turns=turns) for turns in (1, 500_000))
         return brief.then(long)
 
     def addressing():

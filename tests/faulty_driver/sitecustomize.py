@@ -8,6 +8,7 @@ import os
 import sys
 import time
 from collections import Counter
+from importlib.util import find_spec
 from pathlib import Path
 
 FILE = Path(os.environ.get("DRIVER_FAULT_FILE", "no fault"))
@@ -238,6 +239,10 @@ if any(argument.endswith((":DeviceService", ":Runner")) for argument in sys.orig
         faulty_opengl.install(wanted, strikes)
         faulty_webgpu.install(wanted, strikes)
         vulkan.lib = FaultyLibrary(vulkan.lib, vulkan.ffi)
+        if wanted() == "clock stopped" and find_spec("cuda"):
+            from cuda.bindings import driver
+
+            driver.cuEventElapsedTime = lambda *events: (driver.CUresult.CUDA_SUCCESS, 0.0)
         if wanted() == "least device":
             from least_device import LeastLibrary
 
