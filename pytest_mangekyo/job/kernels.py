@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import ShaderError
 from ..info import DeviceInfo
+from ..shader.access import Access
 from ..shader.cuda.ptx import PtxKernel
 from ..shader.cuda.reflect import Reflected
 from ..shader.recipe import Compiled
@@ -57,7 +58,8 @@ def kernel_dispatch(
         if place := found.constant_places.get(constant.id):
             value = np.frombuffer(values[constant.id], constant.dtype)[0] if constant.id in values else place[1]
             place[0].view(push)[...] = value
-    launch = Launch(block, made.shared_bytes, found.parameters, found.variables, found.counted)
+    written = tuple(buffer._id for buffer, access in arguments.uses.items() if Access.WRITE in access)
+    launch = Launch(block, made.shared_bytes, found.parameters, found.variables, found.counted, written)
     program = replace(stage.program, constants=(), launch=launch)
     is_divisible = found.kernel.is_divisible
     return arguments, Dispatch(

@@ -86,6 +86,8 @@ class Launch(NamedTuple):
     variables: tuple[tuple[str, int, int], ...]
     #: By the place of a pointer that a count follows, the bytes of what is counted.
     counted: tuple[tuple[int, int], ...]
+    #: The resources that it may write.
+    written: tuple[int, ...]
 
 
 @dataclass(frozen=True)

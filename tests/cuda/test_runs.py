@@ -7,7 +7,8 @@ import pytest
 from ..support import ROOT
 from .support import SAXPY, kernel
 
-ON_CUDA = ("--gpu-api", "cuda", "--gpu-time", "0.05", "--gpu-no-results")
+ON_CUDA = ("--gpu-api", "cuda", "--gpu-no-results")
+BRIEFLY = (*ON_CUDA, "--gpu-time", "0.05")
 TESTS = """
     def job(gpu, shader="saxpy.cu"):
         x = np.ones(1024, np.float32)
@@ -53,7 +54,7 @@ def kernels(project):
 
 @pytest.mark.of_api("cuda")
 def test_each_fault_costs_one_case_and_a_score_needs_what_the_kernel_wrote(cuda, kernels):
-    result = kernels.run(*ON_CUDA, "--gpu-timeout", "2", "-rf")
+    result = kernels.run(*BRIEFLY, "--gpu-timeout", "2", "-rf")
     assert result.parseoutcomes()["failed"] == 3
     assert sum(result.parseoutcomes().get(word, 0) for word in ("passed", "review", "reviews")) == 3
     result.stdout.fnmatch_lines(
@@ -73,7 +74,7 @@ def test_each_fault_costs_one_case_and_a_score_needs_what_the_kernel_wrote(cuda,
     ],
 )
 def test_each_scrutiny_works_or_says_that_it_cannot(cuda, kernels, option, status, line):
-    result = kernels.run(*ON_CUDA, "-k", "checked", option)
+    result = kernels.run(*ON_CUDA if option == "--gpu-count" else BRIEFLY, "-k", "checked", option)
     assert result.ret == status
     result.stdout.fnmatch_lines([line])
 
@@ -83,9 +84,9 @@ def test_the_manuals_example_passes(cuda, project):
     source, test = re.findall(r"```(?:cuda|python)\n(.*?)```", (ROOT / "docs/cuda.md").read_text(), re.DOTALL)[:2]
     (project.path / "saxpy.cu").write_text(source)
     (project.path / "test_saxpy.py").write_text(test)
-    result = project.run(*ON_CUDA)
+    result = project.run(*BRIEFLY)
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["*test_saxpy*GB/s*"])
+    result.stdout.fnmatch_lines(["*-cuda *GB/s*compared*"])
 
 
 def test_a_run_without_cuda_fails_and_names_the_option(kernels, devices):

@@ -23,7 +23,7 @@ class DriverRefusal(GpuError):
         self.status, self.log = status, ""
 
     def about(self, work: str) -> GpuError:
-        meaning = cu.cuGetErrorString(cu.CUresult[self.status])[1].decode()
+        meaning = cu.cuGetErrorString(getattr(cu.CUresult, self.status))[1].decode()
         return GpuError(f"{work} failed: {meaning} ({self.status})")
 
 

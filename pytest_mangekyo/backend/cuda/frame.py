@@ -8,7 +8,7 @@ from typing import Any
 
 from ...errors import Unsupported
 from ...info import DeviceInfo
-from ...job.plan import Copy, Draw, Piece, Step, Triple, name_of
+from ...job.plan import Copy, Dispatch, Draw, Piece, Step, Triple, name_of
 from ...measure.clock import Reading
 from .driver import DriverRefusal, call, cu
 from .memory import CudaMemory
@@ -35,11 +35,11 @@ class CudaFrame:
             else:
                 self._bound.append(CudaLaunch(owner, memory, modules, loaded, step, info.limits.groups))
             memory.stream.heartbeat()
-        names: dict[int, list[Step]] = {}
-        for step, bound in zip(steps, self._bound, strict=True):
-            for resource in bound.reached:
-                names.setdefault(resource, []).append(step)
-        self._exposed = {resource: name_of(users) for resource, users in names.items()}
+        writers: dict[int, list[Step]] = {}
+        for step in steps:
+            for resource in step.program.launch.written if isinstance(step, Dispatch) and step.program.launch else ():
+                writers.setdefault(resource, []).append(step)
+        self._exposed = {resource: name_of(own) for resource, own in writers.items()}
 
     def record(self, owner: ExitStack, pieces: Sequence[Piece], *, timed: bool) -> "CudaSubmission":
         stream, marks, commands = self._memory.stream.handle, list[Any](), list[Command]()

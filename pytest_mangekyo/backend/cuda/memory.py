@@ -17,6 +17,8 @@ from .stream import Stream
 
 #: The first keeps a buffer as aligned as CUDA's own. The second holds a block's worth of vectors.
 _BEFORE, _AFTER = 512, 4096
+#: So much between two guards costs less to copy along than a second copy would.
+_MOST_BETWEEN = 32 << 10
 #: Allocations up to this size are kept, since making and freeing one takes longer than a small job.
 _MOST_KEPT_BYTES, _MOST_KEPT = 1 << 20, 16
 
@@ -35,7 +37,7 @@ class CudaMemory:
         self._info, self.stream = info, stream
         self.buffers: dict[int, _Held] = {}
         self._shelf = Shelf(_MOST_KEPT)
-        self._staging = int(call("cuMemHostAlloc", TRANSFER_BYTES, 0))
+        self._staging = int(call("cuMemHostAlloc", TRANSFER_BYTES + _BEFORE + _MOST_BETWEEN + _AFTER, 0))
         self._mapped = memoryview((ctypes.c_char * TRANSFER_BYTES).from_address(self._staging)).cast("B")
         #: So much of the staging buffer may still be on its way to the card.
         self._staged = 0
@@ -45,17 +47,10 @@ class CudaMemory:
     def add(self, resource: Resource) -> None:
         if not isinstance(resource, BufferSpec):
             raise Unsupported("CUDA has no images")
-        owner, size = ExitStack(), _BEFORE + resource.nbytes + _AFTER
-        if size <= _MOST_KEPT_BYTES:
-            size = 1 << size.bit_length()
-            start = self._shelf.lend(owner, (size, resource.on_host), partial(self._allocate, size, resource))
-        else:
-            start = self._allocate(size, resource, owner)
-        # NaN in any float, so that a stray read shows; and each buffer's own, so that a stray copy does.
-        word = 0xFFF8FC01 + resource.id % 0x3FF
-        held = self.buffers[resource.id] = _Held(resource.name, start + _BEFORE, resource.nbytes, word, owner)
-        call("cuMemsetD32Async", start, word, _BEFORE // 4, self.stream.handle)
-        call("cuMemsetD32Async", held.address + held.nbytes // 4 * 4, word, _AFTER // 4, self.stream.handle)
+        owner, make = ExitStack(), partial(self._allocate, resource)
+        is_small = resource.nbytes <= _MOST_KEPT_BYTES
+        address, word = self._shelf.lend(owner, (resource.nbytes, resource.on_host), make) if is_small else make(owner)
+        self.buffers[resource.id] = _Held(resource.name, address, resource.nbytes, word, owner)
 
     def clear(self, resource: int) -> None:
         held = self.buffers[resource]
@@ -95,25 +90,31 @@ class CudaMemory:
         while self.exposed and not self.stream.has_failed:
             resource, work = self.exposed.popitem()
             held = self.buffers[resource]
-            odd = held.nbytes % 4
-            found = bytearray(_BEFORE + _AFTER)
-            # Not through the staging buffer, whose contents may be on their way to the parent.
-            into = ctypes.addressof(ctypes.c_char.from_buffer(found))
-            call("cuMemcpyDtoH", into, held.address - _BEFORE, _BEFORE)
-            call("cuMemcpyDtoH", into + _BEFORE, held.address + held.nbytes - odd, _AFTER)
-            sound = bytearray(held.word.to_bytes(4, "little") * (len(found) // 4))
-            sound[_BEFORE : _BEFORE + odd] = found[_BEFORE : _BEFORE + odd]
-            if found != sound:
-                self.exposed.clear()
-                first = next(at for at, (one, other) in enumerate(zip(found, sound, strict=True)) if one != other)
+            before, after = self._guards(held)
+            sound = held.word.to_bytes(4, "little") * (_AFTER // 4)
+            if before != sound[:_BEFORE]:
+                raise GpuError(f"{work} wrote before the start of {held.name}")
+            if after != sound[held.nbytes % 4 :]:
                 raise GpuError(
-                    f"{work} wrote before the start of {held.name}"
-                    if first < _BEFORE
-                    else f"{work} wrote past the end of {held.name}, which has {held.nbytes:,} bytes. Threads are "
-                    "rounded up to whole blocks, so a kernel must leave out those that are too many"
+                    f"{work} wrote past the end of {held.name}, which has {held.nbytes:,} bytes. Threads are rounded "
+                    "up to whole blocks, so a kernel must leave out those that are too many"
                 )
 
-    def _allocate(self, size: int, resource: BufferSpec, owner: ExitStack) -> int:
+    def _guards(self, held: _Held) -> tuple[bytes, bytes]:
+        """They come through the end of the staging buffer, whose start may be on its way to the parent."""
+        room, start, after = self._staging + TRANSFER_BYTES, held.address - _BEFORE, _AFTER - held.nbytes % 4
+        if (between := held.nbytes) <= _MOST_BETWEEN:
+            self._copy(room, start, _BEFORE + between + after)
+        else:
+            between = 0
+            self._copy(room, start, _BEFORE)
+            self._copy(room + _BEFORE, held.address + held.nbytes, after)
+        self._finish("reading a buffer's guards")
+        return ctypes.string_at(room, _BEFORE), ctypes.string_at(room + _BEFORE + between, after)
+
+    def _allocate(self, resource: BufferSpec, owner: ExitStack) -> tuple[int, int]:
+        """Its address, and the word that fills its guards."""
+        size = _BEFORE + resource.nbytes + _AFTER
         try:
             if resource.on_host:
                 start = int(call("cuMemHostAlloc", size, cu.CU_MEMHOSTALLOC_DEVICEMAP))
@@ -126,7 +127,11 @@ class CudaMemory:
             raise out_of_memory(self._info, resource.nbytes, "refused by the driver", held, largest) from None
         owner.callback(call, "cuMemFreeHost" if resource.on_host else "cuMemFree", start)
         owner.callback(self._finish, "freeing a buffer")
-        return start
+        # NaN in any float, so that a stray read shows; and each buffer's own, so that a stray copy does.
+        word, address = 0xFFF8FC01 + resource.id % 0x3FF, start + _BEFORE
+        call("cuMemsetD32Async", start, word, _BEFORE // 4, self.stream.handle)
+        call("cuMemsetD32Async", address + resource.nbytes // 4 * 4, word, _AFTER // 4, self.stream.handle)
+        return address, word
 
     def _copy(self, target: int, source: int, nbytes: int) -> None:
         call("cuMemcpyAsync", target, source, nbytes, self.stream.handle)

@@ -25,7 +25,6 @@ class CudaCopy:
         self._source = memory.address(copy.source) + copy.offsets[0]
         self._target = memory.address(copy.target) + copy.offsets[1]
         self._nbytes = copy.nbytes
-        self.reached: tuple[int, ...] = ()
 
     def commands(self, stream: Any, first: Triple, extent: Triple) -> Iterator[Command]:
         offset = first[0] * COPY_BLOCK_BYTES
@@ -39,7 +38,6 @@ class CudaLaunch:
     ) -> None:
         assert step.program.launch
         self._step, self._launch, self._most = step, step.program.launch, most
-        self.reached = (*(one.resource for one in step.bindings), *(link.buffer for link in step.links))
         values = self._values(memory)
         constants = [values[offset : offset + size] for _, offset, size in self._launch.variables]
         if (key := (step.program.code, *constants)) not in loaded:
