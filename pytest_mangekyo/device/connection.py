@@ -64,7 +64,9 @@ class Connection:
         return self.child is not None and not self.child.killed
 
     def open(self) -> None:
-        self.child = self._partner.child if self._partner and self._partner.is_open else Child(SERVICE)
+        shared = self._partner.child if self._partner and self._partner.is_open else None
+        # A software device needs every core for itself.
+        self.child = shared or Child(SERVICE, is_eager=not self.info.software)
         self._waiting = []
         self.session.open(self.info, self.settings)
 

@@ -314,7 +314,7 @@ class Executor:
         if buffer._restarts:
             buffer._made_by = 0
         placement.fill(self.connection)
-        self._filled[buffer._id] = (replace(placement.resource, name=""), buffer._edition)
+        self._filled[buffer._id] = (buffer._described(""), buffer._edition)
         self.replay_log.filled(placement)
 
     def _bring_up_to_date(self, buffer: Buffer) -> None:

@@ -36,8 +36,11 @@ class Addresses:
 
     def buffer(self, value: Any, fields: Sequence[Field], path: str) -> DataBuffer:
         """One of its own for the pass, which starts every run afresh."""
-        buffer = buffer_of(self.array(value, fields, convert_arrays=False, path=path), restarts=True)
-        if any(map(_may_hold_one, fields)):
+        may_point = any(map(_may_hold_one, fields))
+        is_ready = type(value) is np.ndarray and not (may_point or value.dtype.hasobject)
+        array = value if is_ready else self.array(value, fields, convert_arrays=False, path=path)
+        buffer = buffer_of(array, restarts=True)
+        if may_point:
             buffer._links = dict(self.links)
         if isinstance(value, np.ndarray):
             self.arrays[buffer] = value

@@ -21,7 +21,7 @@ from .packing import needed, packing_for
 from .plan import Binding, Link, Sampler
 from .resources import Buffer, BufferPart, BufferSlice, DataBuffer, buffer_of, whole
 from .sampling import bound_image, bound_sampler
-from .values import about, converted
+from .values import about, converted, plainly_packed
 
 _LARGEST_CONSTANTS = 16 << 20
 #: A buffer, and the part of it that is meant.
@@ -56,8 +56,8 @@ class Arguments:
         found: dict[Buffer, Access] = {}
         bound = [(item.part, block.access) for block, items in self.bound.items() for item in items if item.part]
         for part, access in bound + self.reached:
-            rest = Access.NONE if part._is_all else Access.READ
-            found[part._root] = found.get(part._root, Access.NONE) | access | rest
+            own = access if part._is_all else access | Access.READ
+            found[part._root] = found[part._root] | own if part._root in found else own
         return {buffer: access or Access.READ for buffer, access in found.items()}
 
     @property
@@ -224,15 +224,17 @@ class _Binder:
         return Bound("uniform" if block.kind == "uniform" else "storage", part, offset, size)
 
     def _push(self, block: Block, value: Any) -> None:
-        memory = self._constants(block, value, "", 0)
-        links = self._addresses.found_in(memory, block.fields, self._addresses.links)
-        if self._arguments.push:
+        arguments = self._arguments
+        if (packed := plainly_packed(value, block.fields)) is None:
+            memory = self._constants(block, value, "", 0)
+            links = self._addresses.found_in(memory, block.fields, self._addresses.links)
+            packed = memory.tobytes()
+            arguments.links += tuple(part._link for part in links.values())
+        if arguments.push:
             # A CUDA kernel may have several blocks, which leave each other's bytes zero.
-            both = (int.from_bytes(one, "little") for one in (self._arguments.push, memory.tobytes()))
-            self._arguments.push = sum(both).to_bytes(max(len(self._arguments.push), memory.size), "little")
-        else:
-            self._arguments.push = memory.tobytes()
-        self._arguments.links += tuple(part._link for part in links.values())
+            both = int.from_bytes(arguments.push, "little") | int.from_bytes(packed, "little")
+            packed = both.to_bytes(max(len(arguments.push), len(packed)), "little")
+        arguments.push = packed
 
     def _constants(self, block: Block, value: Any, path: str, least: int) -> np.ndarray:
         """Members that the shader never reads are zeros, unless they are given."""

@@ -49,6 +49,8 @@ def command_place(part: BufferSlice, words: int, what: str) -> tuple[Place, int]
 
 
 def triple(what: str, given: Any) -> Triple:
+    if type(given) is int and 1 <= given <= _MOST_THREADS:
+        return given, 1, 1
     try:
         counts = [operator.index(count) for count in np.atleast_1d(given).tolist()]
     except (TypeError, ValueError):

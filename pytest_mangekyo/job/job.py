@@ -128,7 +128,12 @@ class Job:
 
     @property
     def _passes(self) -> tuple[Pass, ...]:
-        return tuple(step.current for step in self._chain.passes)
+        passes = self._chain.passes
+        return tuple(step.current for step in passes) if self._may_gain_depth else passes
+
+    @cached_property
+    def _may_gain_depth(self) -> bool:
+        return any(step.clears_depth_of for step in self._chain.passes)
 
     @cached_property
     def _bits(self) -> int:

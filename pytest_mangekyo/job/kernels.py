@@ -2,9 +2,8 @@
 
 import math
 import operator
-import re
+import string
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from ..shader.cuda.reflect import Reflected
 from ..shader.recipe import Compiled
 from .arguments import Arguments, bind
 from .grids import Groups, group_counts, triple
-from .plan import Dispatch, Launch, Triple
+from .plan import Dispatch, Launch, Program, Triple
 from .resources import Buffer, BufferPart
 from .stages import ShaderStage, explained
 from .support import require
@@ -34,7 +33,7 @@ def kernel_dispatch(
     threads: int | Sequence[int] | Groups,
     given: Mapping[str, Any],
     device: DeviceInfo,
-) -> tuple[Arguments, Dispatch]:
+) -> tuple[Arguments, Dispatch, dict[Buffer, Access]]:
     found = stage.module
     assert isinstance(found, Reflected)
     with explained(name):
@@ -58,13 +57,13 @@ def kernel_dispatch(
         if place := found.constant_places.get(constant.id):
             value = np.frombuffer(values[constant.id], constant.dtype)[0] if constant.id in values else place[1]
             place[0].view(push)[...] = value
-    written = tuple(buffer._id for buffer, access in arguments.uses.items() if Access.WRITE in access)
+    uses = arguments.uses
+    written = tuple(buffer._id for buffer, access in uses.items() if Access.WRITE in access)
     launch = Launch(block, made.shared_bytes, found.parameters, found.variables, found.counted, written)
-    program = replace(stage.program, constants=(), launch=launch)
-    is_divisible = found.kernel.is_divisible
-    return arguments, Dispatch(
-        name, program, arguments.bindings, bytes(push), groups, is_divisible, links=arguments.links
-    )
+    program = Program(found.code, found.kernel.name, (), language="PTX", launch=launch)
+    divisible = found.kernel.is_divisible
+    dispatch = Dispatch(name, program, arguments.bindings, bytes(push), groups, divisible, links=arguments.links)
+    return arguments, dispatch, uses
 
 
 def _block(found: Reflected, made: Compiled, threads: int | Sequence[int] | Groups) -> Triple:
@@ -97,7 +96,7 @@ def _usual_block(kernel: PtxKernel, threads: int | Sequence[int] | Groups) -> Tr
 
 def _lacks(found: Reflected, made: Compiled, block: Triple, groups: object, device: DeviceInfo) -> Iterator[str]:
     limits, target = device.limits, found.kernel.target
-    number, own = int(re.sub(r"\D", "", target)), int(device._offers.limits["computeCapability"])
+    number, own = int(target.strip(string.ascii_letters + "_")), int(device._offers.limits["computeCapability"])
     # A target with a letter has instructions that other chips, or other families, lack.
     if number > own or (target.endswith("a") and number != own) or (target.endswith("f") and number // 10 != own // 10):
         yield f"{target} (it is sm_{own})"

@@ -85,8 +85,8 @@ def make_pass(
         stage = loaded(code, entry, "compute", given)
     if isinstance(stage.module, Reflected):
         assert isinstance(code, Compiled)
-        arguments, dispatch = kernel_dispatch(name, stage, code, threads, given, device)
-        return Pass(name, stage.hash, arguments, (dispatch,), arguments.uses)
+        arguments, dispatch, uses = kernel_dispatch(name, stage, code, threads, given, device)
+        return Pass(name, stage.hash, arguments, (dispatch,), uses)
     interface = stage.interface
     groups = group_counts(threads, interface.group_size)
     with explained(name, interface.blocks, stage.constants):

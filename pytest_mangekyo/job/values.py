@@ -1,8 +1,7 @@
 """From Python's numbers, dicts and dataclasses to arrays of a block's types."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,18 @@ from ..shader.layout import Field, inside
 Addresser = Callable[[Any, Field, str], np.ndarray | None]
 
 
-@contextmanager
-def about(keyword: str | None) -> Iterator[None]:
-    try:
-        yield
-    except ShaderError as error:
-        raise ShaderError(f"{keyword}: {error}" if keyword else str(error)) from None
+class about:
+    """Puts a keyword before an error's message. A generator would cost a small job a tenth of its time."""
+
+    def __init__(self, keyword: str | None) -> None:
+        self._keyword = keyword
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        if isinstance(error, ShaderError):
+            raise ShaderError(f"{self._keyword}: {error}" if self._keyword else str(error)) from None
 
 
 def as_dicts(value: Any) -> Any:
@@ -67,7 +72,21 @@ def converted(value: Any, dtype: np.dtype[Any]) -> np.ndarray:
     return result
 
 
-def _surely_fits(number: float, dtype: np.dtype[Any]) -> bool:
+def plainly_packed(value: Any, fields: Sequence[Field]) -> bytes | None:
+    """A block of lone numbers, all given as Python's own: the commonest case, which needs none of numpy's work."""
+    if type(value) is not dict or len(value) != len(fields):
+        return None
+    memory = bytearray(max(one.offset + one.dtype.itemsize for one in fields) + 3 & ~3)
+    for one in fields:
+        number = value.get(one.path[0]) if len(one.path) == 1 and not one.shape else None
+        # A number of 64 bits may be an address.
+        if type(number) not in (int, float) or one.dtype.char in "LQ" or not _surely_fits(number, one.dtype):
+            return None
+        memory[one.offset : one.offset + one.dtype.itemsize] = one.dtype.type(number).tobytes()
+    return bytes(memory)
+
+
+def _surely_fits(number: Any, dtype: np.dtype[Any]) -> bool:
     """Spares the commonest values the checks."""
     if dtype.kind == "f":
         return abs(number) < 65504

@@ -1,12 +1,12 @@
 """Runs a host's cards side by side: an xdist worker for each, and after them one for all that they would disturb."""
 
-import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pytest
 
 from ..info import DeviceInfo
+from ..process.system import usable_cores
 from .items import CPU, CUDA, DEVICE, PAIR, parameters, uses
 from .options import Options
 
@@ -37,7 +37,7 @@ def suits_a_formal_run(config: pytest.Config, options: Options) -> bool:
 
 def has_processors_for(lanes: Sequence[str]) -> bool:
     """Each card needs one to keep its queue full."""
-    return len(lanes) <= (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    return len(lanes) <= usable_cores()
 
 
 def start_workers(config: pytest.Config, lanes: Sequence[str]) -> None:

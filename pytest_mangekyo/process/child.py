@@ -14,11 +14,13 @@ from ..errors import explains_itself
 from .channel import HUNG_UP, Channel, ticket_for
 from .hatch import Hatch
 from .starting import ending, interpreter
+from .system import usable_cores
 
 __tracebackhide__ = explains_itself
 
 _OUTPUT_TAIL_BYTES = 4000
 _EXIT_WAIT_SECONDS = 1.0
+_CORES_FOR_EAGERNESS = 4
 #: It would push the panic's message out of the tail.
 _RUST_BACKTRACE = re.compile(r"stack backtrace:\r?\n(?: +(?:\d+:|at) .*\n)*")
 
@@ -33,11 +35,13 @@ class Child:
     The child is spawned, because a forked Vulkan driver never completes a submission.
     """
 
-    def __init__(self, service: str) -> None:
+    def __init__(self, service: str, *, is_eager: bool = False) -> None:
+        """Both ends of an eager one spend a little of a core to answer sooner, if the machine has cores to spare."""
+        is_eager = is_eager and usable_cores() >= _CORES_FOR_EAGERNESS
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by kill()
         self._hatch = Hatch()
         ours, theirs = socket.socketpair()
-        self._channel = Channel(ours)
+        self._channel = Channel(ours, is_eager)
         program, environment = interpreter()
         self._process = subprocess.Popen(
             # -P: a numpy.py or queue.py in the user's folder must not shadow the real one.
@@ -57,7 +61,7 @@ class Child:
         assert self._process.stdin
         # The first call reports a child that is already dead.
         with theirs, contextlib.suppress(OSError):
-            self._process.stdin.write(ticket_for(theirs, self.pid) + b"\n")
+            self._process.stdin.write(ticket_for(theirs, self.pid) + b" eager" * is_eager + b"\n")
 
     @property
     def pid(self) -> int:

@@ -24,7 +24,8 @@ def _channel_to_the_parent() -> Channel:
     lifeline = os.fdopen(os.dup(0), "rb")
     # On Windows, a library that looks at standard input while a thread reads it never finishes loading.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    channel = claim(lifeline.readline().decode())
+    ticket, _, eager = lifeline.readline().decode().partition(" ")
+    channel = claim(ticket, bool(eager.strip()))
     threading.Thread(target=_end_with_the_parent, args=(lifeline,), daemon=True).start()
     return channel
 

@@ -58,7 +58,7 @@ class Block:
     attachment: int = 0
 
     def __hash__(self) -> int:
-        return hash((self.names, self.variable, self.places))
+        return self.variable
 
     def meets(self, other: "Block") -> bool:
         return not self.partners.isdisjoint(other.places)

@@ -5,7 +5,7 @@ import importlib.util
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,13 @@ __tracebackhide__ = explains_itself
 _INSTALL = "pip install 'pytest-mangekyo[shaders]'"
 #: What `mangekyo inspect` compiles a CUDA kernel for.
 _WITHOUT_A_CARD = "sm_90a"
+
+
+@lru_cache(64)
+def _completed(recipe: Recipe, text: str, include: tuple[Path, ...], defines: Macros, lines: bool) -> Recipe:
+    """With its source, and with what holds for every shader."""
+    both = tuple(dict(defines + recipe.defines).items())
+    return replace(recipe, text=text, include=recipe.include + include, defines=both, lines=recipe.lines or lines)
 
 
 class Compiler:
@@ -76,13 +83,7 @@ class Compiler:
             return Compiled(with_preamble(recipe.source(), recipe.preamble).encode(), language="WGSL")
         if language == "glsl" and recipe.suffix in set(STAGE_SUFFIXES.values()) - {STAGE_SUFFIXES[stage]}:
             raise ShaderError(f"{name}: a {stage} shader's name ends in .{STAGE_SUFFIXES[stage]} or .glsl")
-        recipe = replace(
-            recipe,
-            text=recipe.source() if text is None else text,
-            include=recipe.include + self._include,
-            defines=tuple(dict(self._defines + recipe.defines).items()),
-            lines=recipe.lines or self.lines,
-        )
+        recipe = _completed(recipe, recipe.source() if text is None else text, self._include, self._defines, self.lines)
         try:
             if language == "glsl":
                 return self._with_glslang(recipe, stage)
@@ -130,7 +131,8 @@ class Compiler:
         return self._cache.get((identity, toolkit.version, recipe, language, entry), for_cuda)
 
     def _with_nvrtc(self, recipe: Recipe, entry: str | None) -> Compiled:
-        toolkit, recipe = self._toolkit(recipe), replace(recipe, architecture=recipe.architecture or _WITHOUT_A_CARD)
+        toolkit = self._toolkit(recipe)
+        recipe = recipe if recipe.architecture else replace(recipe, architecture=_WITHOUT_A_CARD)
         # Plain kernels are all compiled at once, so that the jobs of one file share the work.
         expression = entry if entry and not entry.isidentifier() else None
         build = partial(compiled_cuda, recipe, expression, toolkit)

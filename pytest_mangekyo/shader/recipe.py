@@ -83,14 +83,14 @@ class Recipe:
     #: Of the CUDA card that it is for, as in sm_90a. Blank for any other device.
     architecture: str = ""
 
-    @property
+    @functools.cached_property
     def suffix(self) -> str:
         return self.path.suffix.lower()[1:]
 
     def source(self) -> str:
         return read_text(self.path) if self.text is None else self.text
 
-    @property
+    @functools.cached_property
     def is_only_for_cuda(self) -> bool:
         """It reads no file."""
         known = self.language or (SUFFIXES.get(self.suffix) if self.text is None else self.guessed_language())

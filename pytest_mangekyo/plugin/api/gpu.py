@@ -1,6 +1,7 @@
 """What the `gpu` fixture gives a test."""
 
 import operator
+import os
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from os import PathLike
@@ -45,6 +46,7 @@ class Gpu:
         self._executor = executor
         self._compiler = compiler
         self._test_folder = test_folder
+        self._by_path: dict[tuple[str, int, int], Shader] = {}
 
     @skips_on_a_lack
     def job(
@@ -234,7 +236,17 @@ class Gpu:
     def _as_shader(
         self, given: str | PathLike[str] | Shader, entry: str | None, defines: Mapping[str, object] | None
     ) -> Shader:
-        return (given if isinstance(given, Shader) else self.shader(given))._with(entry, defines)
+        if isinstance(given, Shader):
+            return given._with(entry, defines)
+        path = os.path.join(self._test_folder(), given)  # noqa: PTH118 - pathlib would cost a small job a tenth more
+        try:
+            # Which file the path leads to, since a link on the way may change.
+            key = (path, (found := os.stat(path)).st_dev, found.st_ino)  # noqa: PTH116
+        except OSError:
+            return self.shader(given)._with(entry, defines)
+        if key not in self._by_path:
+            self._by_path[key] = self.shader(given)
+        return self._by_path[key]._with(entry, defines)
 
     def _compiled(self, shader: Shader, kind: str, arguments: Mapping[str, Any]) -> Compiled:
         """Where no API of the run takes a shader, a skip would leave it green without having run the shader at all."""
