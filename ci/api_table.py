@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from pytest_mangekyo.backend import APIS, USUAL_API
+from pytest_mangekyo.backend import APIS, GRAPHICS_APIS, USUAL_API
 
 PAGE = Path(__file__).parents[1] / "docs/apis.md"
 TABLE = re.compile(r"^\| workload or gate \|.*\n(\|.*\n)+", re.MULTILINE)
@@ -25,6 +25,7 @@ LACKS = {
     "shaderInt64": "int64",
     "shaderIntegerDotProduct": "the int8 dot product",
     "cooperativeMatrix": "cooperative matrices",
+    "which only CUDA has": "arithmetic in bf16",
     "a shape with": "such a matrix shape",
 }
 #: This skip is a gate's own verdict, after it has run.
@@ -59,10 +60,12 @@ def lines(cases: Iterable[Case]) -> Iterator[str]:
     for name in sorted(found, key=lambda name: name.replace("`", "")):
         # A pair is made of Vulkan's devices alone.
         is_paired = "+" in found[name][USUAL_API][0]["device"]
-        cells = ("no: sharing a frame" if is_paired and api != USUAL_API else cell(found[name][api]) for api in APIS)
+        cells = (
+            "no: sharing a frame" if is_paired and api != USUAL_API else cell(found[name][api]) for api in GRAPHICS_APIS
+        )
         alike[tuple(cells)].append(name)
-    yield f"| workload or gate | {' | '.join(APIS.values())} |"
-    yield "|---" * (1 + len(APIS)) + "|"
+    yield f"| workload or gate | {' | '.join(APIS[api] for api in GRAPHICS_APIS)} |"
+    yield "|---" * (1 + len(GRAPHICS_APIS)) + "|"
     for row in sorted(alike, key=lambda row: (-row.count("yes"), row)):
         yield f"| {', '.join(alike[row])} | {' | '.join(row)} |"
 

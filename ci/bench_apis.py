@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pytest_mangekyo.backend import APIS, USUAL_API
+from pytest_mangekyo.backend import APIS, GRAPHICS_APIS, USUAL_API
 from pytest_mangekyo.history.saved import load
 from pytest_mangekyo.measure.record import ScoreRecord
 from pytest_mangekyo.text import table
@@ -36,7 +36,9 @@ def rows(scores: Sequence[ScoreRecord]) -> Iterator[tuple[str, ...]]:
         own = [one for one in scores if one.key.title == contract and parameter.replace(":", "=") in one.key.label]
         base = next((one.score for one in own if one.api == USUAL_API), None)
         title = f"{contract.partition('_')[0]} {parameter.partition(':')[2]}"
-        yield from ((title, APIS[api], "no score", *[""] * 5) for api in APIS if all(one.api != api for one in own))
+        yield from (
+            (title, APIS[api], "no score", *[""] * 5) for api in GRAPHICS_APIS if all(one.api != api for one in own)
+        )
         for score in own:
             ratio, target, busy = score.score / base if base else 0.0, targets.get(score.api), score.busy or 0.0
             yield (

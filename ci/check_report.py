@@ -6,10 +6,11 @@ from xml.etree import ElementTree
 
 EXPECTED_SKIPS = (
     r"swiftshader lacks .*: shader(Float16|Float64|Int64)$",
-    r"lacks what matrix needs: (cooperativeMatrix|a shape with bf16 .*)$",
+    r"lacks what matrix needs: (cooperativeMatrix|a shape with (bf16|fp8) .*)$",
+    r"lacks arithmetic in bf16",
     r"^(only lavapipe is known|another driver's own error)",
     r"this CPU lacks ",
-    r"^of WebGPU alone",
+    r"^of (WebGPU|CUDA) alone",
     r"^no CUDA device: ",
     # focusprobe goes on to depths at which there is nothing to see.
     r"focus not judged: the clicked patch is flat",

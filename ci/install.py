@@ -18,8 +18,8 @@ def requirements(arguments: list[str]) -> list[str]:
         return [".[dev]"]
     is_formal = "-mformal" in arguments or ("-m", "formal") in itertools.pairwise(arguments)
     if is_formal and not any(argument.startswith(("--gpu-api", "--gpu-window")) for argument in arguments):
-        # The shipped shaders are compiled already. Collecting tests/ imports the last.
-        return [".[cpu,cuda,inference] markdown-it-py"]
+        # The shipped shaders are compiled already, so CUDA needs only its driver. Collecting tests/ imports the last.
+        return [".[cpu,inference] " + "cuda-bindings " * (sys.platform != "darwin") + "markdown-it-py"]
     return [".[test,shaders]", ".[test]"]
 
 

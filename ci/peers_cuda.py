@@ -72,8 +72,8 @@ def _half_product() -> Callable[[], object]:
 
 
 def half_matmul() -> float:
-    """Operations of cuBLAS on random fp16 matrices, which it sums in fp32."""
-    return 2 * SIDE**3 / seconds(_half_product()) / 1e9
+    """Operations of cuBLAS on random fp16 matrices, which it sums in fp32, sustained for 4 s."""
+    return 2 * SIDE**3 / seconds(_half_product(), batches=350) / 1e9
 
 
 def matmul_watts(device: DeviceInfo) -> float | None:

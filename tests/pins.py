@@ -26,7 +26,7 @@ def _imported(path):
 def _included(path):
     """A macro that is defined as a string is taken for a file's name, as in `#include PALETTE`."""
     code = _uncommented(path)
-    for name in re.findall(r'(?m)^\s*(?:#\s*include|#\s*define\s+\w+|import|__include)\s*["<](.+?)[">]', code):
+    for name in re.findall(r'(?m)^\s*(?:#\s*include|#\s*define\s+\w+|import|__include)\s*["<](.+?\.\w+)[">]', code):
         yield path.parent / name
     for name in re.findall(r"(?m)^\s*(?:import|__include)\s+([\w.]+)\s*;", code):
         yield path.parent / f"{name.replace('.', '/')}.slang"

@@ -15,6 +15,8 @@ APIS = {
     "webgpu": "WebGPU",
     "cuda": "CUDA",
 }
+#: Those that run SPIR-V, and so the whole suite.
+GRAPHICS_APIS = ("vulkan", "opengl", "webgpu")
 #: It needs no extra, and gives each card its id and its index.
 USUAL_API = "vulkan"
 #: The APIs that WebGPU alone leads to, as they go into an id, and as gpu_benchmark writes them.

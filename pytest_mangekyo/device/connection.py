@@ -54,6 +54,8 @@ class Connection:
         #: Calls of this return nothing, and travel with the next call of `session`, which raises their errors.
         self.later = cast("Session", _Remote(self._postpone))
         self._waiting: list[Request] = []
+        #: Done once, while the child works on the next message.
+        self.meanwhile: Callable[[], object] | None = None
         self._on_progress = on_progress
         self._partner, self._seat = beside, int(beside is not None)
         if beside:
@@ -67,7 +69,7 @@ class Connection:
         shared = self._partner.child if self._partner and self._partner.is_open else None
         # A software device needs every core for itself.
         self.child = shared or Child(SERVICE, is_eager=not self.info.software)
-        self._waiting = []
+        self._waiting, self.meanwhile = [], None
         self.session.open(self.info, self.settings)
 
     def close(self) -> None:
@@ -99,13 +101,12 @@ class Connection:
 
     def _send(self, method: str, args: tuple[Any, ...]) -> Any:
         assert self.child
-        earlier, self._waiting = self._waiting, []
+        earlier, self._waiting, meanwhile, self.meanwhile = self._waiting, [], self.meanwhile, None
         patience = START_SECONDS if method == "open" else self.settings.timeout + _GRACE_SECONDS
         culprit = f"{self.info.id}+{self._partner.info.id}" if self._partner and method == "share" else self.info.id
         try:
-            return self.child.call(
-                "call", self._seat, earlier, method, *args, patience=patience, on_note=self._on_progress
-            )
+            request = (self._seat, earlier, method, *args)
+            return self.child.call("call", *request, patience=patience, on_note=self._on_progress, meanwhile=meanwhile)
         except ChildLost as loss:
             raise GpuError(f"{culprit}: the driver's process {loss}") from None
         except Exception as error:

@@ -75,11 +75,13 @@ class Executor:
         steps = self.prepare(job)
         start = self.examiner.before(job, steps, is_timed=False)
         play = self.replay_log.began(job, steps)
+        brought, results = dict[int, bytes](), list[Result]()
         with self.watcher.watching(job, steps, frames) as watched:
             self.connection.later.run(watched, frames, start.restore if start else None)
-            brought = little_outputs(self.connection, job._written)
+            self.connection.meanwhile = lambda: results.append(self.result(job, frames, None, play, brought))
+            brought |= little_outputs(self.connection, job._written)
             play.ended(1 if start else frames)
-        return self.result(job, frames, None, play, brought)
+        return results[0]
 
     def measure(self, jobs: Sequence[Job], schedule: Schedule, canary: Job | None = None) -> list[Result]:
         """Several jobs take turns."""
@@ -281,7 +283,7 @@ class Executor:
             self.scrutiny.doubt(*self.watcher.sanitizer.doubts.get(buffer, ()))
             return note_read(buffer, name, array)
 
-        download = partial(self._contents, self._generation, untouched, brought or {})
+        download = partial(self._contents, self._generation, untouched, {} if brought is None else brought)
         result = Result(frames, job._outputs, job._buffers, download, on_read, measurement)
         result._is_fresh = job._is_fresh
         self._results.add(result)

@@ -41,7 +41,8 @@ def kernel_dispatch(
     groups, blocks = group_counts(threads, block), found.interface.blocks
     require(name, _lacks(found, made, block, groups, device), device)
     assert isinstance(groups, tuple)
-    nulls = {one.names[0] for one in blocks if one.kind == "storage" and given.get(one.names[0], 0) is None}
+    if nulls := {one.names[0] for one in blocks if one.kind == "storage" and given.get(one.names[0], 0) is None}:
+        given = {keyword: value for keyword, value in given.items() if keyword not in nulls}
     with explained(name, blocks, stage.constants):
         for one in blocks:
             if one.is_untyped and not isinstance(given.get(one.names[0]), np.ndarray | Buffer | BufferPart | None):
@@ -49,7 +50,7 @@ def kernel_dispatch(
         arguments = bind(
             [one for one in blocks if one.names[0] not in nulls],
             stage.constants,
-            {keyword: value for keyword, value in given.items() if keyword not in nulls},
+            given,
             spare=stage.spare,
         )
     push, values = bytearray(arguments.push.ljust(found.nbytes, b"\0")), dict(stage.program.constants)

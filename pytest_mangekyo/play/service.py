@@ -29,13 +29,10 @@ class DeviceService:
         return backend.load(api).devices(settings)
 
     def call(self, seat: int, earlier: Iterable[Request], method: str, *args: Any) -> Any:
-        for request in earlier:
-            self._call(seat, *request)
-        return self._call(seat, method, args)
-
-    def _call(self, seat: int, method: str, args: tuple[Any, ...]) -> Any:
+        session = self._sessions[seat]
         try:
-            result = attrgetter(method)(self._sessions[seat])(*args)
+            for own, own_args in (*earlier, (method, args)):
+                result = attrgetter(own)(session)(*own_args)
         except GpuError as error:
             # What validation saw is likely to be the cause.
             try:

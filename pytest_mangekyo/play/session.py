@@ -176,7 +176,7 @@ class Session:
     @contextmanager
     def _players(self, jobs: Sequence[Steps], limit: float | None = None, phase: str = "") -> Iterator[list[Player]]:
         """`phase` replaces the players' own reports."""
-        owner, queue = ExitStack(), replace(self._queue, limit=limit or self._queue.limit)
+        owner, queue = ExitStack(), replace(self._queue, limit=limit) if limit else self._queue
         report = (lambda _: self._report(Progress(phase))) if phase else self._report
         players = [Player(queue, self.backend.bind(owner, steps), steps, report) for steps in jobs]
         # Work that is invalid may take the driver down.

@@ -71,13 +71,25 @@ class Child:
     def killed(self) -> bool:
         return self._output.closed
 
-    def call(self, method: str, *args: Any, patience: float, on_note: Callable[[Any], None] | None = None) -> Any:
+    def call(
+        self,
+        method: str,
+        *args: Any,
+        patience: float,
+        on_note: Callable[[Any], None] | None = None,
+        meanwhile: Callable[[], object] | None = None,
+    ) -> Any:
         """Returns or raises what the method does. `patience` is the longest silence allowed, in seconds.
 
         One argument may be a memoryview. So may the result, which then lasts only until the next call.
         """
         try:
-            kind, payload = self._exchange((method, tuple(map(self._hatch.put, args))), patience, on_note)
+            with self._listening(patience):
+                self._channel.be_patient_for(patience)
+                self._channel.send((method, tuple(map(self._hatch.put, args))))
+            if meanwhile:
+                meanwhile()
+            kind, payload = self._reply(patience, on_note)
         except BaseException:
             # Interrupted or lost: the next reply could belong to this request.
             self.kill()
@@ -98,12 +110,7 @@ class Child:
         self._channel.close()
         self._output.close()
 
-    def _exchange(
-        self, request: tuple[str, Any], patience: float, on_note: Callable[[Any], None] | None
-    ) -> tuple[str, Any]:
-        with self._listening(patience):
-            self._channel.be_patient_for(patience)
-            self._channel.send(request)
+    def _reply(self, patience: float, on_note: Callable[[Any], None] | None) -> tuple[str, Any]:
         while True:
             with self._listening(patience):
                 kind, payload = self._channel.receive()

@@ -31,7 +31,7 @@ def test_slangpy_is_asked_for_only_where_it_has_a_wheel(system, machine, version
 @pytest.mark.parametrize(
     ("arguments", "extras"),
     [
-        ("--gpu all -m formal", "[cpu,cuda,inference]"),
+        ("--gpu all -m formal", "[cpu,inference]"),
         ("-mformal --gpu-api=all", "[test,shaders]"),
         ("-n 2 -k formal", "[test,shaders]"),
         ("--dev", "[dev]"),

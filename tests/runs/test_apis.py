@@ -6,7 +6,7 @@ import os
 import pytest
 
 from pytest_mangekyo import cli
-from pytest_mangekyo.backend import APIS
+from pytest_mangekyo.backend import GRAPHICS_APIS
 from pytest_mangekyo.device.discovery import discover_on
 from pytest_mangekyo.device.selection import cards_of
 
@@ -17,10 +17,10 @@ from .test_faults import endless, only_the_faulty_case_fails  # noqa: F401
 
 @pytest.fixture(scope="module")
 def card():
-    """The devices of one that has every API."""
-    found = discover_on(APIS)
+    """The devices of one that has every graphics API."""
+    found = discover_on(GRAPHICS_APIS)
     for devices in cards_of(found.devices):
-        if [device.api for device in devices] == list(APIS):
+        if [device.api for device in devices] == list(GRAPHICS_APIS):
             return devices
     pytest.skip(f"no card has every API: {found.problems}")
 
@@ -32,13 +32,14 @@ def test_the_readmes_test_passes_on_each_and_they_are_put_side_by_side(project, 
     project.pytester.makeini("[pytest]\nmangekyo_gpu_api = All")
     saving = ("--benchmark-autosave", "--gpu-results=results.json", "--benchmark-max-time=0.02")
     result = project.run(f"--gpu={card[0].id}", *saving)
-    result.assert_outcomes(passed=3)
+    assert result.parseoutcomes()["passed"] == 3
+    assert result.ret == 0
     row = rf".*test_saxpy\W+{card[0].id}\W+[\d.]+ GB/s.*\W[\d.]+x.*\W[\d.]+x"
     result.stdout.re_match_lines([r" +case +card +Vulkan +OpenGL +WebGPU$", row])
     assert "SLOW CARD" not in result.stdout.str()
 
     entries = json.loads((project.path / "results.json").read_text())
-    assert [entry["graphicsApi"] for entry in entries] == list(APIS.values())
+    assert [entry["graphicsApi"] for entry in entries] == ["Vulkan", "OpenGL", "WebGPU"]
     keys = project.scores(project.saved()[0])
     assert list(keys) == [f"test_it.py::test_saxpy[{card[0].id}{end}]" for end in ("", "-opengl", "-webgpu")]
 

@@ -38,9 +38,9 @@ SHADER_CONTRACTS = {
     "int8_dot_v1": ("matrix/int8_dot.slang", "693434e94417"),
     "launch_v2": (TICK, "ff550705f2c4"),
     "mandelbrot_v1": ("fractal/escape_time.hlsl", "4e49ea3b5721"),
-    "matrix_v1": ("matrix/*.comp", "1d09e537a77c"),
+    "matrix_v1": ("matrix/*.comp matrix/*.cu", "1d09e537a77c"),
     "membw_v3_streaming_py1": (
-        "memory/re*.slang memory/write.slang memory/copy.slang memory/check.slang",
+        "memory/re*.slang memory/read_*.cu memory/write.slang memory/copy.slang memory/check.slang",
         "b9ede67ae20f",
     ),
     "memtest_v1": (f"{TICK} memory/memtest.slang", "1eca70ae8a1c"),
@@ -52,7 +52,7 @@ SHADER_CONTRACTS = {
     "stream_v1_py1": ("compute/stream.slang", "d7152403c610"),
     "stream_v1_rendered_py1": (f"{TICK} compute/stream.slang render/knot.slang", "b1dd495bdab8"),
     "stress_legacy_v1_py1": (f"{TICK} render/sines.slang", "a0c80b71c243"),
-    "synthpeak_v1_py2": ("compute/synthpeak_*.slang", "b6ffb155e203"),
+    "synthpeak_v1_py2": ("compute/synthpeak_*.slang compute/packed_*.cu", "b6ffb155e203"),
     "texture_v1": ("memory/texture.slang", "f2bafe3a2bd8"),
     "volumetric_experimental_v1_py1": (f"{TICK} render/nebula.slang", "f438a53d7b0f"),
 }
@@ -71,7 +71,7 @@ MODULE_CONTRACTS = {
 }
 #: The shaders that are in no pin, and why.
 UNPINNED = {
-    "shaders/burn/*.comp": "the burn sizes itself to each card, and nothing is held against its score",
+    "shaders/burn/*.comp shaders/burn/*.cu": "the burn sizes itself to each card, and nothing judges its score",
     "shaders/fractal/escape_time_*.hlsl": "only the parity gates colour their pictures, and they give no score",
     "pytest_mangekyo/**/evict.slang": "it runs outside the clock, for `cold`, which no shipped workload asks for",
 }
@@ -115,7 +115,7 @@ def test_the_pins_hold_without_numba(pytester):
 
 
 def test_every_shader_is_in_a_pin_or_has_a_reason():
-    sources = [path for path in SHADERS.rglob("*.*") if path.suffix != ".spv"]
+    sources = [path for path in SHADERS.rglob("*.*") if path.suffix not in (".spv", ".ptx")]
     sources += [path for path in ROOT.glob("pytest_mangekyo/**/*") if path.suffix in (".slang", ".hlsl", ".comp")]
     pinned = reached(path for patterns, _ in SHADER_CONTRACTS.values() for path in matching(SHADERS, patterns))
     excused = matching(ROOT, " ".join(UNPINNED))

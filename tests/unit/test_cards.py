@@ -115,7 +115,9 @@ def test_all_does_without_an_api_that_is_not_installed():
     assert chosen("all", "2", {"webgpu": Unsupported("pip install it")}) == [5]
 
 
-@pytest.mark.parametrize(("text", "message"), [("", "not ''"), ("vulkan,gl", "nearest is opengl"), ("cuda", "'cuda'$")])
+@pytest.mark.parametrize(
+    ("text", "message"), [("", "not ''"), ("vulkan,gl", "nearest is opengl"), ("glide", "'glide'$")]
+)
 def test_an_unknown_api(text, message):
     with pytest.raises(NoMatch, match=message):
         api_choice(text, "--gpu-api")

@@ -1,6 +1,5 @@
 """A job's steps, and their submissions. One that is timed or long is a graph, which the card runs without the host."""
 
-import functools
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -8,7 +7,7 @@ from typing import Any
 
 from ...errors import Unsupported
 from ...info import DeviceInfo
-from ...job.plan import Copy, Dispatch, Draw, Piece, Step, Triple, name_of
+from ...job.plan import Copy, Dispatch, Draw, Piece, Step, name_of
 from ...measure.clock import Reading
 from .driver import DriverRefusal, call, cu
 from .memory import CudaMemory
@@ -49,14 +48,13 @@ class CudaFrame:
             owner.callback(call, "cuEventDestroy", made)
             commands.append(("cuEventRecordWithFlags", made, stream, cu.CUevent_record_flags.CU_EVENT_RECORD_EXTERNAL))
 
-        @functools.cache
-        def of_box(step: int, first: Triple, extent: Triple) -> list[Command]:
-            return list(self._bound[step].commands(stream, first, extent))
-
+        by_box: dict[tuple[object, ...], list[Command]] = {}
         for number, piece in enumerate(pieces):
             if timed and (piece.starts_lap or not number):
                 mark()
-            commands += of_box(piece.step, piece.first, piece.extent)
+            if (box := piece[:3]) not in by_box:
+                by_box[box] = list(self._bound[piece.step].commands(stream, piece.first, piece.extent))
+            commands += by_box[box]
         if timed:
             mark()
         # A graph's copies are slower than the stream's own.

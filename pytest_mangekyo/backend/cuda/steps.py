@@ -3,6 +3,8 @@
 import ctypes
 import itertools
 import math
+import operator
+from array import array
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
@@ -54,20 +56,32 @@ class CudaLaunch:
 
     def commands(self, stream: Any, first: Triple, extent: Triple) -> Iterator[Command]:
         kernel, groups = self._kernel, self._step.groups
+        if extent == groups and all(map(operator.le, groups, self._most)):
+            yield self._command(stream, kernel.whole, groups, self._places)
+            return
         starts = [
             range(start, start + count, most) for start, count, most in zip(first, extent, self._most, strict=True)
         ]
         for corner in itertools.product(*starts):
             counts = tuple(min(each.step, each.stop - at) for at, each in zip(corner, starts, strict=True))
-            box = (ctypes.c_uint32 * 6)(*corner, *groups)
-            places = (ctypes.c_void_p * (len(self._places) + 1))(*self._places, ctypes.addressof(box))
-            self._kept += box, places
-            function = kernel.whole if counts == groups else self._fit(kernel.piece)
-            sizes = (*counts, *self._launch.block, self._launch.shared_bytes)
-            if kernel.is_cooperative:
-                yield "cuLaunchCooperativeKernel", function, *sizes, stream, ctypes.addressof(places)
-            else:
-                yield "cuLaunchKernel", function, *sizes, stream, ctypes.addressof(places), 0
+            self._kept.append(box := (ctypes.c_uint32 * 6)(*corner, *groups))
+            yield self._command(stream, self._fit(kernel.piece), counts, [*self._places, ctypes.addressof(box)])
+
+    def _command(self, stream: Any, function: Any, counts: tuple[int, ...], places: list[int]) -> Command:
+        self._kept.append(pointers := array("Q", places))
+        arguments = (
+            function,
+            *counts,
+            *self._launch.block,
+            self._launch.shared_bytes,
+            stream,
+            pointers.buffer_info()[0],
+        )
+        return (
+            ("cuLaunchCooperativeKernel", *arguments)
+            if self._kernel.is_cooperative
+            else ("cuLaunchKernel", *arguments, 0)
+        )
 
     def _values(self, memory: CudaMemory) -> bytes:
         step, counted = self._step, dict(self._launch.counted)

@@ -5,7 +5,7 @@ import sys
 from functools import cached_property
 from importlib.util import find_spec
 
-from ...backend import APIS, ROUTES, USUAL_API
+from ...backend import APIS, GRAPHICS_APIS, ROUTES, USUAL_API
 from ...backend.settings import Settings
 from ...device.apis import ApiChoice, MissingApi, api_choice
 from ...device.discovery import Found, discover, discover_on
@@ -63,9 +63,12 @@ class Probe:
 def _apis(backend: str, gpu_api: str | None, on_each_api: bool) -> ApiChoice:
     if gpu_api and backend != "auto":
         raise BadRequest("give --backend or --gpu-api, not both")
-    if backend != "auto":
-        return api_choice("webgpu" if backend in ROUTES else backend, "--backend")
-    return api_choice(gpu_api or "all", "--gpu-api") if gpu_api or on_each_api else ApiChoice()
+    if gpu_api:
+        return api_choice(gpu_api, "--gpu-api")
+    if backend == "all" or (backend == "auto" and on_each_api):
+        # gpu_benchmark's suites draw, which CUDA cannot.
+        return ApiChoice(GRAPHICS_APIS, origin="--backend" if backend == "all" else "--gpu-api")
+    return ApiChoice() if backend == "auto" else api_choice("webgpu" if backend in ROUTES else backend, "--backend")
 
 
 def _is_reached(device: DeviceInfo, backend: str) -> bool:

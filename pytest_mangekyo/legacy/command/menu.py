@@ -108,7 +108,7 @@ class Menu:
 
     def _api(self, device: Line) -> Line:
         card = cards_of(self._devices)[int(device[1]) if device else 0]
-        if (apis := [one._route or one.api for one in card]) == [USUAL_API]:
+        if (apis := [one._route or one.api for one in card if one.api != "cuda"] or [USUAL_API]) == [USUAL_API]:
             return []
         return ["--backend", _ask(f"API: {', '.join(apis)} or all", choice(*apis, "all"), apis[0])]
 

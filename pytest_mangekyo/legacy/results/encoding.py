@@ -20,7 +20,9 @@ _PARTS = {"compute": "Compute", "render": "Render", "frame": "TotalGpu"}
 
 def has_entry(score: ScoreRecord) -> bool:
     """Mangekyo would rank a workload's lesser scores together with its main one, and has no place for counts."""
-    return score.api in _APIS and not score.setup.is_lesser and not score.counts
+    # The PTX timer's scores are of instructions, which it has no place for either.
+    is_of_work = score.api in _APIS and score.driver != "CUDA"
+    return is_of_work and not score.setup.is_lesser and not score.counts
 
 
 def graphics_api(api: str, route: str) -> str:
