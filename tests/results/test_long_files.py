@@ -2,6 +2,7 @@
 
 import json
 import os
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
@@ -34,6 +35,17 @@ def test_an_append_parses_only_what_is_new_and_writes_what_a_rewrite_would(file,
     assert sum(parsed) < 100
     assert scores(file) == list(range(COUNT + 3))
     assert file.path.read_bytes() == b"".join(writer.chunks(file.read().records, os.linesep))
+
+
+def test_an_append_asks_for_little_memory(file):
+    """Windows backs all that is asked for. Under Wine, 512 MiB held the lock for most of a second."""
+    tracemalloc.start()
+    try:
+        file.append({"score": COUNT})
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 16 << 20
 
 
 def _append_some(path, first):

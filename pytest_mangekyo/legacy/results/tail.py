@@ -41,7 +41,8 @@ class Tail:
         """Reads what others have appended since. False if anything else has happened to the file."""
         with self.path.open("rb") as file:
             file.seek(start := self.end - len(self.before))
-            data = file.read(reader.MOST_BYTES)
+            # Python sets aside all that is asked for, and Windows has to back it with memory.
+            data = file.read(min(os.fstat(file.fileno()).st_size, reader.MOST_BYTES))
         added = reader.parse(b"[" + data[len(self.before) :]) if data.startswith(self.before) else None
         if not added or added.damage:
             return False
