@@ -15,7 +15,8 @@ DT = 2.0**-16
 FLOPS_A_PAIR = 20
 #: Above this many, a spread of the bodies stands for all; float64 numpy takes a minute for 65,536.
 MOST_CHECKED = 1024
-ROUNDOFF = 2.0**-24
+#: Vulkan lets a result be rounded either way, so by up to a whole last place.
+ROUNDOFF = 2.0**-23
 
 
 def start(bodies: int) -> tuple[np.ndarray, np.ndarray]:
@@ -45,9 +46,9 @@ def check_forces(position: np.ndarray, acceleration: np.ndarray) -> None:
     firsts = np.arange(0, bodies, stride)
     chosen = np.minimum(firsts + np.random.default_rng(0).integers(0, stride, len(firsts)), bodies - 1)
     expected, magnitude = pulls(position, chosen)
-    # A term is good to 32 roundoffs (Vulkan allows the inverse root 4, and it is cubed). It then goes through
-    # at most 32 additions in its tile, one for each tile, and 8 between teams.
-    bound = (32 + 32 + bodies / 256 + 8) * ROUNDOFF * magnitude
+    # A term is good to 18 roundoffs: the inverse root, which Vulkan allows 2, has 4.5 and is cubed. It then goes
+    # through at most 32 additions in its tile, one for each tile, and 8 between teams.
+    bound = (18 + 32 + bodies / 256 + 8) * ROUNDOFF * magnitude
     assert acceleration[chosen, :3] == near(expected, atol=bound)
     # Newton's third law covers the bodies that were not chosen: all forces cancel, up to a random walk of
     # their errors.
