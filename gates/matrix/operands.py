@@ -33,7 +33,7 @@ class Operands:
     def rounding(self) -> np.ndarray:
         """How far off each sum may be, if every addition loses the last place of a float32 of the largest partial sum.
 
-        Vulkan leaves the precision of a matrix unit to the driver. This is the least that still shows the steps.
+        Vulkan leaves the precision of a matrix unit to the driver. Of 1,001 steps, about 5 fit into this.
         """
         lefts, rights = abs(self.lefts).max(axis=2), abs(self.rights)
         largest = np.einsum("sird,sjdc->sijrc", lefts, rights) + self.steps * rights.max(axis=2)[:, None, :, None]

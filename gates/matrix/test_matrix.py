@@ -50,7 +50,9 @@ class Kernel:
         if self.types[1] == "int32":
             return True
         short = replace(self, most_steps=1)
-        return np.array_equal(short.own_sums(), short.data.sums)
+        sums = short.own_sums()
+        assert np.array_equal(short.own_sums(), sums), "one step gave two results, which rounding does not explain"
+        return np.array_equal(sums, short.data.sums)
 
     def own_sums(self) -> np.ndarray:
         sums = self._job(SETS, self.data.sums).run().sums

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gates import SHADERS
 from gates.compute import test_launch as launch
 from gates.matrix import operands
 from gates.matrix import test_int8_dot as int8_dot
@@ -14,7 +15,7 @@ from gates.memory import test_memtest as memtest
 from gates.memory import test_shared_memory as shared_memory
 from gates.memory import test_texture as texture
 
-from ..planting import Fault, faults, five_frames, judge, planted
+from ..planting import Fault, caught, faults, five_frames, judge, planted
 
 
 @pytest.fixture
@@ -159,6 +160,15 @@ def test_a_matrix_unit_that_rounds(gpu, tmp_path, monkeypatch, edit):
     kernel, check = matrix_check(gpu, monkeypatch, folder)
     judge(edit, check)
     assert not kernel.is_exact
+
+
+def test_a_flipped_last_bit_in_the_first_step_does_not_pass_for_rounding(gpu, monkeypatch):
+    own_sums, flips = matrix.Kernel.own_sums, [0, 1]
+    monkeypatch.setattr(
+        matrix.Kernel, "own_sums", lambda kernel: (own_sums(kernel).view("u4") ^ flips.pop()).view("f4")
+    )
+    with caught("one step gave two results"):
+        matrix_check(gpu, monkeypatch, SHADERS)[1]()
 
 
 def matrix_check(gpu, monkeypatch, shaders):
