@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .api import ffi, lib, vk
+from .api import check, ffi, lib, vk
 
 _KINDS = {
     "VkBuffer": vk.VK_OBJECT_TYPE_BUFFER,
@@ -31,7 +31,7 @@ class Labels:
         if self._is_on:
             text, number = _text(name), int(ffi.cast("uint64_t", handle))
             info = vk.VkDebugUtilsObjectNameInfoEXT(objectType=_KINDS[kind], objectHandle=number, pObjectName=text)
-            self._set_name(self._device, ffi.addressof(info))
+            check("vkSetDebugUtilsObjectNameEXT", self._set_name(self._device, ffi.addressof(info)))
 
     def begin(self, commands: Any, name: str) -> None:
         if self._is_on:
