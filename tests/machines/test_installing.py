@@ -25,7 +25,8 @@ from ..support import ROOT
 def test_slangpy_is_asked_for_only_where_it_has_a_wheel(system, machine, version, has_wheel):
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
     place = {"sys_platform": system, "platform_machine": machine, "platform_version": version}
-    assert sum(Requirement(line).marker.evaluate(place) for line in extras["shaders"]) == has_wheel
+    markers = [Requirement(line).marker for line in extras["shaders"]]
+    assert sum(not marker or marker.evaluate(place) for marker in markers) == has_wheel
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 import ast
 import errno
 import io
+import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -10,11 +12,12 @@ from pathlib import Path
 import pytest
 
 from pytest_mangekyo import terminal
+from pytest_mangekyo.device import lock
 from pytest_mangekyo.folders import shared_temporary_folder
 from pytest_mangekyo.process.child import Child
 from pytest_mangekyo.process.starting import ending, interpreter
 
-from ..support import ROOT
+from ..support import ROOT, described_device
 
 UNIX_ONLY = {"fcntl", "grp", "pty", "pwd", "resource", "termios", "tty"}
 
@@ -69,6 +72,23 @@ def test_a_crash_has_a_name(status, told):
 )
 def test_all_users_lock_in_one_folder(system, environment, folder):
     assert shared_temporary_folder(environment, system) == Path(folder or tempfile.gettempdir())
+
+
+def test_the_lock_is_taken_in_that_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(lock, "shared_temporary_folder", lambda: tmp_path)
+    with lock.DeviceLock(described_device()).held(lambda progress: None):
+        assert list(tmp_path.glob("*/*.lock"))
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+def test_a_checkout_with_crlf_leaves_each_script_the_line_ends_of_its_shell(tmp_path):
+    scripts = [file for folder in ("ci", ".ci") for file in (ROOT / folder).iterdir() if file.suffix in ("", ".cmd")]
+    names = [script.relative_to(ROOT).as_posix() for script in scripts if script.is_file()]
+    shutil.copy(ROOT / ".gitattributes", tmp_path)
+    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
+    told = subprocess.check_output(["git", "check-attr", "eol", *names], cwd=tmp_path, text=True)
+    ends = dict(line.split(": eol: ") for line in told.splitlines())
+    assert ends == dict.fromkeys(names, "lf") | {"ci/pytest.cmd": "crlf"}
 
 
 def test_a_closed_pipe_as_windows_reports_it_ends_a_listing_quietly(tmp_path, monkeypatch):
