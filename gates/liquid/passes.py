@@ -10,7 +10,8 @@ from . import bodies, mpm, sph
 from .device import Liquid
 from .scenes import MPM, SPACING, State
 
-ROUNDOFF = 2.0**-24
+#: Vulkan lets a result be rounded either way, so by up to a whole last place.
+ROUNDOFF = 2.0**-23
 #: A speed is at most a half, and is the sum of up to 64 rounded terms.
 SPEED = 32 * ROUNDOFF
 #: A place of up to 128 is rounded once or twice.

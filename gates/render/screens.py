@@ -8,8 +8,8 @@ import numpy as np
 
 from .scene import Pixels, exposed, mix, smoothstep
 
-#: How far off Vulkan lets a sine or a cosine be, and an arctangent: 4,096 units in the last place of pi.
-SINE_ERROR, ANGLE_ERROR = 2.0**-11, 2.0**-10
+#: How far off Vulkan lets a sine or a cosine be, and by how many units in its last place an arctangent.
+SINE_ERROR, ANGLE_ULPS = 2.0**-11, 4096
 #: Ways in which the sines of a point's two parts may be that far off: towards each corner, outward and inward.
 SINE_ERRORS: tuple[Callable[[np.ndarray], np.ndarray | complex], ...] = (
     *(partial(lambda turn, _: SINE_ERROR * (1 + 1j) * 1j**turn, turn) for turn in range(4)),
@@ -32,20 +32,20 @@ def bloom(pixels: Pixels, layer: int, steps: int, phase: float, slack: int = 0) 
         flat = (along * place.real + 1j * leaning.real) * np.exp(1j * phase)
         radius = np.hypot(abs(flat), leaning.imag) + 1e-4
         height = leaning.imag / radius
-        angle = 7 * np.angle(flat + 1e-6) + 2.2 * np.sin(4 * height + 3 * phase) + 2.5 * radius
+        around = np.angle(flat + 1e-6)
+        angle = 7 * around + 2.2 * np.sin(4 * height + 3 * phase) + 2.5 * radius
+        angle_error = 7 * ANGLE_ULPS * np.spacing(abs(around).astype(np.float32)) + 2.2 * SINE_ERROR
+        error = SINE_ERROR + abs(np.cos(angle)) * angle_error
         turns = (-1, 1) if slack else (0,)
-        glows = [_petals(angle, radius, height, phase, turn, slack) for turn in turns]
+        glows = [_petals(np.sin(angle) + turn * error, radius, height, phase, slack) for turn in turns]
         extreme = np.max(glows, axis=0) if slack > 0 else np.min(glows, axis=0)
         glow = extreme + np.multiply.outer(np.exp(-45 * radius**2), [16, 9, 3])
         light += glow * (2 * half / steps)[..., None]
     return exposed(light)
 
 
-def _petals(
-    angle: np.ndarray, radius: np.ndarray, height: np.ndarray, phase: float, turn: int, slack: int
-) -> np.ndarray:
-    """`turn` is the way in which the petals' sine errs, and `slack` that of the two cosines."""
-    petals = np.sin(angle) + turn * (SINE_ERROR + abs(np.cos(angle)) * (7 * ANGLE_ERROR + 2.2 * SINE_ERROR))
+def _petals(petals: np.ndarray, radius: np.ndarray, height: np.ndarray, phase: float, slack: int) -> np.ndarray:
+    """`slack` is the way in which the two cosines err."""
     shell = radius / (1 + 0.24 * petals * (1 - height**2))
     ridge = (np.cos((19 * shell - 5 * phase) / 2) ** 2 + slack * SINE_ERROR / 2) ** 8
     strength = 11 * ridge * (np.exp(-5 * height**2) + 0.03) * (1 - smoothstep(0.8, 1.1, shell))

@@ -15,7 +15,8 @@ from .scene import Pixels
 #: Advection, divergence, projection and the picture.
 FIXED_PASSES = 4
 MOST_CHECKED = 40_000
-ROUNDOFF = 2.0**-24
+#: Vulkan lets a result be rounded either way, so by up to a whole last place.
+ROUNDOFF = 2.0**-23
 #: Projection divides the divergence's root mean square by at least this, given 30 passes for every 256 cells across.
 REDUCTION, LEAST_PASSES, CELLS_ACROSS = 10, 30, 256
 

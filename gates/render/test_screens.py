@@ -64,6 +64,7 @@ def test_stress(gpu: Gpu, score: Score, gpu_artifacts: Path, iterations: int, wi
     )
     # An orbit that ignores the errors which Vulkan allows a sine also ignores the device's.
     is_settled = (abs(np.array(nudged, int) - expected) <= 1).all(axis=(0, 3))
+    # This share is the mirror's alone: 60% or more of a wide picture, and 53% or more of a square one.
     assert is_settled.mean() > 0.5
     # A chaotic orbit is held only to its step count. A few are chaotic though the nudges happened to agree.
     check_picture(pixels.of(timed.image), expected, np.where(is_settled, 2, 255)[..., None], outliers=0.01)

@@ -38,7 +38,8 @@ def check_frame(device: Result, view: View, orbit: Orbit, band: float = BAND, mo
     assert device.counts.max() <= view.max_iterations, "pixels were left unwritten"
     check_late_escapes(device.counts[:: rows.step, :: columns.step], expected.counts, view.max_iterations)
     # Without the rebasing rule, hardly any count changes, so the kernel reports where it applied the rule.
-    assert device.rebased[:: rows.step, :: columns.step] == near(expected.rebased, atol=0, outliers=band)
+    # Where the orbit is at zero the two distances tie, so a device may apply it to any other pixel too.
+    assert device.rebased[:: rows.step, :: columns.step] == near(1, atol=1 - expected.rebased, outliers=band)
 
     # The mirror shares the orbit, so only this shows an orbit or a centre that is too coarse.
     truth = oracles.settled_sample(view, SAMPLE)

@@ -8,11 +8,14 @@ import numpy as np
 from .camera import View
 from .orbit import BAILOUT, Orbit
 
+#: Of a square of a distance: the eight roundings, either way, that go into the two that are compared.
+TIE = 8 * 2.0**-52
+
 
 @dataclass(frozen=True)
 class Frame:
     counts: np.ndarray
-    #: The pixels that came nearer to zero than to the orbit.
+    #: The pixels that came nearer to zero than to the orbit, by more than rounding can undo.
     rebased: np.ndarray
 
 
@@ -38,9 +41,9 @@ def render(view: View, orbit: Orbit, rows: range, columns: range, nudge: float =
             pixels, m, dr, di, er, ei, zr, zi, size = (v[~escaped] for v in (pixels, m, dr, di, er, ei, zr, zi, size))
             if not pixels.size:
                 break
-        nearer_zero = size < dr * dr + di * di
-        if (restart := nearer_zero | (m >= orbit.length - 1)).any():
-            rebased[pixels[nearer_zero]] = True
+        apart = dr * dr + di * di
+        if (restart := (size < apart) | (m >= orbit.length - 1)).any():
+            rebased[pixels[size < apart * (1 - TIE)]] = True
             dr, di, m = np.where(restart, zr, dr), np.where(restart, zi, di), np.where(restart, 0, m)
         gr, gi = 2 * orbit_r.take(m) + dr, 2 * orbit_i.take(m) + di
         dr, di, m = (gr * dr - gi * di) + er, (gr * di + gi * dr) + ei, m + 1

@@ -3,6 +3,7 @@
 DRIVER_FAULT_FILE holds the fault's name. The fatal ones delete the file, so that they strike once.
 """
 
+import ctypes
 import faulthandler
 import os
 import sys
@@ -15,6 +16,8 @@ DEVICE_LOST, OUT_OF_DEVICE_MEMORY, INCOMPLETE, MOLTENVK = -4, -2, 5, 14
 #: Video decoding, transfer and compute, each with transfer and sparse binding. All lead to the one real queue.
 EXTRA_QUEUE_FLAGS = (44, 12, 14)
 NOT_READY, SUBOPTIMAL, UNKNOWN, SURFACE_LOST, OUT_OF_DATE = 1, 1000001003, -13, -1000000000, -1000001004
+#: FE_TOWARDZERO of Linux on x86-64.
+TOWARD_ZERO = 0xC00
 
 
 def wanted():
@@ -183,7 +186,14 @@ class FaultyLibrary:
         if self._has_extra_queues:
             assert [info.pQueueCreateInfos[n].queueFamilyIndex for n in range(info.queueCreateInfoCount)] == [0, 2, 3]
             info.queueCreateInfoCount = 1
-        return self._real.vkCreateDevice(device, info, *args)
+        if wanted() != "rounds toward zero":
+            return self._real.vkCreateDevice(device, info, *args)
+        # Lavapipe starts its threads here, and they inherit the mode.
+        maths = ctypes.CDLL("libm.so.6")
+        maths.fesetround(TOWARD_ZERO)
+        result = self._real.vkCreateDevice(device, info, *args)
+        maths.fesetround(0)
+        return result
 
     def vkGetDeviceQueue(self, device, family, *args):
         self._real.vkGetDeviceQueue(device, 0 if self._has_extra_queues else family, *args)
