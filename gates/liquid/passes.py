@@ -10,11 +10,12 @@ from . import bodies, mpm, sph
 from .device import Liquid
 from .scenes import MPM, SPACING, State
 
-#: Vulkan lets a result be rounded either way, so by up to a whole last place.
-ROUNDOFF = 2.0**-23
-#: A speed is at most a half, and is the sum of up to 64 rounded terms.
+ROUNDOFF = 2.0**-24
+#: A speed is at most a half, and is the sum of up to 64 terms. Vulkan lets each addition lose a whole last place.
 SPEED = 32 * ROUNDOFF
-#: A place of up to 128 is rounded once or twice.
+#: SPH's terms have roundings of their own, which add up where a device rounds toward zero.
+SPH_SPEED = 2 * SPEED
+#: A place of up to 128 loses its last place once or twice.
 PLACE = 256 * ROUNDOFF
 #: Contacts are rounded to 2**-17, and their springs feel the rounding of both places.
 CONTACT = 4 * PLACE
@@ -56,7 +57,7 @@ def _check_mpm(liquid: Liquid, state: State) -> State:
     # A gradient weighs speeds by up to 6, and a volume follows the sum of three.
     assert liquid.state(gathered).motions[:, 1:, :3] == near(affine, atol=6 * SPEED)
     assert gathered.places[:, 3] == near(places[:, 3], rtol=18 * SPEED)
-    return _check_contacts(liquid, gathered, np.arange(liquid.count), speeds)
+    return _check_contacts(liquid, gathered, np.arange(liquid.count), speeds, SPEED)
 
 
 def _check_sph(liquid: Liquid, state: State) -> State:
@@ -70,9 +71,9 @@ def _check_sph(liquid: Liquid, state: State) -> State:
     _check_bodies(liquid, state)
     moved, speeds = liquid.passes["sph_forces"].run(), sample.accelerated(densities, velocities)
     ends = moved.places[chosen, :3]
-    assert ends == near(np.clip(places[chosen] + speeds, tank.low, tank.high), atol=PLACE + SPEED)
+    assert ends == near(np.clip(places[chosen] + speeds, tank.low, tank.high), atol=PLACE + SPH_SPEED)
     assert moved.places[:, 3] == near(1 / densities, ulp=3)
-    return _check_contacts(liquid, moved, chosen, mpm.stopped(tank, speeds, ends))
+    return _check_contacts(liquid, moved, chosen, mpm.stopped(tank, speeds, ends), SPH_SPEED)
 
 
 def _check_neighbours(runs: np.ndarray, places: np.ndarray, chosen: np.ndarray, sample: sph.Sample) -> None:
@@ -101,12 +102,12 @@ def _check_bodies(liquid: Liquid, state: State) -> None:
         assert actual[name] == near(expected[name], atol=CONTACT), name
 
 
-def _check_contacts(liquid: Liquid, result: Result, chosen: np.ndarray, velocities: np.ndarray) -> State:
-    """`velocities` are those of the chosen particles before the bodies push them."""
+def _check_contacts(liquid: Liquid, result: Result, chosen: np.ndarray, velocities: np.ndarray, bound: float) -> State:
+    """`velocities` are those of the chosen particles before the bodies push them, good to `bound`."""
     state = liquid.state(result)
     changes, wrenches = bodies.exchange(state.bodies, state.places[chosen, :3], velocities, SPACING / 2)
     touching = changes.any(axis=1, keepdims=True)
-    assert state.velocities[chosen] == near(velocities + changes, atol=SPEED + CONTACT * touching)
+    assert state.velocities[chosen] == near(velocities + changes, atol=bound + CONTACT * touching)
     if liquid.body_count and len(chosen) == liquid.count:
         arms = np.maximum(1, state.bodies["reach"])[:, None, None]
         assert state.impulses / bodies.IMPULSE_UNIT == near(wrenches, atol=CONTACT * (1 + touching.sum()) * arms)

@@ -65,11 +65,12 @@ def test_fluid(gpu: Gpu, score: Score, gpu_artifacts: Path, grid: int, jacobi: i
     sizes = np.maximum(abs(before).max(axis=(0, 1)), abs(moved).max(axis=(0, 1)))
     assert moved == near(mirror.advected(before, timed.frames), atol=sizes * 4 * (grid + 80) * ROUNDOFF)
     outflow = mirror.divergence(moved)
-    assert timed.divergence == near(outflow, atol=8 * ROUNDOFF * sizes[:2].max())
+    # Its three additions give up to 2, 3 and 4 times the largest speed. The projection's two give 2 and 3 times.
+    assert timed.divergence == near(outflow, atol=9 * ROUNDOFF * sizes[:2].max())
     # The acceleration carries each pass's rounding on through all later ones.
     bound = (8 + 2 * jacobi**2) * ROUNDOFF * max(abs(pressure).max(), abs(outflow).max())
     assert pressure == near(mirror.relaxed(timed.guess.astype(np.float64), outflow, jacobi), atol=bound)
-    assert timed.state == near(mirror.projected(moved, pressure), atol=8 * ROUNDOFF * max(*sizes, abs(pressure).max()))
+    assert timed.state == near(mirror.projected(moved, pressure), atol=5 * ROUNDOFF * max(*sizes, abs(pressure).max()))
 
     reduction = np.linalg.norm(outflow) / np.linalg.norm(mirror.divergence(timed.state))
     assert reduction > REDUCTION or jacobi < LEAST_PASSES * max(1, grid / CELLS_ACROSS)
