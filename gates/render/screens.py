@@ -53,10 +53,10 @@ def _petals(petals: np.ndarray, radius: np.ndarray, height: np.ndarray, phase: f
     return hue**2 * strength[..., None]
 
 
-def quasicrystal(pixels: Pixels, layer: int, steps: int, phase: float) -> np.ndarray:
-    """From how often each of the few directions comes up."""
+def quasicrystal(pixels: Pixels, layer: int, steps: int, phase: float, loss: float = 0) -> np.ndarray:
+    """From how often each of the few directions comes up. Each turn shortens the points by the share `loss`."""
     directions = 5 + 2 * layer
-    place = pixels.places() * (3.5 + 2.5 * layer)
+    place = pixels.places() * (3.5 + 2.5 * layer) * (1 - loss * steps / 2)
     turned = np.multiply.outer(place, np.exp(2j * np.pi * np.arange(directions) / directions))
     waves = np.cos(2 * np.pi * turned.real) + 0.35 * np.cos(2 * np.pi * (turned * 0.618 * np.exp(0.3j)).real)
     level = waves @ np.bincount(np.arange(1, steps + 1) % directions, minlength=directions) / steps * directions**0.5

@@ -16,6 +16,8 @@ from .scene import Pixels, layered
 
 STRESS_DRAWS = 4
 TUNED_SECONDS, FIRST_ITERATIONS, MOST_ITERATIONS = 0.008, 32, 2048
+#: A device that rounds toward zero takes up to a last place off a turn's products, and another off their sum.
+TURN_LOSS = 2 * 2.0**-23
 #: Debian's lavapipe silently ends a loop after 65,535 turns.
 MOST_STEPS = 60_000
 
@@ -39,8 +41,11 @@ def test_gpu_stress(gpu: Gpu, score: Score, gpu_artifacts: Path, iterations: int
         job, scale=rounds, unit="Gpix-iter/s", info={"rounds": rounds}, pixel_iterations=STRESS_DRAWS * width * height
     )
     pixels = Pixels.spread(width, height, MOST_CHECKED)
-    # Each of the four draws rounds to a byte, and so does the mirror. The rest is for 2,048 turns in float32.
-    check_picture(pixels.of(timed.image), layered(screens.quasicrystal, STRESS_DRAWS, pixels, rounds, 0), levels=4)
+    expected, shrunk = (
+        layered(partial(screens.quasicrystal, loss=loss), STRESS_DRAWS, pixels, rounds, 0) for loss in (0, TURN_LOSS)
+    )
+    # Vulkan lets each draw go to either of the two nearest bytes.
+    check_picture(pixels.of(timed.image), expected, STRESS_DRAWS + abs(shrunk.astype(int) - expected)[..., :3])
     keep(gpu_artifacts, "gpu_stress", gpu, timed.image)
 
 
@@ -64,7 +69,7 @@ def test_stress(gpu: Gpu, score: Score, gpu_artifacts: Path, iterations: int, wi
     )
     # An orbit that ignores the errors which Vulkan allows a sine also ignores the device's.
     is_settled = (abs(np.array(nudged, int) - expected) <= 1).all(axis=(0, 3))
-    # This share is the mirror's alone: 60% or more of a wide picture, and 53% or more of a square one.
+    # This share is the mirror's alone: from about 60% of a wide picture, and from 53% of a square one.
     assert is_settled.mean() > 0.5
     # A chaotic orbit is held only to its step count. A few are chaotic though the nudges happened to agree.
     check_picture(pixels.of(timed.image), expected, np.where(is_settled, 2, 255)[..., None], outliers=0.01)

@@ -58,10 +58,11 @@ def test_the_stand_in_errs_by_the_whole_of_each_bound(loose, glsl):
 
 
 @pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it needs Linux on x86-64")
-def test_a_device_may_round_toward_zero(loose, glsl):
+def test_a_device_may_round_toward_zero(loose, glsl, tmp_path):
     gpu, square = loose("rounds toward zero"), glsl("layout(binding = 0) buffer X { float x[]; };", "x[i] *= x[i];")
     x = 1 + np.random.default_rng(0).random(4096, np.float32)
     assert (gpu.job(square, threads=x.size, x=x).run().x <= x.astype(float) ** 2).all()
+    screens.test_gpu_stress(gpu, lambda job, **work: job.run(), tmp_path, screens.MOST_ITERATIONS, width=64, height=36)
     zoom.test_vulkanpturbdc(gpu, "1e50")
     liquid.test_cinematic_liquid_pass_by_pass(gpu, liquid.SOLVERS["sph"])
 
