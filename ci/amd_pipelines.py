@@ -1,24 +1,46 @@
 """Compiles the suite's pipelines with AMD's compiler for three generations, and fails on a spill to memory.
 
 RADV can pose as a card that compiles and runs nothing. The pipelines are those that a run on lavapipe kept in a folder:
-ci/test-other-devices shows how. Usage: amd_pipelines.py FOLDER
+ci/test-other-devices shows how. Usage: amd_pipelines.py FOLDER [WHAT ci/newer-radv PRINTED]
 """
 
 import os
 import pickle
 import re
+import struct
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
+from pytest_mangekyo.job.plan import Dispatch, Draw
 from pytest_mangekyo.shader.capabilities import NEEDS, capability_name
 from pytest_mangekyo.shader.spirv import Module, Op
 
 FAMILIES = {"polaris10": "GCN 4", "navi21": "RDNA 2", "gfx1100": "RDNA 3"}
 SHIPPED = sorted((Path(__file__).parents[1] / "shaders").rglob("*.spv"))
+#: RDNA 3 under its name in a RADV that has cooperative matrices.
+NEWER_FAMILY = "navi31"
+#: Those of gates/matrix. The last is there to find where the registers run out, so it may spill.
+TILES = ((1, 1), (2, 2), (4, 2), (4, 4))
 _MARK = "pipeline of "
+
+
+def reshaped(step: Dispatch | Draw) -> Iterator[Dispatch | Draw]:
+    """A step of `matrix` has lavapipe's shape and subgroups. It gets RDNA 3's, with each tiling."""
+    if isinstance(step, Draw) or not step.program.full_subgroups:
+        yield step
+        return
+    # The burn's test compiles it from source.
+    name = step.name.replace(".comp", ".spv")
+    for down, across in TILES[1:2] if name.startswith("burn") else TILES:
+        # By constant_id: the threads of a group, then rows, columns and depth.
+        own = {number: struct.pack("I", value) for number, value in enumerate((128, 16, 16, 16, down, across))}
+        program = replace(step.program, constants=tuple((dict(step.program.constants) | own).items()))
+        yield replace(step, program=program, name=name + " at 4x4" * ((down, across) == TILES[-1]))
 
 
 def compile_all(folder: Path) -> None:
@@ -40,14 +62,15 @@ def compile_all(folder: Path) -> None:
     for file in SHIPPED:
         is_beyond(file.name, file.read_bytes())
     for file in sorted(folder.iterdir()):
-        step, *layout = pickle.loads(file.read_bytes())
-        programs = [step.program] if hasattr(step, "program") else filter(None, (step.vertex, step.fragment))
-        if not is_beyond(step.name, *(program.code for program in programs)):
-            pipelines._build(ExitStack(), step, *layout)
+        kept, *layout = pickle.loads(file.read_bytes())
+        for step in reshaped(kept):
+            programs = [step.program] if isinstance(step, Dispatch) else filter(None, (step.vertex, step.fragment))
+            if not is_beyond(step.name, *(program.code for program in programs)):
+                pipelines._build(ExitStack(), step, *layout)
 
 
-def problems_of(family: str, folder: Path) -> list[str]:
-    environment = os.environ | {"RADV_FORCE_FAMILY": family, "RADV_DEBUG": "shaderstats,nocache"}
+def problems_of(family: str, folder: Path, **driver: str) -> list[str]:
+    environment = os.environ | driver | {"RADV_FORCE_FAMILY": family, "RADV_DEBUG": "shaderstats,nocache"}
     command = [sys.executable, __file__, str(folder), "--compile"]
     done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if done.returncode:
@@ -63,12 +86,15 @@ def problems_of(family: str, folder: Path) -> list[str]:
     registers, scratch = most("VGPRs"), most("Scratch size")
     lacking = {name: lack[1] for name, text in sorted(texts.items()) if (lack := re.search("lacks (.*)", text))}
     greediest = max(registers, key=registers.__getitem__)
-    print(f"{FAMILIES[family]}: {len(registers)} shaders, at most {registers[greediest]} VGPRs ({greediest})")
+    title, shaders = FAMILIES.get(family, "RDNA 3, newer RADV"), {name.split()[0] for name in registers}
+    print(f"{title}: {len(shaders)} shaders, at most {registers[greediest]} VGPRs ({greediest})")
     for figure in ("Spilled VGPRs", "Spilled SGPRs", "Scratch size"):
         print(f"  {figure}:", ", ".join(f"{name} {n}" for name, n in most(figure).items() if n) or "none")
-    print("  Not compiled:", ", ".join(f"{name} ({lack})" for name, lack in lacking.items()) or "none")
+    print(
+        "  Not compiled:", ", ".join(f"{name} ({lack})" for name, lack in lacking.items() if " " not in name) or "none"
+    )
     problems = [f"no run kept {name}" for name in sorted(texts.keys() - {*scratch, *lacking})]
-    problems += [f"{name} spills {size} bytes" for name, size in scratch.items() if size]
+    problems += [f"{name} spills {size} bytes" for name, size in scratch.items() if size and "4x4" not in name]
     return [f"{family}: {problem}" for problem in problems]
 
 
@@ -77,4 +103,8 @@ if __name__ == "__main__":
     if "--compile" in sys.argv:
         compile_all(kept)
     else:
-        sys.exit("\n".join(problem for family in FAMILIES for problem in problems_of(family, kept)) or 0)
+        problems = [problem for family in FAMILIES for problem in problems_of(family, kept)]
+        for manifest in filter(None, sys.argv[2:]):
+            libraries = str(next(Path(manifest).parents[3].glob("lib/*-linux-*")))
+            problems += problems_of(NEWER_FAMILY, kept, VK_DRIVER_FILES=manifest, LD_LIBRARY_PATH=libraries)
+        sys.exit("\n".join(problems) or 0)
