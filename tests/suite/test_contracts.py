@@ -38,10 +38,10 @@ SHADER_CONTRACTS = {
     "int8_dot_v1": ("matrix/int8_dot.slang", "693434e94417"),
     "launch_v2": (TICK, "ff550705f2c4"),
     "mandelbrot_v1": ("fractal/escape_time.hlsl", "4e49ea3b5721"),
-    "matrix_v1": ("matrix/*.comp matrix/*.cu", "1d09e537a77c"),
+    "matrix_v1": ("matrix/*.comp matrix/*.cu", "0f622cdceef5"),
     "membw_v3_streaming_py1": (
         "memory/re*.slang memory/read_*.cu memory/write.slang memory/copy.slang memory/check.slang",
-        "b9ede67ae20f",
+        "654c0348db33",
     ),
     "memtest_v1": (f"{TICK} memory/memtest.slang", "1eca70ae8a1c"),
     "navrepro_v1": ("zoom/perturbation.slang", "1b30f1aca655"),
@@ -52,7 +52,7 @@ SHADER_CONTRACTS = {
     "stream_v1_py1": ("compute/stream.slang", "d7152403c610"),
     "stream_v1_rendered_py1": (f"{TICK} compute/stream.slang render/knot.slang", "b1dd495bdab8"),
     "stress_legacy_v1_py1": (f"{TICK} render/sines.slang", "a0c80b71c243"),
-    "synthpeak_v1_py2": ("compute/synthpeak_*.slang compute/packed_*.cu", "b6ffb155e203"),
+    "synthpeak_v1_py2": ("compute/synthpeak_*.slang compute/packed_*.cu", "520adba9ad62"),
     "texture_v1": ("memory/texture.slang", "f2bafe3a2bd8"),
     "volumetric_experimental_v1_py1": (f"{TICK} render/nebula.slang", "f438a53d7b0f"),
 }
