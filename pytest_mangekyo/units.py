@@ -3,6 +3,9 @@
 import argparse
 import math
 
+#: As physicists round: an uncertainty of 3.5 is worth two digits, and one of 3.6 is worth one.
+_ROUNDS_TO_ONE_DIGIT = 3.55
+
 
 def seconds_argument(text: str) -> float:
     try:
@@ -27,9 +30,14 @@ def size_text(nbytes: int) -> str:
     return f"{nbytes} bytes"
 
 
-def number_text(value: float) -> str:
-    """At least four significant digits, and never an exponent for a large value."""
-    return f"{value:,.0f}" if value >= 999.95 else f"{value:#.4g}"
+def number_text(value: float, noise: float | None = None) -> str:
+    """The two to four digits that its relative noise supports, or else at least four. A large one has no exponent."""
+    if noise is None or not 0 < value < math.inf:
+        return f"{value:,.0f}" if value >= 999.95 else f"{value:#.4g}"
+    doubt = min(value * noise, value) / _ROUNDS_TO_ONE_DIGIT
+    digits = math.floor(math.log10(value)) - math.floor(math.log10(doubt)) + 1 if doubt > 0 else 4
+    text = f"{value:#.{min(max(digits, 2), 4)}g}"
+    return f"{float(text):,.0f}" if "e+" in text or text.endswith(".") else text
 
 
 def energy_text(joules: float) -> str:

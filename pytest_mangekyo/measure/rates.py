@@ -42,12 +42,12 @@ def is_count(unit: str) -> bool:
     return unit.endswith("/frame") and unit.removesuffix("/frame") in COUNTS.values()
 
 
-def rate_text(count_name: str, value: float, unit: str) -> str:
+def rate_text(count_name: str, value: float, unit: str, noise: float | None = None) -> str:
     if is_count(unit):
         return f"{f'{value:,.0f}' if value == int(value) else number_text(value)} {unit}"
     if unit in _GIGA_UNITS.values():
-        return f"{number_text(value)} {unit} {count_name.rpartition('_')[0]}".rstrip()
+        return f"{number_text(value, noise)} {unit} {count_name.rpartition('_')[0]}".rstrip()
     for prefix, factor in (("G", 1e9), ("M", 1e6)):
         if value >= factor and not is_latency(unit):
-            return f"{number_text(value / factor)} {prefix} {unit}"
-    return f"{number_text(value)} {unit}"
+            return f"{number_text(value / factor, noise)} {prefix} {unit}"
+    return f"{number_text(value, noise)} {unit}"

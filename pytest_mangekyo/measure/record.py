@@ -201,4 +201,4 @@ class ScoreRecord:
 
     @property
     def score_text(self) -> str:
-        return rate_text("", self.score, self.unit)
+        return rate_text("", self.score, self.unit, self.noise)
