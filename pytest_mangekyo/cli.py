@@ -7,9 +7,12 @@ from collections.abc import Sequence
 from .errors import GpuError, MangekyoError
 from .legacy.results import commands
 from .terminal import show, warn
+from .text import paragraph
 
 #: A script's wrapper may add these to every call, and they mean nothing to one that only works on saved results.
 _STANDING = ("--yes", "--renderdoc", "--no-renderdoc", "--allow-translated-api")
+_HELP = ("-h", "--help")
+_COMMANDS = ("check", "inspect", "report", "verdict", "ptx")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -21,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(given: list[str]) -> int:
+    if len(given) == 2 and given[0] in _HELP and given[1] in _COMMANDS:
+        given = given[::-1]
     if given and given[0] in ("report", "verdict"):
         from .legacy.results.history import WithResultsJson
         from .legacy.sweeps import SweepLayout
@@ -46,11 +51,8 @@ def _dispatch(given: list[str]) -> int:
         from .legacy.command.menu import Menu
 
         return Menu(main, Probe()).offer()
-    if not given or {"-h", "--help"} & set(given):
-        from .legacy.command.usage import usage
-
-        show(usage())
-        return 0
+    if not given or set(_HELP) & set(given):
+        return _help([argument for argument in given if argument not in _HELP])
     if "--version" in given:
         from importlib.metadata import version
 
@@ -71,6 +73,16 @@ def _dispatch(given: list[str]) -> int:
         return _run(given)
 
 
+def _help(others: list[str]) -> int:
+    from .legacy.command.usage import PAGES, usage
+
+    if len(others) == 1 and not others[0].startswith("-") and others[0] not in PAGES:
+        warn(f"there is no help on {others[0]}. The pages are {', '.join((*_COMMANDS, *PAGES))}")
+        return 2
+    show(usage(others))
+    return 0
+
+
 def _list_gpus() -> int:
     from .backend import APIS, USUAL_API
     from .device import absence
@@ -79,7 +91,7 @@ def _list_gpus() -> int:
     from .legacy.command.lines import of_devices
 
     found = discover_on(APIS)
-    show([*card_listing(found.devices), *(() if sys.stdout.isatty() else of_devices(found.devices))])
+    show([*map(paragraph, card_listing(found.devices)), *(() if sys.stdout.isatty() else of_devices(found.devices))])
     for api, problem in found.problems.items():
         if api == USUAL_API:
             warn(str(problem))

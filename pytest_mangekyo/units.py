@@ -40,6 +40,12 @@ def number_text(value: float, noise: float | None = None) -> str:
     return f"{float(text):,.0f}" if "e+" in text or text.endswith(".") else text
 
 
+def duration_text(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
+
+
 def energy_text(joules: float) -> str:
     for unit, factor in (("J", 1), ("mJ", 1e-3), ("uJ", 1e-6), ("nJ", 1e-9)):
         if joules >= factor:

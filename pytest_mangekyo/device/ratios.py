@@ -1,13 +1,13 @@
 """Puts the scores of one card's APIs side by side, for the summary and the report."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..backend import APIS, ROUTES, USUAL_API
-from ..measure.key import ScoreKey
 from ..measure.rates import is_latency
 from ..measure.record import ScoreRecord
+from ..measure.titles import tier_remark, titles_of
 
 #: By API and route, in the order of the columns.
 _HEADS = {
@@ -21,7 +21,7 @@ _Way = tuple[str, str]
 class Ratios(NamedTuple):
     heads: tuple[str, ...]
     rows: list[tuple[str, ...]]
-    remark: str = "Each ratio is a speed, against the score in its row."
+    remark: str
 
     @property
     def apis(self) -> tuple[str, ...]:
@@ -40,22 +40,10 @@ def ratios_of(scores: Iterable[ScoreRecord]) -> Ratios | None:
             best[way] = max(best.get(way, score), score, key=_speed)
     compared = {case: best for case, best in cases.items() if len(best) > 1}
     ways = [way for way in _HEADS if any(way in best for best in compared.values())]
-    titles = _titles([next(iter(best.values())).key for best in compared.values()])
+    keys = [next(iter(best.values())).key for best in compared.values()]
+    titles, remark = titles_of(keys), f"Each ratio is a speed, against the score in its row. {tier_remark(keys)}"
     rows = [(titles[measure], card, *_cells(best, ways)) for (measure, card, _), best in compared.items()]
-    return Ratios(("case", "card", *map(_HEADS.__getitem__, ways)), rows) if rows else None
-
-
-def _titles(keys: Sequence[ScoreKey]) -> dict[str, str]:
-    """By measure. Parameters that all of a title's cases have alike are left out, if they would make rows long."""
-
-    def title(key: ScoreKey) -> str:
-        siblings = [other.case.split(",") for other in keys if (other.title, other.tier) == (key.title, key.tier)]
-        own = key.case.split(",")
-        shared = [part for part in own if "=" in part and all(part in other for other in siblings)]
-        told = ",".join(part for part in own if len(shared) < 2 or part not in shared)
-        return " ".join(filter(None, (key.title, told, f"({key.tier})" * (key.tier != "formal" and not key.is_test))))
-
-    return {key.measure: title(key) for key in keys}
+    return Ratios(("case", "card", *map(_HEADS.__getitem__, ways)), rows, remark.strip()) if rows else None
 
 
 def _speed(score: ScoreRecord) -> float:

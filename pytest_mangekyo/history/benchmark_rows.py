@@ -81,8 +81,19 @@ def is_ours(row: Mapping[str, Any]) -> bool:
     return "mangekyo" in mapping(row.get("extra_info"))
 
 
-def is_of_a_workload(row: Mapping[str, Any]) -> bool:
-    return bool(row["extra_info"].get("contract"))
+def _group_of_its_key(row: Mapping[str, Any]) -> bool:
+    contract = mapping(row.get("extra_info")).get("contract")
+    return bool(is_ours(row) and contract and text(row.get("group")).startswith(f"{contract}/"))
+
+
+def has_own_group(row: Mapping[str, Any]) -> bool:
+    """Whether its test chose one."""
+    return bool(row.get("group")) and not _group_of_its_key(row)
+
+
+def named_within_group(row: dict[str, Any]) -> dict[str, Any]:
+    """For a table whose heading has the start of the key already."""
+    return row | {"name": row["name"].removeprefix(f"{row['group']}/")} if _group_of_its_key(row) else row
 
 
 def commit_text(commit_info: Mapping[str, Any]) -> str:

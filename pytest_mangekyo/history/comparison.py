@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
+from ..measure.key import ScoreKey
 from ..measure.record import ScoreRecord
-from ..text import counted, printable, table
+from ..measure.titles import tier_remark, titles_of
+from ..text import counted, paragraph, table, under_headings
 from . import markdown
 from .runs import NOT_RUN, CaseOutcome, Run
 from .verdicts import FASTER, SAME, SLOWER, UNDECIDED, Verdict, differences
 
 _WORST_FIRST = (SLOWER, UNDECIDED, FASTER, SAME)
-_HEADS = ("verdict", "score", "before", "after", "time", "interval", "work", "also changed")
+_HEADS = ("device", "verdict", "score", "before", "after", "time", "interval", "notes")
 _RIGHT = {"before", "after", "time"}
 _MOST_BASELINES_NAMED = 3
 
@@ -60,9 +62,11 @@ class Comparison:
             )
         return f"{counted(len(undecided), 'score')} passed unjudged, because the count varies." if undecided else None
 
-    def lines(self) -> Iterator[str]:
-        yield from table(_HEADS, self._rows(), _RIGHT)
-        yield from map(printable, self._notes())
+    def lines(self, indent: str = "") -> Iterator[str]:
+        """The device with the worst verdict comes first."""
+        rows = under_headings((place and f"on {place}", row) for place, *row in self._rows())
+        yield from table(_HEADS[1:], rows, _RIGHT, indent)
+        yield from (paragraph(note, indent) for note in self._notes())
 
     def markdown(self) -> Iterator[str]:
         yield f"### {'Failed' if self.fails else 'Passed'}: {self.headline}\n"
@@ -79,32 +83,33 @@ class Comparison:
         each = [self._changed(verdict) for verdict in self.verdicts]
         return [what for what in each[0] if all(what in other for other in each)] if each else []
 
+    def _keys(self) -> list[ScoreKey]:
+        return [score.key for score in (*(each.after for each in self.verdicts), *self.unmatched, *self.missing)]
+
     def _rows(self) -> Iterator[tuple[str, ...]]:
-        common = self._changed_for_all()
+        common, titles = self._changed_for_all(), titles_of(self._keys())
         for verdict in sorted(self.verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.word)):
-            scores = verdict.before.score_text, verdict.after.score_text
-            own = "; ".join(what for what in self._changed(verdict) if what not in common)
-            yield (
-                verdict.word,
-                str(verdict.after.key),
-                *scores,
-                verdict.time_text,
-                verdict.interval_text,
-                verdict.work,
-                own,
-            )
+            score, own = verdict.after, "; ".join(what for what in self._changed(verdict) if what not in common)
+            number, _, unit = verdict.before.score_text.partition(" ")
+            before = number if unit == score.score_text.partition(" ")[2] else verdict.before.score_text
+            notes = "; ".join(filter(None, (verdict.work, own and f"also changed: {own}")))
+            figures = before, score.score_text, verdict.time_text, verdict.interval_text
+            yield score.place, verdict.word, titles[score.key.measure], *figures, notes
         for score in self.unmatched:
-            yield "no baseline", str(score.key), "", score.score_text, "", "", "", ""
+            yield score.place, "no baseline", titles[score.key.measure], "", score.score_text, "", "", ""
         for score in self.missing:
-            yield "no score", str(score.key), score.score_text, "", "", "", "", ""
+            yield score.place, "no score", titles[score.key.measure], score.score_text, "", "", "", ""
 
     def _notes(self) -> Iterator[str]:
         for case in self.broken:
             place = "@".join(filter(None, (case.device, case.host)))
             name = case.test + f"[{case.case}]" * bool(case.case) + f" on {place}" * bool(place)
             yield f"{case.outcome}: {name}" + f" - {case.reason}" * bool(case.reason)
+        titles, has_places = titles_of(self._keys()), len({each.after.place for each in self.verdicts}) > 1
         for verdict in sorted(self.verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.word)):
-            yield from (f"{verdict.after.key}: {reason}" for reason in verdict.reasons)
+            name = titles[verdict.after.key.measure] + f" on {verdict.after.place}" * has_places
+            yield from (f"{name}: {reason}" for reason in verdict.reasons)
+        yield from filter(None, [tier_remark(self._keys())])
         if common := self._changed_for_all():
             yield f"also changed: {'; '.join(common)}"
         sources = sorted({PurePath(verdict.before.source).name for verdict in self.verdicts})

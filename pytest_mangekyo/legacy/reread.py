@@ -69,7 +69,7 @@ def _lines(entry: Entry) -> Iterator[str]:
             )
     yield printable("  ".join(filter(None, (entry["id"], entry["deviceName"], entry["precision"]))))
     heads = ("mode", "by", "level", "data sets", "read GB/s", "write", "copy", "latency ns", "saved read", "note")
-    yield from (f"  {line}" for line in (table(heads, rows, right=heads[4:9]) if rows else ["no level in its curves"]))
+    yield from table(heads, rows, heads[4:9], "  ") if rows else ["  no level in its curves"]
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -17,7 +17,7 @@ from .record import Rate, ScoreRecord, Setup, Spread
 from .rounds import noise
 from .rules import reasons_for_review
 from .schedule import Timing
-from .stability import stability
+from .stability import STRETCH, stability
 from .times import times_of
 
 
@@ -74,6 +74,9 @@ def record_of(
         renderdoc=conditions.captured,
         pair=conditions.paired(whole.wall_seconds / whole.frames),
     )
+    if why_preview and len(timing.intervals) < STRETCH:
+        # It could not have held steady for that long, and is called a preview already.
+        rules = set(rules) - {"stable"}
     review = [*reasons_for_review(record, rules), *warnings, *declared.review, *filter(None, [conditions.disturbance])]
     return replace(record, review=review)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 _LEAST_SECONDS = 1.0
 #: After an hour, neighbours merge, so that a run of any length takes constant memory.
 _MOST_INTERVALS = 3600
-_STRETCH, _KEPT = 5, 30
+STRETCH, _KEPT = 5, 30
 _STABLE_BELOW_PCT = 2
 
 
@@ -48,8 +48,8 @@ class Stability:
 def stability(interval_scores: Iterable[float]) -> Stability:
     scores = [score for score in interval_scores if score > 0]
     throttle, decline = _slowing_pct(scores[-_KEPT:]), _slowing_pct(scores)
-    for end in range(len(scores), _STRETCH - 1, -1):
-        stretch = scores[end - _STRETCH : end]
+    for end in range(len(scores), STRETCH - 1, -1):
+        stretch = scores[end - STRETCH : end]
         mean = statistics.fmean(stretch)
         if (spread := 100 * statistics.pstdev(stretch) / mean) < _STABLE_BELOW_PCT:
             return Stability(mean, spread, throttle, decline)
@@ -57,7 +57,7 @@ def stability(interval_scores: Iterable[float]) -> Stability:
 
 
 def _slowing_pct(scores: list[float]) -> float | None:
-    if len(scores) < 2 * _STRETCH:
+    if len(scores) < 2 * STRETCH:
         return None
-    first = statistics.fmean(scores[:_STRETCH])
-    return 100 * (first - statistics.fmean(scores[-_STRETCH:])) / first
+    first = statistics.fmean(scores[:STRETCH])
+    return 100 * (first - statistics.fmean(scores[-STRETCH:])) / first

@@ -94,7 +94,9 @@ class TimedRun:
             return None
         if self._schedule.frames:
             return self._frames_done / self._schedule.frames
-        return min(1.0, self._clock.wall_seconds / self._schedule.seconds) if self._schedule.seconds else 1.0
+        # Slow frames go on past the time, until there are enough rounds.
+        by_rounds = self._frames_done / (max(1, self._schedule.least_rounds) * self.round_frames)
+        return min(1.0, by_rounds, self._clock.wall_seconds / self._schedule.seconds if self._schedule.seconds else 1)
 
     def timing(self) -> Timing:
         fault = self._clock.fault

@@ -25,25 +25,35 @@ def titles_of(keys: Iterable[ScoreKey]) -> dict[str, str]:
     families: dict[str, dict[str, ScoreKey]] = defaultdict(dict)
     for key in keys:
         families[key.title][key.measure] = key
+    has_tiers = len({key.tier for family in families.values() for key in family.values() if not key.is_test}) > 1
     claims = defaultdict(list)
     for family in families.values():
         shared = shared_parts(family.values())
-        has_tiers = len({key.tier for key in family.values()}) > 1
         for measure, key in family.items():
             title = _title(key, words_of([part for part in parts_of(key) if part not in shared]))
-            claims[title + f" ({key.tier})" * (has_tiers and key.tier != "formal")].append(measure)
+            claims[title + f" ({key.tier})" * (has_tiers and key.tier != "formal" and not key.is_test)].append(measure)
     return {measure: title if len(alike) == 1 else measure for title, alike in claims.items() for measure in alike}
 
 
+def tier_remark(keys: Iterable[ScoreKey]) -> str:
+    """What `titles_of` leaves unsaid, since it holds for every workload."""
+    tiers = {key.tier for key in keys if not key.is_test}
+    remarks = {"quick": "The workloads are of the quick tier.", "preview": "The workloads' scores are previews."}
+    return remarks.get(tiers.pop(), "") if len(tiers) == 1 else ""
+
+
 def family_title(key: ScoreKey) -> str:
-    """`blur_v2_wide` is "Blur wide v2". A first version goes without saying, and a test keeps its node id."""
+    """`blur_v2_wide` is "Blur v2 wide". A first version goes without saying, and a test keeps its node id."""
     if key.is_test:
         return key.title
-    version, revision = (found[1] if (found := each.search(key.title)) else "1" for each in (_VERSION, _REVISION))
-    words = _VERSION.sub("", _REVISION.sub("", key.title), count=1).split("_")
-    name = " ".join(word.upper() if word in _INITIALS else word for word in words if word) or key.title
-    number = f" v{version}.{revision}" if revision != "1" else f" v{version}" * (version != "1")
-    return name[:1].upper() + name[1:] + number
+    revision = found[1] if (found := _REVISION.search(key.title)) else "1"
+    name = _REVISION.sub("", key.title)
+    if revision != "1":
+        name = _VERSION.sub(rf"_v\1.{revision}", name, count=1) if _VERSION.search(name) else key.title
+    elif (version := _VERSION.search(name)) and version[1] == "1":
+        name = _VERSION.sub("", name, count=1)
+    name = " ".join(word.upper() if word in _INITIALS else word for word in name.split("_") if word) or key.title
+    return name[:1].upper() + name[1:]
 
 
 def parts_of(key: ScoreKey) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..text import counted, printable, table
+from ..text import counted, table
 from .versus import speed_ratio
 
 MOST_POINTS = 4096
@@ -73,16 +73,16 @@ def against(winner: Sequence[float], rounds: Sequence[float], point: Mapping[str
     return Contender(point, "slower" if high < 1 else "tied", speed, low, high)
 
 
-def variant_table(variants: Sequence[Contender]) -> Iterator[str]:
+def variant_table(variants: Sequence[Contender], indent: str = "") -> Iterator[str]:
     rows: list[tuple[str, ...]] = []
     more = []
     for outcome in OUTCOMES:
         alike = sorted((one for one in variants if one.outcome == outcome), key=lambda one: -(one.speed or 0))
         rows += map(_row, alike[:_ROWS_OF_A_KIND])
         more += [f"{len(alike) - _ROWS_OF_A_KIND:,} more {outcome}"] * (len(alike) > _ROWS_OF_A_KIND)
-    yield from table(("variant", "speed", "95% interval", "outcome"), rows, right={"speed"})
+    yield from table(("variant", "speed", "95% interval", "outcome"), rows, {"speed"}, indent)
     if more:
-        yield printable(f"... and {', '.join(more)}, of {counted(len(variants), 'variant')}")
+        yield f"{indent}... and {', '.join(more)}, of {counted(len(variants), 'variant')}"
 
 
 def _row(variant: Contender) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ from .items import LEFT_OUT, is_worker
 from .mutation import Mutation
 from .outcomes import Outcomes
 from .pairs import _mangekyo_pair, gpu_pair
+from .progress import PROGRESS, ProgressDisplay
 from .ptx import PtxCases, _mangekyo_cuda, ptx
 from .regressions import Regressions
 from .reviews import Reviews
@@ -73,6 +74,7 @@ def pytest_configure(config: pytest.Config) -> None:
     ):
         config.addinivalue_line("markers", marker)
     chosen = options.read(config)
+    config.stash[PROGRESS] = progress = ProgressDisplay(config)
     config.stash[RUNTIME] = runtime = Runtime(config, chosen)
     cuda = PtxCases(chosen)
     devices = Devices(config, chosen, cuda.has_devices)
@@ -88,6 +90,7 @@ def pytest_configure(config: pytest.Config) -> None:
         cuda,
         Workloads(config, chosen),
         runtime,
+        progress,
         bridge,
         scoreboard,
         outcomes,

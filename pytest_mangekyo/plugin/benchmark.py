@@ -11,11 +11,13 @@ from typing import Any
 
 import pytest
 
-from ..history.benchmark_rows import commit_text, from_row, is_of_a_workload, is_ours, to_row
+from ..history.benchmark_rows import commit_text, from_row, has_own_group, is_ours, named_within_group, to_row
 from ..history.merging import without_file
 from ..measure.record import UNDATED, ScoreRecord
 from .items import SCORES, is_worker, uses
 from .options import Options
+
+_ALL_COLUMNS, _FEW_COLUMNS = 10, ["mean", "median"]
 
 
 def is_disabled(config: pytest.Config) -> bool:
@@ -245,11 +247,18 @@ class BenchmarkBridge:
 
     @pytest.hookimpl(optionalhook=True, wrapper=True)
     def pytest_benchmark_group_stats(self) -> Any:
-        """A workload's table of one row lines nothing up, and dozens of them would bury the summary."""
+        """The summary shows our scores in their own units, so its table has them only if that was asked for."""
         groups, session = (yield), _session(self.config)
-        if session.histogram or session.compare or session.compare_fail:
-            return groups
-        return [(name, rows) for name, rows in groups if len(rows) > 1 or not is_of_a_workload(rows[0])]
+        has_columns = len(session.columns) < _ALL_COLUMNS
+        is_asked_for = has_columns or session.group_by != "group" or session.histogram or session.compare_fail
+        shown = []
+        for name, rows in groups:
+            if kept := [row for row in rows if is_asked_for or not is_ours(row) or has_own_group(row)]:
+                is_by_key = session.group_by == "group" and not session.histogram
+                shown.append((name, [named_within_group(row) for row in kept] if is_by_key else kept))
+        if not has_columns and all(is_ours(row) for _, rows in shown for row in rows):
+            session.columns = _FEW_COLUMNS
+        return shown
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         plain = [item for item in session.items if uses(item, "benchmark") and not uses(item, SCORES)]

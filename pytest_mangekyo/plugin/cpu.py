@@ -9,7 +9,7 @@ import pytest
 from ..errors import explains_itself
 from ..info import DeviceInfo
 from .items import CPU, DEVICE, parameters, uses
-from .progress import ProgressDisplay
+from .progress import PROGRESS
 from .runtime import RUNTIME
 
 if TYPE_CHECKING:
@@ -23,8 +23,7 @@ def _mangekyo_cpu(request: pytest.FixtureRequest) -> "Cpu":
     from ..device.lock import DeviceLock
     from .api.cpu import Cpu
 
-    progress = ProgressDisplay(request.config)
-    progress.start(request.node.name)
+    progress = request.config.stash[PROGRESS]
     beside = parameters(request.node).get(DEVICE)
 
     @contextmanager
@@ -37,7 +36,6 @@ def _mangekyo_cpu(request: pytest.FixtureRequest) -> "Cpu":
             yield
         finally:
             lock.release()
-            progress.clear()
 
     options = request.config.stash[RUNTIME].options
     return Cpu(exclusively, progress.show, options.settings.timeout, options.seconds)

@@ -14,6 +14,7 @@ from ..device.discovery import discover_on
 from ..device.selection import NoMatch, listing, pairs, select
 from ..errors import GpuError, MangekyoError, Unsupported
 from ..info import DeviceInfo
+from ..text import paragraph
 from . import lanes
 from .items import DEVICE, PAIR, is_worker, parameters, uses
 from .options import Options
@@ -103,7 +104,7 @@ class Devices:
     def _header_once(self) -> list[str]:
         lines = [] if self._listed else self._header
         self._listed = self._listed or bool(lines)
-        return lines
+        return lines if is_worker(self._config) else list(map(paragraph, lines))
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if not uses(metafunc, DEVICE):
@@ -160,4 +161,4 @@ class Devices:
             for line in (host + line for line in getattr(report, "mangekyo_header", ())):
                 if line not in self._header:
                     self._header.append(line)
-                    terminal.write_line(line)
+                    terminal.write_line(paragraph(line))

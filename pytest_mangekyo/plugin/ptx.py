@@ -9,7 +9,7 @@ import pytest
 from ..errors import GpuError, MangekyoError, Unsupported, explains_itself
 from .items import CUDA, DEVICE, parameters, uses
 from .options import Options
-from .progress import ProgressDisplay
+from .progress import PROGRESS
 from .runtime import RUNTIME
 
 if TYPE_CHECKING:
@@ -34,8 +34,7 @@ def _mangekyo_cuda(request: pytest.FixtureRequest) -> Iterator["Ptx"]:
         if getattr(beside, "uuid", None) is not None and lock_name(beside) != lock_name(device.info):
             # Two such tests could each hold the lock that the other waits for.
             pytest.skip("a test with both `gpu` and `ptx` runs where the two are one card")
-    progress = ProgressDisplay(request.config)
-    progress.start(request.node.name)
+    progress = request.config.stash[PROGRESS]
     lock = DeviceLock(device.info)
     try:
         # `gpu` takes this very lock.
@@ -45,7 +44,6 @@ def _mangekyo_cuda(request: pytest.FixtureRequest) -> Iterator["Ptx"]:
         yield Ptx(device, request.path.parent, timeout, progress.show)
     finally:
         lock.release()
-        progress.clear()
 
 
 @pytest.fixture

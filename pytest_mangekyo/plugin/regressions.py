@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..measure.record import ScoreRecord
-from ..text import printable
+from ..text import paragraph, printable
 from .benchmark import BenchmarkBridge
 from .options import Options
 from .reporting import report_extra_case
@@ -121,10 +121,10 @@ class Regressions:
             return
         comparison = self._comparison
         terminal.write_line("")
-        terminal.write_line(comparison.headline, bold=True, red=comparison.fails)
-        for line in comparison.lines() if comparison.verdicts else [self._why_nothing_compared()]:
-            terminal.write_line(f"  {line}")
+        terminal.write_line(paragraph(comparison.headline), bold=True, red=comparison.fails)
+        for line in comparison.lines("  ") if comparison.verdicts else [paragraph(self._why_nothing_compared(), "  ")]:
+            terminal.write_line(line)
         for problem in dict.fromkeys(self._problems):
             terminal.write_line(f"warning: {problem}", yellow=True)
         if self._limit is not None and comparison.blind_spot:
-            terminal.write_line(comparison.blind_spot, yellow=True)
+            terminal.write_line(paragraph(comparison.blind_spot), yellow=True)

@@ -16,7 +16,7 @@ from .benchmark import is_disabled
 from .cooldown import cool_down
 from .items import CASE, CPU, DEVICE, SCORES, is_worker, parameters, uses
 from .options import Options
-from .progress import ProgressDisplay
+from .progress import PROGRESS
 
 if TYPE_CHECKING:
     from ..device.executor import Executor
@@ -41,7 +41,7 @@ class Runtime:
     def __init__(self, config: pytest.Config, options: Options) -> None:
         self.options = options
         self._config = config
-        self._progress = ProgressDisplay(config)
+        self._progress = config.stash[PROGRESS]
         self.executors: list[Executor | PairExecutor] = []
         self._compiler: Compiler | None = None
         self._test_folder = Path()
@@ -112,7 +112,6 @@ class Runtime:
         self._test_name = item.name
         keeps_none = self.scrutiny.rehearsal or self.options.sanitize
         self.scrutiny.has_scores = uses(item, SCORES) and not (keeps_none or is_disabled(self._config))
-        self._progress.start(item.name)
         if self.options.seconds == math.inf and uses(item, CPU):
             pytest.skip("--gpu-time inf runs until the window is closed, and the CPU has no picture to show")
 
@@ -143,12 +142,7 @@ class Runtime:
             for executor in self.executors:
                 executor.end_test()
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self) -> None:
-        self._progress.clear()
-
     def pytest_keyboard_interrupt(self) -> None:
-        self._progress.clear()
         for executor in self.executors:
             executor.abandon()
 

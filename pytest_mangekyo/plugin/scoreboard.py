@@ -14,7 +14,7 @@ from .options import Options
 from .regressions import Regressions
 from .reviews import add_reviews
 from .score import Score
-from .summary import api_ratios, slow_twins, tables
+from .summary import api_ratios, only_place, slow_twins, tables
 
 SCORE = pytest.StashKey[Score]()
 _PROVEN = pytest.StashKey[list[ScoreRecord]]()
@@ -134,7 +134,7 @@ class Scoreboard:
                 self._summarise(terminalreporter)
 
     def _summarise(self, terminal: pytest.TerminalReporter) -> None:
-        terminal.section("checked scores")
+        terminal.section(" on ".join(filter(None, ("checked scores", only_place(self.records)))))
         for line, is_title in (*tables(self.records, terminal.verbosity > 0), *api_ratios(self.records)):
             terminal.write_line(line, bold=is_title)
         for number, line in enumerate(slow_twins(self.records)):

@@ -1,109 +1,161 @@
-"""The tables of scores at the end of a run."""
+"""The tables of scores at the end of a run. What all rows share is said once, above them."""
 
-import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from ..device.ratios import ratios_of
 from ..measure.counts import COUNTS
 from ..measure.rates import rate_text
 from ..measure.record import ScoreRecord
+from ..measure.titles import family_title, parts_of, shared_parts, titles_of, words_of
 from ..measure.variants import variant_table
-from ..text import counted, printable, table
+from ..text import counted, folded, paragraph, printable, screen_width, table, under_headings
 from ..units import energy_text, number_text
 
-_COLUMNS = ("case", "device", "score", "noise", "proof", "kind", "notes")
+_INDENT = "  "
+#: Its reasons are in the section on reviews.
+_DOUBTED = "REVIEW"
+
+
+def only_place(records: Sequence[ScoreRecord]) -> str:
+    """The device of them all, if they have one."""
+    return printable(_only([record.place for record in records]))
 
 
 def tables(records: Sequence[ScoreRecord], is_verbose: bool = False) -> Iterator[tuple[str, bool]]:
-    """Lines, each with whether it is a title."""
-    by_title: dict[str, dict[str, list[ScoreRecord]]] = defaultdict(lambda: defaultdict(list))
+    """Lines, each with whether it is a title. They leave `only_place` to the section's own title."""
+    families: dict[str, dict[str, list[ScoreRecord]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
-        by_title[record.key.title][record.key.label].append(record)
-    for number, (title, by_case) in enumerate(by_title.items()):
-        if number:
-            yield "", False
-        shared = _shared_parameters(list(by_case))
-        yield f"{title}  {','.join(shared)}".rstrip(), True
-        if counts := [record for record in itertools.chain(*by_case.values()) if record.counts]:
-            yield from ((f"  {line}", False) for line in _counted_table(counts, shared))
-            yield from ((f"  {line}", False) for line in _variant_tables(counts, is_verbose))
-            continue
-        rows = [_row(record, shared) for same_case in by_case.values() for record in same_case]
-        for line in table(_COLUMNS, rows, right={"score", "noise"}):
-            yield f"  {line}", False
-        for record, (case, device, *_) in zip(itertools.chain(*by_case.values()), rows, strict=True):
-            if passes := record.passes:
-                times = (f"{name.partition('.')[0]} {number_text(1e3 * seconds)}" for name, seconds in passes.items())
-                yield printable(f"  ms a frame, {' on '.join(filter(None, (case, device)))}: {', '.join(times)}"), False
-        yield from ((f"  {line}", False) for line in _variant_tables(itertools.chain(*by_case.values()), is_verbose))
-
-
-def _variant_tables(records: Iterable[ScoreRecord], is_verbose: bool) -> Iterator[str]:
-    """A workload's tuning is only a means to its score."""
-    for record in records:
-        if record.variants and (record.key.is_test or is_verbose):
-            yield printable(f"variants {' on '.join(filter(None, (record.key.label or 'tried', record.place)))}:")
-            yield from (f"  {line}" for line in variant_table(record.variants))
+        families[record.key.title][record.key.label].append(record)
+    is_placed = bool(only_place(records))
+    for number, by_case in enumerate(families.values()):
+        family = _Family([record for alike in by_case.values() for record in alike], is_placed, is_verbose)
+        yield from [("", False)] * bool(number)
+        yield from ((line, True) for line in _folded(family.heading(), ""))
+        yield from ((line, False) for line in family.lines())
 
 
 def api_ratios(records: Sequence[ScoreRecord]) -> Iterator[tuple[str, bool]]:
     if ratios := ratios_of(records):
-        yield from (("", False), (f"APIs side by side. {ratios.remark}", True))
-        yield from ((f"  {line}", False) for line in table(ratios.heads, ratios.rows, right=ratios.apis))
+        yield "", False
+        yield from ((line, True) for line in _folded(f"APIs side by side. {ratios.remark}", ""))
+        rows = under_headings((f"on {card}", (case, *cells)) for case, card, *cells in ratios.rows)
+        yield from ((line, False) for line in table(("case", *ratios.apis), rows, ratios.apis))
 
 
 def slow_twins(records: Sequence[ScoreRecord]) -> Iterator[str]:
     from ..history.twins import stragglers
 
+    titles = titles_of(record.key for record in records)
     for found in stragglers(records):
-        yield printable(f"SLOW CARD {found.score.place} in {found.score.key.measure} {found}")
+        yield paragraph(f"SLOW CARD {found.score.place} in {titles[found.score.key.measure]} {found}")
 
 
-def _shared_parameters(cases: Sequence[str]) -> list[str]:
-    """Those that every case has alike, if they would make the rows long."""
-    first, *others = (case.split(",") for case in cases)
-    shared = [part for part in first if "=" in part and all(part in other for other in others)]
-    return shared if len(shared) > 1 else []
+class _Family:
+    """The scores of one workload, or of one test."""
+
+    def __init__(self, records: list[ScoreRecord], is_placed: bool, is_verbose: bool) -> None:
+        self._records, self._is_placed, self._is_verbose = records, is_placed, is_verbose
+        self._shared = shared_parts(record.key for record in records)
+        self._place = only_place(records)
+        self._kind = _only(list(map(_kind, records)))
+        self._clock_note = _only([record.clock_note for record in records if record.clock_note])
+
+    def heading(self) -> str:
+        key = self._records[0].key
+        # Such as shape=best, where each row says which shape that was.
+        left = [part for part in self._shared if not all(part.partition("=")[0] in one.info for one in self._records)]
+        title = family_title(key) + f" ({key.title})" * (self._is_verbose and not key.is_test)
+        words = ", ".join(words_of(self._shared if self._is_verbose else left, is_brief=not self._is_verbose))
+        place = f"on {self._place}" * bool(self._place and not self._is_placed)
+        return "; ".join(filter(None, (": ".join(filter(None, (title, words))), place, self._kind)))
+
+    def lines(self) -> Iterator[str]:
+        records = self._records
+        notes = [list(_notes(record, self._clock_note)) for record in records]
+        alike = [note for note in notes[0] if len(notes) > 1 and all(note in other for other in notes)]
+        figures = tuple(COUNTS.values()) if any(record.counts for record in records) else ("score", "noise")
+        rows = [
+            (
+                self._case(record),
+                record.place * (not self._place),
+                *(_counts(record) if record.counts else _figures(record, len(figures))),
+                record.proof + f", {_DOUBTED}" * bool(record.review),
+                ", ".join(filter(None, [_kind(record) * (not self._kind), *(one for one in own if one not in alike)])),
+            )
+            for record, own in zip(records, notes, strict=True)
+        ]
+        yield from table(("case", "device", *figures, "proof", "notes"), rows, figures, _INDENT)
+        is_all_by_wall = all(record.clock_note for record in records)
+        if alike := [note for note in alike if not (note == "wall clock" and self._clock_note)]:
+            yield from _folded(f"all: {', '.join(alike)}", _INDENT)
+        if self._clock_note:
+            lead = "all by the " * (is_all_by_wall and len(records) > 1)
+            yield from _folded(f"{lead}wall clock: {self._clock_note}", _INDENT)
+        for record, (case, device, *_) in zip(records, rows, strict=True):
+            yield from self._details(record, " on ".join(filter(None, (case, device))))
+
+    def _case(self, record: ScoreRecord) -> str:
+        said = (*self._shared, *record.key.apart)
+        return ", ".join(words_of([part for part in parts_of(record.key) if part not in said]))
+
+    def _details(self, record: ScoreRecord, row: str) -> Iterator[str]:
+        which = f", {row}" * bool(row)
+        if passes := record.passes:
+            times = (f"{name.partition('.')[0]} {_ms(seconds, record)}" for name, seconds in passes.items())
+            yield from _folded(f"ms a frame{which}: {', '.join(times)}", _INDENT)
+        # A workload's tuning is only a means to its score.
+        if record.variants and (record.key.is_test or self._is_verbose):
+            yield from _folded(f"variants tried{which}:", _INDENT)
+            yield from variant_table(record.variants, 2 * _INDENT)
 
 
-def _counted_table(records: Sequence[ScoreRecord], shared: Sequence[str]) -> Iterator[str]:
-    def row(record: ScoreRecord) -> Iterator[str]:
-        assert record.counts
-        totals, varies = record.counts.totals, record.counts.varies
-        yield ",".join(part for part in record.key.label.split(",") if part not in shared)
-        yield record.place
-        yield from (f"{totals[name]:,}" if name in totals else "" for name in COUNTS)
-        yield record.proof
-        notes = [f"varies: {varies}"] * bool(varies) + [f"{key} {value}" for key, value in record.info.items()]
-        yield ", ".join([*notes, *(f"review: {reason}" for reason in record.review)])
-
-    heads = ("case", "device", *COUNTS.values(), "proof", "notes")
-    return table(heads, [list(row(record)) for record in records], right=COUNTS.values())
+def _only(values: Sequence[str]) -> str:
+    return values[0] if len(set(values)) == 1 else ""
 
 
-def _row(record: ScoreRecord, shared: Sequence[str]) -> tuple[str, ...]:
-    score, *other_rates = (rate_text(name, rate.value, rate.unit) for name, rate in record.rates.items())
-    notes = [*other_rates, *(f"{key} {value}" for key, value in record.info.items())]
-    notes += [*_conditions(record), *_endurance(record), *_health(record)]
-    if record.clock_note:
-        notes.append(f"wall clock: {record.clock_note}")
-    notes += [f"review: {reason}" for reason in record.review]
+def _folded(text: str, indent: str) -> Iterator[str]:
+    return folded(printable(text), screen_width(), indent, 2 * _INDENT)
+
+
+def _ms(seconds: float, record: ScoreRecord) -> str:
+    return number_text(1e3 * seconds, record.noise)
+
+
+def _kind(record: ScoreRecord) -> str:
     is_explained = record.preview_reason and record.preview_reason != "no contract"
-    return (
-        ",".join(part for part in record.key.label.split(",") if part not in shared),
-        record.place,
-        score,
-        "n/a" if record.noise is None else f"{record.noise:.1%}",
-        record.proof,
-        f"preview ({record.preview_reason})" if is_explained else record.kind,
-        ", ".join(notes),
-    )
+    return f"preview ({record.preview_reason})" if is_explained else record.kind
+
+
+def _rates(record: ScoreRecord) -> list[str]:
+    return [rate_text(name, rate.value, rate.unit, record.noise) for name, rate in record.rates.items()]
+
+
+def _figures(record: ScoreRecord, columns: int) -> list[str]:
+    noise = "n/a" if record.noise is None else "<0.1%" if record.noise < 0.0005 else f"{record.noise:.1%}"
+    return [_rates(record)[0], noise, *[""] * (columns - 2)]
+
+
+def _counts(record: ScoreRecord) -> list[str]:
+    totals = record.counts.totals if record.counts else {}
+    return [f"{totals[name]:,}" if name in totals else "" for name in COUNTS]
+
+
+def _notes(record: ScoreRecord, known_clock_note: str) -> Iterator[str]:
+    if record.counts:
+        yield from [f"varies: {record.counts.varies}"] * bool(record.counts.varies)
+    else:
+        yield from _rates(record)[1:]
+    for name, value in record.info.items():
+        yield f"{name} {number_text(value) if isinstance(value, float) and len(str(value)) > 6 else value}"
+    yield from (*_conditions(record), *_endurance(record), *_health(record))
+    if record.clock_note:
+        yield "wall clock" + f": {record.clock_note}" * (not known_clock_note)
 
 
 def _conditions(record: ScoreRecord) -> Iterator[str]:
     if window := record.window:
-        yield f"windowed at {number_text(window.fps)} FPS" + ", display-paced" * window.display_paced
+        yield f"windowed at {number_text(window.fps, record.noise)} FPS" + ", display-paced" * window.display_paced
     if record.renderdoc:
         yield f"under RenderDoc, {counted(len(record.renderdoc.captures), 'capture')}"
     if (pair := record.pair) and pair.speed_up:
@@ -116,7 +168,7 @@ def _endurance(record: ScoreRecord) -> Iterator[str]:
         return
     yield f"canary the same {counted(record.canary_checks, 'time')}"
     if record.stable_score:
-        yield f"plateau {number_text(record.stable_score)}"
+        yield f"plateau {number_text(record.stable_score, record.noise)}"
     if record.decline_pct is not None:
         yield f"decline {record.decline_pct:z.1f}%"
 

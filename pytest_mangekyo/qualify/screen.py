@@ -1,5 +1,6 @@
 """A check's verdict as lines for a terminal."""
 
+import sys
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -37,7 +38,7 @@ def _table(whole: CheckVerdict, width: int) -> list[str]:
     for dropped in range(len(_LEAST_NEEDED) + 1 if rows else 0):
         heads = [head for head in _HEADS if head not in _LEAST_NEEDED[:dropped]]
         cells = [tuple(row[head] for head in heads) for row in rows]
-        found = list(table(heads, cells, right={*_SPEEDS, "heat", "power"}))
+        found = list(table(heads, cells, right={*_SPEEDS, "heat", "power"}, width=sys.maxsize))
         if max(map(len, found)) <= width:
             break
     return found

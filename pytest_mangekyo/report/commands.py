@@ -15,7 +15,7 @@ from ..history.run_log import take_up
 from ..history.saved import HOW_TO_MAKE_ONE, Formats, History, collector_paused, load, runs_named
 from ..history.verdicts import USUAL_THRESHOLD, Baselines, parse_threshold
 from ..terminal import path_argument, show, warn
-from ..text import counted, printable
+from ..text import counted, paragraph, printable
 from ..units import size_text
 from . import series
 from .curves import CurveLayout
@@ -110,7 +110,8 @@ def _told(comparison: Comparison, markdown: Path | None) -> list[str]:
     if markdown == Path("-"):
         return list(comparison.markdown())
     written = [_write(markdown, (f"{line}\n".encode() for line in comparison.markdown()))] if markdown else []
-    return [*comparison.lines(), comparison.headline, *written, *filter(None, [comparison.blind_spot])]
+    blind = filter(None, [comparison.blind_spot])
+    return [*comparison.lines(), paragraph(comparison.headline), *written, *map(paragraph, blind)]
 
 
 @collector_paused()

@@ -16,7 +16,7 @@ def test_whoever_waits_is_told_who_holds_the_lock_even_in_a_quiet_log(monkeypatc
     terminal = SimpleNamespace(isatty=False, write_line=lines.append, flush=lambda: None)
     plugins = SimpleNamespace(get_plugin={"terminalreporter": terminal}.get)
     display = progress.ProgressDisplay(SimpleNamespace(pluginmanager=plugins, get_verbosity=lambda: -1))
-    display.start("test_next")
+    display._name = "test_next"
 
     def show_and_give_way(waiting):
         display.show(waiting)

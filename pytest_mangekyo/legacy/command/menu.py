@@ -1,6 +1,7 @@
 """What a bare `mangekyo` offers in a terminal. Each entry makes a command line, and shows it before it runs."""
 
 import contextlib
+import re
 import shlex
 import shutil
 from collections.abc import Callable, Sequence
@@ -13,6 +14,9 @@ from ...errors import MangekyoError
 from ...info import DeviceInfo
 from ...measure.schedule import MOST_FLIGHTS
 from ...terminal import show, warn
+from ...text import paragraph
+from ..results.groups import rankings
+from ..results.store import ResultsFile
 from . import catalogue
 from .flags import FLAGS
 from .machine import Probe
@@ -42,8 +46,19 @@ def _size(given: str) -> int:
 
 def _ids(given: str) -> list[str]:
     if given != "none" and len(given.split()) != 2:
-        raise ValueError("two ids, or none")
-    return [] if given == "none" else given.split()
+        raise ValueError("two ranks or ids, or none")
+    return [] if given == "none" else list(map(_id, given.split()))
+
+
+def _id(given: str) -> str:
+    """2.1 is the first of the group that --compare numbers 2. A lone group needs no number."""
+    if not (place := re.fullmatch(r"(?:([0-9]{1,6})\.)?([0-9]{1,6})", given)):
+        return given
+    groups = dict(enumerate(rankings(ResultsFile(None).read().records), 1))
+    ranking = groups.get(int(place[1]) if place[1] else len(groups) == 1)
+    if not ranking or not 1 <= int(place[2]) <= len(ranking.entries):
+        raise ValueError(f"a group and a rank from the tables above, such as 1.2, not {given}")
+    return str(ranking.entries[int(place[2]) - 1]["id"])
 
 
 class Menu:
@@ -52,16 +67,19 @@ class Menu:
         self._machine = machine
         self._last: Line = []
         self._entries: list[tuple[str, Callable[[], object]]] = [
-            ("Quick run: stream, 1M particles, 15 s, on the best device", lambda: self._run("--workload", "stream")),
-            ("Custom run", self._custom),
+            ("Quick run: stream, 1M particles, 15 s, on the best card", lambda: self._run("--workload", "stream")),
+            ("Custom run: choose the card, the API, the workload and its size", self._custom),
             ("Run again", self._again),
             ("Compare results", self._compare),
             ("Delete results or reports", self._delete),
-            ("Full analysis of one device", lambda: self._run("--full-analysis", *self._device())),
-            ("Full analysis of all devices", lambda: self._run("--full-analysis", "--run-all")),
-            ("Flights test", lambda: self._on_each_api(*self._device(), *self._flights(), "--capture")),
-            ("Particle test", lambda: self._on_each_api(*self._device(), *self._particles(), "--capture")),
-            ("Headless compute", lambda: self._on_each_api("--headless", *self._device())),
+            (
+                "Full analysis of one card: each API, a capture, then the report",
+                lambda: self._run("--full-analysis", *self._device()),
+            ),
+            ("Full analysis of all cards", lambda: self._run("--full-analysis", "--run-all")),
+            ("Flights test: one card, each API, with a capture", lambda: self._captured(self._flights)),
+            ("Particle test: one card, each API, with a capture", lambda: self._captured(self._particles)),
+            ("Headless compute: one card, each API", lambda: self._on_each_api("--headless", *self._device())),
         ]
 
     def offer(self) -> int:
@@ -96,6 +114,9 @@ class Menu:
     def _on_each_api(self, *line: str) -> None:
         self._run(*line, *("--backend", "all") * any(device.api != USUAL_API for device in self._devices))
 
+    def _captured(self, setting: Callable[[], Line]) -> None:
+        self._on_each_api(*self._device(), *setting(), "--capture")
+
     @property
     def _devices(self) -> list[DeviceInfo]:
         return self._machine.on_all_apis.devices or self._machine.devices
@@ -103,8 +124,8 @@ class Menu:
     def _device(self) -> Line:
         if len(cards := card_listing(self._devices)) == 1:
             return []
-        show(cards)
-        return ["--gpu", str(_ask("Device", whole(0, len(cards) - 1), "0"))]
+        show(map(paragraph, cards))
+        return ["--gpu", str(_ask("Card", whole(0, len(cards) - 1), "0"))]
 
     def _api(self, device: Line) -> Line:
         card = cards_of(self._devices)[int(device[1]) if device else 0]
@@ -117,22 +138,23 @@ class Menu:
 
     def _particles(self) -> Line:
         sizes = ", ".join(f"{name} ({count:,})" for name, count in _SIZES.items())
-        return ["--particles", str(_ask(f"Particles: {sizes}, or a number", _size, "medium"))]
+        show([paragraph(sizes)])
+        return ["--particles", str(_ask("Particles: one of those, or a number", _size, "medium"))]
 
     def _custom(self) -> None:
         device = self._device()
         device += self._api(device)
-        show([", ".join(workload.name for workload in catalogue.WORKLOADS)])
+        show([paragraph(", ".join(workload.name for workload in catalogue.WORKLOADS))])
         workload = _ask("Workload", catalogue.named, "stream")
         self._run("--workload", workload.name, *device, *(self._particles() if workload is catalogue.STREAM else ()))
 
     def _compare(self) -> None:
         self._do("--compare")
-        if ids := _ask("Two ids to set side by side", _ids, "none"):
+        if ids := _ask("Two to set side by side, by id or as GROUP.RANK", _ids, "none"):
             self._do("--compare", *ids)
 
     def _delete(self) -> None:
-        show(["[1] The results, keeping a backup", f"[2] {', '.join(_REPORTS)}, in this folder", "[3] Both"])
+        show(["[1] The results, keeping a backup", f"[2] This folder's {', '.join(_REPORTS)}", "[3] Both"])
         chosen = _ask("Delete", choice("1", "2", "3", "nothing"), "nothing")
         if chosen in ("1", "3"):
             self._do("--results-clear")

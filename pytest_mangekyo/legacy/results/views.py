@@ -1,13 +1,19 @@
 """Records as tables for a terminal."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 
-from ...text import printable, table
+from ...measure.key import workload_key
+from ...measure.titles import title_of
+from ...text import folded, printable, screen_width, table, under_headings
+from ...units import number_text
 from .entry import Entry
 from .groups import Group, group_of, rankings
-from .members import MEMBERS
-from .tokens import fixed
+from .members import MEMBERS, PLACES
 from .writer import written_tokens
+
+_RANKED_BY = {"score": "score", "stableScore": "stable score", "avgFps": "frame rate"}
 
 
 def _change(value: float, base: float) -> str:
@@ -18,47 +24,84 @@ def _review(entry: Entry) -> str:
     return "; ".join(entry.review)
 
 
-def _name(group: Group) -> str:
+def _doubts(entry: Entry) -> str:
+    return f"REVIEW: {reasons}" if (reasons := _review(entry)) else ""
+
+
+@lru_cache(maxsize=1024)
+def _title(group: Group) -> str:
+    name, is_preview = group.version.replace("_preview", ""), "_preview" in group.version
     if group.workload in ("cpu_single_core", "cpu_multi_core"):
-        # Their versions spell out a whole schedule, which would widen every row.
-        return group.workload + "_preview" * ("preview" in group.version)
-    return f"{group.workload} (legacy)" if group.version == "legacy" else group.version
+        # Their versions spell out a whole schedule.
+        name = group.workload
+    elif group.version == "legacy":
+        name = f"{group.workload}_legacy"
+    is_said = group.precision == "default" or group.precision.lower() in group.size.lower()
+    # Stream alone has one version for drawing and for only computing.
+    mode = group.mode * (group.workload == "stream" and group.mode != "headless" and group.mode not in name)
+    parts = [group.size, group.precision * (not is_said), mode]
+    key = workload_key(name, "", ",".join(filter(None, parts)), "", (), "")
+    return title_of(replace(key, is_test="::" in name)) + " (preview)" * is_preview
+
+
+def _place(entry: Entry) -> tuple[str, str]:
+    """The device and its host. Outside a fleet, the format has only the host's model, and not always that."""
+    api, settings = entry["graphicsApi"], entry["workloadConfig"]
+    host = ("fleetHost=" in settings and entry.config.get("fleetHost")) or entry["deviceModel"]
+    if not host and api != "CPU" and entry["cpuName"]:
+        host = f"a host with {entry['cpuName']}"
+    return ", ".join(filter(None, (entry["deviceName"], api * (api != "CPU")))), host
+
+
+def _writer(entry: Entry) -> str:
+    """Its workloads have the titles of ours, and are not the same."""
+    return "" if entry["appVersion"].startswith("pytest-mangekyo") else "by gpu_benchmark"
+
+
+def _figure(entry: Entry, metric: str) -> str:
+    spread = entry["stableVariancePct"] / 100 * (entry["stableScore"] > 0)
+    # The file has only so many decimals.
+    noise = max(spread, 4 * 10 ** -MEMBERS[PLACES[metric]].decimals / entry[metric]) if entry[metric] > 0 else None
+    return f"{number_text(entry[metric], noise)} {'FPS' if metric == 'avgFps' else entry['scoreUnit']}".rstrip()
 
 
 def listing(entries: Sequence[Entry]) -> Iterator[str]:
-    def row(entry: Entry) -> tuple[str, ...]:
-        group, score = group_of(entry), entry["score"]
-        shown, unit = (
-            (fixed(score, 3, 3, ","), entry["scoreUnit"]) if score > 0 else (fixed(entry["avgFps"], 1, 1, ","), "FPS")
-        )
-        name = _name(group)
-        return entry["id"], name, group.size, entry["graphicsApi"], entry["deviceName"], shown, unit, _review(entry)
+    """Under each device of each host, its records in the file's order."""
 
-    heads = ("id", "workload", "size", "API", "device", "score", "unit", "review")
-    return table(heads, map(row, entries), right={"score"})
+    def row(entry: Entry) -> tuple[str, tuple[str, ...]]:
+        score = _figure(entry, "score" if entry["score"] > 0 else "avgFps")
+        heading = "; ".join(filter(None, (" on ".join(filter(None, _place(entry))), _writer(entry))))
+        return heading, (entry["id"], _title(group_of(entry)), score, _doubts(entry))
+
+    return table(("id", "workload", "score", "notes"), under_headings(map(row, entries)), {"score"})
 
 
 def comparison(entries: Sequence[Entry]) -> Iterator[str]:
-    for number, ranking in enumerate(rankings(entries)):
-        metric, decimals = ranking.metric, 1 if ranking.metric == "avgFps" else 3
-        best = ranking.entries[0][metric]
+    for number, ranking in enumerate(rankings(entries), 1):
+        group, metric, places = ranking.group, ranking.metric, list(map(_place, ranking.entries))
+        best, has_hosts = ranking.entries[0][metric], len({host for _, host in places}) > 1
         rows = [
             (
                 str(rank),
                 entry["id"],
-                entry["graphicsApi"],
-                entry["deviceName"],
-                fixed(entry[metric], decimals, decimals, ","),
+                " on ".join(filter(None, (device, host * has_hosts))),
+                _figure(entry, metric),
                 _change(entry[metric], best) if rank > 1 else "",
-                _review(entry),
+                _doubts(entry),
             )
-            for rank, entry in enumerate(ranking.entries, 1)
+            for rank, (entry, (device, host)) in enumerate(zip(ranking.entries, places, strict=True), 1)
         ]
-        if number:
-            yield ""
-        yield printable(str(ranking.group))
-        heads = ("rank", "id", "API", "device", metric, "from best", "review")
-        yield from (f"  {line}" for line in table(heads, rows, right={"rank", metric, "from best"}))
+        host = "" if has_hosts else places[0][1]
+        shared = (
+            group.mode * (group.mode != "headless" and group.mode not in _title(group)),
+            host and f"on {host}",
+            min(map(_writer, ranking.entries)),
+        )
+        heading = "; ".join(filter(None, (f"[{number}] {_title(group)}", *shared)))
+        yield from [""] * (number > 1)
+        yield from folded(printable(heading), screen_width(), hanging="    ")
+        heads = ("rank", "id", "device", _RANKED_BY[metric], "from best", "notes")
+        yield from table(heads, rows, {heads[0], *heads[3:5]}, "  ")
 
 
 def pair(first: Entry, second: Entry) -> Iterator[str]:

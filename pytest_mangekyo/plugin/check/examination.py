@@ -13,7 +13,7 @@ from ...qualify.correctness import STOPPED
 from ...qualify.levels import SPEEDS
 from ...telemetry.probe import SILENT, vitals_of
 from ..items import DEVICE, parameters
-from ..progress import ProgressDisplay
+from ..progress import PROGRESS
 
 
 def _device(item: pytest.Item | None) -> Any:
@@ -26,7 +26,7 @@ def _card(item: pytest.Item | None) -> str | None:
 
 class Examination:
     def __init__(self, config: pytest.Config, left_out: Sequence[str]) -> None:
-        self._progress = ProgressDisplay(config)
+        self._progress = config.stash[PROGRESS]
         self._left_out = left_out
         self._begun: set[str | None] = set()
         self._stopped: set[str | None] = set()
@@ -66,11 +66,9 @@ class Examination:
 
     def _read(self, when: str, item: pytest.Item) -> None:
         device = _device(item)
-        self._progress.start(item.name)
         # With the lock, so that another run of ours is waited for and not taken for a stranger.
         with DeviceLock(device).held(self._progress.show):
             vitals = vitals_of(device, is_idle=when == "before")
-        self._progress.clear()
         if vitals == SILENT:
             raise GpuError(f"{device.id}: {vitals.problem}")
         self._vitals[when] = {
