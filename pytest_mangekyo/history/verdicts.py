@@ -21,6 +21,7 @@ FASTER, SLOWER, SAME, UNDECIDED = WORDS = ("faster", "slower", "same", "undecide
 _RECENT_RUNS = 20
 _LEAST_CLOCK_CHANGE = 0.01
 _NOTABLE_OTHERS_CPU = 0.2
+_WIDE_INTERVAL = 0.1
 
 
 def parse_threshold(text: str) -> float:
@@ -54,11 +55,16 @@ class Verdict:
 
     @property
     def time_text(self) -> str:
-        return "" if self.work else f"{self.change.estimate:+z.1%}"
+        return "" if self.work else self._percent(self.change.estimate)
 
     @property
     def interval_text(self) -> str:
-        return "" if self.work else f"{self.change.low:+z.1%} to {self.change.high:+z.1%}"
+        return "" if self.work else f"{self._percent(self.change.low)} to {self._percent(self.change.high)}"
+
+    def _percent(self, share: float) -> str:
+        """A wide interval supports no decimal, but near zero, where the threshold is."""
+        is_rough = self.change.high - self.change.low >= _WIDE_INTERVAL and abs(share) >= 0.1
+        return f"{share:+z.{0 if is_rough else 1}%}"
 
     def least_slowdown(self, threshold: float) -> float:
         """That would have made it slower, with an interval as wide as this one."""
@@ -68,7 +74,7 @@ class Verdict:
         scores = f"{self.before.score_text} -> {self.after.score_text}"
         if self.work:
             return f"{self.word}: {self.work}, {scores}"
-        return f"{self.word}: time {self.change.estimate:+z.1%} ({self.interval_text}), {scores}"
+        return f"{self.word}: time {self.time_text} ({self.interval_text}), {scores}"
 
 
 def _counted_verdict(before: ScoreRecord, after: ScoreRecord, threshold: float) -> Verdict:

@@ -76,7 +76,7 @@ def _words(pairs: Sequence[tuple[str, str, str]], left_out: Collection[str]) -> 
     values = {name: value for name, _, value in pairs}
     is_picture = all(values.get(side, "").isdecimal() for side in ("width", "height"))
     for name, equals, value in pairs:
-        spoken = name.replace("_", " ")
+        spoken = " ".join("MiB" if word == "mib" else word for word in name.split("_"))
         if not equals:
             yield name
         elif is_picture and name in ("width", "height"):

@@ -15,52 +15,14 @@ from ..measure.titles import title_of
 from ..text import printable
 from ..units import duration_text
 from .items import CASE, CPU, CUDA, DEVICE, SCORES, is_worker, parameters, uses
+from .time_left import CaseClock, Likeness, RunClock
 
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.5
 #: Where a line cannot be redrawn, as in a CI log.
 _LINE_SECONDS = 10.0
-#: A device reports more often than this while it works, so after that the test's own code is running.
-_STALE_SECONDS = 2.0
-_CASES_FOR_AN_ESTIMATE = 3
 #: Scrolls if need be, saves the cursor, and clears the line below it. pytest's own line may leave no room.
 _TO_NEXT_LINE, _BACK = "\x1bD\x1bM\x1b7\x1b[B\r\x1b[K", "\x1b8"
-
-
-class CaseClock:
-    """What is known of one case's progress, as text."""
-
-    def __init__(self, now: float) -> None:
-        self.started = self._heard = now
-        self._latest = Progress("running")
-        #: When this phase was first heard of, and its share then.
-        self._first = (now, 0.0)
-
-    def hear(self, progress: Progress, now: float) -> None:
-        if progress.phase != self._latest.phase or (progress.share or 0) < (self._latest.share or 0):
-            self._first = (now, progress.share or 0)
-        self._latest, self._heard = progress, now
-
-    def text(self, now: float) -> str:
-        progress, elapsed = self._latest, duration_text(now - self.started)
-        if now - self._heard > _STALE_SECONDS and not progress.is_blocked and not self._has_time_left(now):
-            progress = Progress("running")
-        # At 100% it is waiting for its last round, however long that takes.
-        if progress.share is None or progress.share >= 1:
-            return f"{progress.phase}, {elapsed}"
-        left = f", {duration_text(max(1, self._end - now))} left" if self._has_time_left(now) else ""
-        return f"{progress.phase} {int(100 * progress.share)}%, {elapsed}{left}"
-
-    def _has_time_left(self, now: float) -> bool:
-        return self._end > now
-
-    @property
-    def _end(self) -> float:
-        """When the phase ends, at its pace so far; 0 if that is not known."""
-        (since, first), share = self._first, self._latest.share or 0
-        if share <= first or self._heard - since < _REDRAW_SECONDS:
-            return 0
-        return self._heard + (self._heard - since) * (1 - share) / (share - first)
 
 
 class ProgressDisplay:
@@ -69,7 +31,7 @@ class ProgressDisplay:
         self._name = ""
         self._clock = CaseClock(time.monotonic())
         self._last_line = 0.0
-        self._cases, self._done, self._seconds_done = 0, 0, 0.0
+        self._run, self._case = RunClock([]), Likeness("", "")
         #: The terminal, whatever pytest captures meanwhile.
         self._screen: int | None = None
         self._is_drawn = False
@@ -80,7 +42,7 @@ class ProgressDisplay:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         if is_worker(self._config):
             return
-        self._cases = len(session.items)
+        self._run = RunClock(map(_likeness, session.items))
         if terminal and terminal.isatty and os.environ.get("TERM") != "dumb" and self._screen is None:
             with self._uncaptured(), contextlib.suppress(OSError):
                 self._screen = os.dup(sys.stdout.fileno())
@@ -94,7 +56,8 @@ class ProgressDisplay:
     def _start(self, item: pytest.Item) -> None:
         self._stop()
         self._name, self._clock = _name_of(item), CaseClock(time.monotonic())
-        self._last_line = self._clock.started
+        self._last_line, self._case = self._clock.started, _likeness(item)
+        self._run.begin(self._case)
         # Under -s it would write into what the test prints or asks.
         is_captured = self._config.getoption("capture", "no") in ("fd", "sys")
         if self._screen is not None and is_captured and uses(item, DEVICE, SCORES, CPU, CUDA):
@@ -122,12 +85,13 @@ class ProgressDisplay:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if not (report.when == "setup" and report.passed):
-            # A subtest has a context, and its test goes on.
-            self._clear() if hasattr(report, "context") else self._stop()
-        if not hasattr(report, "context"):
-            self._seconds_done += report.duration
-            self._done += report.when == "teardown"
+        # A subtest has a context, and its test goes on.
+        if hasattr(report, "context"):
+            self._clear()
+        elif not (report.when == "setup" and report.passed):
+            self._stop()
+        if report.when == "teardown":
+            self._run.end(self._case, time.monotonic() - self._clock.started)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_enter_pdb(self) -> None:
@@ -141,13 +105,8 @@ class ProgressDisplay:
             self._stop()
 
     def _text(self, now: float) -> str:
-        text, later = self._clock.text(now), self._cases - self._done - 1
-        if later < 1 or self._done < _CASES_FOR_AN_ESTIMATE:
-            return text
-        usual = self._seconds_done / self._done
-        spent = now - self._clock.started
-        left = later * (self._seconds_done + max(usual, spent)) / (self._done + 1) + max(0, usual - spent)
-        return f"{text} (the run: about {duration_text(max(1, left))} left)"
+        left = self._run.left(self._case, now - self._clock.started)
+        return self._clock.text(now) + (f" (the run: about {duration_text(max(1, left))} left)" if left else "")
 
     def _tick(self, ended: threading.Event) -> None:
         """The device is silent while a test works out its reference, which can take most of the time."""
@@ -193,6 +152,11 @@ class ProgressDisplay:
     def _uncaptured(self) -> contextlib.AbstractContextManager[None]:
         capture = self._config.pluginmanager.get_plugin("capturemanager")
         return capture.global_and_fixture_disabled() if capture else contextlib.nullcontext()
+
+
+def _likeness(item: pytest.Item) -> Likeness:
+    tier = getattr(parameters(item).get(CASE), "tier", "")
+    return Likeness(tier or "scored" * uses(item, SCORES), item.nodeid.partition("[")[0])
 
 
 def _name_of(item: pytest.Item) -> str:

@@ -23,16 +23,22 @@ def only_place(records: Sequence[ScoreRecord]) -> str:
 
 
 def tables(records: Sequence[ScoreRecord], is_verbose: bool = False) -> Iterator[tuple[str, bool]]:
-    """Lines, each with whether it is a title. They leave `only_place` to the section's own title."""
+    """Lines, each with whether it is a title. If all have one device, the section's own title names it."""
     families: dict[str, dict[str, list[ScoreRecord]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
         families[record.key.title][record.key.label].append(record)
-    is_placed = bool(only_place(records))
-    for number, by_case in enumerate(families.values()):
-        family = _Family([record for alike in by_case.values() for record in alike], is_placed, is_verbose)
-        yield from [("", False)] * bool(number)
-        yield from ((line, True) for line in _folded(family.heading(), ""))
-        yield from ((line, False) for line in family.lines())
+    by_place = defaultdict(list)
+    for by_case in families.values():
+        alike = [record for same_case in by_case.values() for record in same_case]
+        by_place[only_place(alike)].append(_Family(alike, is_verbose))
+    for count, (place, found) in enumerate(by_place.items()):
+        if len(by_place) > 1:
+            yield from [("", False)] * bool(count)
+            yield f" on {place or 'several devices'} ".center(screen_width(), "-"), False
+        for number, family in enumerate(found):
+            yield from [("", False)] * bool(number)
+            yield from ((line, True) for line in _folded(family.heading(), ""))
+            yield from ((line, False) for line in family.lines())
 
 
 def api_ratios(records: Sequence[ScoreRecord]) -> Iterator[tuple[str, bool]]:
@@ -54,8 +60,8 @@ def slow_twins(records: Sequence[ScoreRecord]) -> Iterator[str]:
 class _Family:
     """The scores of one workload, or of one test."""
 
-    def __init__(self, records: list[ScoreRecord], is_placed: bool, is_verbose: bool) -> None:
-        self._records, self._is_placed, self._is_verbose = records, is_placed, is_verbose
+    def __init__(self, records: list[ScoreRecord], is_verbose: bool) -> None:
+        self._records, self._is_verbose = records, is_verbose
         self._shared = shared_parts(record.key for record in records)
         self._place = only_place(records)
         self._kind = _only(list(map(_kind, records)))
@@ -67,12 +73,12 @@ class _Family:
         left = [part for part in self._shared if not all(part.partition("=")[0] in one.info for one in self._records)]
         title = family_title(key) + f" ({key.title})" * (self._is_verbose and not key.is_test)
         words = ", ".join(words_of(self._shared if self._is_verbose else left, is_brief=not self._is_verbose))
-        place = f"on {self._place}" * bool(self._place and not self._is_placed)
-        return "; ".join(filter(None, (": ".join(filter(None, (title, words))), place, self._kind)))
+        return "; ".join(filter(None, (": ".join(filter(None, (title, words))), self._kind)))
 
     def lines(self) -> Iterator[str]:
         records = self._records
-        notes = [list(_notes(record, self._clock_note)) for record in records]
+        is_all_by_wall = bool(self._clock_note) and all(record.clock_note for record in records)
+        notes = [self._notes(record, is_all_by_wall) for record in records]
         alike = [note for note in notes[0] if len(notes) > 1 and all(note in other for other in notes)]
         figures = tuple(COUNTS.values()) if any(record.counts for record in records) else ("score", "noise")
         rows = [
@@ -86,14 +92,20 @@ class _Family:
             for record, own in zip(records, notes, strict=True)
         ]
         yield from table(("case", "device", *figures, "proof", "notes"), rows, figures, _INDENT)
-        is_all_by_wall = all(record.clock_note for record in records)
-        if alike := [note for note in alike if not (note == "wall clock" and self._clock_note)]:
+        if alike:
             yield from _folded(f"all: {', '.join(alike)}", _INDENT)
         if self._clock_note:
             lead = "all by the " * (is_all_by_wall and len(records) > 1)
             yield from _folded(f"{lead}wall clock: {self._clock_note}", _INDENT)
         for record, (case, device, *_) in zip(records, rows, strict=True):
             yield from self._details(record, " on ".join(filter(None, (case, device))))
+
+    def _notes(self, record: ScoreRecord, is_all_by_wall: bool) -> list[str]:
+        said = words_of([part for part in parts_of(record.key) if part not in self._shared])
+        notes = [note for note in _facts(record) if note not in said]
+        if record.clock_note and not is_all_by_wall:
+            notes.append("wall clock" + f": {record.clock_note}" * (not self._clock_note))
+        return notes
 
     def _case(self, record: ScoreRecord) -> str:
         said = (*self._shared, *record.key.apart)
@@ -141,7 +153,7 @@ def _counts(record: ScoreRecord) -> list[str]:
     return [f"{totals[name]:,}" if name in totals else "" for name in COUNTS]
 
 
-def _notes(record: ScoreRecord, known_clock_note: str) -> Iterator[str]:
+def _facts(record: ScoreRecord) -> Iterator[str]:
     if record.counts:
         yield from [f"varies: {record.counts.varies}"] * bool(record.counts.varies)
     else:
@@ -149,8 +161,6 @@ def _notes(record: ScoreRecord, known_clock_note: str) -> Iterator[str]:
     for name, value in record.info.items():
         yield f"{name} {number_text(value) if isinstance(value, float) and len(str(value)) > 6 else value}"
     yield from (*_conditions(record), *_endurance(record), *_health(record))
-    if record.clock_note:
-        yield "wall clock" + f": {record.clock_note}" * (not known_clock_note)
 
 
 def _conditions(record: ScoreRecord) -> Iterator[str]:
