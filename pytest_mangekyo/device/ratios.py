@@ -1,5 +1,6 @@
 """Puts the scores of one card's APIs side by side, for the summary and the report."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from ..backend import APIS, ROUTES, USUAL_API
 from ..measure.rates import is_latency
 from ..measure.record import ScoreRecord
 from ..measure.titles import tier_remark, titles_of
+from ..units import number_text
 
 #: By API and route, in the order of the columns.
 _HEADS = {
@@ -15,6 +17,8 @@ _HEADS = {
     for api, title in APIS.items()
     for route in ("", *ROUTES)
 }
+#: So that a ratio has at most three digits.
+_LEAST_NOISE = 0.01
 _Way = tuple[str, str]
 
 
@@ -57,6 +61,7 @@ def _cells(best: Mapping[_Way, ScoreRecord], ways: Iterable[_Way]) -> Iterator[s
             yield ""
             continue
         ratio = _speed(score) / _speed(base or score)
-        text = (f"{ratio:.2f}x" if ratio >= 0.1 else f"{ratio:.2g}x") if base else score.score_text
+        noise = max(_LEAST_NOISE, math.hypot(score.noise or 0, (base or score).noise or 0))
+        text = (f"{number_text(ratio, noise)}x" if ratio >= 1 else f"{ratio:#.2g}x") if base else score.score_text
         base = base or score
         yield text + " (review)" * bool(score.review)

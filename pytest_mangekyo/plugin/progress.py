@@ -21,6 +21,7 @@ _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.5
 #: Where a line cannot be redrawn, as in a CI log.
 _LINE_SECONDS = 10.0
+_WORTH_TELLING = 10.0
 #: Scrolls if need be, saves the cursor, and clears the line below it. pytest's own line may leave no room.
 _TO_NEXT_LINE, _BACK = "\x1bD\x1bM\x1b7\x1b[B\r\x1b[K", "\x1b8"
 
@@ -105,8 +106,8 @@ class ProgressDisplay:
             self._stop()
 
     def _text(self, now: float) -> str:
-        left = self._run.left(self._case, now - self._clock.started)
-        return self._clock.text(now) + (f" (the run: about {duration_text(max(1, left))} left)" if left else "")
+        left = self._run.left(self._case, now - self._clock.started) or 0
+        return self._clock.text(now) + f" (the run: about {duration_text(left)} left)" * (left >= _WORTH_TELLING)
 
     def _tick(self, ended: threading.Event) -> None:
         """The device is silent while a test works out its reference, which can take most of the time."""

@@ -134,6 +134,7 @@ class Scoreboard:
                 self._summarise(terminalreporter)
 
     def _summarise(self, terminal: pytest.TerminalReporter) -> None:
+        terminal.ensure_newline()
         terminal.section(" on ".join(filter(None, ("checked scores", only_place(self.records)))))
         for line, is_title in (*tables(self.records, terminal.verbosity > 0), *api_ratios(self.records)):
             terminal.write_line(line, bold=is_title)

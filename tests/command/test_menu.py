@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
+from gates.results.samples import NEWEST
 from pytest_mangekyo.legacy.command.menu import Menu
+from pytest_mangekyo.legacy.results.store import ResultsFile
 
 from .support import CARD, COMMAND, machine, planned
 
@@ -68,3 +70,12 @@ def test_a_bare_command_in_a_terminal_offers_it():
     os.close(ours)
     os.close(theirs)
     assert b"[10] Exit" in shown
+
+
+def test_comparing_by_rank(menu, capsys):
+    records = [NEWEST | {"id": name, "stableScore": value} for name, value in (("slow", 1), ("fast", 2))]
+    ResultsFile(None).append(*records)
+    assert menu("3", "1 3", "1 2") == ["--compare", "--compare fast slow"]
+    assert "a group and a rank from the tables above" in capsys.readouterr().out
+    ResultsFile(None).append(NEWEST | {"id": "small", "particleCount": 256})
+    assert menu("3", "1 2", "2.2 1.1") == ["--compare", "--compare slow small"]

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ...measure.key import workload_key
+from ...measure.rates import rate_text
 from ...measure.titles import title_of
 from ...text import folded, printable, screen_width, table, under_headings
-from ...units import number_text
 from .entry import Entry
 from .groups import Group, group_of, rankings
 from .members import MEMBERS, PLACES
@@ -53,6 +53,10 @@ def _place(entry: Entry) -> tuple[str, str]:
     return ", ".join(filter(None, (entry["deviceName"], api * (api != "CPU")))), host
 
 
+def _at(device: str, host: str) -> str:
+    return " at ".join(filter(None, (device, host)))
+
+
 def _writer(entry: Entry) -> str:
     """Its workloads have the titles of ours, and are not the same."""
     return "" if entry["appVersion"].startswith("pytest-mangekyo") else "by gpu_benchmark"
@@ -62,7 +66,7 @@ def _figure(entry: Entry, metric: str) -> str:
     spread = entry["stableVariancePct"] / 100 * (entry["stableScore"] > 0)
     # The file has only so many decimals.
     noise = max(spread, 4 * 10 ** -MEMBERS[PLACES[metric]].decimals / entry[metric]) if entry[metric] > 0 else None
-    return f"{number_text(entry[metric], noise)} {'FPS' if metric == 'avgFps' else entry['scoreUnit']}".rstrip()
+    return rate_text("", entry[metric], "FPS" if metric == "avgFps" else entry["scoreUnit"], noise).rstrip()
 
 
 def listing(entries: Sequence[Entry]) -> Iterator[str]:
@@ -70,37 +74,35 @@ def listing(entries: Sequence[Entry]) -> Iterator[str]:
 
     def row(entry: Entry) -> tuple[str, tuple[str, ...]]:
         score = _figure(entry, "score" if entry["score"] > 0 else "avgFps")
-        heading = "; ".join(filter(None, (" on ".join(filter(None, _place(entry))), _writer(entry))))
+        heading = "; ".join(filter(None, (_at(*_place(entry)), _writer(entry))))
         return heading, (entry["id"], _title(group_of(entry)), score, _doubts(entry))
 
     return table(("id", "workload", "score", "notes"), under_headings(map(row, entries)), {"score"})
 
 
 def comparison(entries: Sequence[Entry]) -> Iterator[str]:
+    """A device or a host that all of a group have is in its heading."""
     for number, ranking in enumerate(rankings(entries), 1):
         group, metric, places = ranking.group, ranking.metric, list(map(_place, ranking.entries))
-        best, has_hosts = ranking.entries[0][metric], len({host for _, host in places}) > 1
+        devices, hosts = (set(each) for each in zip(*places, strict=True))
         rows = [
             (
                 str(rank),
                 entry["id"],
-                " on ".join(filter(None, (device, host * has_hosts))),
+                _at(device * (len(devices) > 1), host * (len(hosts) > 1)),
                 _figure(entry, metric),
-                _change(entry[metric], best) if rank > 1 else "",
+                _change(entry[metric], ranking.entries[0][metric]) if rank > 1 else "",
                 _doubts(entry),
             )
             for rank, (entry, (device, host)) in enumerate(zip(ranking.entries, places, strict=True), 1)
         ]
-        host = "" if has_hosts else places[0][1]
-        shared = (
-            group.mode * (group.mode != "headless" and group.mode not in _title(group)),
-            host and f"on {host}",
-            min(map(_writer, ranking.entries)),
-        )
-        heading = "; ".join(filter(None, (f"[{number}] {_title(group)}", *shared)))
+        title = f"[{number}] {_title(group)}"
+        mode = group.mode * (group.mode != "headless" and group.mode not in title)
+        place = _at(*(min(names) * (len(names) == 1) for names in (devices, hosts)))
+        heading = "; ".join(filter(None, (title, mode, place and f"on {place}", min(map(_writer, ranking.entries)))))
         yield from [""] * (number > 1)
         yield from folded(printable(heading), screen_width(), hanging="    ")
-        heads = ("rank", "id", "device", _RANKED_BY[metric], "from best", "notes")
+        heads = ("rank", "id", "device" if len(devices) > 1 else "host", _RANKED_BY[metric], "from best", "notes")
         yield from table(heads, rows, {heads[0], *heads[3:5]}, "  ")
 
 

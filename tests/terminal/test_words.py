@@ -1,0 +1,82 @@
+"""Titles, digits and the time left."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pytest_mangekyo.measure.key import workload_key
+from pytest_mangekyo.measure.schedule import Progress
+from pytest_mangekyo.measure.titles import tier_remark, title_of, titles_of
+from pytest_mangekyo.plugin.time_left import CaseClock, Likeness, RunClock
+from pytest_mangekyo.units import number_text
+
+
+def key(contract, parameters="", tier="formal", apart=()):
+    return workload_key(contract, tier, parameters, "", apart, "card")
+
+
+@pytest.mark.parametrize(
+    ("contract", "parameters", "title"),
+    [
+        (
+            "stream_v1_rendered_py1",
+            "flights=0,height=36,host_memory=False,particles=1024,width=64",
+            "Stream rendered: particles 1,024, 64x36",
+        ),
+        ("gpu_burn_v3_compute_py1", "host_memory=True,max_mib=8", "GPU burn v3 compute: host memory, max MiB 8"),
+        ("synthpeak_v1_py2", "", "Synthpeak v1.2"),
+        ("blur_v12", "taps=(1,2),width=8", "Blur v12: taps (1,2), width 8"),
+        ("_v1", "", "_v1"),
+    ],
+)
+def test_a_title_follows_from_the_key(contract, parameters, title):
+    assert title_of(key(contract, parameters)) == title
+
+
+def test_titles_leave_out_what_is_alike_and_never_confuse_two_measures():
+    keys = [key("blur_v1", f"n=8,fast={fast}") for fast in (True, False)]
+    keys += [key("blur_v1", "n=8,fast=True", "preview"), key("blur_v1", "n=8,fast=True", apart=["windowed"])]
+    twins = [key("copy_v1"), key("copy_v1_py1")]
+    assert list(titles_of(keys + twins).values()) == [
+        *("Blur: fast", "Blur: no fast", "Blur: fast (preview)", "Blur: fast, windowed"),
+        *(each.measure for each in twins),
+    ]
+    assert (tier_remark(keys), tier_remark(keys[2:3])) == ("", "The workloads' scores are previews.")
+
+
+@pytest.mark.parametrize(
+    ("value", "noise", "text"),
+    [(892265, 0, "892,300"), (51.86, 0.025, "51.9"), (51.86, 0.1, "52"), (999.7, 0.01, "1,000"), (0.4567, 3, "0.46")],
+)
+def test_a_number_has_the_digits_that_its_noise_supports(value, noise, text):
+    assert number_text(value, noise) == text
+
+
+@settings(derandomize=True, database=None)
+@given(st.floats(1e-9, 1e15), st.floats(0, 5))
+def test_rounding_moves_a_number_by_less_than_its_noise(value, noise):
+    assert float(number_text(value, noise).replace(",", "")) == pytest.approx(value, rel=max(noise, 5.1e-4))
+
+
+def test_a_case_gives_its_time_left_and_never_stands_at_100_percent():
+    clock = CaseClock(0)
+    for now, share in ((2, 0.0), (5, 0.25)):
+        clock.hear(Progress("measuring", share), now)
+    assert [clock.text(now) for now in (5, 8)] == ["measuring 25%, 5 s, 9 s left", "measuring 25%, 8 s, 6 s left"]
+    clock.hear(Progress("measuring", 0.999), 14)
+    assert clock.text(14).startswith("measuring 99%")
+    clock.hear(Progress("measuring", 1), 14)
+    assert [clock.text(now) for now in (15, 20)] == ["measuring, 15 s", "running, 20 s"]
+    clock.hear(Progress("waiting for the device", is_blocked=True), 20)
+    assert clock.text(200) == "waiting for the device, 3 min"
+
+
+def test_a_run_takes_each_case_to_be_as_long_as_those_like_it():
+    burn, other_burn, gate = Likeness("formal", "burn"), Likeness("formal", "other"), Likeness("", "gate")
+    run = RunClock([burn] * 3 + [other_burn] * 2 + [gate] * 101)
+    for case, seconds in ((burn, 60), (burn, 15), (gate, 0.1)):
+        assert run.left(case, 0) is None
+        run.begin(case)
+        run.end(case, seconds)
+    run.begin(burn)
+    assert run.left(burn, spent=5) == pytest.approx(10 + 2 * 15 + 100 * 0.1)
