@@ -105,6 +105,9 @@ class Backend(Protocol):
         """Why this source does not compile, if so."""
         raise Unsupported("this API compiles no WGSL")
 
+    def flush_prints(self) -> None:
+        """For an API whose own printf writes to this process's output."""
+
     def capture(self, stem: str, play: Callable[[], None]) -> str:
         """Records what `play` submits for a frame debugger, and returns the file's path, which starts with `stem`."""
         raise Unsupported("this API takes no captures")

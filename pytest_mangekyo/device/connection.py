@@ -20,6 +20,7 @@ START_SECONDS = 60.0
 #: The child enforces the timeout itself. This is added for one that is stuck inside a driver call.
 _GRACE_SECONDS = 10.0
 _MOST_WAITING = 64
+_MOST_SAID_BYTES, _MOST_PRINTED_BYTES = 1 << 10, 1 << 20
 
 
 class _Remote:
@@ -84,6 +85,12 @@ class Connection:
         if self.child:
             self.child.kill()
 
+    def printed(self) -> list[str]:
+        """The lines that CUDA's printf has written since the last call."""
+        assert self.child
+        self.session.backend.flush_prints()
+        return self.child.new_output(_MOST_PRINTED_BYTES).splitlines()
+
     def _postpone(self, method: str, *args: Any) -> None:
         self._waiting.append((method, args))
         if len(self._waiting) >= _MOST_WAITING:
@@ -111,9 +118,10 @@ class Connection:
             raise GpuError(f"{culprit}: the driver's process {loss}") from None
         except Exception as error:
             # Work may still be running, and the validation layer reports each fault only a few times.
+            said = self.child.new_output(_MOST_SAID_BYTES) if self.info.api == "cuda" and self.is_open else ""
             self.child.kill()
             if isinstance(error, Unsupported) and method != "open":
                 raise Unsupported(f"{culprit}: {error}") from None
             if isinstance(error, MangekyoError):
-                raise GpuError(f"{culprit}: {error}") from None
+                raise GpuError(f"{culprit}: {error}\n{said}".strip()) from None
             raise

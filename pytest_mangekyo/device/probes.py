@@ -36,6 +36,11 @@ def any_prints(steps: Sequence[Step]) -> bool:
     return any(map(printing.prints, {one.code for step in steps for one in programs_of(step).values()}))
 
 
+def any_kernel_prints(steps: Sequence[Step]) -> bool:
+    programs = (step.program for step in steps if isinstance(step, Dispatch))
+    return any(one.language == "PTX" and b"vprintf" in one.code for one in programs)
+
+
 class Probes:
     def __init__(self, executor: "Executor", job: Job, steps: Sequence[Step], prints: bool, poison: Poison | None):
         """With a `poison`, however empty, bounds are checked and all other blanks start as zeros."""

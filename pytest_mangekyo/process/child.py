@@ -39,6 +39,7 @@ class Child:
         """Both ends of an eager one spend a little of a core to answer sooner, if the machine has cores to spare."""
         is_eager = is_eager and usable_cores() >= _CORES_FOR_EAGERNESS
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by kill()
+        self._output_read = 0
         self._hatch = Hatch()
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours, is_eager)
@@ -97,6 +98,13 @@ class Child:
         if kind == "error":
             raise payload
         return self._hatch.take(payload)
+
+    def new_output(self, most_bytes: int) -> str:
+        """The start of what it has printed since the last call. It must be idle, as we share its place in the file."""
+        self._output.seek(self._output_read)
+        text = self._output.read(most_bytes).decode(errors="replace")
+        self._output_read = self._output.seek(0, os.SEEK_END)
+        return text
 
     def kill(self) -> None:
         if self.killed:

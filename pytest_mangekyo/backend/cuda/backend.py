@@ -50,6 +50,9 @@ class CudaBackend(Backend):
         """CUDA has no validation, but the guards round the buffers are always looked at."""
         self._memory.check_guards()
 
+    def flush_prints(self) -> None:
+        self._memory.stream.flush_prints()
+
     def census(self) -> dict[str, int]:
         return {"buffers": len(self._memory.buffers), "pipelines": len(self._modules.used)}
 

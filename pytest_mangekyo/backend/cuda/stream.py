@@ -1,5 +1,7 @@
 """The one stream that all work goes through, and its clock."""
 
+import ctypes
+import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -28,6 +30,11 @@ class Stream:
     def wait(self, what: str, done: Any) -> tuple[float | None, float]:
         return self._wait(what, lambda: cu.cuEventQuery(done))
 
+    def flush_prints(self) -> None:
+        """The driver prints for its kernels only in a blocking wait, which is safe once they have ended or failed."""
+        cu.cuStreamSynchronize(self.handle)
+        ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
+
     def ticks(self, marks: Sequence[Any], done: Any) -> tuple[list[int], Any]:
         """It keeps `done`, and gives back another event for it.
 
@@ -50,6 +57,8 @@ class Stream:
                     return False
                 time.sleep(_NAP_SECONDS)
             if status:
+                # A failed assert says where it stands.
+                self.flush_prints()
                 raise DriverRefusal("", status.name).about(what)
             return True
 
