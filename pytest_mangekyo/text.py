@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -58,7 +59,7 @@ def _line_end(text: str, room: int) -> int:
 
 def paragraph(text: str, indent: str = "") -> str:
     """Folded for a terminal. In a log it stays one line, which can be searched for."""
-    if not shutil.get_terminal_size((0, 0)).columns:
+    if not sys.stdout.isatty():
         return indent + printable(text)
     return "\n".join(folded(printable(text), screen_width(), indent, _BENEATH))
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from ..text import counted, paragraph
+from ..text import counted, printable
 from .outcomes import reason_of
 
 _MOST_REASONS = 5
@@ -25,6 +25,6 @@ class Skips:
         if terminalreporter.hasopt("s"):
             return
         for reason, count in self._reasons.most_common(_MOST_REASONS):
-            terminalreporter.write_line(paragraph(f"{counted(count, 'case')} skipped: {reason}"), yellow=True)
+            terminalreporter.write_line(printable(f"{counted(count, 'case')} skipped: {reason}"), yellow=True)
         if (others := len(self._reasons) - _MOST_REASONS) > 0:
             terminalreporter.write_line(f"-rs shows {counted(others, 'more reason')}", yellow=True)

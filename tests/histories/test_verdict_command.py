@@ -31,10 +31,11 @@ def test_what_else_changed_and_what_did_not_compare_are_named(mangekyo, tmp_path
     done = mangekyo("verdict", save(tmp_path, 1, *before), save(tmp_path, 2, *after))
     pytest.LineMatcher(done.out.splitlines()).fnmatch_lines(
         [
-            "same * a_v1/formal/n=8/card * +0.0% * to +*%",
-            "same * b_v1/formal/n=8/card * shader aaaa -> bbbb",
-            "no baseline * new_v1/*",
-            "no score * gone_v1/*",
+            "on card",
+            "  same * A * +0.0% * to +*%",
+            "  same * B * shader aaaa -> bbbb",
+            "  no baseline * New *",
+            "  no score * Gone *",
             "also changed: driver Example 1.0 -> Example 2.0; commit c1 -> c2; features (none) -> x+y",
             "compared 2 of 3 *",
         ]
@@ -124,7 +125,7 @@ def test_markdown_for_a_pull_request(mangekyo, tmp_path):
     assert (tmp_path / "out/pr.md").read_text() == printed.out
     page = GITHUB.render(printed.out)
     assert page.startswith("<h3>Failed: compared 1 of 1")
-    assert "<td>slower</td>\n<td>copy_v1/formal/n=8/&lt;b&gt;|*x*</td>" in page
+    assert "<td>&lt;b&gt;|*x*</td>\n<td>slower</td>\n<td>Copy</td>" in page
     assert not re.search(r"[@#]\w", page)
 
 

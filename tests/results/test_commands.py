@@ -59,8 +59,9 @@ def test_listing_and_comparing(file, mangekyo):
     assert "needs two results" in mangekyo("--compare").out
     file.append(record("b", stableScore=150, score=152, throttlePct=7), record("c", particleCount=256))
     listing = mangekyo("--results").out
-    assert re.search(r"^b +stream_v1 +particles=4194304 +Vulkan +Example GPU 900 +152.000 +GB/s +slowed", listing, re.M)
-    assert re.search(r"1 +a .* 200.000\n +2 +b .* 150.000 +-25.0% +slowed", mangekyo("--compare").out)
+    assert "Example GPU 900, Vulkan at Example Tower; by gpu_benchmark" in listing.splitlines()
+    assert re.search(r"^  b +Stream: particles 4,194,304 +152.0 GB/s +REVIEW: slowed", listing, re.M)
+    assert re.search(r"1 +a +200.0 GB/s\n +2 +b +150.0 GB/s +-25.0% +REVIEW: slowed", mangekyo("--compare").out)
     assert re.search(r"^score +190.000 +152.000 +-20.0%$", mangekyo("--compare", "a", "b").out, re.M)
     apart = mangekyo("--compare", "a", "c").out
     assert "differ in particles" in apart

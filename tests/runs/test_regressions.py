@@ -14,6 +14,10 @@ def test_changing(gpu, score): scored(gpu, score)
 def test_steady(gpu, score): scored(gpu, score)
 """
 SHORT, SAVE, GATE, JUNIT = "--gpu-frames=5", "--benchmark-autosave", "--gpu-regression=3%", "--junitxml=junit.xml"
+DOUBTING = """
+from pytest_mangekyo.measure import scoring
+scoring.reasons_for_review = lambda *_: ["a planted doubt"]
+"""
 
 
 def junit(project):
@@ -39,10 +43,10 @@ def test_a_slowdown_fails_its_test_until_it_is_accepted(project, set_speeds, mon
         result = project.run(SHORT, SAVE, GATE, JUNIT, "--gpu-features=new", *workers)
         result.assert_outcomes(passed=1, failed=1)
         assert result.ret == pytest.ExitCode.TESTS_FAILED
-        result.stdout.fnmatch_lines(["compared 2 of 2 scores*: 1 slower, *", "  slower *test_changing*+100.0%*"])
+        result.stdout.fnmatch_lines(["compared 2 of 2 scores*: 1 slower, *", "    slower *test_changing*+100%*"])
         cases = junit(project)
         failure, properties = cases["test_changing"]
-        assert re.match(r"slower: time \+100.0% \(\+\d+.\d% to \+\d+.\d%\).*features: \(none\) -> new", failure, re.S)
+        assert re.match(r"slower: time \+100% \(\+\d+% to \+\d+%\).*features: \(none\) -> new", failure, re.S)
         assert (properties["verdict"] in failure, cases["test_steady"][0]) == (True, None)
 
     assert cli.main(["verdict", "1", "3"]) == 1
@@ -69,8 +73,24 @@ def test_the_baseline_is_found_behind_other_runs_and_bad_files(project, set_spee
     result = project.run(SHORT, GATE, "--benchmark-compare")
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(
-        ["compared 1 of 2 *1 slower*", "  no baseline *test_steady*", "warning: *0002_cut.json*", "warning: *0003_for*"]
+        [
+            "compared 1 of 2 *1 slower*",
+            "    no baseline *test_steady*",
+            "warning: *0002_cut.json*",
+            "warning: *0003_for*",
+        ]
     )
+
+
+def test_a_review_is_given_once_and_outlives_a_failure_for_slowness(project, set_speeds, monkeypatch):
+    project.tests(TWO_SCORES)
+    project.run(SHORT, SAVE, "-k", "changing")
+    monkeypatch.setenv("FRAME_MS", "2")
+    project.pytester.makepyfile(doubting=DOUBTING)
+    result = project.run(SHORT, GATE, "-k", "changing", "-pdoubting")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*frames/s*REVIEW*", "REVIEW test_it.py::test_changing* - a planted doubt"])
+    assert result.stdout.str().count("a planted doubt") == 1
 
 
 def test_a_gate_without_scores_fails_unless_nothing_was_to_run(project):

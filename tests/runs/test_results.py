@@ -110,10 +110,15 @@ def test_review_is_a_third_outcome(project, usual_results, args, status):
     usual_results.write_text("[{")
     result = project.run("-m", "formal", "--junitxml=junit.xml", *args)
     assert (result.ret, result.parseoutcomes()) == (status, {"review": 1})
-    result.stdout.fnmatch_lines(["warning: *was damaged*bak-unreadable*", "REVIEW *test_stream* - no stable stretch*"])
+    result.stdout.fnmatch_lines(["warning: *was damaged*bak-unreadable*", "REVIEW Stream - no stable stretch*"])
     properties = [each.attrib for each in ElementTree.parse(project.path / "junit.xml").iter("property")]
     assert {"name": "review", "value": "no stable stretch of 5 s"} in properties
     assert [each["value"] for each in properties] == ResultsFile(usual_results).read().records[0].review
+
+
+def test_a_preview_is_no_review_for_being_short(project):
+    project.tests(UNSETTLED)
+    project.run("-m", "formal", "--gpu-time=0.1", "--gpu-strict").assert_outcomes(passed=1)
 
 
 def test_the_command_appends_every_workload_and_then_shows_them(project):
@@ -131,8 +136,6 @@ def test_the_command_appends_every_workload_and_then_shows_them(project):
             "stream_v1_py1-quick or stream_v1_py1-formal-particles:65536",
             "--gpu-strict",
         )
-    assert re.findall(r"^\S+ +(stream\S+) +(\S+)", mangekyo("--results"), re.M) == [
-        ("stream_v1_py1_preview", "particles=4096"),
-        ("stream_v1_py1", "particles=65536"),
-    ]
-    assert len(re.findall(r"^stream / ", mangekyo("--compare"), re.M)) == 2
+    titles = ["Stream: particles 4,096 (preview)", "Stream: particles 65,536"]
+    assert re.findall(r"^  \S+ +(Stream.*?)  ", mangekyo("--results"), re.M) == titles
+    assert sorted(re.findall(r"^\[\d\] (.*?);", mangekyo("--compare"), re.M)) == titles

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -28,9 +29,9 @@ def test_a_score_is_real_rounds_with_its_rates(project, best, workers):
     result = project.run(JSON, "--gpu=0", "-Werror", *workers)
     result.assert_outcomes(passed=2)
     assert "automatically disabled" not in result.stderr.str()
-    result.stdout.fnmatch_lines(
-        ["*checked scores*", "test_it.py::test_scored", f"*{best}*GB/s*%*preview*GFLOP/s, tile 2.0"]
-    )
+    shown = [f"*checked scores on {best} *", "test_it.py::test_scored; preview", "*GB/s*%*GFLOP/s, tile 2.0"]
+    result.stdout.fnmatch_lines(shown)
+    assert "Name (time in" not in result.stdout.str()
     row = project.scores()[f"test_it.py::test_scored[{best}]"]
     stats, extra = row["stats"], row["extra_info"]
     assert stats["rounds"] == len(stats["data"]) >= 20
@@ -122,7 +123,9 @@ def test_rounds_group_and_extra_info_follow_pytest_benchmarks_settings(project):
         """
     )
     options = ["--benchmark-histogram=chart", "--benchmark-cprofile=tottime", "--benchmark-columns=median,rounds"]
-    project.run(JSON, *options).assert_outcomes(passed=1)
+    result = project.run(JSON, *options)
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["*benchmark 'mine': 2 tests*", "Name*Median*Rounds"])
     plain, ours = project.scores().values()
     assert (ours["group"], ours["extra_info"]["note"], ours["stats"]["rounds"]) == ("mine", "kept", 77)
     assert ours["fullname"] == plain["fullname"] + "/score"
@@ -188,14 +191,18 @@ def test_a_long_run_shows_its_progress_in_a_log(project):
     result.stdout.re_match_lines([r"test_scored\[.*\]: measuring \d+%, \d s"])
 
 
-def test_a_long_run_shows_its_progress_in_place_on_a_terminal(project):
+def test_progress_on_a_terminal_gives_the_time_left_and_moves_while_the_test_checks(project):
+    project.tests("def test_it(gpu, score): scored(gpu, score); time.sleep(2)")
+    (project.path / "conftest.py").write_text("from pytest_mangekyo.plugin import time_left as t; t._STALE_SECONDS = 1")
     reader, terminal = pytest.importorskip("pty").openpty()
-    command = [sys.executable, "-m", "pytest", "--gpu-time=2", "-k", "test_scored", "--benchmark-quiet", "-q"]
-    subprocess.run(command, stdout=terminal, check=True, timeout=60)
-    screen = os.read(reader, 1 << 16).decode()
+    command = [sys.executable, "-m", "pytest", "--gpu-time=2.5", "-q"]
+    subprocess.run(command, stdout=terminal, check=True, timeout=60, env=os.environ | {"TERM": "xterm"})
+    drawn = re.findall("\x1b\\[K(.*?)\x1b8", os.read(reader, 1 << 16).decode())
     os.close(reader)
     os.close(terminal)
-    assert "\x1b[K measuring" in screen
+    assert any(re.match(r"measuring \d\d?%, \d+ s, \d s left: test_it", text) for text in drawn), drawn
+    assert drawn[-2].startswith("running, ")
+    assert drawn[-1] == ""
 
 
 def test_a_saved_case_stays_under_200_kb_with_the_most_rounds(project):

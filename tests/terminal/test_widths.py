@@ -1,6 +1,7 @@
 """Every table fits the terminal, with the ids and the notes of real cards, and loses nothing on the way."""
 
 import re
+import sys
 from collections import Counter
 from dataclasses import replace
 
@@ -148,7 +149,9 @@ def test_results_name_the_host():
 def helped(monkeypatch, capsys):
     def run(*arguments, status=0):
         monkeypatch.setenv("COLUMNS", "80")
-        assert cli.main(arguments) == status
+        with pytest.raises(SystemExit) as ended:
+            sys.exit(cli.main(arguments))
+        assert ended.value.code == status
         return "".join(capsys.readouterr())
 
     return run
