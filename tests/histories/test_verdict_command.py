@@ -24,7 +24,8 @@ def test_the_exit_status_follows_the_verdict(mangekyo, tmp_path, seconds, status
     assert f"compared 1 of 1 scores with a saved run: 1 {word}" in done.out
 
 
-def test_what_else_changed_and_what_did_not_compare_are_named(mangekyo, tmp_path):
+def test_what_else_changed_and_what_did_not_compare_are_named(mangekyo, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
     before = [score(contract=name, shaders={"main": "aaaa"}, commit="c1") for name in ("a_v1", "b_v1", "gone_v1")]
     now = {"driver_version": "2.0", "features": "x+y", "commit": "c2"}
     after = [score(contract=name, shaders={"main": name[0] * 4}, **now) for name in ("a_v1", "b_v1", "new_v1")]
@@ -33,7 +34,8 @@ def test_what_else_changed_and_what_did_not_compare_are_named(mangekyo, tmp_path
         [
             "on card",
             "  same * A * +0.0% * to +*%",
-            "  same * B * shader aaaa -> bbbb",
+            "  same * B *",
+            "      also changed: shader aaaa -> bbbb",
             "  no baseline * New *",
             "  no score * Gone *",
             "also changed: driver Example 1.0 -> Example 2.0; commit c1 -> c2; features (none) -> x+y",

@@ -34,7 +34,7 @@ def test_the_readmes_test_passes_on_each_and_they_are_put_side_by_side(project, 
     result = project.run(f"--gpu={card[0].id}", *saving)
     assert result.parseoutcomes()["passed"] == 3
     assert result.ret == 0
-    row = r".*test_saxpy\W+[\d.]+ GB/s.*\W[\d.]+x.*\W[\d.]+x"
+    row = rf".*test_saxpy\W+({card[0].id}\W+)?[\d.]+ GB/s.*\W[\d.]+x.*\W[\d.]+x"
     result.stdout.re_match_lines([r" +case +Vulkan +OpenGL +WebGPU$", f"on {card[0].id}$", row])
     assert "SLOW CARD" not in result.stdout.str()
 

@@ -110,7 +110,7 @@ def test_review_is_a_third_outcome(project, usual_results, args, status):
     usual_results.write_text("[{")
     result = project.run("-m", "formal", "--junitxml=junit.xml", *args)
     assert (result.ret, result.parseoutcomes()) == (status, {"review": 1})
-    result.stdout.fnmatch_lines(["warning: *was damaged*bak-unreadable*", "REVIEW Stream - no stable stretch*"])
+    result.stdout.fnmatch_lines(["warning: *was damaged*bak-unreadable*", "REVIEW Mine - no stable stretch*"])
     properties = [each.attrib for each in ElementTree.parse(project.path / "junit.xml").iter("property")]
     assert {"name": "review", "value": "no stable stretch of 5 s"} in properties
     assert [each["value"] for each in properties] == ResultsFile(usual_results).read().records[0].review

@@ -81,7 +81,7 @@ def _import(_: ResultsFile, given: argparse.Namespace) -> Iterable[str]:
     for count, why in ((done.already_there, "imported before"), (done.without_figures, "with neither time nor score")):
         if count:
             yield f"Left out {counted(count, 'record')} {why}"
-    yield "See them with `pytest-benchmark compare --group-by=name --name=trial --columns=mean`"
+    yield "See them with `pytest-benchmark compare --group-by=fullname --name=trial --columns=mean`"
 
 
 #: Each flag with its function and what it takes.
