@@ -148,6 +148,7 @@ def test_an_import_has_the_records_own_figures_and_no_samples(file, mangekyo):
     figures = [[row["stats"][name] for name in ("min", "mean", "max", "rounds")] for row in (a, b, c, e)]
     expected = [[375e-6, 400e-6, 610e-6, 25999], [1e-6, 2e-6, 4e-6, 25999], [1 / 400] * 3 + [1]]
     assert figures == [pytest.approx(each) for each in (*expected, [375e-6 / 4, 100e-6, 610e-6 / 4, 25999])]
+    assert a["group"] == "stream / stream_v1 / particles=4194304 / headless / GB/s / compute time"
     assert "data" not in a["stats"]
     assert all(math.isnan(a["stats"][name]) for name in ("median", "stddev", "iqr"))
     assert a["extra_info"]["record"] == record("a")

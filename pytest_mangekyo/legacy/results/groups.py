@@ -28,6 +28,10 @@ class Group(NamedTuple):
     def size(self) -> str:
         return self.case or (f"particles={self.particles}" if self.particles else "")
 
+    def __str__(self) -> str:
+        precision = "" if self.precision == "default" else self.precision
+        return " / ".join(filter(None, (self.workload, self.version, self.size, precision, self.mode, self.unit)))
+
 
 def case_of(entry: Entry) -> str:
     if entry["workload"] == "fluid" and "grid" in entry.config and "case" not in entry.config:
