@@ -51,6 +51,7 @@ class ProgressDisplay:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Any:
+        __tracebackhide__ = True
         self._start(item)
         return (yield)
 

@@ -88,7 +88,7 @@ class Reviews:
         by_reason = defaultdict(list)
         for reason, test, host, score in self._found:
             if score is None or score.key.is_test or is_verbose:
-                what, device = ", ".join(filter(None, (test, score.key.name if score else ""))), ""
+                what, device = test + (f", score {score.key.name}" if score and score.key.name else ""), ""
             else:
                 what, device = titles[score.key.measure], score.key.device * bool(has_devices or host)
             by_reason[reason].append(" on ".join(filter(None, (what, "@".join(filter(None, (device, host)))))))

@@ -43,7 +43,7 @@ def test_each_score_gets_the_proof_and_the_reviews_that_it_is_due(run):
     result, surprises = run("check_scores.py")
     assert surprises == []
     assert result.ret == pytest.ExitCode.OK
-    result.stdout.fnmatch_lines(["*device*score*noise*proof*", "REVIEW *test_forgotten_assert* the score is withheld*"])
+    result.stdout.fnmatch_lines(["*score*noise*proof*", "REVIEW *test_forgotten_assert* the score is withheld*"])
 
 
 def test_damage_that_survives_fails_the_test(run, project):

@@ -100,7 +100,8 @@ def test_the_xml_has_ticks_only_for_what_was_timed(timed):
     assert (ticks["popc.b32"], ticks["mov.b16"], ticks["mul.rn.f32"]) == ("17", None, None)
 
 
-def test_a_variant_that_takes_the_process_down_costs_only_itself(stand_in, tmp_path, capsys):
+def test_a_variant_that_takes_the_process_down_costs_only_itself(stand_in, tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "300")
     (tmp_path / "spec.txt").write_text("fma.(rz|rm|rn|rp|rz.sat|rm.sat|rp.sat).f32 _df32, _sf32, _sf32, _sf32;")
     mishaps = [["fma.rm.f32", "compile", "crash"], ["fma.rz", "launch", "error"], ["fma.rp", "launch", "crash"]]
     with stand_in(mishaps=[*mishaps, ["fma.rm.sat", "launch", "crash"]]):
@@ -124,7 +125,7 @@ def test_a_crash_that_does_not_repeat_is_still_a_failure(monkeypatch):
 def test_a_hang_ends_at_the_timeout(stand_in, capsys):
     with stand_in(mishaps=[["fma.rn.f32", "compile", "hang"]]):
         assert main(["ptx", "--only=fma.rn.f32", "--gpu-timeout=0.1"]) == 1
-    assert "no sign of life for 0.1 s" in capsys.readouterr().out
+    assert "no sign of life for 0.1 s" in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize(

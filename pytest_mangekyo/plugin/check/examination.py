@@ -26,7 +26,6 @@ def _card(item: pytest.Item | None) -> str | None:
 
 class Examination:
     def __init__(self, config: pytest.Config, left_out: Sequence[str]) -> None:
-        self._progress = config.stash[PROGRESS]
         self._left_out = left_out
         self._begun: set[str | None] = set()
         self._stopped: set[str | None] = set()
@@ -67,7 +66,7 @@ class Examination:
     def _read(self, when: str, item: pytest.Item) -> None:
         device = _device(item)
         # With the lock, so that another run of ours is waited for and not taken for a stranger.
-        with DeviceLock(device).held(self._progress.show):
+        with DeviceLock(device).held(item.config.stash[PROGRESS].show):
             vitals = vitals_of(device, is_idle=when == "before")
         if vitals == SILENT:
             raise GpuError(f"{device.id}: {vitals.problem}")
