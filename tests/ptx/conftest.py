@@ -27,16 +27,20 @@ def ptxas():
 
 
 @pytest.fixture(scope="session")
-def stand_in(ptxas):
+def stand_in(ptxas, tmp_path_factory):
     """While it is entered, every new process takes the stand-in for cuda-bindings, and finds no Vulkan driver."""
+    cache = tmp_path_factory.mktemp("assembled")
 
     @contextmanager
     def entered(**settings):
         with pytest.MonkeyPatch.context() as patch:
-            folder = Path(__file__).with_name("stand_in")
+            folder = ROOT / "tests/cuda/stand_in"
             patch.syspath_prepend(folder)
             patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
-            patch.setenv("STAND_IN_CUDA", json.dumps({"ptxas": ptxas, **settings}))
+            # Its CUDA is newer than any ptxas that the tests run with, as CUDA 12.6 was than its PTX.
+            usual = {"ptxas": ptxas, "cards": [["NVIDIA Stand-in", 90]], "version": 13020}
+            patch.setenv("STAND_IN_CUDA", json.dumps(usual | settings))
+            patch.setenv("STAND_IN_CUDA_CACHE", str(cache))
             patch.setenv("VK_DRIVER_FILES", os.devnull)
             for name in ("VK_ADD_DRIVER_FILES", "MANGEKYO_GPU"):
                 patch.delenv(name, raising=False)

@@ -1,4 +1,4 @@
-"""Runs a little PTX on one block, and keeps a clock by which each instruction waits for its sources."""
+"""Runs the PTX timer's kernels on one block, and keeps a clock by which each instruction waits for its sources."""
 
 import re
 
