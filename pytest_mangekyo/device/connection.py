@@ -20,6 +20,7 @@ START_SECONDS = 60.0
 #: The child enforces the timeout itself. This is added for one that is stuck inside a driver call.
 _GRACE_SECONDS = 10.0
 _MOST_WAITING = 64
+_MOST_SAID_BYTES, _MOST_PRINTED_BYTES = 1 << 10, 1 << 20
 
 
 class _Remote:
@@ -54,6 +55,8 @@ class Connection:
         #: Calls of this return nothing, and travel with the next call of `session`, which raises their errors.
         self.later = cast("Session", _Remote(self._postpone))
         self._waiting: list[Request] = []
+        #: Done once, while the child works on the next message.
+        self.meanwhile: Callable[[], object] | None = None
         self._on_progress = on_progress
         self._partner, self._seat = beside, int(beside is not None)
         if beside:
@@ -67,7 +70,7 @@ class Connection:
         shared = self._partner.child if self._partner and self._partner.is_open else None
         # A software device needs every core for itself.
         self.child = shared or Child(SERVICE, is_eager=not self.info.software)
-        self._waiting = []
+        self._waiting, self.meanwhile = [], None
         self.session.open(self.info, self.settings)
 
     def close(self) -> None:
@@ -81,6 +84,12 @@ class Connection:
     def kill(self) -> None:
         if self.child:
             self.child.kill()
+
+    def printed(self) -> list[str]:
+        """The lines that CUDA's printf has written since the last call."""
+        assert self.child
+        self.session.backend.flush_prints()
+        return self.child.new_output(_MOST_PRINTED_BYTES).splitlines()
 
     def _postpone(self, method: str, *args: Any) -> None:
         self._waiting.append((method, args))
@@ -99,20 +108,20 @@ class Connection:
 
     def _send(self, method: str, args: tuple[Any, ...]) -> Any:
         assert self.child
-        earlier, self._waiting = self._waiting, []
+        earlier, self._waiting, meanwhile, self.meanwhile = self._waiting, [], self.meanwhile, None
         patience = START_SECONDS if method == "open" else self.settings.timeout + _GRACE_SECONDS
         culprit = f"{self.info.id}+{self._partner.info.id}" if self._partner and method == "share" else self.info.id
         try:
-            return self.child.call(
-                "call", self._seat, earlier, method, *args, patience=patience, on_note=self._on_progress
-            )
+            request = (self._seat, earlier, method, *args)
+            return self.child.call("call", *request, patience=patience, on_note=self._on_progress, meanwhile=meanwhile)
         except ChildLost as loss:
             raise GpuError(f"{culprit}: the driver's process {loss}") from None
         except Exception as error:
             # Work may still be running, and the validation layer reports each fault only a few times.
+            said = self.child.new_output(_MOST_SAID_BYTES) if self.info.api == "cuda" and self.is_open else ""
             self.child.kill()
             if isinstance(error, Unsupported) and method != "open":
                 raise Unsupported(f"{culprit}: {error}") from None
             if isinstance(error, MangekyoError):
-                raise GpuError(f"{culprit}: {error}") from None
+                raise GpuError(f"{culprit}: {error}\n{said}".strip()) from None
             raise

@@ -39,6 +39,7 @@ class Child:
         """Both ends of an eager one spend a little of a core to answer sooner, if the machine has cores to spare."""
         is_eager = is_eager and usable_cores() >= _CORES_FOR_EAGERNESS
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by kill()
+        self._output_read = 0
         self._hatch = Hatch()
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours, is_eager)
@@ -71,13 +72,25 @@ class Child:
     def killed(self) -> bool:
         return self._output.closed
 
-    def call(self, method: str, *args: Any, patience: float, on_note: Callable[[Any], None] | None = None) -> Any:
+    def call(
+        self,
+        method: str,
+        *args: Any,
+        patience: float,
+        on_note: Callable[[Any], None] | None = None,
+        meanwhile: Callable[[], object] | None = None,
+    ) -> Any:
         """Returns or raises what the method does. `patience` is the longest silence allowed, in seconds.
 
         One argument may be a memoryview. So may the result, which then lasts only until the next call.
         """
         try:
-            kind, payload = self._exchange((method, tuple(map(self._hatch.put, args))), patience, on_note)
+            with self._listening(patience):
+                self._channel.be_patient_for(patience)
+                self._channel.send((method, tuple(map(self._hatch.put, args))))
+            if meanwhile:
+                meanwhile()
+            kind, payload = self._reply(patience, on_note)
         except BaseException:
             # Interrupted or lost: the next reply could belong to this request.
             self.kill()
@@ -85,6 +98,13 @@ class Child:
         if kind == "error":
             raise payload
         return self._hatch.take(payload)
+
+    def new_output(self, most_bytes: int) -> str:
+        """The start of what it has printed since the last call. It must be idle, as we share its place in the file."""
+        self._output.seek(self._output_read)
+        text = self._output.read(most_bytes).decode(errors="replace")
+        self._output_read = self._output.seek(0, os.SEEK_END)
+        return text
 
     def kill(self) -> None:
         if self.killed:
@@ -98,12 +118,7 @@ class Child:
         self._channel.close()
         self._output.close()
 
-    def _exchange(
-        self, request: tuple[str, Any], patience: float, on_note: Callable[[Any], None] | None
-    ) -> tuple[str, Any]:
-        with self._listening(patience):
-            self._channel.be_patient_for(patience)
-            self._channel.send(request)
+    def _reply(self, patience: float, on_note: Callable[[Any], None] | None) -> tuple[str, Any]:
         while True:
             with self._listening(patience):
                 kind, payload = self._channel.receive()
