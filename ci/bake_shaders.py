@@ -3,11 +3,14 @@
 With --check it writes nothing, and fails if any PTX is stale or does not assemble.
 """
 
+import os
 import shutil
 import subprocess
 import sys
 import sysconfig
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from pytest_mangekyo.shader.compiler import Compiler
@@ -67,15 +70,27 @@ def bake(baked: Path, code: bytes, *, only_checks: bool) -> bool:
     return False
 
 
+def bake_ptx(share: list[Path], *, only_checks: bool) -> int:
+    """How many were stale. A compiler serves one thread."""
+    compiler, stale = Compiler(), 0
+    try:
+        for source in share:
+            stale += not bake(source.with_suffix(".ptx"), ptx_of(compiler, source), only_checks=only_checks)
+            if source.with_suffix(".ptx").exists():
+                assemble(source.with_suffix(".ptx"))
+    finally:
+        compiler.close()
+    return stale
+
+
 def main() -> int:
-    compiler, only_checks, stale = Compiler(), "--check" in sys.argv, 0
+    compiler, only_checks, threads = Compiler(), "--check" in sys.argv, min(4, os.cpu_count() or 1)
     for source in [] if only_checks else sources():
         bake(source.with_suffix(".spv"), compiler.spirv(source), only_checks=False)
-    for source in cuda_sources():
-        stale += not bake(source.with_suffix(".ptx"), ptx_of(compiler, source), only_checks=only_checks)
-        if source.with_suffix(".ptx").exists():
-            assemble(source.with_suffix(".ptx"))
     compiler.close()
+    with ThreadPoolExecutor(threads) as pool:
+        shares = [cuda_sources()[first::threads] for first in range(threads)]
+        stale = sum(pool.map(partial(bake_ptx, only_checks=only_checks), shares))
     return int(only_checks and stale > 0)
 
 

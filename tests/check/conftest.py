@@ -8,7 +8,10 @@ from pathlib import Path
 import pytest
 
 from pytest_mangekyo.backend.settings import Settings
+from pytest_mangekyo.device.cards import by_card
+from pytest_mangekyo.device.discovery import Found
 from pytest_mangekyo.device.naming import named
+from pytest_mangekyo.device.selection import cards_of
 from pytest_mangekyo.qualify import request, screen, survey
 from pytest_mangekyo.qualify.evidence import Evidence
 from pytest_mangekyo.qualify.verdicts import as_json, judge
@@ -28,25 +31,35 @@ class RecordedHost:
         self.root, self.devices, self.answers = root, [], {}
         #: By the card's number: its scores, and the answers that change once it works.
         self.speeds, self.later = {}, {}
+        #: CUDA's devices, its scores by the card's number, and by API why it lists nothing.
+        self.on_cuda, self.cuda_speeds, self.problems = [], {}, {}
 
-    def add(self, speeds=None, *, later=None, bus=None, info=None, listed=True, **answers):
+    def add(self, speeds=None, *, later=None, bus=None, info=None, listed=True, cuda=None, vulkan=True, **answers):
         number = len(self.speeds)
         place, self.speeds[number], self.later[number] = address(number), HEALTHY | (speeds or {}), later or {}
         folder = plug(self.root, place, **bus or {})
         if listed:
             self.answers[place] = recorded_nvml.H100 | answers
             facts = dict(name=answers.get("Name", MODEL), pci=place, uuid=f"{number:032x}", memory_bytes=80 << 30)
-            self.devices.append(described_device(**facts | (info or {})))
+            self.devices += [described_device(**facts | (info or {}))] * vulkan
+            if cuda is not None:
+                self.on_cuda.append(described_device(**facts, api="cuda"))
+                self.cuda_speeds[number] = HEALTHY | cuda
         return folder
+
+    def discover(self, apis, settings):
+        return Found(by_card(named(map(replace, self.devices)), [list(map(replace, self.on_cuda))]), self.problems)
 
     def check(self, *arguments, gpu=None, change=lambda seen, device: None):
         stock, chosen = survey.survey(gpu, False, Settings())
         everyone = []
-        for card, device in zip(stock.cards, chosen, strict=True):
+        for card, (device, *others) in zip(stock.cards, cards_of(chosen), strict=True):
             number = int(device.uuid, 16)
             seen = Evidence(card, before=probe.vitals_of(device, is_idle=True), passed=14)
             self.answers.get(device.pci, {}).update(self.later[number])
-            seen.scores = [scored(device, name, value) for name, value in self.speeds[number].items()]
+            for one in (device, *others):
+                speeds = (self.cuda_speeds if one.api == "cuda" else self.speeds)[number]
+                seen.scores += [scored(one, name, value) for name, value in speeds.items()]
             seen.after = probe.vitals_of(device, is_idle=False)
             change(seen, device)
             everyone.append(seen)
@@ -78,7 +91,7 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.setattr(pci, "ROOT", made.root)
     monkeypatch.setattr(amdgpu, "PCI_DEVICES", made.root / "sys/bus/pci/devices")
     monkeypatch.setattr(probe, "_SETTLING_SECONDS", 0)
-    monkeypatch.setattr(survey, "discover", lambda settings: named(map(replace, made.devices)))
+    monkeypatch.setattr(survey, "discover_on", made.discover)
     monkeypatch.chdir(tmp_path)
     return made
 

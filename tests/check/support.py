@@ -72,6 +72,7 @@ def scored(device, name, value, *, seconds=0.3, **sensed):
         key=ScoreKey(text=name, title="check_any_v1", workload="check_any", name=name, device=device.id),
         times=times_of([1, 1], "median"),
         score=value,
+        api=device.api,
         unit=MEASURES.get(name, "GFLOP/s"),
         telemetry=telemetry,
         limit=limit,

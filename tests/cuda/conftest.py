@@ -1,5 +1,8 @@
 import pytest
 
+from pytest_mangekyo.errors import Unsupported
+from pytest_mangekyo.shader.recipe import Recipe
+
 from ..runs.conftest import Project
 
 
@@ -17,3 +20,17 @@ def project(pytester, monkeypatch):
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     monkeypatch.setenv("COLUMNS", "200")
     return Project(pytester)
+
+
+@pytest.fixture(scope="session")
+def compiled(compiler, write):
+    """The PTX of a source or of a file, from NVRTC. It needs no card."""
+
+    def make(source, entry=None, architecture="sm_80", **options):
+        path = write(source, ".cu") if isinstance(source, str) else source
+        try:
+            return compiler.compiled(Recipe(path, architecture=architecture, **options), entry=entry).code
+        except Unsupported as lack:
+            pytest.skip(str(lack))
+
+    return make

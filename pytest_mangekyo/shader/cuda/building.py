@@ -13,7 +13,7 @@ from ..reflect import reflect, specialization_constants
 from ..spirv import Decoration, Module, Op
 from .nvrtc import Output
 from .ptx import PtxModule
-from .signatures import Signature, signature_from, signed
+from .signatures import Signature, last_name, signature_from, signed
 from .sources import Sources
 
 _MOST_LOG_LINES = 60
@@ -45,6 +45,14 @@ def compiled_cuda(recipe: Recipe, expression: str | None, toolkit: Toolkit) -> t
     while not (output := toolkit.compile(sources.texts, options, expression)).ptx:
         if not sources.leave_out_host_code(output.log):
             raise ShaderError("\n".join([_shortened(output.log), *sources.remarks]))
+    module = PtxModule(output.ptx)
+    used = {
+        last_name(one.name) for name in module.entries for one in module.kernel(name).variables if one.space == "global"
+    }
+    if used and "-default-device" not in recipe.flags and (of_host := used & sources.host_variables()):
+        raise ShaderError(
+            f"a kernel uses the host's variable {min(of_host)}: make it a parameter, __constant__ or __device__"
+        )
     signature = _signature(toolkit, sources.texts, options, expression, output, is_slang=False)
     if expression:
         signature["kernels"] = {output.symbol: signature["kernels"][output.symbol] | {"name": expression}}

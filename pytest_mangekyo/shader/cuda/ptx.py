@@ -59,8 +59,10 @@ class PtxKernel:
         return tuple(_variable(one) for one in self.others if not _FUNCTION.search(one))
 
     @property
-    def bodies(self) -> Iterator[str]:
-        return (one.partition("{")[2] for one in (self.text, *self.others) if _FUNCTION.search(one))
+    def functions(self) -> dict[str, tuple[list[str], str]]:
+        """By name, the parameters and the body of each that is defined here, itself included."""
+        found = ((_FUNCTION.search(one), one.partition("{")[2]) for one in (self.text, *self.others))
+        return {head[2]: (NAME.findall(head[3] or ""), body) for head, body in found if head and body}
 
     @functools.cached_property
     def keeps_state(self) -> bool:

@@ -81,7 +81,7 @@ class _Reflector:
         for one in (*kernel.parameters, *self._variables):
             start = self._end + -self._end % one.alignment
             self._places[one.name], self._end = range(start, start + one.nbytes), start + one.nbytes
-        self._flow, self._hints = Flow(kernel.bodies, self._places), hints
+        self._flow, self._hints = Flow(kernel.functions, self._places), hints
         self._blocks: list[Block] = []
         self._counted: list[tuple[int, int]] = []
         self._uses_images = False

@@ -49,11 +49,11 @@ def signature_from(debug_ptx: str, entries: Collection[str], is_slang: bool) -> 
             parameters = [[types.name(one), types.of(one)] for one in entry.children if one.tag == Tag.PARAMETER]
             kernels[symbol] = {"name": entry.name, "parameters": parameters}
         elif entry.tag == Tag.VARIABLE and symbol in constants:
-            variables[symbol] = [_last_name(symbol), types.of(entry)]
+            variables[symbol] = [last_name(symbol), types.of(entry)]
     return {"kernels": kernels, "variables": variables}
 
 
-def _last_name(symbol: str) -> str:
+def last_name(symbol: str) -> str:
     """A mangled name is a row of words, each after its length."""
     name, rest = symbol, symbol.removeprefix("_ZN").removeprefix("_Z") if symbol.startswith("_Z") else ""
     while length := re.match(r"L?(\d+)", rest):

@@ -12,6 +12,7 @@ _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)(["<])([^">\n]+)[">]', re.M
 #: They declare the host's side of CUDA. NVRTC has the device's side built in.
 _FOR_THE_HOST = re.compile(
     r"cuda(_runtime(_api)?|_profiler_api)?\.h|device_launch_parameters\.h|thrust/.*|cu(blas|fft).*"
+    r"|cuda_\w+_interop\.h|cuda(E?GL|VDPAU|D3D\d+)\.h"
 )
 #: What kernels use of the C library's headers.
 _STAND_IN = "\n".join(
@@ -21,7 +22,8 @@ _STAND_IN = "\n".join(
             f"typedef signed {name} int{bits}_t; typedef unsigned {name} uint{bits}_t;"
             for bits, name in ((8, "char"), (16, "short"), (32, "int"))
         ),
-        "typedef decltype((char*)0 - (char*)0) int64_t, intptr_t; typedef size_t uint64_t, uintptr_t;",
+        # As libcu++ has them under NVRTC, which cooperative groups bring in.
+        "typedef long long int64_t, intptr_t; typedef unsigned long long uint64_t, uintptr_t;",
         "typedef unsigned int uint; typedef unsigned short ushort;",
         "namespace std { using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::size_t;",
         "using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; }",
@@ -38,6 +40,9 @@ _STAND_IN = "\n".join(
                 "INT_MAX": "0x7fffffff",
                 "INT_MIN": "(-0x7fffffff - 1)",
                 "UINT_MAX": "0xffffffffu",
+                # To an #if, a missing macro would silently be 0.
+                "CUDA_VERSION": "(__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)",
+                "CUDART_VERSION": "CUDA_VERSION",
             }.items()
         ),
         "#endif\n",
@@ -46,7 +51,17 @@ _STAND_IN = "\n".join(
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 _LITERAL = re.compile(r"""(?<!extern )"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
 _SCOPE = re.compile(r'\s*((inline\s+)?namespace\b[\s\w:]*|extern\s*"C(\+\+)?"\s*)')
-_FOR_THE_DEVICE = r"\b(?:__global__|__device__|__constant__|__shared__|threadIdx)\b"
+_FOR_THE_DEVICE = ("__global__", "__device__", "__constant__", "__shared__", "__managed__", "threadIdx")
+_DEFINITION = re.compile(r"(?s)\s*(?:#\s*define\s+|-D\s*|--define-macro=)(\w+)(.*)")
+#: Without a specialization, in whole or in part, its template would silently take its place.
+_SPECIAL_CLASS = re.compile(
+    r"template\s*<[^{;]*?>\s*(?:struct|class)\s+[\w:]+\s*<[^{;]*?>(?=\s*(?:final\s*)?(?:\{|:(?!:)))"
+)
+_SPECIAL_VARIABLE = re.compile(r"template\s*<[^{;]*?>[^{(=;]*\w\s*<[^{(=;]*>\s*=")
+_CONSTEXPR_FUNCTION = re.compile(r"[^{=]*?\bconstexpr\b[^{=(]*?(\w+)\s*(?:<[^{(]*>\s*)?\(")
+#: The name of a type or of a variable.
+_NAMED = re.compile(r"(?:struct|class|enum(?:\s+class)?)\s+(\w+)\s*[:{]|[^(){}=\[]*?[\s*&](\w+)\s*[=\[;]")
+_NO_VARIABLE = re.compile(r"[^=]*\b(const|constexpr|typedef|using|struct|class|enum|template|namespace)\b")
 _ERROR = re.compile(r"^(.+)\((\d+)\): error\b.*", re.MULTILINE)
 _MOST_FILES = 2000
 
@@ -81,30 +96,49 @@ class Sources:
 
     def leave_out_host_code(self, log: str) -> bool:
         """Blanks the declarations that have errors and are not for the device. Returns whether there were any."""
-        directives = (one for text in self.texts.values() for one in _DIRECTIVE.findall(text))
-        macros = [re.findall(r"define\s+(\w+)", one) for one in directives if re.search(_FOR_THE_DEVICE, one)]
-        # Without a specialization, its template would silently take its place.
-        kept = re.compile(
-            "|".join(
-                [
-                    _FOR_THE_DEVICE,
-                    r"\btemplate\s*<\s*>.*\b(struct|class)\b",
-                    *(rf"\b{one[0]}\b" for one in macros if one),
-                ]
-            )
-        )
-        errors, before = list(_ERROR.finditer(log)), len(self._left_out)
-        for name in {error[1] for error in errors} & self._texts.keys():
+        errors, before, marks = list(_ERROR.finditer(log)), len(self._left_out), self._device_marks()
+        for name in sorted({error[1] for error in errors} & self._texts.keys()):
             text = self._texts[name]
-            for start, stop in _declarations(text):
+            # From the end, since what takes a declaration's place may be longer.
+            for start, stop, is_nested in reversed(list(_declarations(text))):
                 first, last = (1 + text.count("\n", 0, at) for at in (start, stop))
                 own = [error[0] for error in errors if error[1] == name and first <= int(error[2]) <= last]
-                if own and not kept.search(text, start, stop):
+                if own and not self._is_needed(declaration := text[start:stop], marks):
                     self._left_out.append(own[0])
-                    blank = re.sub(rf"(?m)({_DIRECTIVE.pattern})|.", lambda found: found[1] or " ", text[start:stop])
-                    text = text[:start] + blank + text[stop:]
+                    blank = re.sub(rf"(?m)({_DIRECTIVE.pattern})|.", lambda found: found[1] or " ", declaration)
+                    text = text[:start] + _placeholder(declaration, is_nested) + blank + text[stop:]
             self._texts[name] = text
         return len(self._left_out) > before
+
+    def host_variables(self) -> set[str]:
+        """NVRTC makes a copy of each on the device, which never gets what the host's code puts in it."""
+        marks, found = self._device_marks(), dict[bool, set[str]]()
+        for one in self._all_declarations():
+            if (named := _NAMED.match(one)) and named[2]:
+                found.setdefault(bool(marks.search(one) or _NO_VARIABLE.match(one)), set()).add(named[2])
+        return found.get(False, set()) - found.get(True, set())
+
+    def _all_declarations(self) -> Iterator[str]:
+        return (text[start:stop] for text in self._texts.values() for start, stop, _ in _declarations(text))
+
+    def _device_marks(self) -> re.Pattern[str]:
+        """The words that show code to be the device's, and the macros that lead to them."""
+        lines = [*self._recipe.flags, *(one for text in self.texts.values() for one in _DIRECTIVE.findall(text))]
+        macros = [(found[1], set(re.findall(r"\w+", found[2]))) for found in map(_DEFINITION.match, lines) if found]
+        marks = set(_FOR_THE_DEVICE)
+        while new := {name for name, words in macros if words & marks} - marks:
+            marks |= new
+        return re.compile(rf"\b(?:{'|'.join(sorted(marks))})\b")
+
+    def _is_needed(self, declaration: str, marks: re.Pattern[str]) -> bool:
+        """Whether a kernel might compute something else without it, rather than fail to compile."""
+        is_placeholder = declaration.endswith(">;") and _SPECIAL_CLASS.match(declaration[:-1] + "{")
+        if marks.search(declaration) or _SPECIAL_VARIABLE.match(declaration) or is_placeholder:
+            return True
+        # Constants may come from such a function, and another of its overloads would take its place.
+        function = _CONSTEXPR_FUNCTION.match(declaration)
+        others = map(_CONSTEXPR_FUNCTION.match, self._all_declarations())
+        return bool(function and sum(bool(other and other[1] == function[1]) for other in others) > 1)
 
     def _add(self, path: Path, text: str) -> None:
         if len(self._texts) > _MOST_FILES:
@@ -129,16 +163,27 @@ class Sources:
         return _INCLUDE.sub(resolved, without_comments(text))
 
 
-def _declarations(text: str) -> Iterator[tuple[int, int]]:
-    """The start and the end of each one that lies in a namespace."""
+def _placeholder(declaration: str, is_nested: bool) -> str:
+    """It keeps a template, or the same name in an outer namespace, from standing in. To use it is an error."""
+    if special := _SPECIAL_CLASS.match(declaration):
+        return " ".join(special[0].split()) + ";"
+    named = _NAMED.match(declaration)
+    is_own = not re.match(r"template\b|using\s+[\w:]+(\s+[\w:]+)?\s*;|struct \w+;", declaration)
+    return f"struct {named[1] or named[2]};" if named and is_own and is_nested else ""
+
+
+def _declarations(text: str) -> Iterator[tuple[int, int, bool]]:
+    """The start and the end of each one that lies in a namespace, and whether that is an inner one."""
     code = _LITERAL.sub(_spaces, _DIRECTIVE.sub(_spaces, text))
-    start = depth = 0
+    start = depth = scopes = 0
     for found in re.finditer(r"[{};]", code):
         is_scope = not depth and (found[0] == "}" or (found[0] == "{" and _SCOPE.fullmatch(code, start, found.start())))
         depth += 0 if is_scope else {"{": 1, "}": -1, ";": 0}[found[0]]
         if not depth:
-            if not is_scope:
-                yield found.end() - len(code[start : found.end()].lstrip()), found.end()
+            if is_scope:
+                scopes += 1 if found[0] == "{" else -1
+            else:
+                yield found.end() - len(code[start : found.end()].lstrip()), found.end(), scopes > 0
             start = found.end()
 
 

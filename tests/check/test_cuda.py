@@ -1,0 +1,84 @@
+"""What a check makes of recorded cards that CUDA reaches."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from pytest_mangekyo.errors import GpuError, Unsupported
+
+from .support import HEALTHY
+
+CARD = "nvidia-h100-80gb-hbm3"
+TWINS, BASELINE = "speed against its twins", "speed against the baseline"
+ON_CUDA = {"fp16 matrix": 800_000, "fp32": 66_000, "upload": 55}
+
+
+def gaps(checked):
+    return [gap["check"] for gap in checked.json["cards"][0]["unchecked"]]
+
+
+def test_a_card_that_only_cuda_reaches_passes_and_vulkan_is_unchecked(machine):
+    machine.add(cuda=ON_CUDA, vulkan=False)
+    machine.problems["vulkan"] = Unsupported("there is no Vulkan driver")
+    checked = machine.check("--expect=1")
+    (card,) = checked.json["cards"]
+    assert (checked.json["verdict"], checked.findings, card["id"]) == ("pass", [[], []], CARD)
+    assert {score["api"] for score in card["scores"].values()} == {"cuda"}
+    assert "Vulkan" in gaps(checked)
+
+
+def test_a_card_with_both_is_one_card_with_each_figure_from_the_better(machine):
+    machine.add(cuda=ON_CUDA)
+    checked = machine.check("--expect=1")
+    (card,) = checked.json["cards"]
+    best = {name: (card["scores"][name]["api"], card["scores"][name]["value"]) for name in ON_CUDA}
+    assert best == {"fp16 matrix": ("cuda", 800_000), "fp32": ("vulkan", HEALTHY["fp32"]), "upload": ("cuda", 55)}
+    assert checked.findings == [[], []]
+    assert "Vulkan" not in gaps(checked)
+    assert "800,000" in checked.text
+
+
+@pytest.mark.parametrize(("measure", "usual", "fast"), [("fp16 matrix", 655_193, 990_000), ("fp16", 66_000, 120_000)])
+def test_what_cuda_does_better_is_held_only_against_cuda(machine, measure, usual, fast):
+    for cuda in (fast, fast, fast, None, usual):
+        machine.add({measure: usual}, cuda=cuda and {measure: cuda})
+    *_, without_cuda, slow_on_cuda = machine.check().findings
+    assert without_cuda == []
+    assert ("fail", TWINS) in slow_on_cuda
+
+
+def test_any_other_figure_is_held_against_either_api(machine):
+    for _ in range(3):
+        machine.add(cuda={"fp64": 33_000}, vulkan=False)
+    machine.add({"fp64": 20_000})
+    assert ("fail", TWINS) in machine.check().findings[-1]
+
+
+def test_a_baseline_from_cuda_holds_cuda_and_not_vulkan(machine):
+    machine.add(cuda={"fp16 matrix": 990_000})
+    Path("before.json").write_text(json.dumps(machine.check().json))
+    machine.cuda_speeds[0]["fp16 matrix"] = 700_000
+    assert machine.check("--baseline=before.json").findings == [[], [("fail", BASELINE)]]
+    machine.on_cuda.clear()
+    assert machine.check("--baseline=before.json").findings == [[], []]
+
+
+def test_a_broken_cuda_is_a_warning_and_a_missing_one_is_unchecked(machine):
+    machine.add()
+    machine.problems["cuda"] = GpuError("cuInit failed with CUDA_ERROR_SYSTEM_DRIVER_MISMATCH")
+    broken = machine.check()
+    assert (broken.json["verdict"], broken.findings) == ("warn", [[("warn", "CUDA")], []])
+    assert "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH" in broken.text
+    machine.problems["cuda"] = Unsupported("cuda-bindings is not installed")
+    missing = machine.check()
+    assert missing.json["verdict"] == "pass"
+    assert "the peaks that only CUDA reaches" in gaps(missing)
+
+
+def test_with_no_device_at_all_a_broken_cuda_is_named(machine):
+    machine.add(listed=False)
+    machine.problems |= dict(vulkan=Unsupported("no Vulkan driver"), cuda=GpuError("CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"))
+    checked = machine.check()
+    assert checked.json["verdict"] == "fail"
+    assert "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH" in checked.text
