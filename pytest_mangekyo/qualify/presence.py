@@ -27,7 +27,9 @@ def of_host(stock: Survey, expected: int | None) -> Iterator[Said]:
         measured = f"none of {', '.join(stock.listed)} was selected"
         cause = "--gpu asks for another kind of device, or the driver translates Vulkan to another API"
         yield Symptom(FAIL, "presence", measured, "a device to check", cause, "change --gpu, or add --gpu-translated")
-    for api, problem in stock.broken.items() if stock.listed else ():
+    for api, problem in stock.broken.items():
+        if problem == stock.problem:
+            continue
         cause, advice = "its driver, or the driver's installation", "install the driver again, and restart the machine"
         yield Symptom(WARN, APIS[api], problem.partition("\n")[0], "it to list its devices", cause, advice)
     if expected is not None:

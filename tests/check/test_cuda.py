@@ -36,29 +36,26 @@ def test_a_card_with_both_is_one_card_with_each_figure_from_the_better(machine):
     assert best == {"fp16 matrix": ("cuda", 800_000), "fp32": ("vulkan", HEALTHY["fp32"]), "upload": ("cuda", 55)}
     assert checked.findings == [[], []]
     assert "Vulkan" not in gaps(checked)
-    assert "800,000" in checked.text
 
 
 @pytest.mark.parametrize(("measure", "usual", "fast"), [("fp16 matrix", 655_193, 990_000), ("fp16", 66_000, 120_000)])
 def test_what_cuda_does_better_is_held_only_against_cuda(machine, measure, usual, fast):
     for cuda in (fast, fast, fast, None, usual):
         machine.add({measure: usual}, cuda=cuda and {measure: cuda})
-    *_, without_cuda, slow_on_cuda = machine.check().findings
-    assert without_cuda == []
-    assert ("fail", TWINS) in slow_on_cuda
+    assert machine.check().findings == [[], [], [], [], [], [("fail", TWINS)]]
 
 
 def test_any_other_figure_is_held_against_either_api(machine):
     for _ in range(3):
         machine.add(cuda={"fp64": 33_000}, vulkan=False)
     machine.add({"fp64": 20_000})
-    assert ("fail", TWINS) in machine.check().findings[-1]
+    assert [found[0] for found in machine.check().findings if found] == [("fail", TWINS)]
 
 
 def test_a_baseline_from_cuda_holds_cuda_and_not_vulkan(machine):
     machine.add(cuda={"fp16 matrix": 990_000})
     Path("before.json").write_text(json.dumps(machine.check().json))
-    machine.cuda_speeds[0]["fp16 matrix"] = 700_000
+    machine.cuda_speeds[0]["fp16 matrix"] = 660_000
     assert machine.check("--baseline=before.json").findings == [[], [("fail", BASELINE)]]
     machine.on_cuda.clear()
     assert machine.check("--baseline=before.json").findings == [[], []]

@@ -30,17 +30,18 @@ def test_a_whole_program_gives_its_kernel(compiled):
     source = """#include <stdint.h>
     #include <vector>
     #include <cuda_gl_interop.h>
+    #include <cublas_v2.h>
     #include <cuda/std/cstdint>
     #include "cuda_runtime.h"
     namespace app { std::vector<int> sizes; struct Log { std::ostream& to; }; int calls; }
     template <class T> struct Writer;
     template <> struct Writer<int> { void write() { std::cout << "};"; } };
-    __global__ void run(uint64_t* sizes, int* calls) {
+    __global__ void run(uint64_t* sizes, __nv_bfloat16* halves, int* calls) {
     #if CUDART_VERSION >= 11000
         *calls = 11;
     #endif
     }
-    int main() { run<<<1, 1>>>(0, 0); return app::sizes.size(); }"""
+    int main() { run<<<1, 1>>>(0, 0, 0); return app::sizes.size(); }"""
     assert stored(compiled(source)) == 11
 
 

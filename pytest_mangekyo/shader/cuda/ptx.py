@@ -18,6 +18,8 @@ _HEAD = re.compile(r"\s*\.version\s+\d+\.\d+\s+\.target\s+([\w\s,]+?)\s+\.addres
 _LINES = re.compile(r"^[ \t]*\.(?:file|loc)\b.*", re.MULTILINE)
 _FUNCTION = re.compile(r"\.(entry|func)\s*(?:\([^)]*\)\s*)?([\w$]+)\s*(?:\(([^)]*)\))?")
 _VARIABLE = re.compile(r"\.(param|const|global|shared)\b(.*?)([\w$]+)\s*((?:\[\s*\w*\s*\]\s*)*)(=|;|$)", re.DOTALL)
+#: A variable may be called tex or max too.
+_OPCODE = re.compile(r"(?<![\w.$%])[a-z]\w*\.(?![xyzwrgba]\b)")
 _GROUP = re.compile(r"%(n?)ctaid\.([xyz])")
 #: With these, groups know of each other or of their launch.
 _WHOLE_GRID = re.compile(r"%envreg|%gridid|cluster|%n?ctaid(?!\.[xyz])")
@@ -127,7 +129,7 @@ class PtxModule:
     def _kernel(self, name: str) -> PtxKernel:
         reached, waiting = set[str](), [self.entries[name]]
         while waiting:
-            new = set(NAME.findall(waiting.pop())) - reached
+            new = set(NAME.findall(_OPCODE.sub("", waiting.pop()))) - reached
             reached |= new
             waiting += [item for own, item in self._items if own in new]
         others = tuple(item for own, item in self._items if own in reached)

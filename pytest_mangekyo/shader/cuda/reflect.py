@@ -24,6 +24,7 @@ from .signatures import SLANG_GLOBALS, Signature, Type, array_of, signature_of, 
 #: For a parameter of PTX from elsewhere: whether it was given memory, a float or a negative number, by its name.
 Hints = tuple[tuple[str, str], ...]
 _PLAIN = Field((), np.dtype(np.uint8), 0)
+_OF_TEMPLATES = 'a template needs its arguments, as in entry="scale<float, 4>"'
 _LETTERS = {"u": "uint", "b": "uint", "s": "int", "f": "float"}
 
 
@@ -62,13 +63,13 @@ def is_untyped(code: bytes) -> bool:
 def reflected(code: bytes, entry: str | None, hints: Hints = ()) -> Reflected:
     names = kernel_names(code)
     if not names:
-        raise ShaderError('there is no kernel; a template needs its arguments, as in entry="scale<float, 4>"')
+        raise ShaderError(f"there is no kernel; {_OF_TEMPLATES}")
     wanted = entry and "".join(entry.split())
     found = [one for one, name in names.items() if wanted in (None, one, "".join(name.split()))]
     if len(found) != 1:
         # Overloads share a name.
         choices = names.values() if len(set(names.values())) == len(names) else names
-        raise ShaderError(f"pass entry= one of its kernels: {', '.join(choices)}")
+        raise ShaderError(f"pass entry= one of its kernels: {', '.join(choices)}" + f"; {_OF_TEMPLATES}" * (not found))
     return _Reflector(module_of(code).kernel(found[0]), _signature(code), dict(hints)).finished(names[found[0]])
 
 

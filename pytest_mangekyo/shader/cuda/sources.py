@@ -48,6 +48,8 @@ _STAND_IN = "\n".join(
         "#endif\n",
     ]
 )
+#: Files rely on it to bring these in.
+_OF_CUBLAS = "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n"
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 _LITERAL = re.compile(r"""(?<!extern )"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
 _SCOPE = re.compile(r'\s*((inline\s+)?namespace\b[\s\w:]*|extern\s*"C(\+\+)?"\s*)')
@@ -85,7 +87,8 @@ class Sources:
     @property
     def texts(self) -> dict[str, str]:
         (name, source), *headers = self._texts.items()
-        return {name: self._head + source, **dict(headers), **dict.fromkeys(self._stood_in, _STAND_IN)}
+        stood_in = {one: _OF_CUBLAS * one.startswith("cublas") + _STAND_IN for one in self._stood_in}
+        return {name: self._head + source, **dict(headers), **stood_in}
 
     @property
     def remarks(self) -> list[str]:

@@ -20,7 +20,7 @@ from . import card
 SETTINGS = json.loads(os.environ.get("STAND_IN_CUDA", "{}"))
 CARDS = SETTINGS.get("cards", [["NVIDIA Stand-in", 80]]) * (os.environ.get("CUDA_VISIBLE_DEVICES") != "")
 _PTXAS = SETTINGS.get("ptxas") or str(Path(sysconfig.get_path("platlib"), "nvidia/cu13/bin/ptxas"))
-_MEMORY_BYTES = 256 << 20
+_MEMORY_BYTES = 512 << 20
 _ERRORS = dict(INVALID_VALUE=1, OUT_OF_MEMORY=2, NO_DEVICE=100, INVALID_PTX=218, UNSUPPORTED_PTX_VERSION=222)
 _ERRORS |= dict(INVALID_HANDLE=400, NOT_READY=600, ILLEGAL_ADDRESS=700, ILLEGAL_INSTRUCTION=715, MISALIGNED_ADDRESS=716)
 _ERRORS |= dict(LAUNCH_FAILED=719, COOPERATIVE_LAUNCH_TOO_LARGE=720, SYSTEM_DRIVER_MISMATCH=803)
@@ -157,9 +157,12 @@ def cuMemcpyHtoD(target, source, size):
 cuMemcpyDtoH = cuMemcpyHtoD
 
 
-def cuCtxSynchronize():
+def cuCtxSynchronize(*stream):
     _queue.put().wait()
     return (CUresult(_queue.status),)
+
+
+cuStreamSynchronize = cuCtxSynchronize
 
 
 def _query(done):

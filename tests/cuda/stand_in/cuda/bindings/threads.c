@@ -11,10 +11,12 @@ TYPE(s8, signed char) TYPE(s16, short) TYPE(s32, int) TYPE(s64, long) TYPE(f32, 
 #define BITS(to, from, value) ((union { from a; to b; }){value}.b)
 #define APART static __attribute__((noinline, unused))
 
-enum { READY, AT_WARP, AT_BLOCK, DONE, MOST = 1024, STACK = 1 << 16, SHARED = 1 << 17, ILLEGAL = 700, MISALIGNED = 716 };
-typedef struct { jmp_buf place; u32 state, tid[3], ctaid[3], lane, mask, given[6], seen[6]; u64 shared; } Thread;
-static Thread threads[MOST], *self;
-static jmp_buf scheduler, fault;
+// Stacks a power of two apart would crowd each other out of the cache.
+enum { READY, AT_WARP, AT_BLOCK, DONE, MOST = 1024, STACK = 65536 - 192, SHARED = 1 << 17, ILLEGAL = 700, MISALIGNED = 716 };
+typedef struct { void* place[5]; u32 state, tid[3], ctaid[3], lane, mask, votes, given[6], seen[6]; u64 shared; } Thread;
+static Thread threads[MOST], *self, *last;
+static void* scheduler[5];
+static jmp_buf fault;
 static u32 nctaid[3], ntid[3], started;
 static u64 arena, arena_bytes, workspace, *parameters, *variables;
 static void kernel(void);
@@ -25,25 +27,31 @@ static inline u64 checked(u64 address, u64 start, u64 room, u64 bytes)
     if (address - start >= room || address % bytes) stop(address - start >= room ? ILLEGAL : MISALIGNED);
     return address;
 }
-APART void wait_at(u32 state) { self->state = state; if (!_setjmp(self->place)) _longjmp(scheduler, 1); }
+APART void jump(void** place) { __builtin_longjmp(place, 1); }
+APART void wait_at(u32 state)
+{
+    // The turn goes to the next thread that is ready, and after the last one back to the scheduler.
+    Thread* own = self;
+    own->state = state;
+    while (++self < last && self->state != READY) {}
+    if (!__builtin_setjmp(own->place)) jump(self < last ? self->place : scheduler);
+}
 
 #define SEEN(other, word) (self - self->lane)[other].seen[word]
 APART void share(u32 word, u32 mask) { self->given[0] = word; self->mask = mask; wait_at(AT_WARP); }
 APART u32 ballot(u32 vote, u32 mask)
 {
-    u32 all = 0;
     share(vote, mask);
-    for (int lane = 0; lane < 32; lane++) all |= (u32)(self->mask >> lane & 1 && SEEN(lane, 0)) << lane;
-    return all;
+    return self->votes & mask;
 }
 // Its upper half says whether there was such a lane.
 APART u64 shuffle(char mode, u32 value, int by, int bounds, u32 mask)
 {
-    int lane = self->lane, segment = bounds >> 8 & 31, first = lane & segment, last = first | (bounds & 31 & ~segment);
+    int lane = self->lane, segment = bounds >> 8 & 31, first = lane & segment, end = first | (bounds & 31 & ~segment);
     by &= 31;
     int from = mode == 'u' ? lane - by : mode == 'd' ? lane + by : mode == 'b' ? lane ^ by : first | (by & ~segment);
     share(value, mask);
-    return (mode == 'u' ? from >= last : from <= last) ? SEEN(from, 0) | 1ul << 32 : value;
+    return (mode == 'u' ? from >= end : from <= end) ? SEEN(from, 0) | 1ul << 32 : value;
 }
 
 static inline f64 from_f16(u16 bits) { return (f32)BITS(_Float16, u16, bits); }
@@ -84,7 +92,7 @@ APART u32 permute(u64 a, u64 b, u32 picks)
     }
 DOT(f16, 16) DOT(bf16, 16) DOT(s8, 8)
 
-static void unfold(u32* place, u64 number, u32* sizes)
+static void unfold(u32* place, u32 number, u32* sizes)
 {
     for (int axis = 0; axis < 3; number /= sizes[axis++]) place[axis] = number % sizes[axis];
 }
@@ -99,7 +107,11 @@ static void whole_grid(void)
         EACH(block, nctaid) EACH(tid, ntid) kernel();
     }
 }
-APART void resume(Thread* thread) { self = thread; if (!_setjmp(scheduler)) _longjmp(thread->place, 1); }
+APART void take_turns(u32 count)
+{
+    for (self = threads, last = threads + count; self < last && self->state != READY; self++) {}
+    if (self < last && !__builtin_setjmp(scheduler)) jump(self->place);
+}
 // Fibers last from launch to launch, since starting one is a call of the system.
 APART void start(Thread* thread, u64 stack)
 {
@@ -107,8 +119,8 @@ APART void start(Thread* thread, u64 stack)
     getcontext(&context);
     context.uc_stack = (stack_t){.ss_sp = (void*)stack, .ss_size = STACK};
     makecontext(&context, COOPERATES ? fiber : whole_grid, 0);
-    self = thread;
-    if (!_setjmp(scheduler)) setcontext(&context);
+    self = last = thread;
+    if (!__builtin_setjmp(scheduler)) setcontext(&context);
 }
 
 // Lets those go on whose partners have all come. Returns whether the block still runs.
@@ -118,11 +130,16 @@ static int release(Thread* block, u32 size)
     for (u32 at = 0; at < size; at++) count[block[at].state]++;
     for (u32 first = 0; count[AT_WARP] && first < size; first += 32)
     {
-        u32 in[4] = {0}, lanes = size - first < 32 ? size - first : 32;
-        for (u32 lane = 0; lane < lanes; lane++) in[block[first + lane].state] |= 1u << lane;
-        for (Thread* one = block + first; one < block + first + lanes; one++)
-            if (one->state == AT_WARP && !(one->mask & (in[READY] | in[AT_BLOCK])))
-                memcpy(one->seen, one->given, sizeof one->seen), one->state = READY, one->mask &= in[AT_WARP];
+        Thread *warp = block + first, *end = block + (size - first < 32 ? size : first + 32);
+        u32 absent = 0, votes = 0;
+        for (Thread* one = warp; one < end; one++)
+        {
+            absent |= (u32)(one->state == READY || one->state == AT_BLOCK) << one->lane;
+            votes |= (u32)(one->state == AT_WARP && one->given[0]) << one->lane;
+        }
+        for (Thread* one = warp; one < end; one++)
+            if (one->state == AT_WARP && !(one->mask & absent))
+                memcpy(one->seen, one->given, sizeof one->seen), one->state = READY, one->votes = votes;
     }
     for (u32 at = 0; count[AT_BLOCK] + count[DONE] == size && at < size; at++)
         if (block[at].state == AT_BLOCK) block[at].state = READY;
@@ -140,17 +157,19 @@ int launch(u32* sizes, u64* given, u64* symbols, u64 memory, u64 memory_bytes, u
     // Another kernel's fibers may have used the stacks since.
     if (*(u64*)room != (u64)threads) *(u64*)room = (u64)threads, started = 0;
     for (; started < size * together; started++) start(threads + started, room + started * STACK);
+    for (u32 at = 0; at < size * together; at++) unfold(threads[at].tid, at % size, ntid), threads[at].lane = at % size % 32;
     if ((status = _setjmp(fault))) return status;
     for (u64 first = 0; first < blocks; first += together)
     {
-        for (u32 at = 0; at < size * together; at++)
+        for (u32 block = 0, place[3]; block < together; block++)
         {
-            unfold(threads[at].tid, at % size, ntid), unfold(threads[at].ctaid, first + at / size, nctaid);
-            threads[at].state = READY, threads[at].lane = at % size % 32, threads[at].shared = shared + at / size * SHARED;
+            unfold(place, first + block, nctaid);
+            for (Thread* one = threads + block * size; one < threads + (block + 1) * size; one++)
+                memcpy(one->ctaid, place, sizeof place), one->state = READY, one->shared = shared + block * SHARED;
         }
         for (int runs = 1; runs;)
         {
-            for (u32 at = 0; at < size * together; at++) if (threads[at].state == READY) resume(threads + at);
+            take_turns(size * together);
             for (u32 block = runs = 0; block < together; block++) runs |= release(threads + block * size, size);
         }
     }
