@@ -1,6 +1,7 @@
 """Compiles every shader of the suite and the harness to the .spv or .ptx beside it. Needs `dev`'s compilers.
 
-With --check it writes nothing, and fails if any PTX is stale or does not assemble.
+With --check it writes nothing, and fails if any PTX is stale or does not assemble. Making all of it from Slang takes
+minutes, so that is done only for a sample, unless --all is given too.
 """
 
 import os
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from pytest_mangekyo.shader.compiler import Compiler
 from pytest_mangekyo.shader.cuda.ptx import module_of, with_version
-from pytest_mangekyo.shader.cuda.twins import as_twin
+from pytest_mangekyo.shader.cuda.twins import as_twin, twin_of
 from pytest_mangekyo.shader.recipe import Recipe
 
 ROOT = Path(__file__).parents[1]
@@ -27,6 +28,8 @@ ON_CUDA = (
     "shaders/zoom/*.slang",
     "pytest_mangekyo/device/evict.slang",
 )
+#: These show a change in the compilers. A change in another's source shows in the SPIR-V that its PTX names.
+SAMPLE = ("stream.slang", "memtest.slang", "escape_time.hlsl", "perturbation.slang")
 #: The oldest that NVRTC 13 compiles for. A .cu file names its own.
 OLDEST = "sm_75"
 
@@ -41,10 +44,13 @@ def cuda_sources() -> list[Path]:
     return sorted(path for pattern in (*ON_CUDA, "shaders/*/*.cu") for path in ROOT.glob(pattern))
 
 
-def ptx_of(compiler: Compiler, source: Path) -> bytes:
+def ptx_of(compiler: Compiler, source: Path, *, is_brief: bool) -> bytes:
     if source.suffix == ".cu":
         return compiler.compiled(Recipe(source, architecture="sm_" + source.stem.rpartition("_sm")[2])).code
-    return as_twin(compiler.compiled(Recipe(source, architecture=OLDEST)).code, source.with_suffix(".spv").read_bytes())
+    spirv = source.with_suffix(".spv").read_bytes()
+    if is_brief and source.name not in SAMPLE and (twin := twin_of(source, spirv)):
+        return twin.code
+    return as_twin(compiler.compiled(Recipe(source, architecture=OLDEST)).code, spirv)
 
 
 def assemble(baked: Path) -> None:
@@ -75,7 +81,8 @@ def bake_ptx(share: list[Path], *, only_checks: bool) -> int:
     compiler, stale = Compiler(), 0
     try:
         for source in share:
-            stale += not bake(source.with_suffix(".ptx"), ptx_of(compiler, source), only_checks=only_checks)
+            code = ptx_of(compiler, source, is_brief=only_checks and "--all" not in sys.argv)
+            stale += not bake(source.with_suffix(".ptx"), code, only_checks=only_checks)
             if source.with_suffix(".ptx").exists():
                 assemble(source.with_suffix(".ptx"))
     finally:

@@ -22,7 +22,7 @@ def test_a_check_needs_no_vulkan(check):  # noqa: F811
 
 def test_a_card_that_computes_wrongly_fails_a_check(check, monkeypatch):  # noqa: F811
     monkeypatch.setenv("STAND_IN_CUDA", '{"edits": [["xor.b32", "or.b32"]]}')
-    done = check("-k", "test_link", *SMALL)
+    done = check("-k", "test_link", "--gpu-set=copy_mib=1", "--gpu-set=seconds=0.01")
     assert (done.returncode, done.json["cards"][0]["verdict"]) == (1, "fail")
 
 

@@ -61,7 +61,8 @@ def test_a_whole_program_gives_its_kernel(compiled):
         ("const int n = 1;\nnamespace a {\nconst int n = LOST;\nconst int m = n;\n}", "a::m"),
         ("typedef char T;\nnamespace a {\ntypedef LOST T;\nconst int m = sizeof(T);\n}", "a::m"),
         (
-            "#define D __device__\n#define API D inline\n__device__ int f(double) { return 1; }\nAPI int f(int) { return LOST; }",
+            "#define D __device__\n#define API D inline\n"
+            "__device__ int f(double) { return 1; }\nAPI int f(int) { return LOST; }",
             "f(0)",
         ),
     ],
