@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_mangekyo.shader.access import Access
-from pytest_mangekyo.shader.cuda.flow import Flow
+from pytest_mangekyo.shader.cuda.flow import PointerFlow
 from pytest_mangekyo.shader.cuda.reflect import reflected
 
 NONE, READ, WRITE, BOTH = Access.NONE, Access.READ, Access.WRITE, Access.BOTH
@@ -92,5 +92,5 @@ def test_a_pointer_is_followed_however_its_statements_are_written(steps, end, da
     lines = [line.replace("A", f"r{n}").replace("B", f"r{n + 1}") for n, line in enumerate([*steps, end])]
     lines = data.draw(st.permutations(["ld.param.u64 r0, [x]", "ld.param.u64 other, [y]", *lines]))
     body = "".join(f"{data.draw(st.sampled_from(BEFORE))}{line};" for line in lines)
-    flow = Flow({"run": (["x", "y"], body)}, {"x": range(8), "y": range(8, 16)})
+    flow = PointerFlow({"run": (["x", "y"], body)}, {"x": range(8), "y": range(8, 16)})
     assert (flow.through(0), flow.through(8)) == (ENDS[end], NONE)

@@ -10,6 +10,12 @@ from .support import kernel
 pytestmark = pytest.mark.of_api("cuda")
 
 
+@pytest.fixture(autouse=True)
+def real_card(cuda):
+    if "Stand-in" in cuda.info.name:
+        pytest.skip("the stand-in for CUDA runs no calls, and so no printf or assert")
+
+
 def test_a_run_shows_its_own_lines_and_timed_frames_show_none(cuda, capsys):
     source = kernel("int* count", 'printf("count %d\\n", ++*count);')
     job = cuda.job(cuda.shader(text=source), threads=1, count=np.zeros(1, np.int32))

@@ -50,12 +50,15 @@ def test_the_real_bindings_have_every_name_that_we_use():
     program = "import sys; from cuda.bindings import driver as cu; [eval(name) for name in sys.argv[1:]]"
     if not cards._has_bindings():
         pytest.skip('cuda-bindings is not installed: pip install "pytest-mangekyo[cuda]"')
-    source = (ROOT / "pytest_mangekyo/instruments/ptx/driver.py").read_text()
+    files = [*ROOT.glob("pytest_mangekyo/backend/cuda/*.py"), ROOT / "pytest_mangekyo/instruments/ptx/context.py"]
+    source = "".join(file.read_text() for file in files)
     spelled = {
         r"\b(cu[A-Z]\w+)": "cu.{}",
         r"\b(CUDA_\w+)": "cu.CUresult.{}",
         r"option\.(\w+)": "cu.CUjit_option.{}",
-        r"attribute\(.([A-Z_]+)": "cu.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_{}",
+        r"\bcu\.(CU[\w.]+)": "cu.{}",
+        r"about\.(CU\w+)": "cu.CUfunction_attribute.{}",
+        r'(?:attribute\(ordinal, |limit\()"([A-Z_]+)"': "cu.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_{}",
     }
     names = [form.format(name) for pattern, form in spelled.items() for name in re.findall(pattern, source)]
     assert len(names) > 30

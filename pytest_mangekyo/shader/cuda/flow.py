@@ -20,7 +20,7 @@ _LOADS = ("ld.", "ldu.", "prefetch", "wmma.load", "createpolicy", "applypriority
 _STORES = ("st.", "wmma.store")
 
 
-class Flow:
+class PointerFlow:
     """Bytes are counted in a launch's arguments, where `places` puts each parameter and constant variable."""
 
     def __init__(self, functions: Mapping[str, tuple[list[str], str]], places: Mapping[str, range]) -> None:

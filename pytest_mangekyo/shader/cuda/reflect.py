@@ -17,7 +17,7 @@ from ..access import Access
 from ..blocks import Block
 from ..layout import OPEN, Field, transposed
 from ..reflect import Constant, Interface
-from .flow import Flow
+from .flow import PointerFlow
 from .ptx import PtxKernel, Variable, module_of
 from .signatures import SLANG_GLOBALS, Signature, Type, array_of, signature_of, size_of
 
@@ -82,7 +82,7 @@ class _Reflector:
         for one in (*kernel.parameters, *self._variables):
             start = self._end + -self._end % one.alignment
             self._places[one.name], self._end = range(start, start + one.nbytes), start + one.nbytes
-        self._flow, self._hints = Flow(kernel.functions, self._places), hints
+        self._flow, self._hints = PointerFlow(kernel.functions, self._places), hints
         self._blocks: list[Block] = []
         self._counted: list[tuple[int, int]] = []
         self._uses_images = False
