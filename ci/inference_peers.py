@@ -6,6 +6,8 @@ is 0 all the same.
 
 import argparse
 import contextlib
+import importlib.util
+import inspect
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from gates.inference import exact, problems, reference
+from gates.inference import exact, problems, reference, simd_problems, test_simd
 from gates.inference.model import flat_passes, model_of
 from gates.inference.test_device import SHAPES as MATVEC_SHAPES
 from gates.inference.test_device import WEIGHTS, Matrix
@@ -36,6 +38,7 @@ from pytest_mangekyo.units import number_text, size_text
 
 Row = tuple[str, str, str, str, str]
 CPU = Cpu(lambda device: contextlib.nullcontext(), lambda progress: None, 60, None)
+SIMD_TURNS = 5
 
 
 def row(name: str, ours: float, theirs: float, target: float) -> Row:
@@ -105,6 +108,30 @@ def matvec(given: argparse.Namespace) -> Iterator[Row]:
     yield row("matvec of 4096 x 4096 against BLAS on one thread, GB/s", ours, theirs, 0.9)
 
 
+def simd(given: argparse.Namespace) -> Iterator[Row]:
+    if not importlib.util.find_spec("scipy"):
+        yield "the SIMD kernels against BLAS", "", "", "", "not measured: pip install scipy"
+        return
+    from simd_peers import PEERS
+
+    for kernel, (name, peer) in PEERS.items():
+        for rows, columns in test_simd.SIZES[kernel]:
+            batch = test_simd.batch_of(kernel, rows, columns)
+            function, arguments, expected, _ = simd_problems.PROBLEMS[kernel](batch, rows, columns)
+            named = {key: arguments[key] for key in inspect.signature(peer).parameters}
+            # Each turn has new arrays, since where they happen to lie in memory moves either side's speed.
+            turns = []
+            for _ in range(SIMD_TURNS):
+                with threadpool_limits(1):
+                    jobs = CPU.job(function, **arguments), CPU.job(peer, **named)
+                    results = in_turns(*jobs, given.seconds / SIMD_TURNS)
+                assert all(result.y == expected for result in results)
+                turns.append([test_simd.calls_of(kernel, batch, rows) / result.seconds for result in results])
+            ours, theirs = sorted(turns, key=lambda pair: pair[0] / pair[1])[SIMD_TURNS // 2]
+            size = f"{rows} x {columns}" if rows > 1 else f"{columns:,}"
+            yield row(f"{kernel} of {size} against {name}, calls/s", ours, theirs, 1)
+
+
 def device(given: argparse.Namespace) -> Iterator[Row]:
     info = select(discover(), given.gpu, allow_translated=True)[0]
     executor = Executor(info, Settings(), lambda progress: None)
@@ -126,7 +153,7 @@ def device(given: argparse.Namespace) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (forward, matvec, device)}
+    parts = {part.__name__: part for part in (forward, matvec, simd, device)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="run just this part; repeatable")
     parser.add_argument("--seconds", type=int, choices=range(1, 600), default=4, metavar="N", help="for each pair")

@@ -8,7 +8,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from pytest_mangekyo import near
 
-from . import exact, reference
+from . import exact, reference, simd, simd_problems
 from .drafting import predict
 from .hla import ahla_step, hla_step, state_of
 from .model import flat_passes, model_of
@@ -21,15 +21,29 @@ from .weights import CONTEXT, SIZES, START, VOCABULARY, Weights, prompts, weight
 pytestmark = GATE
 
 SEEDS = st.integers(0, 2**32)
+KERNELS = PROBLEMS | simd_problems.PROBLEMS
 
 
-@pytest.mark.parametrize("kernel", PROBLEMS)
+@pytest.mark.parametrize("kernel", KERNELS)
 @settings(SEEDED, max_examples=15)
 @given(rows=st.integers(1, 40), columns=st.integers(1, 80))
 def test_a_kernel_equals_float64_at_any_size(kernel: str, rows: int, columns: int) -> None:
-    function, arguments, expected, _ = PROBLEMS[kernel](3, rows, columns)
+    function, arguments, expected, _ = KERNELS[kernel](3, rows, columns)
     function(**arguments)
     assert arguments["y"] == expected
+
+
+def test_exp_holds_over_all_of_float32() -> None:
+    """Every 65,521st number, and more where the result overflows or turns subnormal and then 0."""
+    spread = np.arange(0, 1 << 32, 65521).astype(np.uint32).view(np.float32)
+    ends = [np.linspace(88.7, 88.8, 500), np.linspace(-105, -87, 500), [0, -0.0, np.inf, -np.inf]]
+    x = np.concatenate([spread, *ends], dtype=np.float32)
+    y, is_number = np.full_like(x, -1), ~np.isnan(x)
+    simd.exp(x, y)
+    with np.errstate(over="ignore"):
+        expected = np.exp(x[is_number], dtype=float).astype(np.float32)
+    assert y[is_number] == near(expected, ulp=simd_problems.EXP_ULP)
+    assert np.isnan(y[~is_number]).all()
 
 
 def flat_logits(weights: Weights, tokens: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ def block_of(lanes):
 def family(tmp_path, monkeypatch):
     """Imports a test module from a copy of the family, after one edit to one file.
 
-    That file and its dependents run as plain Python, which spares the compiler; the rest stay compiled.
+    That file and its dependents run as plain Python, which spares the compiler; `exp` and the rest stay compiled.
     """
 
     def load(tests, file, edit):
@@ -49,9 +49,8 @@ def family(tmp_path, monkeypatch):
             if path.stem == file:
                 assert edit[0] in source, "the code has changed; plant this fault again"
                 source = source.replace(*edit, 1)
-            if path.stem in changed:
-                (tmp_path / path.name).write_text(source)
-            elif not path.stem.startswith(("test_", "__")):
+            (tmp_path / path.name).write_text(source)
+            if path.stem not in changed and not path.stem.startswith(("test_", "__")):
                 sys.modules[f"{PLANTED}.{path.stem}"] = importlib.import_module(f"gates.inference.{path.stem}")
         sys.modules[PLANTED] = package = types.ModuleType(PLANTED)
         package.__path__ = [str(tmp_path)]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numba.core.runtime import _nrt_python, rtsys
 
-from gates.inference import jit, kernels, replay
+from gates.inference import jit, kernels, replay, simd
 from gates.inference.codebooks import water_filled
 from gates.inference.decoders import decoder
 from gates.inference.model import flat_passes, model_of
@@ -30,6 +30,9 @@ FAMILY = ROOT / "gates/inference"
         (kernels.sparse_matvec, "f4[:, ::1], f4[::1], u4[::1], f4[::1]", "fmul"),
         (kernels.softmax, "f4[::1], f4, f4[::1]", "fptosi"),
         (kernels.project_wide, "f4[:, ::1], f4[::1], f4[::1]", "fmul"),
+        (simd.exp, "f4[::1], f4[::1]", "shl"),
+        (simd.decay_write, "f4, f4, f4[::1], f4[::1]", "fmul"),
+        (simd.add_outer, "f4[::1], f4[::1], f4[:, ::1]", "fmul"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )

@@ -5,6 +5,8 @@ The first three faults are bugs of the system that this family is modelled on.
 
 import pytest
 
+from gates.inference import test_simd
+
 from ..planting import SOUND, Fault, checked, faults, judge
 
 LOGITS, REPLAY = "logits == reference.near_logits(", "len(differing) <="
@@ -151,6 +153,52 @@ def test_the_kernels(family, once, file, edit, arguments):
     tests = family("test_kernels", file, edit)
     tests.batch_of = lambda *sizes: 3
     judge(edit, lambda: tests.test_kernel(once, once, *arguments, rows=7, columns=21, seconds=0))
+
+
+@cases(
+    by="timed.y ==",
+    gram_skips_a_vector=("simd", ("for row in range(rows):", "for row in range(1, rows):"), "gram"),
+    gram_skips_the_last_panel=("simd", ("-(-columns // PANEL)", "columns // PANEL"), "gram"),
+    gram_skips_the_diagonal=("simd", ("else i, width)", "else i + 1, width)"), "gram"),
+    gram_writes_below_the_diagonal=("simd", ("0 if left < right else i,", "0,"), "gram"),
+    gram_transposes_a_block=("simd", ("(panels[left], panels[right],", "(panels[right], panels[left],"), "gram"),
+    outer_does_not_add=("simd", ("y[i, j] += factor", "y[i, j] = factor"), "outer"),
+    outer_in_halves=("simd", ("factor = a[i]", "factor = np.float16(a[i])"), "outer"),
+    exp_series_too_short=("simd", (" + rest * (f32(1 / 720) + rest * f32(1 / 5040))", ""), "exp"),
+    exp_with_a_coarse_ln2=("simd", (" - whole * LN2_LOW", ""), "exp"),
+    decay_of_the_new_too=("simd", ("kept * y[i] + added * x[i]", "kept * (y[i] + added * x[i])"), "decay_write"),
+    decay_skips_a_write=(
+        "simd",
+        ("len(x)):\n        decay_write(", "1, len(x)):\n        decay_write("),
+        "decay_write",
+    ),
+    hla_order=("hla", PAIRS_UPDATED_FIRST, "hla_step"),
+    hla_without_its_mask=("hla", (" - q[i] * overlap[j, i]", ""), "hla_step"),
+    hla_keeps_the_last_sequence=("simd", ("wipe(state)", "pass"), "hla_step"),
+    ahla_keyed_by_the_query=("hla", ("k[i] * once", "q[i] * once"), "ahla_step"),
+    ahla_without_a_divisor=("hla", ("f32(1)\n        once", "f32(0)\n        once"), "ahla_step"),
+)
+def test_the_simd_kernels(family, once, file, edit, arguments):
+    tests = family("test_simd", file, edit)
+    tests.batch_of = lambda *sizes: 2
+    # Over a panel for the Gram matrix. The steps are slow as plain Python.
+    columns = 5 if arguments[0] in tests.STEPS else 37
+    judge(edit, lambda: tests.test_simd(once, once, *arguments, rows=7, columns=columns, seconds=0))
+
+
+@faults(
+    by="y[is_number] ==",
+    wraps_where_it_should_overflow=("f32(89) if x[i] > f32(89) else x[i]", "x[i]"),
+    never_reaches_zero=("f32(-104) if held < f32(-104)", "f32(-87) if held < f32(-87)"),
+    loses_a_nan=Fault("f32(89) if x[i] > f32(89) else x[i]", "x[i] if x[i] < f32(89) else f32(89)", by="np.isnan("),
+)
+def test_the_ends_of_exp(family, edit):
+    judge(edit, family("test_model_gates", "simd", edit).test_exp_holds_over_all_of_float32)
+
+
+def test_a_side_too_long_for_the_reference_is_refused(once):
+    with pytest.raises(pytest.fail.Exception, match="gram takes at most 2,048 columns, not 32,000"):
+        test_simd.test_simd(once, once, "gram", rows=1, columns=32000, seconds=0)
 
 
 @faults(

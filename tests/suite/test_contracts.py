@@ -67,6 +67,7 @@ MODULE_CONTRACTS = {
     "inference_mlp_v1": ("batches", "a14e6e809630"),
     "inference_prefill_v1": ("prefill", "515ca4927455"),
     "inference_quant_v1": ("codebooks", "d94f6dcbdb13"),
+    "inference_simd_v1": ("simd_problems", "05254cf69463"),
     "inference_tree_v1": ("ddtree", "190e20dcd715"),
 }
 #: The shaders that are in no pin, and why.
@@ -89,6 +90,7 @@ def shipped_workloads():
     plain.__path__ = [str(FAMILY)]
     jit = types.SimpleNamespace(compiled=lambda function: function, block_of=mock.Mock(), widened=None)
     sys.modules.update({plain.__name__: plain, f"{plain.__name__}.jit": jit})
+    sys.modules[f"{plain.__name__}.intrinsics"] = mock.Mock()
     found = {}
     for path in sorted(ROOT.glob("gates/*/test_*.py")):
         package = plain.__name__ if path.parent == FAMILY else f"gates.{path.parent.name}"
