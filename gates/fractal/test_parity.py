@@ -1,11 +1,12 @@
-"""The float32 gates."""
+"""The float32 gates. Each prints its figures before it judges them."""
 
+import numpy as np
 import pytest
 from syrupy.assertion import SnapshotAssertion
 
 from pytest_mangekyo import Gpu, digest, near
 
-from .checks import check_colours, check_counts
+from .checks import check_colours, check_counts, pixels_text
 from .kernel import Renderer
 from .mirror import WHOLE_SET, View
 from .palettes import PALETTES, colours, rgba
@@ -22,6 +23,8 @@ def test_smoke(gpu: Gpu) -> None:
     """A dispatch reaches every pixel, and the colours come back in the right order."""
     view = View(64, 64, 0j, 1.0, max_iterations=0)
     words = Renderer(gpu, "gradient").render(view).colours
+    corners = " ".join(f"{word:08X}" for word in words[::63, ::63].flat)
+    print(f"{len(np.unique(words))} distinct colours, corners {corners}")
     # No level is within 0.02 of a rounding boundary, so even an inexact division gives the same bytes.
     assert rgba(words) == near(rgba(colours(view, "gradient")), atol=0)
     assert words[::63, ::63].tolist() == [[0xFF000000, 0xFFFF0000], [0xFF00FF00, 0xFFFFFF00]]
@@ -34,6 +37,7 @@ def test_vulkanprobe(gpu: Gpu) -> None:
 
 def test_colorprobe(gpu: Gpu, snapshot: SnapshotAssertion) -> None:
     """The mirror still gives the golden image, and the device's colours agree with it."""
+    print(f"the mirror's digest: {digest(colours(WHOLE_SET, 'greyscale'))}")
     assert digest(colours(WHOLE_SET, "greyscale")) == snapshot
     check_colours(Renderer(gpu, "greyscale").render(WHOLE_SET).colours, WHOLE_SET, "greyscale")
 
@@ -42,8 +46,10 @@ def test_vulkanrenderprobe(gpu: Gpu, snapshot: SnapshotAssertion) -> None:
     """One renderer goes through colour, a repeat, a resize, every palette, dither, and no colour."""
     renderer = Renderer(gpu, "greyscale")
     first, again = renderer.render(WHOLE_SET), renderer.render(WHOLE_SET)
+    print("128 x 128 in greyscale")
     check_counts(first, WHOLE_SET)
     check_colours(first.colours, WHOLE_SET, "greyscale")
+    print(f"a repeat differs on {pixels_text((again.colours != first.colours) | (again.counts != first.counts))}")
     assert rgba(again.colours) == near(rgba(first.colours), atol=0)
     assert again.counts == near(first.counts, atol=0)
 
@@ -53,10 +59,12 @@ def test_vulkanrenderprobe(gpu: Gpu, snapshot: SnapshotAssertion) -> None:
         for dither in (0, DITHER):
             renderer.palette, renderer.dither = palette, dither
             frame = renderer.render(UPRIGHT)
+            print(f"\n96 x 160 in {palette}" + ", dithered" * bool(dither))
             check_counts(frame, UPRIGHT)
             check_colours(frame.colours, UPRIGHT, palette, dither)
 
     renderer.palette = None
+    print("\n128 x 128 without colour")
     check_counts(renderer.render(WHOLE_SET), WHOLE_SET)
     # A new renderer draws what the first one began with.
     assert rgba(Renderer(gpu, "greyscale").render(WHOLE_SET).colours) == near(rgba(first.colours), atol=0)

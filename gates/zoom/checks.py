@@ -4,7 +4,7 @@ import numpy as np
 
 from pytest_mangekyo import Result, near
 
-from ..fractal.checks import check_late_escapes
+from ..fractal.checks import check_late_escapes, pixels_text
 from . import mirror, oracles
 from .camera import View
 from .orbit import Orbit
@@ -29,11 +29,23 @@ def chaos_band(view: View, orbit: Orbit, most_side: int) -> float:
     return min(0.5, max(BAND, HEADROOM * float(np.mean(plain != nudged))))
 
 
+def show_difference(between: str, counts: np.ndarray, others: np.ndarray, band: float | None = None) -> None:
+    largest = np.abs(counts.astype(np.int64) - others).max()
+    bound = "" if band is None else f"; band {band:.2%}"
+    print(f"{between} disagree: {pixels_text(counts != others)}, by at most {largest}{bound}")
+
+
 def check_frame(device: Result, view: View, orbit: Orbit, band: float = BAND, most_side: int = 128) -> mirror.Frame:
     """Returns the mirror's frame, which has at most `most_side` rows and columns."""
+    print(f"orbit: {orbit}")
     rows, columns = grid(view, most_side)
     # Spelled as chaos_band spells it, so that the two share one cached frame.
     expected = mirror.render(view, orbit, rows, columns, 0)
+    in_set = pixels_text(device.counts == view.max_iterations)
+    print(
+        f"{len(np.unique(device.counts))} distinct counts, in the set {in_set}, {device.rebased.sum()} pixels rebased"
+    )
+    show_difference("the device and the mirror", device.counts[:: rows.step, :: columns.step], expected.counts, band)
     assert device.counts[:: rows.step, :: columns.step] == near(expected.counts, atol=0, outliers=band)
     assert device.counts.max() <= view.max_iterations, "pixels were left unwritten"
     check_late_escapes(device.counts[:: rows.step, :: columns.step], expected.counts, view.max_iterations)

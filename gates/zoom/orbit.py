@@ -28,6 +28,16 @@ class Orbit:
             return math.inf
         return float(np.log10(2 * sizes[(sizes > 0) & (sizes <= 2)]).sum())
 
+    def __str__(self) -> str:
+        if math.isinf(self.useful_digits):
+            return f"length {self.length}, does not escape, so no maxUseful"
+        sizes = np.hypot(*self.points[:-1].T)
+        amplification, crossing = np.log10(2 * sizes[sizes > 0]).sum(), np.argmax(np.hypot(*self.points.T) > 2)
+        return (
+            f"length {self.length}, beyond radius 2 at {crossing}, amplification 1e{amplification:.1f}, "
+            f"maxUseful 1e{self.useful_digits:.0f}"
+        )
+
 
 def precision(view: View) -> int:
     """Bits: a pixel's size, and 128 more for the orbit's own chaos. Shallow views all share one orbit."""

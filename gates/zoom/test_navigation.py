@@ -29,8 +29,6 @@ def check_recentring(
     """Returns why the focus cannot be judged, if so."""
     reference = orbit.reference(view)
     check_frame(before, view, reference, band, MIRRORED_SIDE)
-    print(f"maxUseful 1e{reference.useful_digits:.0f}" if math.isfinite(reference.useful_digits) else "no maxUseful")
-    print(f"{len(np.unique(before.counts))} distinct counts, {before.rebased.sum()} pixels rebased")
     patch = focus.window(view, *click, focus.PATCH_RADIUS)
     clicked = {"device": before.counts[np.ix_(*patch)], "mirror": mirror.render(view, reference, *patch).counts}
     if np.ptp(clicked["mirror"]) == 0:

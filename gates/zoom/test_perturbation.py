@@ -7,7 +7,7 @@ from pytest_mangekyo import Gpu, near
 
 from . import kernel, mirror, orbit
 from .camera import View
-from .checks import BAND, HEADROOM, check_detail, check_frame, grid
+from .checks import BAND, HEADROOM, check_detail, check_frame, grid, show_difference
 from .oracles import double_double_counts
 from .places import NEEDLE, NUCLEI, SEAHORSE
 
@@ -24,7 +24,9 @@ def test_vulkanpturbprobe(gpu: Gpu) -> None:
     device = kernel.job(gpu, PROBE, reference).run()
     everything = grid(PROBE, PROBE.width)
     plain = mirror.render(PROBE, reference, *everything, 0).counts
-    by_rounding = float(np.mean(plain != double_double_counts(PROBE, reference, *everything)))
+    precise = double_double_counts(PROBE, reference, *everything)
+    show_difference("the mirror and double-double", plain, precise)
+    by_rounding = float(np.mean(plain != precise))
     check_detail(check_frame(device, PROBE, reference, band=HEADROOM * by_rounding).counts, PROBE)
 
 
@@ -45,4 +47,5 @@ def test_vulkanpturbdc(gpu: Gpu, zoom: str) -> None:
     check_detail(check_frame(device, view, reference).counts, view)
     rows, columns = grid(view, 24)
     precise = double_double_counts(view, reference, rows, columns)
+    show_difference("the device and double-double", device.counts[:: rows.step, :: columns.step], precise, BAND)
     assert device.counts[:: rows.step, :: columns.step] == near(precise, atol=0, outliers=BAND)

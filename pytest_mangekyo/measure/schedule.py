@@ -78,9 +78,22 @@ class Timing:
 
 
 @dataclass(frozen=True)
+class Pulse:
+    """The latest second or so of a score's frames."""
+
+    #: When it ended, from the start of the warm-up.
+    at_seconds: float
+    is_warm_up: bool
+    fps: float
+    #: Seconds a frame in each part, by GPU timestamps. Empty where those cannot be used.
+    parts: dict[str, float]
+
+
+@dataclass(frozen=True)
 class Progress:
     phase: str
     #: The share done, where it is known.
     share: float | None = None
     #: It waits for something outside this run, perhaps for ever.
     is_blocked: bool = False
+    pulse: Pulse | None = None

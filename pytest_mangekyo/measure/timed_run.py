@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from .clock import Clock, Reading
 from .rounds import Rounds, median_uncertainty
@@ -19,6 +20,13 @@ _ROUNDS_BEFORE_SETTLING = 20
 def _in_step(most: int, period: int) -> int:
     """The most frames that make whole periods, or else that divide one."""
     return most // period * period or max(frames for frames in range(1, most + 1) if not period % frames)
+
+
+class Totals(NamedTuple):
+    frames: int
+    wall_seconds: float
+    #: The seconds of each part by GPU timestamps. Empty where those cannot be used.
+    parts: dict[str, float]
 
 
 class TimedRun:
@@ -95,6 +103,13 @@ class TimedRun:
         if self._schedule.frames:
             return self._frames_done / self._schedule.frames
         return min(1.0, self._clock.wall_seconds / self._schedule.seconds) if self._schedule.seconds else 1.0
+
+    def totals(self) -> Totals:
+        """So far. Ask when a submission has just completed its frames."""
+        parts = {part: rounds.seconds for part, (rounds, _) in self._parts.items()}
+        parts |= {part: parts.get(part, 0) + seconds for part, seconds in self._open_parts.items()}
+        parts = parts or {"compute": self._by_device.seconds + self._open_round[0]}
+        return Totals(self._frames_done, self._clock.wall_seconds, {} if self._clock.fault else parts)
 
     def timing(self) -> Timing:
         fault = self._clock.fault

@@ -12,6 +12,7 @@ from ..measure.schedule import Schedule, Timing
 from ..measure.timed_run import TimedRun
 from .observers import Observers
 from .player import Player
+from .pulses import Pulses
 from .rounds import Pace
 from .slices import Slice, pieces_of
 
@@ -54,7 +55,7 @@ class PairPlayer:
         self._frame_seconds = max(pace.frame_seconds for pace in paces) / 2
         self.frames_played = 0
 
-    def play(self, schedule: Schedule, observers: Observers, report: Callable[[float | None], None]) -> Timing:
+    def play(self, schedule: Schedule, observers: Observers, report: Callable[[float | None], None], pulses: Pulses) -> Timing:
         schedule = schedule.in_whole_periods(self._frame_seconds)
         clock = Clock(0, 0, "two devices share no clock")
         # Alternate frames arrive in twos.
@@ -71,6 +72,8 @@ class PairPlayer:
                 for each in () if self._flying else self._slots:
                     each.settle()
                 run.add(Reading(started, None, time.perf_counter(), None), completed)
+                if completed:
+                    pulses.after_frames(run)
                 report(run.share)
 
         while True:
@@ -87,6 +90,7 @@ class PairPlayer:
                 slot.start()
                 self.frames_played += 1
         land(0)
+        pulses.end_phase(run)
         timing = run.timing()
         self._frame_seconds = timing.wall_seconds / timing.frames
         return timing

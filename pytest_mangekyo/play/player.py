@@ -13,6 +13,7 @@ from ..job.plan import Step, name_of
 from ..measure.schedule import Progress, Schedule, Timing
 from .canary import Canary
 from .observers import Observers
+from .pulses import Pulses
 from .rounds import Pace, clock_for, play_rounds
 from .slices import Slice, batched, in_turn, pieces_of
 
@@ -83,12 +84,16 @@ class Player:
         self._report(Progress("warming up"))
         warm_at = time.perf_counter() + schedule.warmup_seconds
         players = [self, *rivals]
+        # Work that takes turns has no frame rate of its own.
+        pulses = Pulses(self._report) if schedule.is_scored and not (rivals or between) else None
         for player in [*players, *filter(None, [between])]:
             player._find_pace(schedule)
 
         def streamed(part: Schedule, phase: str, watch: Canary | None = None) -> list[Timing]:
             paces = [player.pace(part) for player in players]
             jobs = [pace.steps for pace in paces]
+            if pulses:
+                pulses.begin_phase(is_warm_up=phase != "measuring")
             timings = play_rounds(
                 clock_for(self._queue.device, self._queue.timer, jobs, part, observers.presents),
                 paces,
@@ -97,6 +102,7 @@ class Player:
                 observers,
                 part,
                 lambda share: self._report(Progress(phase, share)),
+                pulses,
             )
             for player, timing in zip(players, timings, strict=True):
                 player.frames_played += timing.frames

@@ -16,6 +16,7 @@ from ..measure.schedule import Schedule, Timing
 from ..measure.timed_run import TimedRun
 from .canary import Canary
 from .observers import Observers
+from .pulses import Pulses
 from .slices import Slice, laps_of, pieces_of
 
 
@@ -67,6 +68,7 @@ def play_rounds(
     observers: Observers,
     schedule: Schedule,
     report: Callable[[float | None], None],
+    pulses: Pulses | None = None,
 ) -> list[Timing]:
     """Every frame of `paces` gets the same number of rounds. `between` runs before each of those, untimed."""
     one_by_one = schedule.alone or schedule.flights or between or any(pace.restore for pace in paces)
@@ -89,6 +91,8 @@ def play_rounds(
         paused, unbooked = paused + unbooked * clock.is_running, 0.0
         submission, laps, run, frames = in_flight.popleft()
         run.add(submission.wait(), frames, laps)
+        if pulses and frames:
+            pulses.after_frames(run)
 
     def drain() -> None:
         while in_flight:
@@ -131,6 +135,8 @@ def play_rounds(
             break
         collect()
     owner.close()
+    if pulses:
+        pulses.end_phase(lead)
     if canary:
         canary.check()
 

@@ -23,6 +23,7 @@ from .canary import Canary
 from .observers import Observers
 from .pair import PairPlayer, seconds_alone
 from .player import Player, Queue
+from .pulses import Pulses
 
 _HEARTBEAT_SECONDS = 0.25
 _POLLING_SECONDS = 0.0005
@@ -145,8 +146,10 @@ class Session:
             pair = PairPlayer(shared, paces, sharing, schedule.in_flight)
             self.observers.start()
             warm_up = Schedule(schedule.warmup_seconds, round_seconds=schedule.round_seconds, least_rounds=1)
-            pair.play(warm_up, self.observers, reporter("warming up"))
-            timing = pair.play(schedule, self.observers, reporter("measuring"))
+            pulses = Pulses(self._report if schedule.is_scored else lambda _: None)
+            pair.play(warm_up, self.observers, reporter("warming up"), pulses)
+            pulses.begin_phase(is_warm_up=False)
+            timing = pair.play(schedule, self.observers, reporter("measuring"), pulses)
             if sharing.previous is not None:
                 pair.leave_previous(sharing.previous)
             owner.close()
@@ -200,7 +203,11 @@ class Session:
         return restore
 
     def _report(self, progress: Progress) -> None:
-        self._progress = progress
+        # A heartbeat carries only the latest, and no pulse may be lost.
+        if progress.pulse:
+            self._notify(progress)
+        else:
+            self._progress = progress
 
     def _heartbeat(self) -> None:
         if (now := time.perf_counter()) - self._last_beat > _HEARTBEAT_SECONDS:

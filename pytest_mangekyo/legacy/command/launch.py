@@ -17,8 +17,10 @@ from ...plugin.scoreboard import SCOREBOARD
 from ...plugin.suite import GATES
 from ...terminal import show, warn
 from . import cpu_records, pipes, records
+from .commentary import Commentary
 from .request import BadRequest, suggestions
 from .runs import Plan, PytestRun
+from .sweep_tables import sweep_tables
 
 _SETTINGS = Path(__file__).parents[2] / "suite.ini"
 _NO_SETTINGS = "--config-file="
@@ -85,11 +87,11 @@ class Ending:
 
 
 def launch(run: PytestRun, rest: Sequence[str], *, is_gate: bool = False) -> Ending:
-    """Prints the records of its scores. Raises if Ctrl-C or a closed pipe cut it short."""
+    """Prints the records and tables of its scores. Raises if Ctrl-C or a closed pipe cut it short."""
     ending = Ending()
     sys.stdout.flush()
     arguments = ["-mquick" if is_gate else "-mformal", *run.arguments(rest)]
-    ending.status = run_pytest(arguments, run.tests, [ending])
+    ending.status = run_pytest(arguments, run.tests, [ending, Commentary(is_gate=is_gate)])
     if ending.status == pytest.ExitCode.USAGE_ERROR:
         raise BadRequest("pytest refused the run")
     if ending.status == pipes.NO_READER:
@@ -99,7 +101,7 @@ def launch(run: PytestRun, rest: Sequence[str], *, is_gate: bool = False) -> End
         warn(f"no window on {lack.removeprefix(_NO_WINDOW).rstrip('.')}. Drawing offscreen instead")
         return launch(run.offscreen(), rest)
     errors = (ending.failures or ([] if ending.scores else ending.skips[:1])) if run.is_of_cpu else []
-    if lines := [*records.of_scores(ending.scores), *map(cpu_records.of_error, errors)]:
+    if lines := [*records.of_scores(ending.scores), *map(cpu_records.of_error, errors), *sweep_tables(ending.scores)]:
         show(lines)
     if ending.was_interrupted:
         raise KeyboardInterrupt

@@ -47,8 +47,6 @@ def translate(request: Request, machine: Probe) -> Plan:
 def _gates(request: Request, options: list[str]) -> Plan:
     asked = {flag: value for flag in catalogue.GATE_TESTS if (value := request.take(flag))}
     values = {"view": asked["--navrepro"]} if "--navrepro" in asked else {}
-    # Their figures are what the navigation gates are run for.
-    options += ["-raP"] * bool(asked.keys() & {"--focusprobe", "--navrepro"})
     options += ["--snapshot-update"] * (asked.get("--colorprobe") == "regen")
     plan = Plan([PytestRun(tuple(map(catalogue.GATE_TESTS.__getitem__, asked)), values, tuple(options))], is_gate=True)
     if asked.get("--focusprobe", True) not in (True, _FOCUSPROBE_SIDE):
