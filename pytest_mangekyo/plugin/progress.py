@@ -5,12 +5,13 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 import pytest
 
 from ..measure.key import workload_key
-from ..measure.schedule import Progress
+from ..measure.schedule import Progress, Pulse
 from ..measure.titles import title_of
 from ..text import printable
 from ..units import duration_text
@@ -75,6 +76,8 @@ class ProgressDisplay:
         self._is_drawn = False
         self._drawing = threading.Lock()
         self._ticking: tuple[threading.Thread, threading.Event] | None = None
+        #: If it is set, each second of a score gets a line that stays.
+        self.pulse_text: Callable[[Pulse], str] | None = None
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
@@ -103,6 +106,9 @@ class ProgressDisplay:
             self._ticking[0].start()
 
     def show(self, progress: Progress) -> None:
+        if progress.pulse:
+            self._show_pulse(progress.pulse)
+            return
         now = time.monotonic()
         with self._drawing:
             self._clock.hear(progress, now)
@@ -114,6 +120,14 @@ class ProgressDisplay:
         elif terminal and is_wanted and now - self._last_line >= _LINE_SECONDS:
             self._last_line = now
             self._log(terminal, f"{self._name}: {self._text(now)}")
+
+    def _show_pulse(self, pulse: Pulse) -> None:
+        if self.pulse_text and (terminal := self._config.pluginmanager.get_plugin("terminalreporter")):
+            self._last_line = time.monotonic()
+            with self._drawing:
+                if self._is_drawn:
+                    self._draw("")
+                self._log(terminal, self.pulse_text(pulse))
 
     def _clear(self) -> None:
         with self._drawing:
