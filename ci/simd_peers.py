@@ -25,7 +25,8 @@ def _compiled(function: Callable[..., None]) -> Callable[..., None]:
 
 sscal, saxpy, sger, ssyrk, sgemv = map(_blas, ("sscal", "saxpy", "sger", "ssyrk", "sgemv"), (4, 6, 9, 10, 11))
 # Fortran takes each number and letter by its address, so these are arrays to point into.
-COUNTS, FACTORS, LETTERS = np.arange(1 << 15, dtype=np.int32), np.float32([0, 1, -1]), np.frombuffer(b"NTL", np.uint8)
+COUNTS, FACTORS = np.arange(1 << 15, dtype=np.int32), np.array([0, 1, -1], np.float32)
+LETTERS = np.frombuffer(b"NTL", np.uint8)
 _COUNTS = COUNTS.ctypes.data
 ZERO, ONE, MINUS_ONE = (FACTORS[n:].ctypes.data for n in range(3))
 PLAIN, TRANSPOSED, LOWER = (LETTERS[n:].ctypes.data for n in range(3))

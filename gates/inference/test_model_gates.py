@@ -36,7 +36,7 @@ def test_a_kernel_equals_float64_at_any_size(kernel: str, rows: int, columns: in
 def test_exp_holds_over_all_of_float32() -> None:
     """Every 65,521st number, and more where the result overflows or turns subnormal and then 0."""
     spread = np.arange(0, 1 << 32, 65521).astype(np.uint32).view(np.float32)
-    ends = [np.linspace(88.7, 88.8, 500), np.linspace(-105, -87, 500), [0, -0.0, np.inf, -np.inf]]
+    ends = [np.linspace(88.7, 88.8, 500), np.linspace(-105, -87, 500), np.array([0, -0.0, np.inf, -np.inf])]
     x = np.concatenate([spread, *ends], dtype=np.float32)
     y, is_number = np.full_like(x, -1), ~np.isnan(x)
     simd.exp(x, y)

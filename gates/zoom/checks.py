@@ -42,9 +42,7 @@ def check_frame(device: Result, view: View, orbit: Orbit, band: float = BAND, mo
     # Spelled as chaos_band spells it, so that the two share one cached frame.
     expected = mirror.render(view, orbit, rows, columns, 0)
     in_set = pixels_text(device.counts == view.max_iterations)
-    print(
-        f"{len(np.unique(device.counts))} distinct counts, in the set {in_set}, {device.rebased.sum()} pixels rebased"
-    )
+    print(f"distinct counts: {len(np.unique(device.counts))}, in the set: {in_set}, rebased: {device.rebased.sum()}")
     show_difference("the device and the mirror", device.counts[:: rows.step, :: columns.step], expected.counts, band)
     assert device.counts[:: rows.step, :: columns.step] == near(expected.counts, atol=0, outliers=band)
     assert device.counts.max() <= view.max_iterations, "pixels were left unwritten"

@@ -55,7 +55,9 @@ class PairPlayer:
         self._frame_seconds = max(pace.frame_seconds for pace in paces) / 2
         self.frames_played = 0
 
-    def play(self, schedule: Schedule, observers: Observers, report: Callable[[float | None], None], pulses: Pulses) -> Timing:
+    def play(
+        self, schedule: Schedule, observers: Observers, report: Callable[[float | None], None], pulses: Pulses
+    ) -> Timing:
         schedule = schedule.in_whole_periods(self._frame_seconds)
         clock = Clock(0, 0, "two devices share no clock")
         # Alternate frames arrive in twos.

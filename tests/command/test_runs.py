@@ -61,7 +61,8 @@ def records(output, family):
 
 def test_membw(devices, tmp_path):
     short = "--membw-max-mib 1 --gpu-set point_ms=1 --gpu-set shape=16"
-    found = records(mangekyo(f"--workload membw --gpu 0 {short}", tmp_path).stdout, "MEMBW_")
+    output = mangekyo(f"--workload membw --gpu 0 {short}", tmp_path).stdout
+    found = records(output, "MEMBW_")
     (saved,) = ResultsFile().read().records
     assert saved["workloadVersion"].startswith("membw_v3_streaming_py1_preview")
     assert found["DEVICE"][0]["name"] == devices[0].name
@@ -72,6 +73,9 @@ def test_membw(devices, tmp_path):
             int(row["dataset_bytes"]): float(row["median_gbps"]) for row in found["POINT"] if row["kernel"] == kernel
         }
         assert points == pytest.approx({size * unit: rate for size, rate in saved.curves[kernel]}, **STORED)
+    rates = [f"{saved.curves[kernel][0][1]:,.1f}" for kernel in ("read", "write", "copy")]
+    assert ["1", "MiB", *rates] in [row.split()[:5] for row in output.splitlines()]
+    assert "[GPU Timing]" not in output
 
 
 def test_gpu_cache_takes_its_loads_and_rounds(gpu):
@@ -90,6 +94,7 @@ def test_cpu_benchmark(tmp_path, monkeypatch):
     multi, *cores, summary = found["RESULT"]
     assert [row["kind"] for row in found["RESULT"]] == ["multi", *["core"] * len(processors), "summary"]
     assert [int(row["logical_index"]) for row in cores] == processors
+    assert [int(row.split()[0]) for row in done.stdout.partition("processor  MWork/s\n")[2].splitlines()] == processors
     assert float(summary["average_score"]) == pytest.approx(statistics.fmean(float(row["score"]) for row in cores))
     assert {entry["workloadVersion"] + entry["workload"]: entry["score"] for entry in ResultsFile().read().records} == {
         multi["workload_version"] + "cpu_multi_core": pytest.approx(float(multi["score"]), abs=0.001),
@@ -108,10 +113,14 @@ def test_cpu_smoke_saves_nothing(tmp_path, usual_results):
 @needs_kernels
 def test_cpu_membw(tmp_path):
     short = f"{SHORT_SWEEP} --cpu-membw-storage-mib 32 --gpu-set random_seconds=0.02"
-    found = records(mangekyo(f"--cpu-membw {short}", tmp_path).stdout, "CPUMEM_")
+    output = mangekyo(f"--cpu-membw {short}", tmp_path).stdout
+    found, by_level = records(output, "CPUMEM_"), output.partition("GB/s by level")[2]
+    assert re.search(r"GB/s on one thread.*\n.*latency ns\n +4 KiB ", output)
     saved = ResultsFile().read().records[-1].config
     for row in found["LEVEL"]:
         assert float(row["read_gbps"]) == pytest.approx(float(saved[f"{row['mode']}_{row['level']}_read"]), **STORED)
+        rate = float(saved[f"{row['mode']}_{row['level']}_read"])
+        assert re.search(rf" {row['level']} .*iB +{rate:,.1f} ", by_level)
     assert found["STORAGE"][0]["measured"] == saved["storageMeasured"]
 
 
@@ -165,7 +174,9 @@ def test_a_display_that_cannot_be_opened_leaves_the_run_offscreen(devices, tmp_p
 
 
 def test_a_gates_exit_status(devices, tmp_path, monkeypatch):
-    assert "1 passed" in mangekyo("--smoke", tmp_path).stdout
+    output = mangekyo("--smoke", tmp_path).stdout
+    assert "1 passed" in output
+    assert "\n  4096 distinct colours, corners FF000000 FFFF0000 FF00FF00 FFFFFF00\n" in output
     assert "cannot read the view absent.view" in mangekyo("--navrepro absent.view", tmp_path, 1).stdout
     monkeypatch.delenv("VK_ADD_DRIVER_FILES", raising=False)
     monkeypatch.setenv("VK_DRIVER_FILES", str(tmp_path / "none.json"))

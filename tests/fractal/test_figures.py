@@ -3,15 +3,18 @@
 import json
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gates.fractal import checks, palettes
+from gates.fractal.mirror import WHOLE_SET, render
 from gates.zoom import kernel, mirror, oracles, orbit
 from gates.zoom.camera import View
-from gates.zoom.checks import grid
+from gates.zoom.checks import grid, show_difference
 from gates.zoom.places import DEEPER_NEEDLE, NUCLEI
 from gates.zoom.test_perturbation import DEPTHS, PROBE
 
@@ -23,6 +26,36 @@ def test_the_probes_published_figures():
     counts = mirror.render(PROBE, reference, *everything, 0).counts
     assert (reference.length, (counts == 6000).sum(), len(np.unique(counts))) == (3090, 3904, 1045)
     assert (counts != oracles.double_double_counts(PROBE, reference, *everything)).sum() == 9
+
+
+def test_an_orbit_prints_the_published_figures():
+    probe = str(orbit.float64_reference(PROBE))
+    assert probe.startswith("length 3090, ")
+    assert "amplification 1e18.7" in probe
+    deeper = str(orbit.reference(View(*DEEPER_NEEDLE, 1e60, 96, 96, 63488)))
+    assert "beyond radius 2 at 4060" in deeper
+    assert deeper.endswith("maxUseful 1e62")
+    assert str(orbit.reference(View(Fraction(0), Fraction(0), 1, 9, 7, 40))).endswith("no maxUseful")
+    assert "beyond radius 2 at 1" in str(orbit.reference(View(Fraction(600), Fraction(1), 1, 9, 7, 40)))
+
+
+def test_the_printed_figures_count_what_is_wrong(capsys):
+    expected = render(WHOLE_SET)
+    frame = SimpleNamespace(counts=expected.counts.copy(), smooth=expected.smooth.copy())
+    frame.counts[0, :4] = WHOLE_SET.max_iterations
+    frame.smooth[0, 2:28] += 1
+    checks.check_counts(frame, WHOLE_SET)
+    words = palettes.colours(WHOLE_SET, "greyscale").copy()
+    words[0, :3] ^= 0x80 << 24
+    with pytest.raises(AssertionError):
+        checks.check_colours(words, WHOLE_SET, "greyscale")
+    show_difference("two", np.uint32([5, 1, 7, 7]), np.uint32([5, 69, 6, 7]), 0.0085)
+    assert capsys.readouterr().out.splitlines() == [
+        "in the set: 2052 on the device, 2048 on the mirror, drift 0.024%",
+        "counts disagree: 28/16384 (0.171%), 4 by count, 24 by smooth value; band 1%",
+        "colours disagree: 3/16384 (0.018%), 134 distinct, 3 with a bad alpha; band 2%",
+        "two disagree: 2/4 (50.000%), by at most 68; band 0.85%",
+    ]
 
 
 def test_the_needles_published_figures():

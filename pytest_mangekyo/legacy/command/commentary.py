@@ -3,7 +3,7 @@
 import pytest
 
 from ...measure.schedule import Pulse
-from ...plugin.runtime import RUNTIME
+from ...plugin.progress import PROGRESS
 from ...text import printable
 from ...units import number_text
 
@@ -32,7 +32,7 @@ class Commentary:
         config = session.config
         if config.get_verbosity() >= 0:
             self._terminal = config.pluginmanager.get_plugin("terminalreporter")
-            config.stash[RUNTIME].pulse_text = timing_line
+            config.stash[PROGRESS].pulse_text = timing_line
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
