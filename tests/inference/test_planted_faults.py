@@ -1,6 +1,6 @@
 """Every inference gate and CPU workload must fail when its code is subtly wrong.
 
-The first three faults are bugs of the system that this family is modelled on.
+The first two tests plant bugs of the system that this family is modelled on.
 """
 
 import pytest
