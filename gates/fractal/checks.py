@@ -16,7 +16,13 @@ def pixels_text(chosen: np.ndarray) -> str:
     return f"{np.count_nonzero(chosen)}/{chosen.size} ({np.mean(chosen):.3%})"
 
 
+def check_shape(frame: np.ndarray, view: View) -> None:
+    assert frame.shape == (view.height, view.width), "the frame's and the view's shapes differ"
+
+
 def check_counts(device: Result, view: View) -> None:
+    check_shape(device.counts, view)
+    check_shape(device.smooth, view)
     expected = mirror.render(view)
     by_count = device.counts != expected.counts
     differs = by_count | ~(np.abs(device.smooth - expected.smooth) <= SMOOTH_TOLERANCE)
@@ -45,6 +51,7 @@ def check_late_escapes(counts: np.ndarray, expected: np.ndarray, max_iterations:
 
 
 def check_colours(words: np.ndarray, view: View, palette: str, dither: float = 0) -> None:
+    check_shape(words, view)
     actual, expected = palettes.rgba(words), palettes.rgba(palettes.colours(view, palette, dither))
     distances = np.abs(actual.astype(int) - expected).max(axis=-1)
     found = f"{len(np.unique(words))} distinct, {np.count_nonzero(actual[..., 3] != 0xFF)} with a bad alpha"
