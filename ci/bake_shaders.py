@@ -1,7 +1,6 @@
 """Compiles every shader of the suite and the harness to the .spv or .ptx beside it. Needs `dev`'s compilers.
 
-With --check it writes nothing, and fails if any PTX is stale or does not assemble. Making all of it from Slang takes
-minutes, so that is done only for a sample, unless --all is given too.
+With --check it writes nothing, and fails if any PTX is stale or does not assemble.
 """
 
 import os
@@ -16,7 +15,7 @@ from pathlib import Path
 
 from pytest_mangekyo.shader.compiler import Compiler
 from pytest_mangekyo.shader.cuda.ptx import module_of, with_version
-from pytest_mangekyo.shader.cuda.twins import as_twin, twin_of
+from pytest_mangekyo.shader.cuda.twins import as_twin
 from pytest_mangekyo.shader.recipe import Recipe
 
 ROOT = Path(__file__).parents[1]
@@ -28,8 +27,6 @@ ON_CUDA = (
     "shaders/zoom/*.slang",
     "pytest_mangekyo/device/evict.slang",
 )
-#: These show a change in the compilers. A change in another's source shows in the SPIR-V that its PTX names.
-SAMPLE = ("stream.slang", "memtest.slang", "escape_time.hlsl", "perturbation.slang")
 #: The oldest that NVRTC 13 compiles for. A .cu file names its own.
 OLDEST = "sm_75"
 
@@ -44,12 +41,10 @@ def cuda_sources() -> list[Path]:
     return sorted(path for pattern in (*ON_CUDA, "shaders/*/*.cu") for path in ROOT.glob(pattern))
 
 
-def ptx_of(compiler: Compiler, source: Path, *, is_brief: bool) -> bytes:
+def ptx_of(compiler: Compiler, source: Path) -> bytes:
     if source.suffix == ".cu":
         return compiler.compiled(Recipe(source, architecture="sm_" + source.stem.rpartition("_sm")[2])).code
     spirv = source.with_suffix(".spv").read_bytes()
-    if is_brief and source.name not in SAMPLE and (twin := twin_of(source, spirv)):
-        return twin.code
     return as_twin(compiler.compiled(Recipe(source, architecture=OLDEST)).code, spirv)
 
 
@@ -81,7 +76,7 @@ def bake_ptx(share: list[Path], *, only_checks: bool) -> int:
     compiler, stale = Compiler(), 0
     try:
         for source in share:
-            code = ptx_of(compiler, source, is_brief=only_checks and "--all" not in sys.argv)
+            code = ptx_of(compiler, source)
             stale += not bake(source.with_suffix(".ptx"), code, only_checks=only_checks)
             if source.with_suffix(".ptx").exists():
                 assemble(source.with_suffix(".ptx"))
