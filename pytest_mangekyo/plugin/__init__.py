@@ -60,7 +60,7 @@ def _examination(worker: Any) -> list[object]:
         return []
     from .check.examination import Examination
 
-    return [Examination(worker, worker.workerinput[LEFT_OUT])]
+    return [Examination(worker.workerinput[LEFT_OUT])]
 
 
 def pytest_configure(config: pytest.Config) -> None:

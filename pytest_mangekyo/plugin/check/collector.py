@@ -78,7 +78,7 @@ class Collector:
             lanes.start_workers(config, lanes_in(stock))
         else:
             option.dist, option.tx = "no", []
-            config.pluginmanager.register(Examination(config, self._request.level.left_out))
+            config.pluginmanager.register(Examination(self._request.level.left_out))
 
     @pytest.hookimpl(optionalhook=True, trylast=True)
     def pytest_configure_node(self, node: Any) -> None:

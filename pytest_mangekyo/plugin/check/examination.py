@@ -25,7 +25,7 @@ def _card(item: pytest.Item | None) -> str | None:
 
 
 class Examination:
-    def __init__(self, config: pytest.Config, left_out: Sequence[str]) -> None:
+    def __init__(self, left_out: Sequence[str]) -> None:
         self._left_out = left_out
         self._begun: set[str | None] = set()
         self._stopped: set[str | None] = set()
