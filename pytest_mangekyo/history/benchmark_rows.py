@@ -16,7 +16,7 @@ from .values import mapping, positive, positives, text
 
 #: Rises when a stored field changes its meaning.
 FORMAT = 1
-_NOT_STORED = ("times", "setup", "moment", "source", "from_results_json")
+_NOT_STORED = ("times", "setup", "moment", "source", "from_results_json", "is_original")
 #: A test may put its own things in `extra_info`, and would likely call them so.
 _RENAMED = {"id": "score_id", "key": "score_key", "api": "device_api"}
 _COMMIT_DIGITS = 7
@@ -73,6 +73,7 @@ def from_row(
         commit=text(extra.get("commit")) or commit,
         setup=_NO_SETUP,
         from_results_json=False,
+        is_original=False,
         **known,
     )
 

@@ -1,9 +1,9 @@
 """A saved run: its scores, and how each of its cases ended."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..measure.record import ScoreRecord
 
@@ -31,3 +31,9 @@ class Run:
     moment: datetime
     scores: list[ScoreRecord]
     outcomes: Sequence[CaseOutcome] = ()
+    #: The machine that saved it. A results.json names none.
+    host: str = ""
+    #: The folder that --gpu-artifacts named.
+    artifacts: str = ""
+    #: The JSON of `mangekyo check`, if it is one.
+    check: Mapping[str, Any] | None = None

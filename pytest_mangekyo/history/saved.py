@@ -97,13 +97,13 @@ def collector_paused() -> Iterator[None]:
 
 
 @collector_paused()
-def load(paths: Iterable[Path], formats: Formats | None = None) -> History:
+def load(paths: Iterable[Path], formats: Formats | None = None, *, with_checks: bool = False) -> History:
     """`paths` are files and folders. A file that is named twice is read once."""
     history = History(formats=formats or Formats())
     files = (file for path in paths for file in (files_in(path) if path.is_dir() else [path]))
     for file in {file.resolve(): file for file in files}.values():
         try:
-            runs = _read(file, history.formats, history.problems)
+            runs = _read(file, history.formats, history.problems, with_checks)
         except (OSError, Unusable) as problem:
             history.problems.append(printable(f"{file} is left out: {getattr(problem, 'strerror', None) or problem}"))
             continue
@@ -132,7 +132,7 @@ def json_object(file: Path) -> dict[str, object]:
     return _parsed(data)
 
 
-def _read(file: Path, formats: Formats, problems: list[str]) -> list[Run]:
+def _read(file: Path, formats: Formats, problems: list[str], with_checks: bool) -> list[Run]:
     data, start = _contents(file)
     source = printable(str(file))
     if start.startswith("["):
@@ -140,6 +140,9 @@ def _read(file: Path, formats: Formats, problems: list[str]) -> list[Run]:
     if not start.startswith("{"):
         raise Unusable("it is neither a saved run nor a results.json" if start else "it is empty")
     saved = _parsed(data)
+    if with_checks and "mangekyo_check" in saved:
+        moment = values.moment(saved.get("datetime"), is_local=False)
+        return [Run(source, moment, [], host=text(saved.get("machine")), check=saved)]
     if not isinstance(saved.get("benchmarks"), list):
         raise Unusable("it is JSON, but not a run that pytest-benchmark saved")
     run, unread = run_of(saved, source, formats)
@@ -167,6 +170,8 @@ def run_of(saved: Mapping[str, Any], source: str, formats: Formats | None = None
     host = text(mapping(saved.get("machine_info")).get("node"))
     commit = commit_text(mapping(saved.get("commit_info")))
     scores = [of_row(mapping(row), moment, source, host, commit) for row in saved["benchmarks"]]
-    cases = map(mapping, items(mapping(saved.get("mangekyo")).get("cases")))
+    ours = mapping(saved.get("mangekyo"))
+    cases = map(mapping, items(ours.get("cases")))
     outcomes = [CaseOutcome._make(map(text, map(case.get, CaseOutcome._fields))) for case in cases]
-    return Run(source, moment, list(filter(None, scores)), [each for each in outcomes if each.test]), scores.count(None)
+    named = [each for each in outcomes if each.test]
+    return Run(source, moment, list(filter(None, scores)), named, host, text(ours.get("artifacts"))), scores.count(None)

@@ -107,6 +107,8 @@ class ScoreRecord:
     source: str = ""
     #: That format rounds the times, declares no work, and names the host by its model.
     from_results_json: bool = False
+    #: gpu_benchmark itself measured it, with its own shaders and rules.
+    is_original: bool = False
 
     # A saved run has each of the rest under the same name. docs/scores.md says what they mean.
     score: Positive

@@ -4,6 +4,7 @@ from typing import Any
 
 import pytest
 
+from . import artifacts
 from .benchmark import BenchmarkBridge
 from .cases import TIERS
 from .items import CUDA, DEVICE, SCORES, id_without, is_worker, parameters, uses
@@ -88,6 +89,8 @@ class Outcomes:
     def pytest_benchmark_update_json(self, output_json: dict[str, Any]) -> None:
         if self._cases:
             output_json["mangekyo"] = {"cases": list(map(_as_saved, self._cases.values()))}
+            if self._bridge.config.option.mangekyo_artifacts:
+                output_json["mangekyo"]["artifacts"] = str(artifacts.folder(self._bridge.config))
 
 
 def _as_saved(case: dict[str, str]) -> dict[str, str]:

@@ -46,6 +46,7 @@ def from_entry(entry: Entry, source: str) -> ScoreRecord | None:
         moment=values.moment(entry["timestamp"], is_local=True),
         source=source,
         from_results_json=True,
+        is_original=not (stored or entry["appVersion"].startswith("pytest-mangekyo")),
         score=score,
         unit=text(unit),
         statistic="mean",
@@ -57,6 +58,7 @@ def from_entry(entry: Entry, source: str) -> ScoreRecord | None:
         limit=LimitShare(share=share) if share else None,
         proof=text(settings.get("scoreProof")),
         review=[text(reason) for reason in review.reasons(entry)],
+        image=None if entry["headless"] or not entry["resWidth"] else (entry["resWidth"], entry["resHeight"]),
         details=settings,
         curves={
             text(name): [(x, y) for x, y in points if positive(x) and positive(y)]
