@@ -1,5 +1,6 @@
 """Puts the rules together: a verdict for each card, and one for the whole check."""
 
+import platform
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -82,6 +83,7 @@ def as_json(whole: CheckVerdict) -> dict[str, Any]:
         "mangekyo_check": 1,
         "verdict": whole.verdict,
         "level": whole.request.level.name,
+        "machine": platform.node(),
         "datetime": datetime.now(UTC).isoformat(timespec="seconds"),
         "findings": [asdict(each) | {"host": host.host} for host in whole.hosts for each in host.findings],
         "unchecked": [asdict(each) | {"host": host.host} for host in whole.hosts for each in host.gaps],
