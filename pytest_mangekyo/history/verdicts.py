@@ -134,7 +134,7 @@ class Baselines:
             for each in _history_of(self._saved, score)
             if each.moment <= before.moment and each.key.host == before.key.host and each.moment != score.moment
         ]
-        neighbours = [pair for pair in itertools.pairwise(earlier[-_RECENT_RUNS:]) if _are_alike(*pair)]
+        neighbours = [pair for pair in itertools.pairwise(earlier[-_RECENT_RUNS:]) if are_alike(*pair)]
         found = change(before, score, neighbours)
         return Verdict(before, score, word_for(found, threshold), found)
 
@@ -159,7 +159,7 @@ def _comparable(saved: Sequence[ScoreRecord], score: ScoreRecord) -> Sequence[Sc
     return [each for each in saved if each.host == score.host and score.key.host] or saved
 
 
-def _are_alike(one: ScoreRecord, other: ScoreRecord) -> bool:
+def are_alike(one: ScoreRecord, other: ScoreRecord) -> bool:
     """Load is allowed for run by run, so a busy past need not blind a quiet present."""
     was_busy = one.shares_cpu and max(one.others_cpu or 0, other.others_cpu or 0) >= _NOTABLE_OTHERS_CPU
     return not was_busy and len({(each.driver_text, each.shader_hash, each.features) for each in (one, other)}) == 1

@@ -1,154 +1,119 @@
-"""A card for each contract: a line for each of its cases, with every device's best score and the charts behind it."""
+"""Says which card a score or a case is of: one piece of hardware on one host, through whichever API."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
 
-from ..history.twins import Straggler
-from ..history.values import positive
-from ..measure.rates import is_latency, rate_text
-from ..measure.record import ScoreRecord
-from ..text import counted, printable
-from .charts import Bar, Bars, Chart
-from .curves import CurveLayout, curve_charts
-from .devices import DeviceLabel, told_apart
-from .timelines import circumstances, exact, frame_times, over_time
+from ..backend import APIS, ROUTES, USUAL_API
+from ..history.runs import Run
+from ..measure.record import UNDATED, ScoreRecord
+from .hosts import Hosts
 
-#: In all the charts over time together, which keeps a page under 10 MB.
-_MOST_POINTS = 60_000
-_LEAST_POINTS_A_LINE = 20
-#: With more cases than this, the charts would bury the scores.
-_MOST_UNFOLDED = 6
-
-#: The scores of one case, the oldest first.
-Histories = Mapping[DeviceLabel, Sequence[ScoreRecord]]
+#: What `device/cards.py` puts after a card's id. A translator is part of it only if the card's own id lacks it.
+_API = re.compile(f"(.+?)(?:-({'|'.join(ROUTES)}))?-({'|'.join(api for api in APIS if api != USUAL_API)})")
+_TRANSLATOR = re.compile(r"(.+)-(zink|d3d12|dozen|moltenvk|kosmickrisp)")
 
 
-@dataclass(frozen=True)
-class CardLine:
-    """One thing that was measured, on every device."""
-
-    #: What sets it apart from the card's other cases.
-    label: str
-    newest: list[ScoreRecord]
-    best: list[Bar]
-    figures: list[Bars | Chart]
-    is_folded: bool
-
-
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Card:
-    workload: str
-    #: The contract, the parameters that all its cases share, and how to read them.
-    subtitle: str
-    is_formal: bool
-    is_of_cpu: bool
-    cases: list[CardLine]
+    host: str
+    #: Blank for what a host ran without a device.
+    id: str
+    chip: str
+    name: str = ""
+    kind: str = ""
+    #: Its name, with what tells it from others of that name on its host.
+    label: str = ""
+    colour: int = 0
+    #: When each of its runs was saved.
+    moments: set[datetime] = field(default_factory=set)
+    devices: set["Device"] = field(default_factory=set)
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} on {self.host}" if self.host else self.label
+
+    @property
+    def last_run(self) -> datetime:
+        return max(self.moments, default=UNDATED)
 
 
-def cards_of(
-    measures: Sequence[Histories], slow: Mapping[ScoreRecord, Straggler], layout: CurveLayout
-) -> Iterator[Card]:
-    most_points = max(_LEAST_POINTS_A_LINE, _MOST_POINTS // max(1, sum(map(len, measures))))
-    by_card: dict[tuple[object, ...], list[Histories]] = defaultdict(list)
-    for histories in sorted(measures, key=lambda each: naturally(_sample(each))):
-        row = _sample(histories)
-        by_card[row.key.workload, row.key.title, row.key.tier, row.device_kind == "cpu", is_latency(row.unit)].append(
-            histories
-        )
-    for cases in by_card.values():
-        row = _sample(cases[0])
-        shared, labels = _labels([_sample(each).key.case for each in cases])
-        remarks = (
-            row.key.title * (row.key.title != row.key.workload),
-            "quick tier" * (row.key.tier == "quick"),
-            shared,
-            "lower is better" * is_latency(row.unit),
-        )
-        made = [
-            _case(label, histories, slow, layout, most_points, is_crowded=len(measures) > _MOST_UNFOLDED)
-            for label, histories in zip(labels, cases, strict=True)
-        ]
-        yield Card(
-            row.key.workload, "; ".join(filter(None, remarks)), row.key.tier == "formal", row.device_kind == "cpu", made
-        )
+class Device(NamedTuple):
+    card: Card
+    id: str
+    #: For people, with its route or translator.
+    api: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.card.title}, {self.api}" if len(self.card.devices) > 1 and self.api else self.card.title
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        return self.card.host, self.card.id, self.card.chip, not self.api.startswith(APIS[USUAL_API]), self.api
 
 
-def _sample(histories: Histories) -> ScoreRecord:
-    return next(iter(histories.values()))[-1]
+class Cards:
+    def __init__(self, runs: Sequence[Run], scores: Sequence[ScoreRecord]) -> None:
+        self.hosts = Hosts(runs, scores)
+        self._cards: dict[tuple[str, str, str], Card] = {}
+        self._devices: dict[tuple[str, str, str, str], Device] = {}
+        self._ids = {score.key.device for score in scores}
+        #: By host and card's id: each chip that it has had, and since when.
+        self._chips: dict[tuple[str, str], list[tuple[datetime, str]]] = defaultdict(list)
+        self._parts: dict[str, tuple[str, str]] = {}
+        for score in (each for each in scores if each.chip):
+            chips = self._chips[self.hosts.of_score(score), self._split(score.key.device)[0]]
+            if not chips or chips[-1][1] != score.chip:
+                chips.append((score.moment, score.chip or ""))
 
+    def of_score(self, score: ScoreRecord) -> Device:
+        # The PTX timer's device has its card's plain id.
+        api = "CPU" if score.device_kind == "cpu" else APIS.get(score.api, "") * (score.api != USUAL_API)
+        device = self.device(self.hosts.of_score(score), score.key.device, score.moment, api, score.chip or "")
+        if not (score.from_results_json and device.card.name):
+            device.card.name, device.card.kind = score.device_name, score.device_kind or device.card.kind
+        return device
 
-def naturally(row: ScoreRecord) -> list[str]:
-    """So that 65536 comes before 1048576."""
-    key = row.key.workload, row.key.title, row.key.tier, row.key.case, row.unit
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in key]
+    def device(self, host: str, name: str, moment: datetime, api: str = "", chip: str = "") -> Device:
+        """Notes that it ran. Cases, and the first release's scores, name no chip: theirs is that of the time."""
+        card_id, own_api = self._split(name)
+        if not chip and (chips := self._chips.get((host, card_id))):
+            chip = next((each for since, each in reversed(chips) if since <= moment), chips[0][1])
+        if not (device := self._devices.get(key := (host, name, chip, own_api or api))):
+            card = self._cards.setdefault((host, card_id, chip), Card(host, card_id, chip))
+            usual = "CPU" if card.kind == "cpu" else APIS[USUAL_API] * bool(name)
+            device = self._devices[key] = Device(card, name, own_api or api or usual)
+            card.devices.add(device)
+        device.card.moments.add(moment)
+        return device
 
+    def labelled(self) -> list[Card]:
+        """All that have been met, by host. Call it once all have."""
+        cards = [card for _, card in sorted(self._cards.items())]
+        names = {card.id: card.name for card in cards if card.name}
+        for card in cards:
+            card.name = card.name or names.get(card.id) or card.id or "No device"
+        namesakes = Counter((card.host, card.name) for card in cards)
+        ids = Counter((card.host, card.id) for card in cards)
+        chips = Counter(name for name, _ in {(card.name, card.chip) for card in cards if card.chip})
+        # Those with the longest histories share the most charts, and get the colours that differ the most.
+        for colour, card in enumerate(sorted(cards, key=lambda each: -len(each.moments))):
+            has_twin = namesakes[card.host, card.name] > ids[card.host, card.id]
+            marks = (card.id * has_twin, f"chip {card.chip}" * bool(card.chip and chips[card.name] > 1))
+            card.label, card.colour = card.name + "".join(f" [{mark}]" for mark in marks if mark), colour
+        return cards
 
-def _labels(cases: Sequence[str]) -> tuple[str, list[str]]:
-    """The parameters that all the cases share, and what is left of each. A lone case keeps its own."""
-    each = [re.split(", ?", case) if case else [] for case in cases]
-    if len(each) == 1:
-        return "", [", ".join(each[0])]
-    shared = [part for part in each[0] if all(part in other for other in each)]
-    return ", ".join(shared), [", ".join(part for part in own if part not in shared) or "main score" for own in each]
-
-
-def _case(
-    label: str,
-    histories: Histories,
-    slow: Mapping[ScoreRecord, Straggler],
-    layout: CurveLayout,
-    most_points: int,
-    *,
-    is_crowded: bool,
-) -> CardLine:
-    histories = dict(zip(told_apart(histories), histories.values(), strict=True))
-    newest = {device: rows[-1] for device, rows in histories.items()}
-    figures: list[Bars | Chart] = [*filter(None, (over_time(histories, most_points), frame_times(newest)))]
-    for device, row in newest.items():
-        figures += [*curve_charts(row, device.label, layout), *_per_core(row, device)]
-    # A sweep's result is its curves.
-    is_folded = is_crowded and not any(row.curves for row in newest.values())
-    return CardLine(label, list(newest.values()), list(_best(histories, slow)), figures, is_folded)
-
-
-def _best(histories: Histories, slow: Mapping[ScoreRecord, Straggler]) -> Iterator[Bar]:
-    def worth(row: ScoreRecord) -> float:
-        return -row.score if is_latency(row.unit) else row.score
-
-    best = {device: max(rows, key=worth) for device, rows in histories.items()}
-    longest = max(row.score for row in best.values())
-    for device, row in sorted(best.items(), key=lambda pair: -worth(pair[1])):
-        rows = histories[device]
-        newest = rows[-1]
-        notes = [
-            row.limit and " ".join(filter(None, (f"{row.limit.share:.0%} of the", row.limit.name, "limit"))),
-            row.review and "needs review",
-            newest.score_text != row.score_text and f"newest {newest.score_text}" + " (review)" * bool(newest.review),
-            newest in slow and "slower than its twins",
-        ]
-        details = "\n".join([exact(row), f"the best of {counted(len(rows), 'run')}", circumstances(row), *row.review])
-        info = printable(", ".join(f"{name} {value}" for name, value in row.info.items()))
-        note = "; ".join(filter(None, (", ".join(str(note) for note in notes if note), info)))
-        is_flagged = bool(row.review) or newest in slow
-        yield Bar(device.label, device.colour, row.score / longest, row.score_text, note, details, is_flagged)
-
-
-def _per_core(row: ScoreRecord, device: DeviceLabel) -> Iterator[Bars]:
-    for key, title, noun in (("perCore", "Each processor", "CPU"), ("workerScores", "Each thread", "thread")):
-        cells = (cell.rpartition(":") for cell in str(row.facts.get(key, "")).split(","))
-        scores = {
-            printable(f"{noun} {name.strip() or number}"): score
-            for number, (name, _, value) in enumerate(cells)
-            if (score := positive(value))
-        }
-        if scores:
-            longest = max(scores.values())
-            bars = [
-                Bar(
-                    name, device.colour, score / longest, rate_text("", score, row.unit), "", f"{score:,.9g} {row.unit}"
-                )
-                for name, score in scores.items()
-            ]
-            yield Bars(f"{title}: {device.label}", bars)
+    def _split(self, name: str) -> tuple[str, str]:
+        """The card's id, and the API if the device's id names one."""
+        if name not in self._parts:
+            self._parts[name] = name, ""
+            if found := _API.fullmatch(name):
+                card, route = found[1], ROUTES.get(found[2], "")
+                if card not in self._ids and (translated := _TRANSLATOR.fullmatch(card)):
+                    card, route = translated.groups()
+                self._parts[name] = card, APIS[found[3]] + f" on {route}" * bool(route)
+        return self._parts[name]

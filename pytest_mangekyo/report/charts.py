@@ -1,4 +1,4 @@
-"""Charts as plain data, which the page and the PNG files both draw."""
+"""Charts as plain data."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ _MOST_TICKS = 5
 class Point(NamedTuple):
     x: float
     y: float
-    #: What hovering shows: the value, and where it belongs.
+    #: What a reader is told: the value, and where it belongs.
     value: str
     note: str
 
@@ -64,24 +64,6 @@ class Chart:
     commits: Sequence[float] = ()
     bands: Sequence[Band] = ()
     notes: Sequence[str] = ()
-
-
-class Bar(NamedTuple):
-    label: str
-    colour: int
-    #: Of the longest.
-    share: float
-    value: str
-    #: Shown beside the value, and on hovering.
-    note: str
-    details: str
-    is_flagged: bool = False
-
-
-@dataclass(frozen=True)
-class Bars:
-    title: str
-    bars: Sequence[Bar]
 
 
 def short_number(value: float) -> str:

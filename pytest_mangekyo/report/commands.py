@@ -21,7 +21,6 @@ from . import series
 from .curves import CurveLayout
 
 _USUAL_PAGE = "gpu-report.html"
-_USUAL_ARTIFACTS = Path(".pytest_cache/d/gpu-artifacts")
 
 
 def _parser(command: str, description: str) -> argparse.ArgumentParser:
@@ -37,8 +36,8 @@ def _take_up(paths: Iterable[Path]) -> None:
             warn(note)
 
 
-def _loaded(paths: Sequence[Path], formats: Formats) -> History:
-    history = load(paths, formats)
+def _loaded(paths: Sequence[Path], formats: Formats, *, with_checks: bool = False) -> History:
+    history = load(paths, formats, with_checks=with_checks)
     for problem in history.problems:
         warn(f"warning: {problem}")
     if not history.runs:
@@ -116,7 +115,7 @@ def _told(comparison: Comparison, markdown: Path | None) -> list[str]:
 @collector_paused()
 def _report(arguments: Sequence[str], formats: Formats, layout: CurveLayout) -> int:
     parser = _parser(
-        "report", f"Shows saved runs and results.json files. With no output named, it writes {_USUAL_PAGE}."
+        "report", f"Says which cards need attention, from saved runs and checks. By default it writes {_USUAL_PAGE}."
     )
     sources = "files and folders (default: the storage, and the usual results.json)"
     parser.add_argument("sources", metavar="SOURCE", nargs="*", type=path_argument, help=sources)
@@ -138,7 +137,7 @@ def _report(arguments: Sequence[str], formats: Formats, layout: CurveLayout) -> 
     if len(set(outputs)) < len(outputs):
         raise MangekyoError("--html, --md and --csv each need a file of their own")
     _take_up(paths := _sources(given, formats))
-    show(list(_written(_loaded(paths, formats), given, layout)))
+    show(list(_written(_loaded(paths, formats, with_checks=True), given, layout)))
     return 0
 
 
@@ -157,6 +156,7 @@ def _sources(given: argparse.Namespace, formats: Formats) -> list[Path]:
 
 def _written(history: History, given: argparse.Namespace, layout: CurveLayout) -> Iterator[str]:
     from .contents import contents_of
+    from .pictures import usual_folders
 
     if given.csv:
         yield _write(given.csv, series.chunks(history.scores()))
@@ -164,10 +164,12 @@ def _written(history: History, given: argparse.Namespace, layout: CurveLayout) -
             return
     # This machine's captures have nothing to do with files that were named.
     captures = given.gpu_artifacts or (None if given.sources else folders.captures_folder())
-    contents = contents_of(history, given.gpu_artifacts or _USUAL_ARTIFACTS, captures, layout)
+    artifacts = [given.gpu_artifacts] if given.gpu_artifacts else usual_folders(history.runs)
+    contents = contents_of(history, artifacts, captures, layout)
     for problem in contents.problems[len(history.problems) :]:
         warn(f"warning: {problem}")
     yield contents.summary
+    yield f"{contents.verdict.upper()}: {contents.headline}"
     if given.html or not given.md:
         from .page import page
 

@@ -1,48 +1,122 @@
-"""The pictures that workloads left, small enough to go into a page."""
+"""The pictures that workloads left, or why there is none."""
 
 import io
+import platform
 import warnings
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
-from ..text import printable
+from ..history.runs import Run
+from ..history.values import moment_text
+from ..text import counted, printable
+from .cards import Card, Device
+from .standings import Standing
 
-_LONGEST_SIDE = 640
-_MOST_BYTES = 3 << 20
+_IN_CACHE = ".pytest_cache/d/gpu-artifacts"
+_LONGEST_SIDE = 1280
+_MOST_MIB = 8
 
 
-class Thumbnail(NamedTuple):
+class Picture(NamedTuple):
     workload: str
     device: str
+    #: Its size, its file and when that was written.
+    caption: str
     jpeg: bytes
 
 
-def _shrunk(path: Path) -> bytes:
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", Image.DecompressionBombWarning)
-        with Image.open(path, formats=["PNG"]) as whole:
-            picture = whole.convert("RGB")
-    picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    picture.save(out := io.BytesIO(), "JPEG", quality=85)
-    return out.getvalue()
+@dataclass(frozen=True)
+class Gallery:
+    pictures: list[Picture] = field(default_factory=list)
+    #: A sentence on each lack.
+    notes: list[str] = field(default_factory=list)
 
 
-def pictures_in(folder: Path, labels: Mapping[str, str], problems: list[str]) -> Iterator[Thumbnail]:
-    """Those named `<workload>-<device>.png` for a device of the report. `labels` are by id."""
-    room = _MOST_BYTES
-    for path in sorted(folder.glob("*.[pP][nN][gG]")):
-        if not (device := max((each for each in labels if path.stem.endswith(f"-{each}")), key=len, default="")):
+def usual_folders(runs: Sequence[Run]) -> list[Path]:
+    """Where runs on this machine leave pictures: pytest's root is often above the folder that it started in."""
+    told = [Path(run.artifacts) for run in reversed(runs) if run.artifacts and run.host == platform.node()]
+    above = (folder / _IN_CACHE for folder in Path.cwd().parents)
+    storages = {parent for source in {run.source for run in runs} for parent in Path(source).parents}
+    beside = sorted(folder.parent / _IN_CACHE for folder in storages if folder.name == ".benchmarks")
+    others = [*told, Path("gpu-artifacts"), *beside, *[folder for folder in above if folder.is_dir()][:1]]
+    return list({folder.resolve(): folder for folder in [Path(_IN_CACHE), *filter(Path.is_dir, others)]}.values())
+
+
+def gallery_of(
+    folders: Sequence[Path], cards: Iterable[Card], standings: Iterable[Standing], problems: list[str]
+) -> Gallery:
+    """Of the files named `<workload>-<device>.png`. Of two with one name, the newer counts."""
+    devices = defaultdict(list)
+    for device in (each for card in cards for each in card.devices if each.id):
+        devices[device.id].append(device)
+    paths = [path for folder in folders for path in folder.glob("*.[pP][nN][gG]") if path.is_file()]
+    newest = {path.stem: path for path in sorted(paths, key=lambda path: path.stat().st_mtime)}
+    gallery, room, strays = Gallery(), _MOST_MIB << 20, []
+    seen: dict[Device, list[str]] = defaultdict(list)
+    for stem, path in sorted(newest.items()):
+        if not (name := max((each for each in devices if stem.endswith(f"-{each}")), key=len, default="")):
+            strays.append(path)
             continue
-        try:
-            jpeg = _shrunk(path) if room > 0 else None
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError, Image.DecompressionBombWarning):
-            problems.append(printable(f"{path} is left out: it is damaged, not a PNG, or over 89 megapixels"))
-            continue
-        if jpeg is None:
-            problems.append(printable(f"{path} and those after it are left out: a report holds 3 MiB of pictures"))
-            return
-        room -= len(jpeg)
-        yield Thumbnail(printable(path.stem.removesuffix(f"-{device}")), labels[device], jpeg)
+        workload, owners = printable(stem.removesuffix(f"-{name}")), _owners(devices[name])
+        for owner in owners:
+            seen[owner].append(workload)
+        label = owners[0].title if len({each.card for each in owners}) == 1 else f"{name}, on one of several hosts"
+        if room <= 0:
+            problems.append(printable(f"{path} is left out: a report holds {_MOST_MIB} MiB of pictures"))
+        elif picture := _picture(path, workload, label, problems):
+            room -= len(picture.jpeg)
+            gallery.pictures.append(picture)
+    gallery.notes.extend(_lacks(standings, seen, folders))
+    if strays:
+        told = f"Not shown: {counted(len(strays), 'picture')}, such as {strays[0]}, whose name ends in no device"
+        gallery.notes.append(printable(f"{told} of these runs. A run is saved with --benchmark-autosave."))
+    return gallery
+
+
+def _owners(devices: Sequence[Device]) -> Sequence[Device]:
+    """A file's name has no host, but one that lies here was most likely drawn here."""
+    return [each for each in devices if each.card.host == platform.node()] or devices
+
+
+def _picture(path: Path, workload: str, label: str, problems: list[str]) -> Picture | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", Image.DecompressionBombWarning)
+            with Image.open(path, formats=["PNG"]) as whole:
+                image = whole.convert("RGB")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError, Image.DecompressionBombWarning):
+        problems.append(printable(f"{path} is left out: it is damaged, not a PNG, or over 89 megapixels"))
+        return None
+    written = moment_text(datetime.fromtimestamp(path.stat().st_mtime, UTC))
+    caption = f"{image.width}x{image.height}, written {written}"
+    # A small one is enlarged by whole pixels, since a browser would blur it and show JPEG's blocks.
+    if (factor := _LONGEST_SIDE // 2 // max(image.size)) > 1:
+        image = image.resize((factor * image.width, factor * image.height), Image.Resampling.NEAREST)
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    image.save(out := io.BytesIO(), "JPEG", quality=88, subsampling=0)
+    return Picture(workload, label, caption, out.getvalue())
+
+
+def _lacks(standings: Iterable[Standing], seen: dict[Device, list[str]], folders: Sequence[Path]) -> Iterator[str]:
+    lacking: dict[Device, dict[str, None]] = defaultdict(dict)
+    for each in standings:
+        key = each.newest.key
+        workload = key.workload.rpartition("::")[2].removeprefix("test_" * key.is_test)
+        if each.newest.image and not any(
+            name.startswith(workload) or workload.startswith(name) for name in seen.get(each.device, ())
+        ):
+            lacking[each.device][workload] = None
+    for device, workloads in lacking.items():
+        places = " or ".join(map(str, folders))
+        why = f"there is no <workload>-{device.id}.png in {places}. The test saved none, or it was removed"
+        if device.card.host not in ("", platform.node()):
+            why = f"pictures stay on the host that drew them. Copy {_IN_CACHE} from there"
+        yield printable(
+            f"No picture of {', '.join(workloads)} from {device.title}: {why}; --gpu-artifacts names another folder."
+        )

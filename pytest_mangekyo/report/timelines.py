@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from ..history.values import moment_text
 from ..measure.record import ScoreRecord
 from ..units import number_text
 from .charts import Axis, Chart, Line, Mark, Point, linear_axis, thinned, value_axis
-from .devices import DeviceLabel
 
 #: The changes that get a line, and a letter on it. Commits are too many for that.
 LETTERS = {"driver": "D", "features": "F", "shader": "S"}
@@ -22,11 +22,18 @@ _DATE_PATTERNS = ((0.25, "%H:%M:%S"), (4 * 24, "%b %d %H:%M"), (300 * 24, "%b %d
 _when = lru_cache(4096)(moment_text)
 
 
-def exact(row: ScoreRecord) -> str:
-    return f"{row.score:,.0f} {row.unit}" if row.score >= 1e7 else f"{row.score:,.7g} {row.unit}"
+class Source(NamedTuple):
+    """A device, as a chart shows it."""
+
+    label: str
+    colour: int
 
 
-def circumstances(row: ScoreRecord) -> str:
+def exact(value: float, unit: str) -> str:
+    return f"{value:,.0f} {unit}" if value >= 1e7 else f"{value:,.7g} {unit}"
+
+
+def _circumstances(row: ScoreRecord) -> str:
     commit, features = row.commit and f"commit {row.commit}", row.features and f"features {row.features}"
     proof = row.proof and f"proof: {row.proof}"
     return "\n".join(filter(None, (_when(row.moment, "%Y-%m-%d %H:%M:%S"), commit, features, row.driver_text, proof)))
@@ -36,7 +43,7 @@ def _changes(before: ScoreRecord, after: ScoreRecord) -> Iterator[tuple[str, str
     marked = ((score.driver_text, score.features, score.shader_hash) for score in (before, after))
     for name, one, other in zip(LETTERS, *marked, strict=True):
         if one != other and (name == "features" or (one and other)):
-            yield name, f"{name} {one or '(none)'} → {other or '(none)'}"
+            yield name, f"{name} {one or '(none)'} -> {other or '(none)'}"
 
 
 def _extremes(rows: Sequence[ScoreRecord], most: int) -> Sequence[ScoreRecord]:
@@ -71,7 +78,7 @@ def _marks(changes: Sequence[tuple[int, str]], runs: int) -> list[Mark]:
     return [Mark(at, "".join(sorted(found))) for at, found in letters.items()]
 
 
-def over_time(histories: Mapping[DeviceLabel, Sequence[ScoreRecord]], most_points: int) -> Chart | None:
+def over_time(histories: Mapping[Source, Sequence[ScoreRecord]], most_points: int) -> Chart | None:
     if all(len(rows) < 2 for rows in histories.values()):
         return None
     moments = sorted({row.moment for rows in histories.values() for row in rows})
@@ -82,7 +89,7 @@ def over_time(histories: Mapping[DeviceLabel, Sequence[ScoreRecord]], most_point
     changes: dict[tuple[datetime, str, str], list[str]] = {}
     for device, rows in histories.items():
         shown = _extremes(rows, most_points)
-        notes = {row: circumstances(row) for row in shown}
+        notes = {row: _circumstances(row) for row in shown}
         for before, after in pairwise(rows):
             if before.commit != after.commit and before.commit and after.commit:
                 commits.add(place[after.moment])
@@ -90,7 +97,7 @@ def over_time(histories: Mapping[DeviceLabel, Sequence[ScoreRecord]], most_point
                 changes.setdefault((after.moment, name, what), []).append(device.label)
                 if after in notes:
                     notes[after] += f"\nchanged: {what}"
-        points = [Point(place[row.moment], row.score, exact(row), notes[row]) for row in shown]
+        points = [Point(place[row.moment], row.score, exact(row.score, row.unit), notes[row]) for row in shown]
         lines.append(Line(device.label, device.colour, points))
     marks = _marks([(place[moment], LETTERS[name]) for moment, name, _ in sorted(changes)], len(moments))
     told = [
@@ -106,13 +113,13 @@ def over_time(histories: Mapping[DeviceLabel, Sequence[ScoreRecord]], most_point
     )
 
 
-def frame_times(newest: Mapping[DeviceLabel, ScoreRecord]) -> Chart | None:
+def frame_times(newest: Mapping[Source, ScoreRecord]) -> Chart | None:
     """A sweep's rounds are those of one size, and say as little as three rounds do."""
     traced = {device: row for device, row in newest.items() if len(row.times.trace) > 3 and not row.curves}
     if not traced:
         return None
     longest = max(row.times.mean * row.scale for row in traced.values())
-    unit, factor = ("ms", 1e3) if longest >= 1e-3 else ("µs", 1e6)
+    unit, factor = ("ms", 1e3) if longest >= 1e-3 else ("us", 1e6)
     lines = []
     for device, row in traced.items():
         step = (row.wall_seconds or 1) / len(row.times.trace)

@@ -1,0 +1,138 @@
+"""How each test last ended on each card."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from ..history.runs import NOT_RUN, CaseOutcome, Run
+from ..history.values import moment_text
+from ..qualify.findings import FAIL, PASS, WARN, worst
+from .cards import Card, Cards, Device
+from .standings import Standing
+
+#: A skip that follows a failure does not show that it was mended.
+UNPROVEN = "skipped since it failed"
+_SLOWER = "slower"
+#: The worst first.
+_VERDICTS = {"failed": FAIL, NOT_RUN: FAIL, "warned": WARN, UNPROVEN: WARN, _SLOWER: WARN, "passed": PASS}
+_MOST_REASONS = 5
+_MOST_UNFOLDED = 10
+
+
+class Ending(NamedTuple):
+    device: Device
+    case: CaseOutcome
+    moment: datetime
+    #: The last other outcome that it had, and when.
+    earlier: tuple[str, datetime] | None = None
+
+    @property
+    def past(self) -> str:
+        return f"{self.earlier[0]} on {moment_text(self.earlier[1])}" if self.earlier else ""
+
+
+class Cell(NamedTuple):
+    #: Blank where nothing passed or failed.
+    verdict: str
+    text: str
+    details: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Grid:
+    cards: list[Card]
+    #: By test, a cell for each card that ran it. The worst come first.
+    tests: dict[str, list[Cell | None]]
+    #: Likewise those without trouble, where they are so many that they would bury the others, and their sums.
+    folded: dict[str, list[Cell | None]]
+    sums: list[Cell | None]
+
+
+def last_endings(runs: Iterable[Run], cards: Cards) -> list[Ending]:
+    """A case counts as it last ended, so a later run of other cases does not hide its failure."""
+    newest: dict[tuple[Device, str, str], list[Ending]] = {}
+    #: A host that was lost or had no device leaves cases under none, which no later case would replace.
+    lost: dict[str, list[tuple[Device, str, str]]] = defaultdict(list)
+    for run in (each for each in runs if each.outcomes):
+        own_host = cards.hosts.of_run(run)
+        places = dict.fromkeys((case.host, case.device) for case in run.outcomes)
+        devices = {(host, name): cards.device(host or own_host, name, run.moment) for host, name in places}
+        for key in (key for host, _ in places for key in lost.pop(host, ())):
+            newest.pop(key, None)
+        # Files of one name in two folders give their tests one name, and a pass must not hide a failure.
+        ended: dict[tuple[Device, str, str], list[Ending]] = defaultdict(list)
+        for case in run.outcomes:
+            key = devices[case.host, case.device], case.test, case.case
+            ended[key].append(_after(newest.get(key, ()), key[0], case, run.moment))
+            if case.host and not case.device and _VERDICTS.get(case.outcome) == FAIL:
+                lost[case.host].append(key)
+        newest |= ended
+    return [ending for endings in newest.values() for ending in endings]
+
+
+def _after(before: Sequence[Ending], device: Device, case: CaseOutcome, moment: datetime) -> Ending:
+    if len(before) != 1:
+        return Ending(device, case, moment)
+    (last,) = before
+    if case.outcome == "skipped" and last.case.outcome in ("failed", UNPROVEN):
+        case = case._replace(outcome=UNPROVEN)
+    return Ending(
+        device, case, moment, last.earlier if case.outcome == last.case.outcome else (last.case.outcome, last.moment)
+    )
+
+
+def grid_of(cards: Sequence[Card], endings: Iterable[Ending], standings: Iterable[Standing]) -> Grid | None:
+    slower = defaultdict(list)
+    for standing in (each for each in standings if each.is_slower or each.lag):
+        slower[standing.device].append(standing.newest.key)
+
+    def outcome(ending: Ending) -> str:
+        """A workload's case has its contract and tier in its id."""
+        case = ending.case
+        for key in slower.get(ending.device, ()) if case.outcome == "passed" else ():
+            is_own_test = key.is_test and f"/{key.title}".endswith(f"/{case.test}") and key.parameters == case.case
+            if is_own_test or f"{key.title}-{key.tier}" in case.case:
+                return _SLOWER
+        return case.outcome
+
+    by_test: dict[str, dict[Card, list[Ending]]] = defaultdict(lambda: defaultdict(list))
+    for ending in (each for each in endings if each.device.card in cards):
+        marked = ending._replace(case=ending.case._replace(outcome=outcome(ending)))
+        by_test[ending.case.test][ending.device.card].append(marked)
+    if not by_test:
+        return None
+    shown = [card for card in cards if any(card in found for found in by_test.values())]
+    rows = {test: [_cell(found.get(card, ())) for card in shown] for test, found in sorted(by_test.items())}
+    verdicts = {test: worst(cell.verdict for cell in cells if cell and cell.verdict) for test, cells in rows.items()}
+    tests = {test: rows[test] for verdict in (FAIL, WARN, PASS) for test in rows if verdicts[test] == verdict}
+    sound = [test for test in tests if verdicts[test] == PASS]
+    folded = {test: tests.pop(test) for test in sound} if len(sound) > _MOST_UNFOLDED else {}
+    sums = [_counted([each for test in folded for each in by_test[test].get(card, ())]) for card in shown]
+    return Grid(shown, tests, folded, sums)
+
+
+def totals(endings: Iterable[Ending]) -> Mapping[str, int]:
+    """By outcome, the worst first."""
+    counts = Counter(ending.case.outcome for ending in endings)
+    return {outcome: counts[outcome] for outcome in (*_VERDICTS, *counts) if counts[outcome]}
+
+
+def _counted(endings: Sequence[Ending]) -> Cell | None:
+    if not (counts := totals(endings)):
+        return None
+    text = ", ".join(f"{count:,} " * (len(endings) > 1) + outcome for outcome, count in counts.items())
+    return Cell(_VERDICTS.get(next(iter(counts)), ""), text)
+
+
+def _cell(endings: Sequence[Ending]) -> Cell | None:
+    if not (cell := _counted(endings)):
+        return None
+    details = []
+    for ending in sorted(endings, key=lambda each: each.case.outcome != "failed"):
+        is_mended = ending.case.outcome == "passed" and ending.past.startswith("failed")
+        if told := ending.case.reason or f"passes now, but {ending.past}" * is_mended:
+            api = ending.device.api * (len(ending.device.card.devices) > 1)
+            details.append(": ".join(filter(None, (api, ending.case.case, told))))
+    return cell._replace(details=details[:_MOST_REASONS])
