@@ -18,6 +18,7 @@ from pytest_mangekyo.plugin.items import DEVICE, parameters
 from pytest_mangekyo.plugin.runtime import RUNTIME
 from pytest_mangekyo.shader.compiler import Compiler
 
+from .browser import browse, browser  # noqa: F401
 from .planting import SOUND
 from .support import ROOT
 

@@ -33,7 +33,7 @@ class Run:
     outcomes: Sequence[CaseOutcome] = ()
     #: The machine that saved it. A results.json names none.
     host: str = ""
-    #: The folder that --gpu-artifacts named.
+    #: The folder in which its tests left pictures.
     artifacts: str = ""
     #: The JSON of `mangekyo check`, if it is one.
     check: Mapping[str, Any] | None = None

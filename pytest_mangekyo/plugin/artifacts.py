@@ -13,14 +13,19 @@ from ..terminal import expanded
 _LONGEST_NAME = 150
 
 
-def folder(config: pytest.Config) -> Path:
+def place(config: pytest.Config) -> Path:
+    """Where `folder` is, whether or not it has been made."""
     if given := config.option.mangekyo_artifacts:
-        path = config.invocation_params.dir / expanded(given)
-    elif hasattr(config, "cache"):
+        return config.invocation_params.dir / expanded(given)
+    if hasattr(config, "cache"):
+        return config.rootpath / expanded(config.getini("cache_dir")) / "d/gpu-artifacts"
+    return config.invocation_params.dir / "gpu-artifacts"
+
+
+def folder(config: pytest.Config) -> Path:
+    if hasattr(config, "cache") and not config.option.mangekyo_artifacts:
         return config.cache.mkdir("gpu-artifacts")
-    else:
-        path = config.invocation_params.dir / "gpu-artifacts"
-    path.mkdir(parents=True, exist_ok=True)
+    (path := place(config)).mkdir(parents=True, exist_ok=True)
     return path
 
 

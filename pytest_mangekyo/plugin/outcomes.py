@@ -89,8 +89,8 @@ class Outcomes:
     def pytest_benchmark_update_json(self, output_json: dict[str, Any]) -> None:
         if self._cases:
             output_json["mangekyo"] = {"cases": list(map(_as_saved, self._cases.values()))}
-            if self._bridge.config.option.mangekyo_artifacts:
-                output_json["mangekyo"]["artifacts"] = str(artifacts.folder(self._bridge.config))
+            if (folder := artifacts.place(self._bridge.config)).is_dir():
+                output_json["mangekyo"]["artifacts"] = str(folder)
 
 
 def _as_saved(case: dict[str, str]) -> dict[str, str]:

@@ -34,7 +34,7 @@ class Card:
 
     @property
     def title(self) -> str:
-        return f"{self.label} on {self.host}" if self.host else self.label
+        return f"{self.label}{' on' * bool(self.id)} {self.host}" if self.host else self.label
 
     @property
     def last_run(self) -> datetime:
@@ -96,7 +96,7 @@ class Cards:
         cards = [card for _, card in sorted(self._cards.items())]
         names = {card.id: card.name for card in cards if card.name}
         for card in cards:
-            card.name = card.name or names.get(card.id) or card.id or "No device"
+            card.name = card.name or names.get(card.id) or card.id or "The host"
         namesakes = Counter((card.host, card.name) for card in cards)
         ids = Counter((card.host, card.id) for card in cards)
         chips = Counter(name for name, _ in {(card.name, card.chip) for card in cards if card.chip})

@@ -26,11 +26,8 @@ class Checked(NamedTuple):
     @property
     def verdict(self) -> str:
         """One that cannot be read is no pass."""
-        told = [
-            self.saved.get("verdict", PASS if not self.device.id else None),
-            *(each.verdict for each in self.symptoms),
-        ]
-        return worst(each if each in VERDICTS else WARN for each in told)
+        told = [self.saved.get("verdict"), *(each.verdict for each in self.symptoms)]
+        return worst(str(each) if each in VERDICTS else WARN for each in told)
 
     @property
     def ending(self) -> Ending:
@@ -38,28 +35,31 @@ class Checked(NamedTuple):
 
 
 def checks_of(runs: Iterable[Run], cards: Cards) -> dict[Card, Checked]:
-    newest: dict[Card, Checked] = {}
+    newest: dict[tuple[str, str], tuple[Run, Mapping[str, Any]]] = {}
     for run in (each for each in runs if each.check):
-        found = list(_in(run, cards))
-        hosts = {each.device.card.host for each in found}
-        # A host's own findings are saved only while it has some.
-        newest = {card: each for card, each in newest.items() if card.id or card.host not in hosts}
-        newest |= {each.device.card: each for each in found}
-    return newest
+        found = dict(_parts(mapping(run.check), cards.hosts.of_run(run)))
+        hosts = {host for host, _ in found}
+        # A host, and a card that no driver lists, are in a check only while they have trouble.
+        mended = [(host, name) for host, name in newest if host in hosts and (not name or name.startswith("pci-"))]
+        newest = {key: each for key, each in newest.items() if key not in mended}
+        newest |= {key: (run, saved) for key, saved in found.items()}
+    checks = {}
+    for (host, name), (run, saved) in newest.items():
+        device, level = cards.device(host, name, run.moment), text(mapping(run.check).get("level"))
+        device.card.name = device.card.name or text(mapping(saved.get("inventory")).get("model"))
+        checks[device.card] = Checked(device, run.moment, level, _symptoms(items(saved.get("findings"))), saved)
+    return checks
 
 
-def _in(run: Run, cards: Cards) -> Iterator[Checked]:
-    whole, own_host = mapping(run.check), run.host or run.source
-    level = text(whole.get("level"))
+def _parts(whole: Mapping[str, Any], own_host: str) -> Iterator[tuple[tuple[str, str], Mapping[str, Any]]]:
+    """By host and card's id. A host's own findings come as those of a card without an id."""
     of_hosts = list(map(mapping, items(whole.get("findings"))))
     for host in dict.fromkeys(text(each.get("host")) for each in of_hosts):
-        symptoms = _symptoms(each for each in of_hosts if text(each.get("host")) == host)
-        yield Checked(cards.device(host or own_host, "", run.moment), run.moment, level, symptoms, {})
+        findings = [each for each in of_hosts if text(each.get("host")) == host]
+        yield (host or own_host, ""), {"verdict": PASS, "findings": findings}
     for saved in map(mapping, items(whole.get("cards"))):
         host = text(saved.get("host"))
-        device = cards.device(host or own_host, text(saved.get("id")).removesuffix(f"@{host}"), run.moment)
-        device.card.name = device.card.name or text(mapping(saved.get("inventory")).get("model"))
-        yield Checked(device, run.moment, level, _symptoms(items(saved.get("findings"))), saved)
+        yield (host or own_host, text(saved.get("id")).removesuffix(f"@{host}")), saved
 
 
 def _symptoms(saved: Iterable[object]) -> list[Symptom]:

@@ -1,7 +1,7 @@
 """A table for each workload: the newest score of each size on each device, on one scale, with the charts behind it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -21,19 +21,19 @@ from .timelines import Source, exact, frame_times, over_time
 #: In all the charts over time together, which keeps a page under 10 MB.
 _MOST_POINTS = 60_000
 _LEAST_POINTS_A_LINE = 20
-#: With more cases than this, the charts would bury the scores.
-_MOST_UNFOLDED = 4
-HEADS = ("variant", "device", "score", "noise", "of limit", "against before", "API ratio", "notes")
+#: With more lines than this, the charts would bury the scores.
+_MOST_UNFOLDED = 6
+HEADS = ("parameters", "device", "score", "noise", "of limit", "against before", "API ratio", "notes")
 
 
 class ScoreLine(NamedTuple):
     #: One for each of the HEADS.
     cells: tuple[str, ...]
     colour: int
-    #: Of the highest score with its unit in the table.
+    #: Of the highest score with its unit in the table; 0 if it is the only one.
     share: float
-    is_slower: bool
-    is_doubted: bool
+    #: The heads of the cells that need attention.
+    flagged: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,11 @@ class Comparison:
     charts: list[Chart]
     folded: list[Chart]
 
+    @property
+    def heads(self) -> list[str]:
+        """Of the columns that are not empty."""
+        return [head for at, head in enumerate(HEADS) if any(line.cells[at] for line in self.lines)]
+
 
 def comparisons_of(standings: Sequence[Standing], layout: CurveLayout) -> Iterator[Comparison]:
     most_points = max(_LEAST_POINTS_A_LINE, _MOST_POINTS // max(1, len(standings)))
@@ -54,7 +59,7 @@ def comparisons_of(standings: Sequence[Standing], layout: CurveLayout) -> Iterat
     for standing in sorted(standings, key=lambda each: (naturally(each.newest), each.device.order)):
         key = standing.newest.key
         families[key.title, key.tier][key.case, standing.newest.unit].append(standing)
-    is_crowded = sum(map(len, families.values())) > _MOST_UNFOLDED
+    is_crowded = len(standings) > _MOST_UNFOLDED
     for family in families.values():
         yield _comparison(list(family.values()), layout, most_points, is_crowded)
 
@@ -69,6 +74,7 @@ def _comparison(cases: Sequence[Sequence[Standing]], layout: CurveLayout, points
     scores = [each.newest for case in cases for each in case]
     key, shared = scores[0].key, shared_parts(score.key for score in scores)
     longest = {score.unit: score.score for score in sorted(scores, key=lambda each: each.score)}
+    units = Counter(score.unit for score in scores)
     lines: list[ScoreLine] = []
     charts: list[Chart] = []
     folded: list[Chart] = []
@@ -80,14 +86,16 @@ def _comparison(cases: Sequence[Sequence[Standing]], layout: CurveLayout, points
         for source, each in sources.items():
             first, score = firsts.setdefault(each.device.card, each), each.newest
             cells = (label, source.label, *_figures(each), _ratio(each, first), _notes(each))
-            share = score.score / longest[score.unit]
-            lines.append(ScoreLine(cells, source.colour, share, each.is_slower, bool(score.review or each.lag)))
+            share = score.score / longest[score.unit] * (units[score.unit] > 1)
+            flagged = ["against before"] * each.is_slower + ["notes"] * bool(score.review or each.lag)
+            lines.append(ScoreLine(cells, source.colour, share, flagged))
             charts += _named(label, [*curve_charts(score, source.label, layout), *_per_core(score, source)])
+        # Beside faster and slower cards, a step of a fifth would hardly show.
+        slower = {source: each.history for source, each in sources.items() if each.is_slower}
+        charts += _named(label, [over_time(slower, points)])
         history = over_time({source: each.history for source, each in sources.items()}, points)
         frames = frame_times({source: each.newest for source, each in sources.items()})
-        is_shown = not is_crowded or any(each.is_slower for each in case)
-        (charts if is_shown else folded).extend(_named(label, [history]))
-        (folded if is_crowded else charts).extend(_named(label, [frames]))
+        (folded if is_crowded else charts).extend(_named(label, [history if len(slower) < len(case) else None, frames]))
     remarks = (
         key.title * (not key.is_test),
         "quick tier" * (key.tier == "quick"),
@@ -132,6 +140,7 @@ def _notes(standing: Standing) -> str:
     notes = (
         *(f"review: {reason}" for reason in score.review),
         f"{standing.lag[1].amount} than its twins" if standing.lag else "",
+        "its output was read, but not compared" * (score.proof == "read"),
         printable(", ".join(f"{name} {value}" for name, value in score.info.items())),
         f"measured {moment_text(score.moment, '%Y-%m-%d')}" * is_old,
     )

@@ -64,7 +64,7 @@ def contents_of(
     endings, checks = last_endings(history.runs, known), checks_of(history.runs, known)
     cards = known.labelled()
     health = health_of(cards, endings, standings, checks, newest_runs_of(history.runs, known))
-    verdict, sentence = headline(health, len(problems))
+    verdict, sentence = headline(health, bool(problems))
     summary = _summary(history, len(scores), len({each.device for each in standings}), len(every) - len(scores))
 
     cards = _shown(cards, health, problems)

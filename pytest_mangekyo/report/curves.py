@@ -56,7 +56,7 @@ def curve_charts(row: ScoreRecord, device: str, layout: CurveLayout) -> Iterator
     for name, curve in row.curves.items():
         family, title, label, factor, unit = layout.place(row, name)
         points = [
-            Point(x * (factor or 1), y, f"{y:,.7g} {unit if factor else ''}", f"at {_x_text(x, factor)}")
+            Point(x * (factor or 1), y, f"{y:,.7g} {unit if factor else ''}".strip(), f"at {_x_text(x, factor)}")
             for x, y in curve
         ]
         if points:

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ..history.runs import NOT_RUN, Run
-from ..history.values import moment_text
-from ..history.verdicts import differences
+from ..history.values import items, mapping, moment_text, text
+from ..history.verdicts import SLOWER, differences
 from ..measure.titles import titles_of
 from ..qualify.findings import FAIL, VERDICTS, WARN, worst
 from ..text import counted
@@ -16,6 +16,8 @@ from .cards import Card, Cards, Device
 from .checks import Checked
 from .grid import UNPROVEN, Ending, totals
 from .standings import Standing
+
+_PREVIEW_COUNTS_FOR = timedelta(days=1)
 
 
 class Finding(NamedTuple):
@@ -78,7 +80,7 @@ def health_of(
     return sorted(found, key=lambda each: -VERDICTS.index(each.verdict))
 
 
-def headline(everyone: Sequence[Health], problems: int) -> tuple[str, str]:
+def headline(everyone: Sequence[Health], has_unread: bool) -> tuple[str, str]:
     """The verdict on the whole, and its sentence."""
     troubled = [each for each in everyone if each.findings]
     cards = sum(bool(each.card.id) for each in everyone)
@@ -96,8 +98,8 @@ def headline(everyone: Sequence[Health], problems: int) -> tuple[str, str]:
     if not everyone:
         return WARN, "No card has a verdict: these files hold no case or score of ours"
     sound = "Nothing is wrong" + {0: "", 1: " with the card"}.get(cards, f" with the {cards:,} cards")
-    if problems:
-        return WARN, f"{sound}, but {counted(problems, 'file')} could not be read in full"
+    if has_unread:
+        return WARN, f"{sound}, but not every file could be read in full"
     return VERDICTS[0], sound
 
 
@@ -111,6 +113,8 @@ def newest_runs_of(runs: Iterable[Run], cards: Cards) -> dict[str, datetime]:
             for score in run.scores
             if score.key.device and score.device_kind != "cpu" and not score.from_results_json
         }
+        if run.check:
+            hosts |= {text(mapping(card).get("host")) for card in items(run.check.get("cards"))} or {""}
         newest |= {host or cards.hosts.of_run(run): run.moment for host in hosts}
     return newest
 
@@ -118,7 +122,11 @@ def newest_runs_of(runs: Iterable[Run], cards: Cards) -> dict[str, datetime]:
 def _is_current(standing: Standing) -> bool:
     """A workload's preview is often tried once, and would otherwise be held against the card for good."""
     score = standing.newest
-    return score.key.tier == "formal" or score.key.is_test or score.moment == standing.device.card.last_run
+    return (
+        score.key.tier == "formal"
+        or score.key.is_test
+        or standing.device.card.last_run - score.moment < _PREVIEW_COUNTS_FOR
+    )
 
 
 def _on(device: Device) -> str:
@@ -168,7 +176,8 @@ def _of_speeds(standings: Sequence[Standing], titles: Mapping[str, str]) -> Iter
     for each in standings:
         score, name = each.newest, titles[each.newest.key.measure] + _on(each.device)
         if (trend := each.trend) and each.is_slower:
-            what = f"{name} does more work: {trend.work}" if trend.work else f"{name} is {trend.amount} than before"
+            how = f"{'is' if trend.word == SLOWER else 'may be'} {trend.amount} than before"
+            what = f"{name} does more work: {trend.work}" if trend.work else f"{name} {how}"
             found.append((trend, score, what, f"on {moment_text(trend.before.moment)}"))
         elif each.lag:
             twin, trend = each.lag

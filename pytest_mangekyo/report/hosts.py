@@ -37,7 +37,7 @@ class Hosts:
         return _named_host(score) or self._names.get((score.source, score.host), "")
 
     def of_run(self, run: Run) -> str:
-        return _own_host(run) or self._names.get((run.source, ""), "")
+        return _own_host(run) or self._names.get((run.source, ""), run.source * bool(run.check))
 
 
 def _named(found: dict[tuple[str, str], object], scores: Sequence[ScoreRecord]) -> dict[tuple[str, str], str]:

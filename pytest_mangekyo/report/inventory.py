@@ -18,9 +18,8 @@ def inventory_of(card: Card, standings: Sequence[Standing], checked: Checked | N
     ordered = sorted(standings, key=lambda each: each.newest.moment)
     facts = {"id": card.id, "kind": card.kind, "chip": card.chip}
     drivers = {each.device: each.newest.driver_text for each in ordered}
-    facts |= {
-        device.api: drivers[device] or "unknown driver" for device in sorted(drivers, key=lambda each: each.order)
-    }
+    for device in sorted(drivers, key=lambda each: each.order):
+        facts["runs with" if card.kind == "cpu" else f"{device.api} driver"] = drivers[device]
     sensed = [seen for each in ordered if (seen := each.newest.telemetry)]
     facts["link"] = next((seen.link for seen in reversed(sensed) if seen.link), "")
     for name, unit, values in (
@@ -46,6 +45,9 @@ def _of_check(checked: Checked, *, has_driver: bool) -> Iterator[tuple[str, str]
     if watts := positive(saved.get("power_limit_watts")):
         yield "power limit", f"{watts:,.0f} W"
     yield from ((name, text(saved.get(member))) for member, name in _CHECKED.items())
-    for name, score in mapping(checked.saved.get("scores")).items():
-        if value := positive(mapping(score).get("value")):
-            yield text(name), rate_text("", value, text(score.get("unit")))
+    scores = {text(name): mapping(score) for name, score in mapping(checked.saved.get("scores")).items()}
+    known = {name: value for name, score in scores.items() if (value := positive(score.get("value")))}
+    yield (
+        "measured",
+        "; ".join(f"{name} {rate_text('', known[name], text(scores[name].get('unit')))}" for name in known),
+    )

@@ -15,7 +15,7 @@ REMARK = (
     "gpu_benchmark itself measured these, with its own shaders. They were not checked here, count in no verdict, "
     "and do not compare with the scores above. Each line is the newest of its kind."
 )
-HEADS = ("workload", "variant", "device", "machine", "score", "date", "records")
+HEADS = ("workload", "parameters", "device", "machine", "score", "date", "records")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The pictures that workloads left, or why there is none."""
 
 import io
+import os
 import platform
 import warnings
 from collections import defaultdict
@@ -39,13 +40,14 @@ class Gallery:
 
 
 def usual_folders(runs: Sequence[Run]) -> list[Path]:
-    """Where runs on this machine leave pictures: pytest's root is often above the folder that it started in."""
-    told = [Path(run.artifacts) for run in reversed(runs) if run.artifacts and run.host == platform.node()]
-    above = (folder / _IN_CACHE for folder in Path.cwd().parents)
+    """pytest's cache here, the folders that runs on this machine name, and the cache beside each storage."""
+    told = sorted({Path(run.artifacts) for run in runs if run.artifacts and run.host == platform.node()})
     storages = {parent for source in {run.source for run in runs} for parent in Path(source).parents}
     beside = sorted(folder.parent / _IN_CACHE for folder in storages if folder.name == ".benchmarks")
-    others = [*told, Path("gpu-artifacts"), *beside, *[folder for folder in above if folder.is_dir()][:1]]
-    return list({folder.resolve(): folder for folder in [Path(_IN_CACHE), *filter(Path.is_dir, others)]}.values())
+    found = {os.path.realpath(_IN_CACHE): Path(_IN_CACHE)}
+    for folder in filter(os.path.isdir, (*told, *beside)):
+        found.setdefault(os.path.realpath(folder), folder)
+    return list(found.values())
 
 
 def gallery_of(

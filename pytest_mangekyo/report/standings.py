@@ -18,6 +18,8 @@ from .cards import Cards, Device
 _RECENT_RUNS = 20
 #: Comparing twins is quadratic, and a CI service gives each run a host of its own.
 _MOST_TWINS = 64
+#: Noise may explain a drop of this much, but that is no reason to call the card sound.
+_SUSPECT_DROP = 0.1
 
 
 def speed(score: ScoreRecord) -> float:
@@ -59,7 +61,13 @@ class Standing:
 
     @property
     def is_slower(self) -> bool:
-        return bool(self.trend and self.trend.word == SLOWER)
+        return bool(self.trend and _is_drop(self.trend, self.newest))
+
+
+def _is_drop(trend: Trend, score: ScoreRecord) -> bool:
+    """Short runs, and previews that share the CPU, often swing by more than a suspect drop."""
+    is_steady = score.key.tier == "formal" or not (score.key.tier == "quick" or score.shares_cpu or score.counts)
+    return trend.word == SLOWER or (trend.word == UNDECIDED and is_steady and trend.share <= -_SUSPECT_DROP)
 
 
 def standings_of(scores: Iterable[ScoreRecord], cards: Cards) -> list[Standing]:
@@ -80,7 +88,7 @@ def _trend(history: Sequence[ScoreRecord]) -> Trend | None:
     usual = sorted(earlier, key=speed)[len(earlier) // 2]
     neighbours = [pair for pair in itertools.pairwise(earlier) if are_alike(*pair)]
     trends = [trend for before in (earlier[-1], usual) if (trend := _against(before, newest, neighbours))]
-    return min(trends, key=lambda trend: trend.word != SLOWER, default=None)
+    return min(trends, key=lambda trend: (trend.word != SLOWER, not _is_drop(trend, newest)), default=None)
 
 
 def _against(

@@ -52,23 +52,27 @@ def score(seconds=1e-3, *, rounds=None, contract="copy_v1", tier="formal", devic
 
 
 def record(timestamp, value=1000):
-    """What results.json holds of a `score()`."""
+    """What results.json holds of a `score()`. Without an `appVersion` of ours, it is the original's."""
     names = {"workload": "copy", "workloadVersion": "copy_v1", "workloadConfig": "case=n=8"}
     figures = {"score": value, "scoreUnit": "GB/s", "timingSamples": 60, "avgComputeMs": 1, "stableVariancePct": 0.1}
     return names | figures | {"timestamp": timestamp, "deviceName": "Example Card", "deviceModel": "Example PC"}
 
 
-def document(day, *rows, cases=()):
-    when = (START + timedelta(days=day)).isoformat()
-    return {"machine_info": {}, "benchmarks": list(rows), "datetime": when, "mangekyo": {"cases": list(cases)}}
+def case(test, outcome="passed", device="card", **more):
+    return {"test": test, "device": device, "outcome": outcome, **more}
 
 
-def run(day, *rows):
-    return run_of(document(day, *rows), f"day{day}.json")[0]
+def document(day, *rows, cases=(), host=None):
+    when, machine = (START + timedelta(days=day)).isoformat(), {"node": host} if host else {}
+    return {"machine_info": machine, "benchmarks": list(rows), "datetime": when, "mangekyo": {"cases": list(cases)}}
 
 
-def save(folder, day, *rows, cases=()):
-    path = folder / f".benchmarks/Machine/{day:04}_day{day}.json"
+def run(day, *rows, **more):
+    return run_of(document(day, *rows, **more), f"day{day}.json")[0]
+
+
+def save(folder, day, *rows, cases=(), host=None):
+    path = folder / f".benchmarks/{host or 'Machine'}/{day:04}_day{day}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(document(day, *rows, cases=cases), indent=4))
+    path.write_text(json.dumps(document(day, *rows, cases=cases, host=host), indent=4))
     return path

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import platform
 import re
 import shutil
 import sys
@@ -16,11 +17,11 @@ from pytest_mangekyo.history import saved
 from pytest_mangekyo.history.saved import History
 from pytest_mangekyo.legacy.results.history import WithResultsJson
 from pytest_mangekyo.legacy.sweeps import SweepLayout
-from pytest_mangekyo.report import cards as cards_module
+from pytest_mangekyo.report import comparisons
 from pytest_mangekyo.report.contents import contents_of
 
 from ..support import ROOT
-from .support import document, record, run, save, score
+from .support import case, document, record, run, save, score
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -29,78 +30,84 @@ def load(paths):
     return saved.load(paths, WithResultsJson())
 
 
-def cards(history, part=0):
-    parts = contents_of(history, ROOT / "absent", layout=SweepLayout()).parts
-    return [card for each in parts[part].cards.values() for card in each]
+def tables(history, part=0):
+    return contents_of(history, [], layout=SweepLayout()).parts[part].comparisons
 
 
-def cases(history, part=0):
-    return [case for card in cards(history, part) for case in card.cases]
+def column(table, head):
+    return [line.cells[comparisons.HEADS.index(head)] for line in table.lines]
 
 
 def charts(row):
-    (case,) = cases(History([run(0, row)]))
-    return {figure.title.partition(":")[0]: figure for figure in case.figures}
+    (table,) = tables(History([run(0, row)]))
+    return {chart.title.partition(":")[0]: chart for chart in table.charts}
 
 
-def test_the_best_score_of_each_device_and_previews_apart():
-    share = {"limit": {"name": "memory", "share": 0.9}}
+def test_the_newest_score_of_each_device_with_its_noise_and_limit_and_previews_apart():
+    told = {"limit": {"name": "memory", "share": 0.9}, "noise": 0.002}
     history = History(
         [
-            run(0, score(2e-3, **share), score(1e-3, device="big", device_name="Big")),
-            run(1, score(4e-3), score(1e-6, tier="preview")),
+            run(0, score(2e-3), score(1e-3, device="big", device_name="Big")),
+            run(1, score(4e-3, **told), score(1e-6, tier="preview")),
         ]
     )
-    (formal,), (preview,) = cases(history), cases(history, 1)
-    assert [(bar.label, bar.value, bar.share, bar.note) for bar in formal.best] == [
-        ("Big", "1,000 GB/s", 1, ""),
-        ("Example Card", "500.0 GB/s", pytest.approx(0.5), "90% of the memory limit, newest 250.0 GB/s"),
+    (formal,), (preview,) = tables(history), tables(history, 1)
+    assert [line.cells[1:] for line in formal.lines] == [
+        ("Big on bench", "1,000 GB/s", "±0.1%", "", "", "", ""),
+        ("Example Card on bench", "250.0 GB/s", "±0.2%", "90% memory", "50% slower", "", ""),
     ]
-    assert [bar.value for bar in preview.best] == ["1,000,000 GB/s"]
-    assert max(point.y for line in formal.figures[0].lines for point in line.points) == pytest.approx(1000)
+    assert [line.share for line in formal.lines] == pytest.approx([1, 0.25])
+    assert column(preview, "score") == ["1,000,000 GB/s"]
+    assert [point.y for point in formal.charts[0].lines[0].points] == pytest.approx([500, 250])
 
 
-def test_a_whole_suite_has_a_line_for_each_case_and_folds_all_but_its_curves():
-    sizes = [score(case=f"n={2**power},seed=1", info={"shape": power}) for power in range(12)]
+def test_one_table_compares_a_workloads_sizes_and_apis_on_one_scale():
+    ways = (("card-opengl", "opengl", 2), ("card", "vulkan", 1))
+    rows = [
+        score(time / size, case=f"n={size}", device=name, device_api=api)
+        for size in (10, 5)
+        for name, api, time in ways
+    ]
+    (table,) = tables(History([run(0, *rows)]))
+    assert column(table, "parameters") == ["n 5", "n 5", "n 10", "n 10"]
+    assert column(table, "API ratio") == ["", "0.50x Vulkan"] * 2
+    assert [line.share for line in table.lines] == pytest.approx([0.5, 0.25, 1, 0.5])
+
+
+def test_a_whole_suite_has_a_line_for_each_score_and_folds_all_but_its_curves():
+    sizes = [score(case=f"n={2**power},seed=1", info={"shape": power}) for power in range(9)]
     sweep = score(contract="sweep_v1", curves={"read": [[1, 9], [2, 3]]})
-    rows = [score(contract="add_v1", device="cpu", device_kind="cpu"), sweep, score(case="seed=1"), *sizes]
-    gpus, cpus = contents_of(History([run(0, *rows)]), ROOT / "absent").parts
-    assert (cpus.title, list(cpus.cards)) == ("Formal CPU scores", ["add"])
-    (copy,), (swept,) = gpus.cards.values()
-    assert copy.subtitle == "copy_v1; seed=1"
-    assert [case.label for case in copy.cases] == [*(f"n={2**power}" for power in range(12)), "main score"]
-    assert copy.cases[3].best[0].note == "shape 3"
-    assert [case.is_folded for case in (*copy.cases, *swept.cases)] == [True] * 13 + [False]
+    copy, swept = tables(History([run(0, sweep, score(case="seed=1"), *sizes)]))
+    assert copy.subtitle == "copy_v1; seed 1"
+    assert column(copy, "parameters") == [*(f"n {2**power}" for power in range(9)), "main score"]
+    assert column(copy, "notes")[3] == "shape 3"
+    assert [(len(each.charts), len(each.folded)) for each in (copy, swept)] == [(0, 10), (1, 0)]
 
 
-def test_passed_gates_fold_away_and_a_namesake_hides_no_failure(mangekyo, tmp_path):
-    passed = [{"test": f"test_it.py::test_{number}", "outcome": "passed"} for number in range(14)]
+def test_passed_tests_fold_away_and_a_namesake_hides_no_failure(mangekyo, tmp_path):
+    passed = [case(f"test_it.py::test_{number}") for number in range(14)]
     save(tmp_path, 1, cases=[passed[0] | {"outcome": "failed"}, *passed])
-    gates = contents_of(load([tmp_path / ".benchmarks"]), tmp_path).gates
-    assert {test: cell.text for test, (cell,) in gates.tests.items()} == {"test_it.py::test_0": "1 failed, 1 passed"}
+    grid = contents_of(load([tmp_path / ".benchmarks"]), []).grid
+    assert {test: cell.text for test, (cell,) in grid.tests.items()} == {"test_it.py::test_0": "1 failed, 1 passed"}
+    assert [cell.text for cell in grid.sums] == ["13 passed"]
     assert mangekyo("report", "--html=all.html", "--md=all.md").status == 0
     for name in ("all.html", "all.md"):
-        shown, folded = (tmp_path / name).read_text("utf-8").split("<summary>13 tests passed everywhere")
+        shown, folded = (tmp_path / name).read_text("utf-8").split("<summary>The 13 tests without trouble")
         assert ("test_0" in shown, "test_13" in shown, "test_13" in folded) == (True, False, True)
-
-
-def test_the_best_latency_is_the_lowest():
-    (card,) = cards(History([run(day, score(score=value, unit="ns/load")) for day, value in enumerate((30, 20, 40))]))
-    assert (card.subtitle, card.cases[0].best[0].value) == ("copy_v1; lower is better", "20.00 ns/load")
 
 
 def test_changes_are_marked_where_they_happened():
     stamps = [{"commit": "a"}, {"commit": "b"}, {"commit": "b", "driver_version": "2"}]
     stamps.append(stamps[-1] | {"features": "x+y"})
-    chart = cases(History([run(day, score(**each)) for day, each in enumerate(stamps)]))[0].figures[0]
+    chart = tables(History([run(day, score(**each)) for day, each in enumerate(stamps)]))[0].charts[0]
     assert (chart.title, chart.marks, chart.commits) == ("Score over time, GB/s [x+y]", [(2, "D"), (3, "F")], [1])
-    assert "changed: driver Example 1.0 → Example 2" in chart.lines[0].points[2].note
+    assert "changed: driver Example 1.0 -> Example 2" in chart.lines[0].points[2].note
 
 
 def test_a_long_history_is_thinned_without_losing_its_dip(monkeypatch):
-    monkeypatch.setattr(cards_module, "_MOST_POINTS", 30)
-    (case,) = cases(History([run(day, score(2e-3 if day == 77 else 1e-3)) for day in range(200)]))
-    points = case.figures[0].lines[0].points
+    monkeypatch.setattr(comparisons, "_MOST_POINTS", 30)
+    (table,) = tables(History([run(day, score(2e-3 if day == 77 else 1e-3)) for day in range(200)]))
+    points = table.charts[0].lines[0].points
     assert len(points) <= 32
     assert (points[0].x, min(points, key=lambda point: point.y).x, points[-1].x) == (0, 77, 199)
 
@@ -145,27 +152,10 @@ def test_latency_curves_never_share_an_axis_with_bandwidth():
     ("details", "labels"),
     [({"perCore": "0:205.1,3:102.55"}, ["CPU 0", "CPU 3"]), ({"workerScores": "2,1"}, ["thread 0", "thread 1"])],
 )
-def test_per_core_bars(details, labels):
-    *_, figure = charts(score(details=details)).values()
-    assert [(bar.label, bar.share) for bar in figure.bars] == list(zip(labels, (1, 0.5), strict=True))
-
-
-def test_findings_are_about_the_newest_state(tmp_path):
-    def case(test, outcome, host="a"):
-        return {"test": test, "device": "card", "host": host, "outcome": outcome, "reason": "why"}
-
-    lost = {"test": "fleet::worker_started", "host": "b", "outcome": "failed"}
-    save(tmp_path, 1, score(fleet="a", review=["old"]), cases=[case("fixed", "failed"), case("broken", "failed"), lost])
-    twins = score(fleet="a"), score(2e-3, fleet="b", review=["hot"])
-    save(tmp_path, 2, *twins, cases=[case("fixed", "passed"), case("fixed", "not run", "b")])
-    contents = contents_of(load([tmp_path / ".benchmarks"]), tmp_path)
-    assert [finding[:3] for finding in contents.findings] == [
-        ("failed", "broken", "Example Card on a"),
-        ("not run", "1 case", "Example Card on b"),
-        ("slow card", "copy_v1/formal/n=8", "Example Card on b"),
-        ("review", "copy n=8", "Example Card on b"),
-    ]
-    assert contents.gates.totals == "1 failed, 1 not run, 1 passed"
+def test_each_core_has_a_point(details, labels):
+    (chart,) = (each for title, each in charts(score(details=details)).items() if "each" in title)
+    first, second = chart.lines[0].points
+    assert ([first.note, second.note], second.y / first.y, chart.y.low) == (labels, 0.5, 0)
 
 
 def test_a_record_and_its_import_count_once(mangekyo, usual_results):
@@ -191,20 +181,18 @@ def test_a_capture_on_a_full_disk_says_so(monkeypatch, tmp_path):
     monkeypatch.setattr(shutil, "which", lambda _: sys.executable)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
     (tmp_path / "cut.rdc").touch()
-    (problem,) = contents_of(History(), tmp_path, tmp_path).problems
+    (problem,) = contents_of(History(), [], tmp_path).problems
     assert "could not convert it: its disk is full" in problem
 
 
 def test_mangekyos_own_files():
     if not (folder := ROOT.parent / "shared/outside/results").is_dir():
         pytest.skip("the reference results are not beside this checkout")
-    parts = {part.title: part.cards for part in contents_of(load([folder]), folder, layout=SweepLayout()).parts}
-    for title, by_workload in parts.items():
-        assert all(
-            ("preview" in card.subtitle) != ("Formal" in title) for each in by_workload.values() for card in each
-        )
-    sweep = parts["Formal CPU scores"]["cpu_membw"][0].cases[0]
-    assert [band.label for band in sweep.figures[0].bands] == ["L1", "L2", "L3", "memory"]
+    history = load([folder])
+    contents = contents_of(history, [], layout=SweepLayout())
+    assert (contents.health, contents.parts, contents.verdict) == ([], [], "warn")
+    assert sum(int(row[-1]) for row in contents.originals.rows) == len(history.scores())
+    assert [band.label for band in contents.originals.charts[0].bands] == ["L1", "L2", "L3", "memory"]
 
 
 def test_markdown_links_to_real_pictures_and_replaces_only_its_own(mangekyo, tmp_path):
@@ -223,9 +211,28 @@ def test_markdown_links_to_real_pictures_and_replaces_only_its_own(mangekyo, tmp
     linked = re.findall(r'<img src="my%20report-charts/([^"]+)"', page)
     assert sorted([*linked, "mine.png"]) == sorted(path.name for path in folder.iterdir())
     images = [Image.open(folder / name).convert("RGB") for name in linked]
-    assert len(images) == 4
-    assert all((0x25, 0x63, 0xC9) in {colour for _, colour in chart.getcolors(1 << 16)} for chart in images[:3])
-    assert images[3].size == (640, 320)
+    *drawn, picture = images
+    assert (len(drawn), picture.size) == (2, (1280, 640))
+    for chart in drawn:
+        assert (0x25, 0x63, 0xC9) in {colour for _, colour in chart.getcolors(1 << 16)}
+        # The title, and the labels left of the plot, need no font of the system.
+        assert all(chart.crop(box).convert("L").getextrema()[0] < 150 for box in ((0, 0, 300, 35), (0, 62, 72, 322)))
+
+
+def test_a_missing_picture_is_explained_and_none_goes_to_another_host(tmp_path):
+    for host in (platform.node(), "far"):
+        save(tmp_path, 1, score(host=host, image=[64, 36]), score(contract="add_v1", host=host), host=host)
+    notes = contents_of(load([tmp_path / ".benchmarks"]), [tmp_path]).gallery.notes
+    far, near = sorted(notes, key=lambda note: "on far:" not in note)
+    assert far.startswith("No picture of copy from Example Card on far: pictures stay on the host that drew them")
+    assert f"there is no <workload>-card.png in {tmp_path}" in near
+
+    for name in ("copy-card.png", "copy-unsaved.png"):
+        Image.new("RGB", (64, 36)).save(tmp_path / name)
+    gallery = contents_of(load([tmp_path / ".benchmarks"]), [tmp_path]).gallery
+    assert [picture.device for picture in gallery.pictures] == [f"Example Card on {platform.node()}"]
+    assert gallery.notes[0] == far
+    assert "copy-unsaved.png, whose name ends in no device" in gallery.notes[1]
 
 
 def test_the_time_series(mangekyo, tmp_path):

@@ -138,7 +138,7 @@ junk = st.recursive(
 
 @settings(max_examples=300)
 @given(st.sampled_from([place for place in _places(_full_run()) if place not in ((), ("benchmarks",))]), junk)
-def test_any_value_anywhere_leaves_a_usable_history(tmp_path_factory, place, value):
+def test_any_value_anywhere_leaves_a_usable_history(place, value):
     damaged = holder = _full_run()
     for key in place[:-1]:
         holder = holder[key]
@@ -151,14 +151,13 @@ def test_any_value_anywhere_leaves_a_usable_history(tmp_path_factory, place, val
     assert comparison.verdicts
     assert "nan" not in "".join(verdict.interval_text for verdict in comparison.verdicts)
     assert b"".join(series.chunks(history.scores())).count(b"\n") >= 4
-    contents = contents_of(history, tmp_path_factory.getbasetemp() / "no pictures")
-    cases = [case for part in contents.parts for cards in part.cards.values() for card in cards for case in card.cases]
-    charts = [each for case in cases for each in case.figures]
-    lines = [(chart, line) for chart in charts for line in getattr(chart, "lines", ())]
+    contents = contents_of(history, [])
+    charts = [chart for part in contents.parts for each in part.comparisons for chart in (*each.charts, *each.folded)]
+    lines = [(chart, line) for chart in charts for line in chart.lines]
     assert all(0 <= chart.x.share(x) <= 1 >= chart.y.share(y) >= 0 for chart, line in lines for x, y, *_ in line.points)
 
 
 def test_extreme_scores_can_be_drawn(tmp_path):
     curves = {"tiny": [[1e-25, 1e-25], [1e25, 1e25]]}
     history = History([run(0, score(score=1e-25, curves=curves)), run(1, score(score=1e25, curves=curves))])
-    assert len(Document(contents_of(history, tmp_path), "charts").files) == 2
+    assert len(Document(contents_of(history, [tmp_path]), "charts").files) == 2

@@ -62,7 +62,7 @@ def test_every_score_and_outcome_is_read(tmp_path, capsys):
     out, warnings = capsys.readouterr()
     assert ("8 scores on 3 devices, from 2 files" in out, warnings) == (True, "")
     page = (tmp_path / "report.md").read_text("utf-8")
-    assert all(part in page for part in ("| failed | test_scale.py::test_wrong |", "planted", "tile 64", "Bandwidth"))
+    assert all(part in page for part in ("| test_scale.py::test_wrong failed |", "planted", "tile 64", "Bandwidth"))
     series = (tmp_path / "series.csv").read_text()
     assert all(f"{row['extra_info']['score']:.9g}" in series for row in rows_in(Path(sources[0])) if row["extra_info"])
 

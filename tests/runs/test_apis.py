@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -44,8 +45,9 @@ def test_the_readmes_test_passes_on_each_and_they_are_put_side_by_side(project, 
     assert list(keys) == [f"test_it.py::test_saxpy[{card[0].id}{end}]" for end in ("", "-opengl", "-webgpu")]
 
     assert cli.main(["report", "--md=report.md", "--html=report.html"]) == 0
-    pytest.LineMatcher((project.path / "report.md").read_text().replace("\\", "").splitlines()).re_match_lines([row])
-    assert "<th>OpenGL</th><th>WebGPU</th>" in (project.path / "report.html").read_text()
+    text = (project.path / "report.md").read_text("utf-8")
+    assert re.findall(r", (\w+) \|.*\| [\d.]+x Vulkan \|", text) == ["OpenGL", "WebGPU"]
+    assert (project.path / "report.html").read_text("utf-8").count('<article class="health') == 1
 
 
 def test_an_api_whose_extra_is_missing(project, tmp_path, monkeypatch):

@@ -102,10 +102,14 @@ def test_a_slow_twin_is_flagged_and_lost_hosts_cost_only_their_own_cases(project
     (saved,) = project.saved()
     assert len(json.loads(saved.read_text())["benchmarks"]) == 3
     assert cli.main(["report", "--md=report.md"]) == 0
-    findings = re.findall(
-        r"^\| (failed|not run|slow card) \|.*(sick|dead) \|", Path("report.md").read_text("utf-8"), re.M
-    )
-    assert sorted(findings) == [("failed", "dead"), ("failed", "sick"), ("not run", "sick"), ("slow card", "sick")]
+    told = r"^\| (?:FAIL|WARN) \|[^|]*(sick|dead) \|[^|]*(failed|did not run|than its twins) \|"
+    findings = re.findall(told, Path("report.md").read_text("utf-8"), re.M)
+    assert sorted(findings) == [
+        ("dead", "failed"),
+        ("sick", "did not run"),
+        ("sick", "failed"),
+        ("sick", "than its twins"),
+    ]
 
 
 def test_a_host_that_does_not_answer_is_named(project):

@@ -108,7 +108,7 @@ def test_features_commit_and_outcomes_are_saved_and_reported(project, best, caps
     project.run(SAVE, "-k", "wrong").assert_outcomes(failed=1)
     assert cli.main(["report", "--gpu-results=results.json", "--md=report.md"]) == 0
     assert "1 score on 1 device, from 3 files" in capsys.readouterr().out
-    assert "| failed | test_it.py::test_wrong\\[64\\] |" in (project.path / "report.md").read_text("utf-8")
+    assert "| test_it.py::test_wrong\\[64\\] failed |" in (project.path / "report.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

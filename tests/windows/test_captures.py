@@ -96,7 +96,7 @@ def test_a_shipped_workload_from_its_window_to_the_report(renderdoc, project, de
     assert "&lt;b&gt;copy.RDC</td>" in page
     # Four draws, no dispatch, and the copy into the window.
     assert page.count("KiB</td><td>4</td><td>0</td><td>1</td>") == text.count("KiB | 4 | 0 | 1 |") == 2
-    assert "/windowed/renderdoc" in page
+    assert "windowed, renderdoc" in page
 
 
 def test_the_job_of_a_failing_test_is_captured_as_it_ran(renderdoc, project):

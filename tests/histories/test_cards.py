@@ -1,0 +1,216 @@
+"""Which card a thing is of, and the verdict that each card gets."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pytest_mangekyo.history.saved import History, load
+from pytest_mangekyo.legacy.results.history import WithResultsJson
+from pytest_mangekyo.report import contents as contents_module
+from pytest_mangekyo.report.contents import contents_of
+from pytest_mangekyo.report.page import page
+
+from .support import case, record, run, save, score
+
+CARD = "Example Card on bench"
+SLOWER = "Copy is 20% slower than before"
+
+
+def findings(*runs):
+    return told(contents_of(History(list(runs)), []))
+
+
+def told(contents):
+    return {each.card.title: [finding.what for finding in each.findings] for each in contents.health}
+
+
+def read(folder):
+    return contents_of(load([folder], WithResultsJson(), with_checks=True), [])
+
+
+def test_twins_on_one_host_are_two_cards():
+    rows = score(device="card-pci-01"), score(1.25e-3, device="card-pci-02")
+    assert findings(run(0, *rows, cases=[case("gate", "failed", "card-pci-01")])) == {
+        "Example Card [card-pci-01] on bench": ["gate failed"],
+        "Example Card [card-pci-02] on bench": ["Copy is 20% slower than its twins"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("ending", "api"),
+    [("opengl", "OpenGL"), ("cuda", "CUDA"), ("dx12-webgpu", "WebGPU on DX12"), ("zink-opengl", "OpenGL on zink")],
+)
+def test_a_card_on_several_apis_is_one_card(ending, api):
+    cases = [case("gate", "failed", f"card-{ending}"), case("gate")]
+    assert findings(run(0, score(), cases=cases)) == {CARD: [f"gate failed on {api}"]}
+
+
+def test_chips_with_one_name_share_no_history_and_are_no_twins():
+    old, new = run(0, score(), score(contract="add_v1", chip="1002:1")), run(1, score(9e-3, chip="1002:2"))
+    assert findings(old, new, run(2, cases=[case("gate", "failed")], host="bench")) == {
+        "Example Card [chip 1002:2] on bench": ["gate failed"],
+        "Example Card [chip 1002:1] on bench": ["missing from its host's newest run"],
+    }
+
+
+def test_a_score_without_a_chip_is_of_the_chip_that_later_ones_name():
+    assert findings(run(0, score()), run(1, score(1.25e-3, chip="1002:1"))) == {CARD: [SLOWER]}
+
+
+def test_a_host_is_the_same_in_a_fleet_and_alone():
+    assert findings(run(0, score(fleet="bench"), host="desk"), run(1, score(1.25e-3))) == {CARD: [SLOWER]}
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [({}, ["Copy is 20% slower than its twins"]), ({"shaders": {"a": "1"}}, []), ({"device_kind": "software"}, [])],
+    ids=str,
+)
+def test_twins_that_ran_apart_are_compared_if_they_did_the_same(other, expected):
+    kind = {"device_kind": other.get("device_kind", "discrete")}
+    assert findings(run(0, score(host="far", **other)), run(1, score(1.25e-3, **kind)))[CARD] == expected
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "expected", "detail"),
+    [
+        (("failed", "passed", "passed"), [], "passes now, but failed on 2026-03-0"),
+        (("passed", "failed"), ["gate failed"], "it last passed on 2026-03-0"),
+        (("failed", None), ["gate failed"], ""),
+        (("failed", "skipped", "skipped"), ["gate failed and has only been skipped since"], ""),
+        (("passed", "skipped"), [], ""),
+    ],
+    ids=str,
+)
+def test_a_gate_counts_as_it_last_ended(outcomes, expected, detail):
+    runs = [run(day, score(), cases=[case("gate", each)] if each else []) for day, each in enumerate(outcomes)]
+    contents = contents_of(History(runs), [])
+    assert told(contents) == {CARD: expected}
+    assert detail in page(contents)
+
+
+def test_a_card_on_which_everything_was_skipped_does_not_pass():
+    assert findings(run(0, cases=[case("gate", "skipped")], host="a")) == {"card on a": ["no case has passed"]}
+
+
+def test_a_lost_host_fails_until_it_is_back():
+    lost = run(0, score(fleet="a"), cases=[case("started", "failed", "", host="b"), case("gate", "not run", host="a")])
+    assert findings(lost) == {"Example Card on a": ["1 case did not run"], "The host b": ["started failed"]}
+    back = run(1, cases=[case("gate", host=host) for host in "ab"])
+    assert findings(lost, back) == {"Example Card on a": [], "Example Card on b": []}
+
+
+@pytest.mark.parametrize(
+    ("newest", "is_missing"),
+    [({"device": "other"}, True), ({"device": "cpu", "device_kind": "cpu"}, False), ({"host": "far"}, False)],
+    ids=str,
+)
+def test_a_card_that_its_hosts_newest_gpu_run_lacks(newest, is_missing):
+    soft = score(device="soft", device_name="Soft", device_kind="software")
+    found = findings(run(0, score(), soft), run(1, score(device_name="Other", **newest)))
+    assert (found[CARD], found["Soft on bench"]) == (["missing from its host's newest run"] * is_missing, [])
+
+
+@pytest.mark.parametrize(
+    ("times", "expected"),
+    [((4, 4, 4, 5, 5), [SLOWER]), ((8, 8, 8, 4, 5), [SLOWER]), ((4, 4, 5, 4), []), ((5, 4), []), ((4, *[5] * 20), [])],
+    ids=str,
+)
+def test_slower_is_against_the_run_before_and_the_usual_one(times, expected):
+    assert findings(*(run(day, score(time / 4e3)) for day, time in enumerate(times))) == {CARD: expected}
+
+
+def test_a_higher_latency_is_slower_and_low_clocks_are_no_excuse():
+    rows = [score(time, score=1e4 * time, unit="ns/load", telemetry={"core_mhz": 2 / time}) for time in (1e-3, 1.25e-3)]
+    assert findings(run(0, rows[0]), run(1, rows[1])) == {CARD: [SLOWER]}
+
+
+def test_a_large_drop_that_noise_may_explain_is_not_green():
+    noisy = score(rounds=[0.75e-3] * 30 + [1.75e-3] * 30)
+    assert findings(run(0, score()), run(1, noisy)) == {CARD: ["Copy may be 20% slower than before"]}
+
+
+def test_a_newer_preview_neither_hides_a_formal_score_nor_is_held_against_it():
+    preview = run(2, score(9e-3, tier="preview"))
+    assert findings(run(0, score()), run(1, score(1.25e-3)), preview) == {CARD: [SLOWER]}
+    assert findings(run(0, score()), preview) == {CARD: []}
+
+
+def test_only_a_current_review_counts_and_a_doubted_score_is_no_baseline():
+    doubted = run(1, score(1e-4, review=["too fast"]), score(tier="preview", review=["odd"]))
+    assert findings(run(0, score()), doubted) == {CARD: ["Copy is under review", "Copy (preview) is under review"]}
+    assert findings(run(0, score()), doubted, run(3, score())) == {CARD: []}
+
+
+def test_two_results_files_are_two_hosts_unless_one_is_a_copy(tmp_path):
+    def write(name, *days):
+        ours = [record(f"2026-03-0{day} 12:00:00") | {"appVersion": "pytest-mangekyo 0.1.0"} for day in days]
+        (tmp_path / name).write_text(json.dumps(ours))
+
+    write("a.json", 1)
+    write("b.json", 1, 2)
+    assert list(told(read(tmp_path))) == ["Example Card on Example PC"]
+    write("c.json", 3)
+    assert list(told(read(tmp_path))) == [f"Example Card on Example PC ({tmp_path / name}.json)" for name in "ac"]
+
+
+def test_an_unreadable_file_keeps_the_whole_from_passing(tmp_path):
+    save(tmp_path, 1, score()).with_name("cut.json").write_text('{"benchmarks": [')
+    contents = read(tmp_path / ".benchmarks")
+    assert (contents.verdict, told(contents)) == ("warn", {CARD: []})
+
+
+def test_of_very_many_cards_each_has_a_verdict_and_the_troubled_have_scores(monkeypatch):
+    monkeypatch.setattr(contents_module, "_MOST_CARDS", 2)
+    runs = [run(day, score(host=f"ci{day}", review=["hot"] * (not day))) for day in range(4)]
+    contents = contents_of(History(runs), [])
+    assert (len(contents.health), [card.host for card in contents.inventory]) == (4, ["ci0", "ci3"])
+    assert "the tests and scores of 2 cards" in contents.problems[0]
+
+
+SYMPTOM = {
+    "verdict": "fail",
+    "check": "memory",
+    "measured": "3 bad words",
+    "expected": "0",
+    "cause": "c",
+    "advice": "a",
+}
+
+
+def check(day, *cards, of_host=()):
+    when = f"2026-03-0{day}T00:00:00+00:00"
+    return {"mangekyo_check": 1, "machine": "bench", "datetime": when, "findings": of_host, "cards": cards}
+
+
+def test_a_checks_json_joins_its_cards_and_the_newest_counts(tmp_path):
+    save(tmp_path, 0, score()).rename(tmp_path / "run.json")
+    sick = {"id": "card", "verdict": "fail", "findings": [SYMPTOM], "inventory": {"serial": "42"}}
+    unlisted = {"id": "pci-0000:02:00.0", "verdict": "fail", "inventory": {"model": "NVIDIA"}}
+    (tmp_path / "1.json").write_text(json.dumps(check(2, sick, unlisted, of_host=[SYMPTOM])))
+    contents = read(tmp_path)
+    assert told(contents) == {
+        CARD: ["memory: 3 bad words"],
+        "NVIDIA on bench": ["its check did not pass"],
+        "The host bench": ["memory: 3 bad words"],
+    }
+    assert [facts.get("serial") for facts in contents.inventory.values()] == ["42", None]
+    assert {cell.text for cell in contents.grid.tests["mangekyo check"]} == {"failed"}
+    (tmp_path / "2.json").write_text(json.dumps(check(3, {"id": "card", "verdict": "pass"})))
+    assert told(read(tmp_path)) == {CARD: []}
+
+
+junk = st.sampled_from([None, 1, -1e308, "", "x", [], [1], [{}], {}, {"a": 1}, {"a": {"value": 2}}])
+members = st.sampled_from(["id", "host", "verdict", "findings", "inventory", "scores"])
+
+
+@settings(max_examples=40)
+@given(st.dictionaries(members, junk))
+def test_a_damaged_check_opens_and_never_passes(tmp_path_factory, damage):
+    folder = tmp_path_factory.mktemp("check")
+    (folder / "check.json").write_text(json.dumps(check(1, {"id": "card", "verdict": "fail"} | damage)))
+    contents = read(folder)
+    assert contents.verdict != "pass"
+    assert contents.headline in page(contents)
