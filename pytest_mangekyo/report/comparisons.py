@@ -140,7 +140,6 @@ def _notes(standing: Standing) -> str:
     notes = (
         *(f"review: {reason}" for reason in score.review),
         f"{standing.lag[1].amount} than its twins" if standing.lag else "",
-        "its output was read, but not compared" * (score.proof == "read"),
         printable(", ".join(f"{name} {value}" for name, value in score.info.items())),
         f"measured {moment_text(score.moment, '%Y-%m-%d')}" * is_old,
     )

@@ -17,6 +17,7 @@ from .checks import Checked
 from .grid import UNPROVEN, Ending, totals
 from .standings import Standing
 
+_ON_THE_CPU = ("software", "cpu")
 _PREVIEW_COUNTS_FOR = timedelta(days=1)
 
 
@@ -98,8 +99,10 @@ def headline(everyone: Sequence[Health], has_unread: bool) -> tuple[str, str]:
     if not everyone:
         return WARN, "No card has a verdict: these files hold no case or score of ours"
     sound = "Nothing is wrong" + {0: "", 1: " with the card"}.get(cards, f" with the {cards:,} cards")
+    if all(each.card.kind in _ON_THE_CPU or not each.card.id for each in everyone):
+        sound = "Nothing is wrong, but no hardware GPU was tested"
     if has_unread:
-        return WARN, f"{sound}, but not every file could be read in full"
+        return WARN, f"{sound}. Not every file could be read in full"
     return VERDICTS[0], sound
 
 
@@ -147,12 +150,14 @@ def _of_cases(endings: Sequence[Ending]) -> Iterator[Finding]:
         why = "; ".join(
             filter(None, (case.reason, first.past and f"it last {first.past}" * first.past.startswith("passed")))
         )
+        # A case names no API, and the PTX timer's device has the id of its card's Vulkan one.
+        on = _on(device) * (sum(each.id == device.id for each in device.card.devices) == 1)
         if outcome == NOT_RUN:
-            yield Finding(FAIL, f"{count} did not run{_on(device)}", case.reason)
+            yield Finding(FAIL, f"{count} did not run{on}", case.reason)
         elif outcome == UNPROVEN:
-            yield Finding(WARN, f"{name} failed{_on(device)} and has only been skipped since", case.reason)
+            yield Finding(WARN, f"{name} failed{on} and has only been skipped since", case.reason)
         else:
-            yield Finding(FAIL, f"{name} failed{_on(device)}", why)
+            yield Finding(FAIL, f"{name} failed{on}", why)
 
 
 def _of_check(checked: Checked) -> Iterator[Finding]:
@@ -165,7 +170,7 @@ def _of_check(checked: Checked) -> Iterator[Finding]:
 
 def _of_absence(card: Card, newest_runs: Mapping[str, datetime]) -> Iterator[Finding]:
     # A software device or a CPU cannot drop off the bus, and a pair is two cards that have their own lines.
-    is_hardware = card.id and card.kind not in ("software", "cpu") and "+" not in card.id
+    is_hardware = card.id and card.kind not in _ON_THE_CPU and "+" not in card.id
     if is_hardware and (newest := newest_runs.get(card.host)) and newest > card.last_run:
         why = f"that run is of {moment_text(newest)}; either the card is gone, or --gpu did not select it"
         yield Finding(WARN, "missing from its host's newest run", why)

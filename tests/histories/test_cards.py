@@ -95,6 +95,11 @@ def test_a_card_on_which_everything_was_skipped_does_not_pass():
     assert findings(run(0, cases=[case("gate", "skipped")], host="a")) == {"card on a": ["no case has passed"]}
 
 
+def test_a_pass_on_software_alone_says_so():
+    contents = contents_of(History([run(0, score(device_kind="software"))]), [])
+    assert contents.headline == "Nothing is wrong, but no hardware GPU was tested"
+
+
 def test_a_lost_host_fails_until_it_is_back():
     lost = run(0, score(fleet="a"), cases=[case("started", "failed", "", host="b"), case("gate", "not run", host="a")])
     assert findings(lost) == {"Example Card on a": ["1 case did not run"], "The host b": ["started failed"]}
