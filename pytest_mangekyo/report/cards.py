@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..backend import APIS, ROUTES, USUAL_API
 from ..history.runs import Run
 from ..measure.record import UNDATED, ScoreRecord
-from .hosts import Hosts
+from .hosts import HostNames
 
 #: What `device/cards.py` puts after a card's id. A translator is part of it only if the card's own id lacks it.
 _API = re.compile(f"(.+?)(?:-({'|'.join(ROUTES)}))?-({'|'.join(api for api in APIS if api != USUAL_API)})")
@@ -30,7 +30,7 @@ class Card:
     colour: int = 0
     #: When each of its runs was saved.
     moments: set[datetime] = field(default_factory=set)
-    devices: set["Device"] = field(default_factory=set)
+    devices: set["CardDevice"] = field(default_factory=set)
 
     @property
     def title(self) -> str:
@@ -41,7 +41,7 @@ class Card:
         return max(self.moments, default=UNDATED)
 
 
-class Device(NamedTuple):
+class CardDevice(NamedTuple):
     card: Card
     id: str
     #: For people, with its route or translator.
@@ -58,9 +58,9 @@ class Device(NamedTuple):
 
 class Cards:
     def __init__(self, runs: Sequence[Run], scores: Sequence[ScoreRecord]) -> None:
-        self.hosts = Hosts(runs, scores)
+        self.hosts = HostNames(runs, scores)
         self._cards: dict[tuple[str, str, str], Card] = {}
-        self._devices: dict[tuple[str, str, str, str], Device] = {}
+        self._devices: dict[tuple[str, str, str, str], CardDevice] = {}
         self._ids = {score.key.device for score in scores}
         #: By host and card's id: each chip that it has had, and since when.
         self._chips: dict[tuple[str, str], list[tuple[datetime, str]]] = defaultdict(list)
@@ -70,7 +70,7 @@ class Cards:
             if not chips or chips[-1][1] != score.chip:
                 chips.append((score.moment, score.chip or ""))
 
-    def of_score(self, score: ScoreRecord) -> Device:
+    def of_score(self, score: ScoreRecord) -> CardDevice:
         # The PTX timer's device has its card's plain id.
         api = "CPU" if score.device_kind == "cpu" else APIS.get(score.api, "") * (score.api != USUAL_API)
         device = self.device(self.hosts.of_score(score), score.key.device, score.moment, api, score.chip or "")
@@ -78,7 +78,7 @@ class Cards:
             device.card.name, device.card.kind = score.device_name, score.device_kind or device.card.kind
         return device
 
-    def device(self, host: str, name: str, moment: datetime, api: str = "", chip: str = "") -> Device:
+    def device(self, host: str, name: str, moment: datetime, api: str = "", chip: str = "") -> CardDevice:
         """Notes that it ran. Cases, and the first release's scores, name no chip: theirs is that of the time."""
         card_id, own_api = self._split(name)
         if not chip and (chips := self._chips.get((host, card_id))):
@@ -86,7 +86,7 @@ class Cards:
         if not (device := self._devices.get(key := (host, name, chip, own_api or api))):
             card = self._cards.setdefault((host, card_id, chip), Card(host, card_id, chip))
             usual = "CPU" if card.kind == "cpu" else APIS[USUAL_API] * bool(name)
-            device = self._devices[key] = Device(card, name, own_api or api or usual)
+            device = self._devices[key] = CardDevice(card, name, own_api or api or usual)
             card.devices.add(device)
         device.card.moments.add(moment)
         return device

@@ -8,15 +8,15 @@ from ..history.runs import CaseOutcome, Run
 from ..history.typed import salvaged
 from ..history.values import items, mapping, text
 from ..qualify.findings import FAIL, PASS, VERDICTS, WARN, Symptom, worst
-from .cards import Card, Cards, Device
-from .grid import Ending
+from .cards import Card, CardDevice, Cards
+from .grid import LastOutcome
 
 TEST = "mangekyo check"
 _OUTCOMES = {PASS: "passed", WARN: "warned", FAIL: "failed"}
 
 
 class Checked(NamedTuple):
-    device: Device
+    device: CardDevice
     moment: datetime
     level: str
     symptoms: list[Symptom]
@@ -30,8 +30,8 @@ class Checked(NamedTuple):
         return worst(str(each) if each in VERDICTS else WARN for each in told)
 
     @property
-    def ending(self) -> Ending:
-        return Ending(self.device, CaseOutcome(TEST, "", "", "", _OUTCOMES[self.verdict], ""), self.moment)
+    def ending(self) -> LastOutcome:
+        return LastOutcome(self.device, CaseOutcome(TEST, "", "", "", _OUTCOMES[self.verdict], ""), self.moment)
 
 
 def checks_of(runs: Iterable[Run], cards: Cards) -> dict[Card, Checked]:

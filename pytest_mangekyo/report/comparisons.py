@@ -16,7 +16,7 @@ from .charts import Chart, Line, Point, linear_axis
 from .curves import CurveLayout, curve_charts
 from .palette import LIGHT
 from .standings import Standing, speed
-from .timelines import Source, exact, frame_times, over_time
+from .timelines import Plotted, exact, frame_times, over_time
 
 #: In all the charts over time together, which keeps a page under 10 MB.
 _MOST_POINTS = 60_000
@@ -37,7 +37,7 @@ class ScoreLine(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ScoreTable:
     title: str
     #: The parameters that all its lines share, and how to read them.
     subtitle: str
@@ -53,7 +53,7 @@ class Comparison:
         return [head for at, head in enumerate(HEADS) if any(line.cells[at] for line in self.lines)]
 
 
-def comparisons_of(standings: Sequence[Standing], layout: CurveLayout) -> Iterator[Comparison]:
+def comparisons_of(standings: Sequence[Standing], layout: CurveLayout) -> Iterator[ScoreTable]:
     most_points = max(_LEAST_POINTS_A_LINE, _MOST_POINTS // max(1, len(standings)))
     families: dict[tuple[str, str], dict[tuple[str, str], list[Standing]]] = defaultdict(lambda: defaultdict(list))
     for standing in sorted(standings, key=lambda each: (naturally(each.newest), each.device.order)):
@@ -70,7 +70,7 @@ def naturally(score: ScoreRecord) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in key]
 
 
-def _comparison(cases: Sequence[Sequence[Standing]], layout: CurveLayout, points: int, is_crowded: bool) -> Comparison:
+def _comparison(cases: Sequence[Sequence[Standing]], layout: CurveLayout, points: int, is_crowded: bool) -> ScoreTable:
     scores = [each.newest for case in cases for each in case]
     key, shared = scores[0].key, shared_parts(score.key for score in scores)
     longest = {score.unit: score.score for score in sorted(scores, key=lambda each: each.score)}
@@ -102,21 +102,21 @@ def _comparison(cases: Sequence[Sequence[Standing]], layout: CurveLayout, points
         ", ".join(words_of(shared, is_brief=True)),
         " and ".join(f"fewer {unit} is better" for unit in longest if is_latency(unit)),
     )
-    return Comparison(family_title(key), "; ".join(filter(None, remarks)), key.tier == "formal", lines, charts, folded)
+    return ScoreTable(family_title(key), "; ".join(filter(None, remarks)), key.tier == "formal", lines, charts, folded)
 
 
 def _named(label: str, charts: Iterable[Chart | None]) -> list[Chart]:
     return [replace(chart, title=chart.title + f" ({label})" * bool(label)) for chart in charts if chart]
 
 
-def _sources(case: Iterable[Standing]) -> Iterator[Source]:
+def _sources(case: Iterable[Standing]) -> Iterator[Plotted]:
     """A device gives up its card's colour if another in the chart has it, while any is free."""
     free = list(range(len(LIGHT)))
     for standing in case:
         own = standing.device.card.colour
         colour = own if own in free or not free else free[0]
         free = [each for each in free if each != colour]
-        yield Source(standing.device.title, colour)
+        yield Plotted(standing.device.title, colour)
 
 
 def _figures(standing: Standing) -> tuple[str, ...]:
@@ -146,7 +146,7 @@ def _notes(standing: Standing) -> str:
     return "; ".join(filter(None, notes))
 
 
-def _per_core(score: ScoreRecord, source: Source) -> Iterator[Chart]:
+def _per_core(score: ScoreRecord, source: Plotted) -> Iterator[Chart]:
     for key, noun in (("perCore", "CPU"), ("workerScores", "thread")):
         cells = (cell.rpartition(":") for cell in str(score.facts.get(key, "")).split(","))
         found = [(printable(name.strip()) or str(at), positive(value)) for at, (name, _, value) in enumerate(cells)]

@@ -11,7 +11,7 @@ from ..text import counted
 from .captures import Capture, captures_in
 from .cards import Card, Cards
 from .checks import checks_of
-from .comparisons import Comparison, comparisons_of
+from .comparisons import ScoreTable, comparisons_of
 from .curves import CurveLayout
 from .grid import Grid, grid_of, last_endings
 from .health import Health, headline, health_of, newest_runs_of
@@ -35,7 +35,7 @@ _PARTS = {
 class Section:
     title: str
     remark: str
-    comparisons: list[Comparison]
+    comparisons: list[ScoreTable]
 
 
 @dataclass(frozen=True)

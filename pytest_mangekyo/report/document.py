@@ -10,7 +10,7 @@ from .charts import Chart
 from .contents import Report
 from .drawing import own_font, png_of
 from .grid import Cell, Grid
-from .health import Finding, Health
+from .health import Health, Notice
 
 #: Only files with such names are ever removed from the folder.
 FILE_PATTERN = r"chart-\d+\.png|picture-\d+\.jpg"
@@ -30,7 +30,7 @@ def _listed(items: Iterable[str]) -> str:
 
 def _verdicts(everyone: Iterable[Health]) -> Iterator[tuple[str, ...]]:
     for health in everyone:
-        for verdict, what, why in health.findings or [Finding(health.verdict, "", health.grounds)]:
+        for verdict, what, why in health.findings or [Notice(health.verdict, "", health.grounds)]:
             yield verdict.upper(), health.card.title, what, why
 
 
@@ -63,7 +63,7 @@ class Document:
             yield self._image("chart-{:03}.png", png_of(chart, self._font), chart.title)
             yield _listed(chart.notes)
 
-    def _comparison(self, comparison: comparisons.Comparison) -> Iterator[str]:
+    def _comparison(self, comparison: comparisons.ScoreTable) -> Iterator[str]:
         yield f"### {escaped(comparison.title)}"
         yield escaped(comparison.subtitle)
         yield _table(comparisons.HEADS, [line.cells for line in comparison.lines], ("score", "noise"))

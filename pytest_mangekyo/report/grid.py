@@ -1,5 +1,6 @@
 """How each test last ended on each card."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,8 +9,10 @@ from typing import NamedTuple
 
 from ..history.runs import NOT_RUN, CaseOutcome, Run
 from ..history.values import moment_text
+from ..measure.key import ScoreKey
+from ..measure.titles import parts_of
 from ..qualify.findings import FAIL, PASS, WARN, worst
-from .cards import Card, Cards, Device
+from .cards import Card, CardDevice, Cards
 from .standings import Standing
 
 #: A skip that follows a failure does not show that it was mended.
@@ -17,12 +20,13 @@ UNPROVEN = "skipped since it failed"
 _SLOWER = "slower"
 #: The worst first.
 _VERDICTS = {"failed": FAIL, NOT_RUN: FAIL, "warned": WARN, UNPROVEN: WARN, _SLOWER: WARN, "passed": PASS}
+_VARIED = re.compile(r"-(\w+):(.*?)(?=-\w+:|$)")
 _MOST_REASONS = 5
 _MOST_UNFOLDED = 10
 
 
-class Ending(NamedTuple):
-    device: Device
+class LastOutcome(NamedTuple):
+    device: CardDevice
     case: CaseOutcome
     moment: datetime
     #: The last other outcome that it had, and when.
@@ -50,11 +54,11 @@ class Grid:
     sums: list[Cell | None]
 
 
-def last_endings(runs: Iterable[Run], cards: Cards) -> list[Ending]:
+def last_endings(runs: Iterable[Run], cards: Cards) -> list[LastOutcome]:
     """A case counts as it last ended, so a later run of other cases does not hide its failure."""
-    newest: dict[tuple[Device, str, str], list[Ending]] = {}
+    newest: dict[tuple[CardDevice, str, str], list[LastOutcome]] = {}
     #: A host that was lost or had no device leaves cases under none, which no later case would replace.
-    lost: dict[str, list[tuple[Device, str, str]]] = defaultdict(list)
+    lost: dict[str, list[tuple[CardDevice, str, str]]] = defaultdict(list)
     for run in (each for each in runs if each.outcomes):
         own_host = cards.hosts.of_run(run)
         places = dict.fromkeys((case.host, case.device) for case in run.outcomes)
@@ -62,7 +66,7 @@ def last_endings(runs: Iterable[Run], cards: Cards) -> list[Ending]:
         for key in (key for host, _ in places for key in lost.pop(host, ())):
             newest.pop(key, None)
         # Files of one name in two folders give their tests one name, and a pass must not hide a failure.
-        ended: dict[tuple[Device, str, str], list[Ending]] = defaultdict(list)
+        ended: dict[tuple[CardDevice, str, str], list[LastOutcome]] = defaultdict(list)
         for case in run.outcomes:
             key = devices[case.host, case.device], case.test, case.case
             ended[key].append(_after(newest.get(key, ()), key[0], case, run.moment))
@@ -72,32 +76,28 @@ def last_endings(runs: Iterable[Run], cards: Cards) -> list[Ending]:
     return [ending for endings in newest.values() for ending in endings]
 
 
-def _after(before: Sequence[Ending], device: Device, case: CaseOutcome, moment: datetime) -> Ending:
+def _after(before: Sequence[LastOutcome], device: CardDevice, case: CaseOutcome, moment: datetime) -> LastOutcome:
     if len(before) != 1:
-        return Ending(device, case, moment)
+        return LastOutcome(device, case, moment)
     (last,) = before
     if case.outcome == "skipped" and last.case.outcome in ("failed", UNPROVEN):
         case = case._replace(outcome=UNPROVEN)
-    return Ending(
+    return LastOutcome(
         device, case, moment, last.earlier if case.outcome == last.case.outcome else (last.case.outcome, last.moment)
     )
 
 
-def grid_of(cards: Sequence[Card], endings: Iterable[Ending], standings: Iterable[Standing]) -> Grid | None:
+def grid_of(cards: Sequence[Card], endings: Iterable[LastOutcome], standings: Iterable[Standing]) -> Grid | None:
     slower = defaultdict(list)
     for standing in (each for each in standings if each.is_slower or each.lag):
         slower[standing.device].append(standing.newest.key)
 
-    def outcome(ending: Ending) -> str:
-        """A workload's case has its contract and tier in its id."""
+    def outcome(ending: LastOutcome) -> str:
         case = ending.case
-        for key in slower.get(ending.device, ()) if case.outcome == "passed" else ():
-            is_own_test = key.is_test and f"/{key.title}".endswith(f"/{case.test}") and key.parameters == case.case
-            if is_own_test or f"{key.title}-{key.tier}" in case.case:
-                return _SLOWER
-        return case.outcome
+        is_slower = case.outcome == "passed" and any(_gave(case, key) for key in slower.get(ending.device, ()))
+        return _SLOWER if is_slower else case.outcome
 
-    by_test: dict[str, dict[Card, list[Ending]]] = defaultdict(lambda: defaultdict(list))
+    by_test: dict[str, dict[Card, list[LastOutcome]]] = defaultdict(lambda: defaultdict(list))
     for ending in (each for each in endings if each.device.card in cards):
         marked = ending._replace(case=ending.case._replace(outcome=outcome(ending)))
         by_test[ending.case.test][ending.device.card].append(marked)
@@ -113,20 +113,29 @@ def grid_of(cards: Sequence[Card], endings: Iterable[Ending], standings: Iterabl
     return Grid(shown, tests, folded, sums)
 
 
-def totals(endings: Iterable[Ending]) -> Mapping[str, int]:
+def _gave(case: CaseOutcome, key: ScoreKey) -> bool:
+    """A workload's case has its contract and tier in its id, and then each parameter that varies, as `name:value`."""
+    if key.is_test:
+        return f"/{key.title}".endswith(f"/{case.test}") and key.parameters == case.case
+    _, found, varied = case.case.partition(f"{key.title}-{key.tier}")
+    values = dict(part.partition("=")[::2] for part in parts_of(key))
+    return bool(found) and all(values.get(name, value) == value for name, value in _VARIED.findall(varied))
+
+
+def totals(endings: Iterable[LastOutcome]) -> Mapping[str, int]:
     """By outcome, the worst first."""
     counts = Counter(ending.case.outcome for ending in endings)
     return {outcome: counts[outcome] for outcome in (*_VERDICTS, *counts) if counts[outcome]}
 
 
-def _counted(endings: Sequence[Ending]) -> Cell | None:
+def _counted(endings: Sequence[LastOutcome]) -> Cell | None:
     if not (counts := totals(endings)):
         return None
     text = ", ".join(f"{count:,} " * (len(endings) > 1) + outcome for outcome, count in counts.items())
     return Cell(_VERDICTS.get(next(iter(counts)), ""), text)
 
 
-def _cell(endings: Sequence[Ending]) -> Cell | None:
+def _cell(endings: Sequence[LastOutcome]) -> Cell | None:
     if not (cell := _counted(endings)):
         return None
     details = []

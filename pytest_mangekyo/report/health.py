@@ -12,16 +12,16 @@ from ..history.verdicts import SLOWER, differences
 from ..measure.titles import titles_of
 from ..qualify.findings import FAIL, VERDICTS, WARN, worst
 from ..text import counted
-from .cards import Card, Cards, Device
+from .cards import Card, CardDevice, Cards
 from .checks import Checked
-from .grid import UNPROVEN, Ending, totals
+from .grid import UNPROVEN, LastOutcome, totals
 from .standings import Standing
 
 _ON_THE_CPU = ("software", "cpu")
 _PREVIEW_COUNTS_FOR = timedelta(days=1)
 
 
-class Finding(NamedTuple):
+class Notice(NamedTuple):
     verdict: str
     #: Short enough for a headline.
     what: str
@@ -32,7 +32,7 @@ class Finding(NamedTuple):
 class Health:
     card: Card
     #: The worst first.
-    findings: list[Finding]
+    findings: list[Notice]
     #: What the verdict rests on.
     grounds: str
 
@@ -43,7 +43,7 @@ class Health:
 
 def health_of(
     cards: Sequence[Card],
-    endings: Iterable[Ending],
+    endings: Iterable[LastOutcome],
     standings: Sequence[Standing],
     checks: Mapping[Card, Checked],
     newest_runs: Mapping[str, datetime],
@@ -68,7 +68,7 @@ def health_of(
         ]
         counts = totals(cases[card])
         if not (findings or scores[card] or checked or "passed" in counts or not card.id):
-            findings.append(Finding(WARN, "no case has passed", cases[card][0].case.reason if cases[card] else ""))
+            findings.append(Notice(WARN, "no case has passed", cases[card][0].case.reason if cases[card] else ""))
         grounds = [
             ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()),
             counted(len(scores[card]), "score") * bool(scores[card]),
@@ -132,11 +132,11 @@ def _is_current(standing: Standing) -> bool:
     )
 
 
-def _on(device: Device) -> str:
+def _on(device: CardDevice) -> str:
     return f" on {device.api}" * (len(device.card.devices) > 1)
 
 
-def _of_cases(endings: Sequence[Ending]) -> Iterator[Finding]:
+def _of_cases(endings: Sequence[LastOutcome]) -> Iterator[Notice]:
     groups = defaultdict(list)
     for ending in endings:
         outcome = ending.case.outcome
@@ -153,30 +153,30 @@ def _of_cases(endings: Sequence[Ending]) -> Iterator[Finding]:
         # A case names no API, and the PTX timer's device has the id of its card's Vulkan one.
         on = _on(device) * (sum(each.id == device.id for each in device.card.devices) == 1)
         if outcome == NOT_RUN:
-            yield Finding(FAIL, f"{count} did not run{on}", case.reason)
+            yield Notice(FAIL, f"{count} did not run{on}", case.reason)
         elif outcome == UNPROVEN:
-            yield Finding(WARN, f"{name} failed{on} and has only been skipped since", case.reason)
+            yield Notice(WARN, f"{name} failed{on} and has only been skipped since", case.reason)
         else:
-            yield Finding(FAIL, f"{name} failed{on}", why)
+            yield Notice(FAIL, f"{name} failed{on}", why)
 
 
-def _of_check(checked: Checked) -> Iterator[Finding]:
+def _of_check(checked: Checked) -> Iterator[Notice]:
     for each in checked.symptoms:
         verdict = FAIL if each.verdict == FAIL else WARN
-        yield Finding(verdict, f"{each.check}: {each.measured}", f"Expected {each.expected}. {each.remedy}")
+        yield Notice(verdict, f"{each.check}: {each.measured}", f"Expected {each.expected}. {each.remedy}")
     if not checked.symptoms and checked.verdict in (WARN, FAIL):
-        yield Finding(checked.verdict, "its check did not pass", "the file does not say why")
+        yield Notice(checked.verdict, "its check did not pass", "the file does not say why")
 
 
-def _of_absence(card: Card, newest_runs: Mapping[str, datetime]) -> Iterator[Finding]:
+def _of_absence(card: Card, newest_runs: Mapping[str, datetime]) -> Iterator[Notice]:
     # A software device or a CPU cannot drop off the bus, and a pair is two cards that have their own lines.
     is_hardware = card.id and card.kind not in _ON_THE_CPU and "+" not in card.id
     if is_hardware and (newest := newest_runs.get(card.host)) and newest > card.last_run:
         why = f"that run is of {moment_text(newest)}; either the card is gone, or --gpu did not select it"
-        yield Finding(WARN, "missing from its host's newest run", why)
+        yield Notice(WARN, "missing from its host's newest run", why)
 
 
-def _of_speeds(standings: Sequence[Standing], titles: Mapping[str, str]) -> Iterator[Finding]:
+def _of_speeds(standings: Sequence[Standing], titles: Mapping[str, str]) -> Iterator[Notice]:
     found = []
     for each in standings:
         score, name = each.newest, titles[each.newest.key.measure] + _on(each.device)
@@ -189,12 +189,12 @@ def _of_speeds(standings: Sequence[Standing], titles: Mapping[str, str]) -> Iter
             found.append((trend, score, f"{name} is {trend.amount} than its twins", f"for {twin.title}"))
     for trend, score, what, whose in sorted(found, key=lambda each: each[0].share):
         changed = [f"{name} {how}" for name, how in differences(trend.before, score).items() if name != "host"]
-        yield Finding(
+        yield Notice(
             WARN, what, "; ".join([f"{score.score_text}, against {trend.before.score_text} {whose}", *changed])
         )
 
 
-def _of_reviews(standings: Sequence[Standing], titles: Mapping[str, str]) -> Iterator[Finding]:
+def _of_reviews(standings: Sequence[Standing], titles: Mapping[str, str]) -> Iterator[Notice]:
     """One for a reason that many scores share."""
     names = defaultdict(list)
     for each in standings:
@@ -202,4 +202,4 @@ def _of_reviews(standings: Sequence[Standing], titles: Mapping[str, str]) -> Ite
             names[reason].append(titles[each.newest.key.measure] + _on(each.device))
     for reason, (first, *others) in names.items():
         what = f"{first} and {counted(len(others), 'other score')} are" if others else f"{first} is"
-        yield Finding(WARN, f"{what} under review", reason)
+        yield Notice(WARN, f"{what} under review", reason)

@@ -16,7 +16,7 @@ def _own_host(run: Run) -> str:
     return run.host or next((score.host for score in run.scores if not score.from_results_json), "")
 
 
-class Hosts:
+class HostNames:
     """A file that names no host is taken to be of one, so two such files are two hosts unless they share a score."""
 
     def __init__(self, runs: Sequence[Run], scores: Sequence[ScoreRecord]) -> None:

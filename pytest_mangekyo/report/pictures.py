@@ -16,7 +16,7 @@ from PIL import Image
 from ..history.runs import Run
 from ..history.values import moment_text
 from ..text import counted, printable
-from .cards import Card, Device
+from .cards import Card, CardDevice
 from .standings import Standing
 
 _IN_CACHE = ".pytest_cache/d/gpu-artifacts"
@@ -24,7 +24,7 @@ _LONGEST_SIDE = 1280
 _MOST_MIB = 8
 
 
-class Picture(NamedTuple):
+class ShownPicture(NamedTuple):
     workload: str
     device: str
     #: Its size, its file and when that was written.
@@ -34,7 +34,7 @@ class Picture(NamedTuple):
 
 @dataclass(frozen=True)
 class Gallery:
-    pictures: list[Picture] = field(default_factory=list)
+    pictures: list[ShownPicture] = field(default_factory=list)
     #: A sentence on each lack.
     notes: list[str] = field(default_factory=list)
 
@@ -60,7 +60,7 @@ def gallery_of(
     paths = [path for folder in folders for path in folder.glob("*.[pP][nN][gG]") if path.is_file()]
     newest = {path.stem: path for path in sorted(paths, key=lambda path: path.stat().st_mtime)}
     gallery, room, strays = Gallery(), _MOST_MIB << 20, []
-    seen: dict[Device, list[str]] = defaultdict(list)
+    seen: dict[CardDevice, list[str]] = defaultdict(list)
     for stem, path in sorted(newest.items()):
         if not (name := max((each for each in devices if stem.endswith(f"-{each}")), key=len, default="")):
             strays.append(path)
@@ -81,12 +81,12 @@ def gallery_of(
     return gallery
 
 
-def _owners(devices: Sequence[Device]) -> Sequence[Device]:
+def _owners(devices: Sequence[CardDevice]) -> Sequence[CardDevice]:
     """A file's name has no host, but one that lies here was most likely drawn here."""
     return [each for each in devices if each.card.host == platform.node()] or devices
 
 
-def _picture(path: Path, workload: str, label: str, problems: list[str]) -> Picture | None:
+def _picture(path: Path, workload: str, label: str, problems: list[str]) -> ShownPicture | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", Image.DecompressionBombWarning)
@@ -102,11 +102,11 @@ def _picture(path: Path, workload: str, label: str, problems: list[str]) -> Pict
         image = image.resize((factor * image.width, factor * image.height), Image.Resampling.NEAREST)
     image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
     image.save(out := io.BytesIO(), "JPEG", quality=88, subsampling=0)
-    return Picture(workload, label, caption, out.getvalue())
+    return ShownPicture(workload, label, caption, out.getvalue())
 
 
-def _lacks(standings: Iterable[Standing], seen: dict[Device, list[str]], folders: Sequence[Path]) -> Iterator[str]:
-    lacking: dict[Device, dict[str, None]] = defaultdict(dict)
+def _lacks(standings: Iterable[Standing], seen: dict[CardDevice, list[str]], folders: Sequence[Path]) -> Iterator[str]:
+    lacking: dict[CardDevice, dict[str, None]] = defaultdict(dict)
     for each in standings:
         key = each.newest.key
         workload = key.workload.rpartition("::")[2].removeprefix("test_" * key.is_test)

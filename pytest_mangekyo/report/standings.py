@@ -12,7 +12,7 @@ from ..history.twins import stragglers
 from ..history.verdicts import FASTER, SLOWER, UNDECIDED, USUAL_THRESHOLD, Baselines, are_alike, word_for
 from ..measure.rates import is_latency
 from ..measure.record import ScoreRecord
-from .cards import Cards, Device
+from .cards import CardDevice, Cards
 
 #: A slowdown stays in the report until it has lasted for half as many runs.
 _RECENT_RUNS = 20
@@ -48,12 +48,12 @@ class Trend(NamedTuple):
 
 @dataclass(eq=False)
 class Standing:
-    device: Device
+    device: CardDevice
     #: The oldest first.
     history: list[ScoreRecord]
     trend: Trend | None = None
     #: If it is slower than its twins: the middle one of them, and by how much.
-    lag: tuple[Device, Trend] | None = None
+    lag: tuple[CardDevice, Trend] | None = None
 
     @property
     def newest(self) -> ScoreRecord:

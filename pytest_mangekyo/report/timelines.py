@@ -22,7 +22,7 @@ _DATE_PATTERNS = ((0.25, "%H:%M:%S"), (4 * 24, "%b %d %H:%M"), (300 * 24, "%b %d
 _when = lru_cache(4096)(moment_text)
 
 
-class Source(NamedTuple):
+class Plotted(NamedTuple):
     """A device, as a chart shows it."""
 
     label: str
@@ -78,7 +78,7 @@ def _marks(changes: Sequence[tuple[int, str]], runs: int) -> list[Mark]:
     return [Mark(at, "".join(sorted(found))) for at, found in letters.items()]
 
 
-def over_time(histories: Mapping[Source, Sequence[ScoreRecord]], most_points: int) -> Chart | None:
+def over_time(histories: Mapping[Plotted, Sequence[ScoreRecord]], most_points: int) -> Chart | None:
     if all(len(rows) < 2 for rows in histories.values()):
         return None
     moments = sorted({row.moment for rows in histories.values() for row in rows})
@@ -113,7 +113,7 @@ def over_time(histories: Mapping[Source, Sequence[ScoreRecord]], most_points: in
     )
 
 
-def frame_times(newest: Mapping[Source, ScoreRecord]) -> Chart | None:
+def frame_times(newest: Mapping[Plotted, ScoreRecord]) -> Chart | None:
     """A sweep's rounds are those of one size, and say as little as three rounds do."""
     traced = {device: row for device, row in newest.items() if len(row.times.trace) > 3 and not row.curves}
     if not traced:

@@ -127,6 +127,13 @@ def test_slower_is_against_the_run_before_and_the_usual_one(times, expected):
     assert findings(*(run(day, score(time / 4e3)) for day, time in enumerate(times))) == {CARD: expected}
 
 
+def test_the_grid_marks_only_the_case_whose_score_is_slower():
+    cases = [case("test_copy", case=f"copy_v1-formal-n:{size}") for size in (8, 80)]
+    runs = [run(day, score(time), score(case="n=80"), cases=cases) for day, time in enumerate((1e-3, 2e-3))]
+    (cell,) = contents_of(History(runs), []).grid.tests["test_copy"]
+    assert (cell.verdict, cell.text) == ("warn", "1 slower, 1 passed")
+
+
 def test_a_higher_latency_is_slower_and_low_clocks_are_no_excuse():
     rows = [score(time, score=1e4 * time, unit="ns/load", telemetry={"core_mhz": 2 / time}) for time in (1e-3, 1.25e-3)]
     assert findings(run(0, rows[0]), run(1, rows[1])) == {CARD: [SLOWER]}

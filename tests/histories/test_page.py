@@ -87,7 +87,7 @@ def test_two_hosts_with_one_model_are_two_cards_and_one_fails(reported, tmp_path
 
 def test_a_newest_run_that_is_slower_is_the_headline(reported, tmp_path):
     for day, seconds in enumerate((1e-3, 1e-3, 1.25e-3)):
-        save(tmp_path, day, score(seconds), cases=[case("test_copy", case="copy_v1-formal-n=8")])
+        save(tmp_path, day, score(seconds), cases=[case("test_copy", case="copy_v1-formal")])
     page = reported()
     assert page.locator("h1").inner_text() == "Example Card on bench: Copy is 20% slower than before"
     assert verdicts(page) == {"Example Card on bench": "WARN"}
