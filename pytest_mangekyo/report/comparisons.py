@@ -100,7 +100,7 @@ def _comparison(cases: Sequence[Sequence[Standing]], layout: CurveLayout, points
         key.title * (not key.is_test),
         "quick tier" * (key.tier == "quick"),
         ", ".join(words_of(shared, is_brief=True)),
-        " and ".join(f"fewer {unit} is better" for unit in longest if is_latency(unit)),
+        *(f"in {unit}, lower is better" for unit in longest if is_latency(unit)),
     )
     return ScoreTable(family_title(key), "; ".join(filter(None, remarks)), key.tier == "formal", lines, charts, folded)
 
