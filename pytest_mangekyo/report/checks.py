@@ -1,6 +1,7 @@
 """What the newest JSON of `mangekyo check` says of each card."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -63,5 +64,6 @@ def _parts(whole: Mapping[str, Any], own_host: str) -> Iterator[tuple[tuple[str,
 
 
 def _symptoms(saved: Iterable[object]) -> list[Symptom]:
-    unreadable = Symptom(WARN, "a finding", "it is damaged", "all its members", "an edit", "check again")
-    return [salvaged(Symptom, each) or unreadable for each in saved]
+    """A damaged one keeps its verdict."""
+    damaged = Symptom(WARN, "a finding", "it is damaged", "all its members", "an edit", "check again")
+    return [salvaged(Symptom, each) or replace(damaged, verdict=text(mapping(each).get("verdict"))) for each in saved]

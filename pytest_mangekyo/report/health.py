@@ -164,7 +164,7 @@ def _of_check(checked: Checked) -> Iterator[Notice]:
     for each in checked.symptoms:
         verdict = FAIL if each.verdict == FAIL else WARN
         yield Notice(verdict, f"{each.check}: {each.measured}", f"Expected {each.expected}. {each.remedy}")
-    if not checked.symptoms and checked.verdict in (WARN, FAIL):
+    if checked.verdict != worst(FAIL if each.verdict == FAIL else WARN for each in checked.symptoms):
         yield Notice(checked.verdict, "its check did not pass", "the file does not say why")
 
 

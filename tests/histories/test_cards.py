@@ -214,6 +214,12 @@ def test_a_checks_json_joins_its_cards_and_the_newest_counts(tmp_path):
     assert told(read(tmp_path)) == {CARD: []}
 
 
+def test_a_failed_check_stays_failed_when_its_findings_are_damaged(tmp_path):
+    card = {"id": "card", "verdict": "fail", "findings": [1]}
+    (tmp_path / "check.json").write_text(json.dumps(check(1, card, of_host=[SYMPTOM | {"measured": None}])))
+    assert [each.verdict for each in read(tmp_path).health] == ["fail", "fail"]
+
+
 junk = st.sampled_from([None, 1, -1e308, "", "x", [], [1], [{}], {}, {"a": 1}, {"a": {"value": 2}}])
 members = st.sampled_from(["id", "host", "verdict", "findings", "inventory", "scores"])
 
