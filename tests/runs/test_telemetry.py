@@ -46,7 +46,8 @@ def test_shares_reviews_and_impossible_scores(project, best):
         [
             "*an impossible score, 120% of the fp32 limit of 4,000 GFLOP/s (1,000 cores at 2,000 MHz)*",
             "*no score without proof*",
-            "*3,600 GFLOP/s*90% of the fp32 limit, 1,000 MHz, 70 C",
+            "*3,600 GFLOP/s*90% of the fp32 limit",
+            "  all: 1,000 MHz, 70 C",
         ]
     )
     sound, latency, low = project.scores().values()

@@ -64,10 +64,11 @@ def test_it(gpu, score):
     assert result.ret == 0
     result.stdout.fnmatch_lines(
         [
-            f"*turns {SLOW}*own 1*review: wrong output from 1 of the variants, such as off=1*",
+            f"*REVIEW *turns {SLOW}*own 1",
             f"*turns={SLOWEST} *0.*x *dropped early",
             "*off=1 *WRONG: *1 of 2048 values differ*",
             "*group=1048576 *left out: *lacks*",
+            "REVIEW * - wrong output from 1 of the variants, such as off=1",
         ]
     )
     (row,) = project.scores().values()

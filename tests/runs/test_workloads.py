@@ -61,9 +61,10 @@ def test_a_formal_run_autosaves_and_a_quick_one_does_not(project, best, short_co
     result.stdout.fnmatch_lines([f"*benchmark 'gpu={best}': 2 tests*"])
     result.stdout.re_match_lines(
         [
-            "axpy_v1",
-            r" +case +device +score +noise +proof +kind",
-            rf" +n=128 +{best} +[\d.,]+ GB/s +[\d.]+% +compared +formal$",
+            f".* checked scores on {best} ",
+            "Axpy; formal",
+            r" +case +score +noise +proof$",
+            r" +n 128 +[\d.,]+ GB/s +<?[\d.]+% +compared$",
         ]
     )
     (saved,) = project.saved()
