@@ -21,7 +21,7 @@ from ..runs.conftest import no_driver, project, two_devices  # noqa: F401
 from ..runs.test_fleets import host  # noqa: F401
 from ..support import described_device
 from .stand_in import recorded_nvml
-from .support import HEALTHY, MODEL, address, plug, scored
+from .support import HEALTHY, HEALTHY_ON_CUDA, MODEL, address, plug, scored
 
 
 class RecordedHost:
@@ -44,7 +44,7 @@ class RecordedHost:
             self.devices += [described_device(**facts | (info or {}))] * vulkan
             if cuda is not None:
                 self.on_cuda.append(described_device(**facts, api="cuda"))
-                self.cuda_speeds[number] = HEALTHY | cuda
+                self.cuda_speeds[number] = HEALTHY | HEALTHY_ON_CUDA | cuda
         return folder
 
     def discover(self, apis, settings):

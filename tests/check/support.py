@@ -13,6 +13,7 @@ from pytest_mangekyo.telemetry.summary import summed_up
 
 MODEL = "NVIDIA H100 80GB HBM3"
 #: As that model scored.
+HEALTHY_ON_CUDA = {"fp16": 133_467, "fp16 matrix": 885_370}
 HEALTHY = {
     "fp32": 66_495,
     "fp64": 33_468,

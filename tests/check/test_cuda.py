@@ -11,7 +11,8 @@ from .support import HEALTHY
 
 CARD = "nvidia-h100-80gb-hbm3"
 TWINS, BASELINE = "speed against its twins", "speed against the baseline"
-ON_CUDA = {"fp16 matrix": 800_000, "fp32": 66_000, "upload": 55}
+REFERENCE = "speed against the reference"
+ON_CUDA = {"fp16 matrix": 885_000, "fp32": 66_000, "upload": 55}
 
 
 def gaps(checked):
@@ -33,16 +34,17 @@ def test_a_card_with_both_is_one_card_with_each_figure_from_the_better(machine):
     checked = machine.check("--expect=1")
     (card,) = checked.json["cards"]
     best = {name: (card["scores"][name]["api"], card["scores"][name]["value"]) for name in ON_CUDA}
-    assert best == {"fp16 matrix": ("cuda", 800_000), "fp32": ("vulkan", HEALTHY["fp32"]), "upload": ("cuda", 55)}
+    assert best == {"fp16 matrix": ("cuda", 885_000), "fp32": ("vulkan", HEALTHY["fp32"]), "upload": ("cuda", 55)}
     assert checked.findings == [[], []]
     assert "Vulkan" not in gaps(checked)
 
 
-@pytest.mark.parametrize(("measure", "usual", "fast"), [("fp16 matrix", 655_193, 990_000), ("fp16", 66_000, 120_000)])
+@pytest.mark.parametrize(("measure", "usual", "fast"), [("fp16 matrix", 655_193, 990_000), ("fp16", 66_000, 133_000)])
 def test_what_cuda_does_better_is_held_only_against_cuda(machine, measure, usual, fast):
     for cuda in (fast, fast, fast, None, usual):
         machine.add({measure: usual}, cuda=cuda and {measure: cuda})
-    assert machine.check().findings == [[], [], [], [], [], [("fail", TWINS)]]
+    *sound, slow = machine.check().findings
+    assert (sound, slow[0]) == ([[]] * 5, ("fail", TWINS))
 
 
 def test_any_other_figure_is_held_against_either_api(machine):
@@ -56,7 +58,7 @@ def test_a_baseline_from_cuda_holds_cuda_and_not_vulkan(machine):
     machine.add(cuda={"fp16 matrix": 990_000})
     Path("before.json").write_text(json.dumps(machine.check().json))
     machine.cuda_speeds[0]["fp16 matrix"] = 660_000
-    assert machine.check("--baseline=before.json").findings == [[], [("fail", BASELINE)]]
+    assert machine.check("--baseline=before.json").findings == [[], [("fail", BASELINE), ("warn", REFERENCE)]]
     machine.on_cuda.clear()
     assert machine.check("--baseline=before.json").findings == [[], []]
 
