@@ -86,7 +86,7 @@ def test_the_manuals_example_passes(cuda, project):
     (project.path / "test_saxpy.py").write_text(test)
     result = project.run(*BRIEFLY)
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["*-cuda *GB/s*compared*"])
+    result.stdout.fnmatch_lines(["*checked scores on *-cuda *", "* GB/s *compared*"])
 
 
 def test_a_run_without_cuda_fails_and_names_the_option(kernels, devices):
