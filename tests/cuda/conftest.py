@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from pytest_mangekyo.errors import Unsupported
@@ -11,6 +13,13 @@ def cuda(gpu):
     if gpu.info.api != "cuda":
         pytest.skip("of CUDA alone; run it with --gpu-api cuda")
     return gpu
+
+
+@pytest.fixture
+def expendable(cuda):
+    """For a test that faults or hangs the card, after which an H100 has been unable to draw."""
+    if "Stand-in" not in cuda.info.name and not os.environ.get("FAULT_THE_CARD"):
+        pytest.skip("it may leave the card unable to draw; set FAULT_THE_CARD=1 to run it")
 
 
 @pytest.fixture

@@ -160,7 +160,9 @@ def test_blocks_may_wait_for_each_other(cuda):
         ("y[i + (1ull << 40)] = 0;", "float", r"illegal memory access.*CUDA_ERROR_ILLEGAL_ADDRESS"),
     ],
 )
-def test_a_stray_write_fails_and_the_next_job_runs(cuda, job, write, body, dtype, message):
+def test_a_stray_write_fails_and_the_next_job_runs(cuda, job, write, request, body, dtype, message):
+    if "illegal" in message:
+        request.getfixturevalue("expendable")
     zeros = np.zeros(300, np.float32 if dtype == "float" else np.uint8)
     with pytest.raises(GpuError, match=message):
         job(f"const {dtype}* x, {dtype}* y", body, threads=300, x=zeros, y=zeros).run()

@@ -25,7 +25,7 @@ def test_a_run_shows_its_own_lines_and_timed_frames_show_none(cuda, capsys):
     assert capsys.readouterr().out.splitlines() == [note, "count 1", "count 2"]
 
 
-def test_a_failed_assert_is_named(cuda):
+def test_a_failed_assert_is_named(cuda, expendable):
     job = cuda.job(cuda.shader(text=kernel("int limit", "assert(limit > 3);")), threads=1, limit=2)
     with pytest.raises(GpuError, match=r"(?s)CUDA_ERROR_ASSERT.*limit > 3"):
         job.run()

@@ -53,7 +53,7 @@ def kernels(project):
 
 
 @pytest.mark.of_api("cuda")
-def test_each_fault_costs_one_case_and_a_score_needs_what_the_kernel_wrote(cuda, kernels):
+def test_each_fault_costs_one_case_and_a_score_needs_what_the_kernel_wrote(expendable, kernels):
     result = kernels.run(*BRIEFLY, "--gpu-timeout", "2", "-rf")
     assert result.parseoutcomes()["failed"] == 3
     assert sum(result.parseoutcomes().get(word, 0) for word in ("passed", "review", "reviews")) == 3
