@@ -53,7 +53,7 @@ def kernels(project):
 
 
 @pytest.mark.of_api("cuda")
-def test_each_fault_costs_one_case_and_a_score_needs_what_the_kernel_wrote(cuda, kernels):
+def test_each_fault_costs_one_case_and_a_score_needs_what_the_kernel_wrote(expendable, kernels):
     result = kernels.run(*BRIEFLY, "--gpu-timeout", "2", "-rf")
     assert result.parseoutcomes()["failed"] == 3
     assert sum(result.parseoutcomes().get(word, 0) for word in ("passed", "review", "reviews")) == 3
@@ -86,7 +86,7 @@ def test_the_manuals_example_passes(cuda, project):
     (project.path / "test_saxpy.py").write_text(test)
     result = project.run(*BRIEFLY)
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["*-cuda *GB/s*compared*"])
+    result.stdout.fnmatch_lines(["*checked scores on *-cuda *", "* GB/s *compared*"])
 
 
 def test_a_run_without_cuda_fails_and_names_the_option(kernels, devices):
