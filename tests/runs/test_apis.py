@@ -11,7 +11,7 @@ from pytest_mangekyo.backend import GRAPHICS_APIS
 from pytest_mangekyo.device.discovery import discover_on
 from pytest_mangekyo.device.selection import cards_of
 
-from ..suite.test_wheel import code_blocks
+from ..manual.pages import code_blocks
 from ..support import SEGFAULT
 from .test_faults import endless, only_the_faulty_case_fails  # noqa: F401
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from ..manual.pages import code_blocks
 from ..support import ROOT
 
 
@@ -51,10 +52,6 @@ def run(installed, tmp_path, devices):
         return done.stdout
 
     return start
-
-
-def code_blocks(page):
-    return re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 @pytest.mark.parametrize(("language", "suffix"), [("glsl", "comp"), ("hlsl", "hlsl"), ("slang", "slang")])
