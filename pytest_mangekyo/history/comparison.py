@@ -56,7 +56,7 @@ class Comparison:
         if timed := sorted(verdict.least_slowdown(self.threshold) for verdict in undecided if not verdict.work):
             least, most = (f"{share:.1%}" if share < 0.1 else f"{share:.0%}" for share in (timed[0], timed[-1]))
             return (
-                f"{counted(len(timed), 'score')} passed as undecided. The smallest slowdown that the gate could have "
+                f"{counted(len(timed), 'score')} passed as undecided. The smallest slowdown that this run could have "
                 f"caught there is {least}{f', and {most} for the noisiest' * (most != least)}. "
                 "--gpu-count compares counted work, which has no noise."
             )

@@ -73,7 +73,8 @@ class Verdict:
     def __str__(self) -> str:
         scores = f"{self.before.score_text} -> {self.after.score_text}"
         if self.work:
-            return f"{self.word}: {self.work}, {scores}"
+            # The score counts instructions, and another count may have decided.
+            return f"{self.word}: {self.work}" + f", {scores}" * (self.before.score != self.after.score)
         return f"{self.word}: time {self.time_text} ({self.interval_text}), {scores}"
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import pytest
 
+from ..errors import MangekyoError
 from . import artifacts
 from .benchmark import BenchmarkBridge
 from .cases import TIERS
@@ -33,7 +34,10 @@ class Outcomes:
         self._cases: dict[tuple[Any, str], dict[str, str]] = {}
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> Any:
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Any:
+        if call.excinfo and call.excinfo.errisinstance(MangekyoError):
+            # The harness's own frames hide themselves, and those of its context managers would be left to blame.
+            call.excinfo.traceback = call.excinfo.traceback.filter(_is_not_contextlibs)
         report = yield
         # A gate that needs no device is known by carrying both tiers.
         if report.when == "setup" and (uses(item, DEVICE, SCORES) or all(map(item.get_closest_marker, TIERS))):
@@ -91,6 +95,10 @@ class Outcomes:
             output_json["mangekyo"] = {"cases": list(map(_as_saved, self._cases.values()))}
             if (folder := artifacts.place(self._bridge.config)).is_dir():
                 output_json["mangekyo"]["artifacts"] = str(folder)
+
+
+def _is_not_contextlibs(entry: Any) -> bool:
+    return entry.frame.f_globals.get("__name__") != "contextlib"
 
 
 def _as_saved(case: dict[str, str]) -> dict[str, str]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..history.saved import Formats
     from ..history.verdicts import Baselines, Verdict
 
-_HOW_TO_ACCEPT = "To accept the new speed, save a run without --gpu-regression."
+_HOW_TO_ACCEPT = "To accept the change, save a run without --gpu-regression."
 
 
 class Regressions:

@@ -32,7 +32,8 @@ def of_host(stock: Survey, expected: int | None) -> Iterator[Said]:
             continue
         cause, advice = "its driver, or the driver's installation", "install the driver again, and restart the machine"
         yield Symptom(WARN, APIS[api], problem.partition("\n")[0], "it to list its devices", cause, advice)
-    if expected is not None:
+    # That there is no card has been said already.
+    if expected is not None and stock.cards:
         yield from _against(expected, stock)
     if stock.bus_problem:
         yield Gap("cards that no driver lists", stock.bus_problem)

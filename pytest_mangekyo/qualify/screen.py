@@ -98,4 +98,5 @@ def _headline(whole: CheckVerdict) -> str:
     is_software = whole.cards and all(card.seen and card.seen.card.software for card in whole.cards)
     headline = f"{whole.verdict.upper()}: {counted(len(whole.cards), 'software device' if is_software else 'card')}"
     headline += f" at level {whole.request.level.name}" + f" ({tally})" * (counts[whole.verdict] != len(whole.cards))
+    headline += ", for what was found on the host" * bool(whole.cards and not counts[whole.verdict])
     return headline + ". --gpu-strict fails a WARN" * (whole.verdict == "warn" and whole.request.strict)

@@ -7,6 +7,7 @@ import threading
 import pynvml
 import pytest
 
+from pytest_mangekyo.errors import Unsupported
 from pytest_mangekyo.qualify import screen
 from pytest_mangekyo.qualify.evidence import Ended
 from pytest_mangekyo.telemetry import nvml, probe
@@ -305,3 +306,14 @@ def test_eight_cards_fit_on_one_screen(machine, width, height):
     assert max(map(len, lines)) <= width
     assert sum(line.startswith("nvidia-h100") for line in lines) == 8
     assert any(line.startswith("FAIL nvidia-h100-80gb-hbm3-pci-1f-00, link: PCIe 3 x4") for line in lines)
+
+
+def test_no_card_at_all_is_one_finding_whatever_was_expected(machine):
+    machine.add(listed=False)
+    machine.problems["vulkan"] = Unsupported("there is no Vulkan driver")
+    assert machine.check("--expect=8").findings[0] == [("fail", "presence")]
+
+
+def test_the_last_line_says_when_the_host_failed_and_no_card_did(machine):
+    machine.add()
+    assert "FAIL: 1 card at level quick (1 PASS), for what was found on the host" in machine.check("--expect=2").text

@@ -93,3 +93,7 @@ def test_a_timed_gate_names_the_smallest_slowdown_that_it_could_have_caught():
             assert word_for(TimeChange(*(shift * (1 + end) - 1 for end in change)), 0.03) == word
     assert "caught there is 25%, and 100% for the noisiest. --gpu-count" in comparison.blind_spot
     assert "caught there is 25%" in list(comparison.markdown())[-1]
+
+
+def test_a_verdict_that_bytes_decided_does_not_quote_equal_instructions():
+    assert str(judged(record(bytes_loaded=50), record(bytes_loaded=100))) == "slower: bytes loaded +100.0%"

@@ -145,3 +145,10 @@ def test_a_killed_pytest_takes_its_children_and_its_lock_with_it(project):
     run.kill()
     project.run("-k", "after").assert_outcomes(passed=1, deselected=2)
     assert not any(map(is_alive, pids))
+
+
+def test_a_wrong_argument_is_blamed_on_the_tests_own_line(project):
+    project.tests("def test_it(gpu):\n    gpu.job('saxpy.spv', threads=1, z=1)")
+    result = project.run("--tb=short")
+    result.stdout.fnmatch_lines(["test_it.py:*: in test_it", "*gpu.job(*", "E *nothing is called z*"], consecutive=True)
+    assert "contextlib" not in result.stdout.str()

@@ -21,7 +21,7 @@ Tests and benchmarks GPUs, and keeps a score only if its output was checked.
   mangekyo --list-gpus                   the cards, and the APIs of each
   mangekyo -m quick                      every workload and gate, small
   mangekyo --gpu all -m formal           every score, on every card, saved
-  mangekyo --gpu-api all -k stream       one card's APIs side by side
+  mangekyo --gpu-api all -k nbody        one card's APIs side by side
   mangekyo --workload gpu_burn           one formal score
   mangekyo --complete-suite              gpu_benchmark's suite
   mangekyo --fill-missing                what is left of that suite
