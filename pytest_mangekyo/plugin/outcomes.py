@@ -1,5 +1,6 @@
 """Saves how each GPU case and gate ended beside the run's scores, which alone show only what passed."""
 
+from types import TracebackType
 from typing import Any
 
 import pytest
@@ -36,8 +37,7 @@ class Outcomes:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Any:
         if call.excinfo and call.excinfo.errisinstance(MangekyoError):
-            # The harness's own frames hide themselves, and those of its context managers would be left to blame.
-            call.excinfo.traceback = call.excinfo.traceback.filter(_is_not_contextlibs)
+            _drop_contextlib(call.excinfo.tb)
         report = yield
         # A gate that needs no device is known by carrying both tiers.
         if report.when == "setup" and (uses(item, DEVICE, SCORES) or all(map(item.get_closest_marker, TIERS))):
@@ -97,8 +97,12 @@ class Outcomes:
                 output_json["mangekyo"]["artifacts"] = str(folder)
 
 
-def _is_not_contextlibs(entry: Any) -> bool:
-    return entry.frame.f_globals.get("__name__") != "contextlib"
+def _drop_contextlib(trace: TracebackType | None) -> None:
+    """The harness's own frames hide themselves, which would leave those of its context managers to take the blame."""
+    while trace:
+        while trace.tb_next and trace.tb_next.tb_frame.f_globals.get("__name__") == "contextlib":
+            trace.tb_next = trace.tb_next.tb_next
+        trace = trace.tb_next
 
 
 def _as_saved(case: dict[str, str]) -> dict[str, str]:
