@@ -72,6 +72,12 @@ def usual_results(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
+def usual_width(monkeypatch):
+    """Tables fold to the terminal, whose width xdist passes on to its workers."""
+    monkeypatch.setenv("COLUMNS", "100")
+
+
+@pytest.fixture(autouse=True)
 def own_locks(tmp_path_factory, monkeypatch):
     """The programs that a test starts never wait for a device that another worker of this run holds."""
     # This process keeps the usual folder, which is remembered from its first use.

@@ -9,7 +9,6 @@ import os
 import sys
 import time
 from collections import Counter
-from importlib.util import find_spec
 from pathlib import Path
 
 FILE = Path(os.environ.get("DRIVER_FAULT_FILE", "no fault"))
@@ -35,6 +34,20 @@ def strikes(name):
 def crash():
     """On Windows, ctypes would turn a bad read into an exception."""
     faulthandler._read_null()
+
+
+def stop_cudas_clock():
+    """Only in CUDA's own process, since its binding brings in a libstdc++ that the validation layer cannot use."""
+    from pytest_mangekyo import backend
+
+    def load(api, real=backend.load):
+        if api == "cuda":
+            from cuda.bindings import driver
+
+            driver.cuEventElapsedTime = lambda *events: (driver.CUresult.CUDA_SUCCESS, 0.0)
+        return real(api)
+
+    backend.load = load
 
 
 class FaultyLibrary:
@@ -249,10 +262,8 @@ if any(argument.endswith((":DeviceService", ":Runner")) for argument in sys.orig
         faulty_opengl.install(wanted, strikes)
         faulty_webgpu.install(wanted, strikes)
         vulkan.lib = FaultyLibrary(vulkan.lib, vulkan.ffi)
-        if wanted() == "clock stopped" and find_spec("cuda"):
-            from cuda.bindings import driver
-
-            driver.cuEventElapsedTime = lambda *events: (driver.CUresult.CUDA_SUCCESS, 0.0)
+        if wanted() == "clock stopped":
+            stop_cudas_clock()
         if wanted() == "least device":
             from least_device import LeastLibrary
 

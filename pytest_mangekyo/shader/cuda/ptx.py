@@ -176,7 +176,7 @@ def _variable(declaration: str) -> Variable:
     found = _VARIABLE.search(declaration.strip())
     if not found or not (scalar := re.search(r"\.([busf](8|16|32|64|128))\b", found[2])):
         raise ShaderError(f"pytest-mangekyo cannot read the declaration {' '.join(declaration.split())[:80]!r}")
-    vector, aligned = re.search(r"\.v(\d)", found[2]), re.search(r"\.align\s+(\d+)", found[2].partition(".ptr")[0])
+    vector, aligned = re.search(r"\.v(\d)", found[2]), re.search(r"\.align\s+([1-9]\d*)", found[2].partition(".ptr")[0])
     nbytes = element = int(scalar[2]) // 8 * (int(vector[1]) if vector else 1)
     for length in re.findall(r"\[\s*(\w*)", found[4]):
         nbytes *= int(length or "0", 0)
