@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -31,6 +32,11 @@ def _tests(project):
 def stalled(project, *args):
     process = project.start(BRIEF, *args)
     project.wait_for("reached")
+    # A worker may begin the second test before the controller has heard of the first one's score.
+    deadline = time.monotonic() + 30
+    while "-n1" in args and not any(b"test_first" in log.read_bytes() for log in logs(project)):
+        assert time.monotonic() < deadline, "the first score was never logged"
+        time.sleep(0.02)
     return process
 
 
