@@ -34,8 +34,8 @@ def stalled(project, *args):
     project.wait_for("reached")
     # A worker may begin the second test before the controller has heard of the first one's score.
     deadline = time.monotonic() + 30
-    while "-n1" in args and not any(b"test_first" in log.read_bytes() for log in logs(project)):
-        assert time.monotonic() < deadline, "the first score was never logged"
+    while "-n1" in args and not logs(project):
+        assert time.monotonic() < deadline, "the first score never reached the run log"
         time.sleep(0.02)
     return process
 
@@ -59,6 +59,28 @@ def test_a_cancelled_run_is_saved_as_after_ctrl_c(project, ending, to_all, args)
     (os.killpg if to_all else os.kill)(process.pid, ending)
     assert process.wait(30) == pytest.ExitCode.INTERRUPTED
     assert [names_in(path) for path in (*project.saved(), project.path / "scores.json")] == [["test_first"]] * 2
+    assert not logs(project)
+
+
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGINT"])
+@unix_only
+def test_a_signal_in_the_middle_of_recording_a_score_loses_nothing(project, ending):
+    project.pytester.makeconftest(
+        f"""
+        import os, signal
+
+        def fsync(file):
+            os.fsync = real
+            signal.raise_signal(signal.{ending})
+
+        def pytest_runtest_call():
+            os.fsync = fsync
+
+        real = os.fsync
+        """
+    )
+    assert project.run(BRIEF, "--benchmark-autosave").ret == pytest.ExitCode.INTERRUPTED
+    assert [names_in(path) for path in project.saved()] == [["test_first"]]
     assert not logs(project)
 
 
