@@ -57,7 +57,7 @@ class CudaFrame:
             commands += by_box[box]
         if timed:
             mark()
-        # A graph's copies are slower than the stream's own.
+        # Copies are timed by the host, and go straight into the stream, as other programs' do.
         has_kernels = any(isinstance(bound, CudaLaunch) for bound in self._bound)
         if timed or (len(commands) > _MOST_DIRECT and has_kernels):
             commands = [("cuGraphLaunch", _graph(owner, self._name, stream, commands), stream)]

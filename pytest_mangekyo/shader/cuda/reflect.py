@@ -55,6 +55,12 @@ def kernel_names(code: bytes) -> dict[str, str]:
     return {one: kernels[one]["name"] if kernels else one for one in kernels or module_of(code).entries}
 
 
+def entry_choices(code: bytes) -> list[str]:
+    """What `entry=` may say. Overloads share a name, and are told apart by their symbols."""
+    names = kernel_names(code)
+    return list(names.values() if len(set(names.values())) == len(names) else names)
+
+
 def is_untyped(code: bytes) -> bool:
     return not _signature(code)
 
@@ -67,9 +73,9 @@ def reflected(code: bytes, entry: str | None, hints: Hints = ()) -> Reflected:
     wanted = entry and "".join(entry.split())
     found = [one for one, name in names.items() if wanted in (None, one, "".join(name.split()))]
     if len(found) != 1:
-        # Overloads share a name.
-        choices = names.values() if len(set(names.values())) == len(names) else names
-        raise ShaderError(f"pass entry= one of its kernels: {', '.join(choices)}" + f"; {_OF_TEMPLATES}" * (not found))
+        raise ShaderError(
+            f"pass entry= one of its kernels: {', '.join(entry_choices(code))}" + f"; {_OF_TEMPLATES}" * (not found)
+        )
     return _Reflector(module_of(code).kernel(found[0]), _signature(code), dict(hints)).finished(names[found[0]])
 
 
