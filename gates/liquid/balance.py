@@ -31,12 +31,15 @@ def energy(tank: Tank, state: State) -> float:
 
 
 def check_state(scene: Scene, state: State, frames: int) -> None:
-    tank = scene.tank
+    check_whole(scene.tank, state, ((frames - 1) % scene.period + 1) * scene.tank.solver.substeps)
+
+
+def check_whole(tank: Tank, state: State, substeps: int) -> None:
+    """That all of the liquid is still there."""
     for name, values in dict(places=state.places, motions=state.motions, bodies=state.bodies.view(np.float32)).items():
         assert np.isfinite(values).all(), f"the {name} are not all finite"
     for name, places in dict(particles=state.places[:, :3], bodies=state.bodies["centre"]).items():
         assert ((tank.low <= places) & (places <= tank.high)).all(), f"some {name} are outside the tank"
-    substeps = ((frames - 1) % scene.period + 1) * tank.solver.substeps
     assert state.motions[:, 0, 3] == near(substeps, atol=0), "not every particle has taken every substep"
     # No liquid lies lower than a level one.
     across, _, back = tank.high - tank.low

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_mangekyo import Gpu, near
 
-from .balance import momentum
+from .balance import check_whole, momentum
 from .device import Liquid
 from .mpm import MASS_UNIT
 from .passes import check_substep
@@ -26,6 +26,8 @@ def after(gpu: Gpu, tank: Tank, start: State, substeps: int) -> Iterator[State]:
     liquid = Liquid(gpu, tank, start)
     end = liquid.state(liquid.substeps.run(substeps // tank.solver.substeps))
     yield end
+    # A heavy ball also sinks in a liquid that has lost its particles.
+    check_whole(tank, end, substeps)
     # A liquid that does nothing also rests, and a mean hides single particles.
     check_substep(liquid, end)
 

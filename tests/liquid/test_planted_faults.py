@@ -132,6 +132,13 @@ FAULTS = dict(
         by_pass(MPM),
         "the sort went wrong",
     ),
+    sort_loses_particles=(
+        "scan_spread.slang",
+        "scan_spread",
+        ("+= block_starts", "+= 0 * block_starts"),
+        partial(physics.test_cinematic_liquid_floats_what_is_light, solver=SPH, density=3),
+        ("not all finite", "every substep", "has shrunk"),
+    ),
     lopsided_filter=(
         "filter.slang",
         "filter",
