@@ -22,7 +22,7 @@ _ALL_COLUMNS, _FEW_COLUMNS = 10, ["mean", "median"]
 
 def is_disabled(config: pytest.Config) -> bool:
     """By the user. Under xdist pytest-benchmark also disables itself, which does not concern us."""
-    return bool(config.option.benchmark_disable and not config.option.benchmark_enable)
+    return bool(config.getoption("benchmark_disable", False) and not config.getoption("benchmark_enable"))
 
 
 def settings(item: pytest.Item) -> dict[str, Any]:

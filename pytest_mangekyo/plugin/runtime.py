@@ -108,6 +108,8 @@ class Runtime:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if not __debug__ and self._config.getoption("assertmode") == "plain" and uses(item, DEVICE, SCORES):
+            pytest.fail("--assert=plain with python -O or PYTHONOPTIMIZE runs no assert: drop either", pytrace=False)
         self._test_folder = item.path.parent
         self._test_name = item.name
         keeps_none = self.scrutiny.rehearsal or self.options.sanitize

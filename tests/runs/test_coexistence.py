@@ -83,3 +83,10 @@ def test_gpu_tests_run_without_the_other_plugins(project):
     project.tests("def test_it(gpu): assert saxpy(gpu).run().y == near(2, ulp=0)")
     others = [f"-pno:{name}" for name in ("xdist", "benchmark", "syrupy", "cacheprovider")]
     project.run("--gpu", "0", *others).assert_outcomes(passed=1)
+
+
+def test_without_pytest_benchmark_only_a_score_is_refused(project):
+    project.tests("def test_gate(gpu): assert saxpy(gpu).run().y.all()\ndef test_it(gpu, score): scored(gpu, score)")
+    result = project.run("-p", "no:benchmark")
+    result.assert_outcomes(passed=1, errors=1)
+    result.stdout.fnmatch_lines(["*fixture 'benchmark' not found"])
