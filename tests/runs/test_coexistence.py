@@ -1,5 +1,7 @@
 """A project that never names `gpu` is unharmed."""
 
+import sys
+
 import pytest
 
 OWN_OPTION = "def pytest_addoption(parser):\n    parser.addoption('--gpu', default='none')\n"
@@ -90,3 +92,9 @@ def test_without_pytest_benchmark_only_a_score_is_refused(project):
     result = project.run("-p", "no:benchmark")
     result.assert_outcomes(passed=1, errors=1)
     result.stdout.fnmatch_lines(["*fixture 'benchmark' not found"])
+
+
+def test_the_command_needs_no_plugin_to_load_by_itself(project, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    command = [sys.executable, "-c", "import sys, pytest_mangekyo.cli as c; sys.exit(c.main())"]
+    project.pytester.run(*command, "-k", "colorprobe or test_nbody", timeout=120).assert_outcomes(passed=2)

@@ -53,6 +53,8 @@ def run_pytest(arguments: Sequence[str], tests: Sequence[str] = ("",), plugins: 
         own = [_NO_SETTINGS + os.devnull, "--rootdir=.", "--noconftest", "-ra", "-oxfail_strict=true"]
         own += ["-ppytest_mangekyo.plugin.suite"]
         plugins = [*plugins, _OwnNullDevices()]
+    if os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
+        own += ["-pmangekyo", "-pbenchmark", "-pxdist", "-psyrupy"]
     status = pytest.main([*own, *arguments], plugins=[ModuleType(COMMAND), pipes.Watch(), *plugins])
     for hint in suggestions(arguments) if status == pytest.ExitCode.USAGE_ERROR else ():
         warn(hint)
