@@ -1,10 +1,12 @@
 """Tells our cases from those of a project that has its own `gpu` or `score` fixture, or `formal` marker."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from typing import Any
 
 import pytest
 
+from ..history.typed import rebuilt
 from ..measure.record import ScoreRecord
 
 DEVICE = "_mangekyo_device"
@@ -49,5 +51,10 @@ def is_worker(config: pytest.Config) -> bool:
     return hasattr(config, "workerinput")
 
 
+def put_scores(report: Any, scores: Iterable[ScoreRecord]) -> None:
+    """As plain data, which is all that xdist and pytest-forked can carry."""
+    report.mangekyo_scores = [asdict(score) | {"moment": None} for score in scores]
+
+
 def scores_on(report: object) -> list[ScoreRecord]:
-    return getattr(report, "mangekyo_scores", [])
+    return [rebuilt(ScoreRecord, score) for score in getattr(report, "mangekyo_scores", ())]

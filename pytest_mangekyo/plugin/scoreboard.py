@@ -1,15 +1,14 @@
 """Carries scores on the test report, so that one path serves serial runs and xdist workers."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
 import pytest
 
-from ..history.typed import rebuilt
 from ..measure.record import ScoreRecord
 from .benchmark import BenchmarkBridge
-from .items import is_worker, scores_on
+from .items import is_worker, put_scores, scores_on
 from .options import Options
 from .regressions import Regressions
 from .reviews import add_reviews
@@ -58,24 +57,10 @@ class Scoreboard:
     def pytest_runtest_makereport(self, item: pytest.Item) -> Any:
         report = yield
         if _PROVEN in item.stash:
-            report.mangekyo_scores = item.stash[_PROVEN]
+            put_scores(report, item.stash[_PROVEN])
             add_reviews(report, item.stash[SCORE]._pending.withheld)
             report.mangekyo_uncounted = item.stash[SCORE]._pending.uncounted
             del item.stash[_PROVEN]
-        return report
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_report_to_serializable(self, report: pytest.TestReport) -> Any:
-        data = yield
-        if data and (scores := scores_on(report)):
-            data["mangekyo_scores"] = [asdict(score) | {"moment": None} for score in scores]
-        return data
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_report_from_serializable(self) -> Any:
-        report = yield
-        if scores := scores_on(report):
-            report.mangekyo_scores = [rebuilt(ScoreRecord, score) for score in scores]
         return report
 
     # A wrapper, so that a regression is on the report before the terminal, JUnit and -x see it.

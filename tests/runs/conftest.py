@@ -113,16 +113,18 @@ def set_speeds(project):
         from dataclasses import replace
         import pytest
         from pytest_mangekyo.measure.times import times_of
+        from pytest_mangekyo.plugin.items import put_scores, scores_on
 
         @pytest.hookimpl(wrapper=True, tryfirst=True)
         def pytest_runtest_makereport(item):
             report = yield
             seconds = 1e-3 * float(os.environ.get("FRAME_MS", 1) if "changing" in item.name else 1)
             rounds = [seconds * (1 + 0.001 * (number % 3 - 1)) for number in range(30)]
-            for number, record in enumerate(getattr(report, "mangekyo_scores", ())):
+            steady = []
+            for record in scores_on(report):
                 times, setup = times_of(rounds, record.statistic), replace(record.setup, rounds=rounds)
-                steady = replace(record, times=times, setup=setup, score=1 / seconds, others_cpu=0)
-                report.mangekyo_scores[number] = steady
+                steady.append(replace(record, times=times, setup=setup, score=1 / seconds, others_cpu=0))
+            put_scores(report, steady)
             return report
         """
     )

@@ -98,3 +98,22 @@ def test_the_command_needs_no_plugin_to_load_by_itself(project, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     command = [sys.executable, "-c", "import sys, pytest_mangekyo.cli as c; sys.exit(c.main())"]
     project.pytester.run(*command, "-k", "colorprobe or test_nbody", timeout=120).assert_outcomes(passed=2)
+
+
+def test_a_report_holds_only_what_pytest_forked_can_carry(project):
+    project.pytester.makeconftest(
+        """
+        import marshal
+        import pytest
+
+        @pytest.hookimpl(wrapper=True, tryfirst=True)
+        def pytest_runtest_makereport():
+            report = yield
+            ours = {name: value for name, value in vars(report).items() if name.startswith("mangekyo_")}
+            vars(report).update(marshal.loads(marshal.dumps(ours)))
+            return report
+        """
+    )
+    project.tests("def test_it(gpu, score): scored(gpu, score, bytes=1)")
+    project.run("--gpu-frames=2", "--benchmark-json=scores.json").assert_outcomes(passed=1)
+    assert len(project.scores()) == 1
