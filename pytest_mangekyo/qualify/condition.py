@@ -49,9 +49,13 @@ def of_sensors(seen: Evidence) -> Iterator[Said]:
     if seen.card.software:
         yield Gap("errors, clocks and power", "a software device has no sensors")
         return
-    if before.problem:
+    is_mute = before.source == "NVML" and not (before.top_mhz or before.power_limit or before.counters)
+    if problem := before.problem or "NVML gives no reading" * (is_mute and seen.card.kind == "discrete"):
         advice = "see whether `nvidia-smi` works; a container needs the driver's utility libraries"
-        yield Symptom(WARN, "sensors", before.problem, "its sensors", "a broken or partial driver", advice)
+        yield Symptom(WARN, "sensors", problem, "readings", "a broken or partial driver", advice)
+    elif _fell_silent(seen):
+        cause, advice = "the card or its driver is failing", "look for a reset or an Xid in `dmesg`"
+        yield Symptom(WARN, "sensors", "they stopped answering during the check", "readings", cause, advice)
     if before.uses_pcie:
         yield from _link(seen)
     if not before.source:
@@ -61,6 +65,13 @@ def of_sensors(seen: Evidence) -> Iterator[Said]:
     yield from _errors(before, seen.after or Vitals())
     yield from _power(seen)
     yield from _throttles(seen)
+
+
+def _fell_silent(seen: Evidence) -> bool:
+    before, after = seen.before, seen.after or seen.before
+    answered = {bool(each.core_mhz or each.celsius) for each in seen.sensed}
+    has_lost = before.counters.keys() - after.counters.keys() or (before.power_limit and not after.power_limit)
+    return bool(has_lost) or len(answered) > 1
 
 
 def _link(seen: Evidence) -> Iterator[Said]:
@@ -102,7 +113,9 @@ def _errors(before: Vitals, after: Vitals) -> Iterator[Said]:
                 yield Gap(name, "ECC is off" if is_off else "the card does not report them")
         elif name not in after.counters:
             yield Gap(f"new {name}", "they could not be read at the end")
-        elif (rise := after.counters[name] - before.counters[name]) > allowed:
+        elif (rise := after.counters[name] - before.counters[name]) < 0:
+            yield Gap(f"new {name}", "the count was reset meanwhile")
+        elif rise > allowed:
             expected = f"at most {allowed}" if allowed else "none"
             yield Symptom(verdict, name, f"{rise:,} during the check", expected, cause, advice)
     if earlier := before.counters.get(UNCORRECTED):
@@ -115,7 +128,8 @@ def _errors(before: Vitals, after: Vitals) -> Iterator[Said]:
 
 
 def _power(seen: Evidence) -> Iterator[Said]:
-    limit, default = seen.before.power_limit, seen.before.default_power_limit
+    limits = (vitals.power_limit for vitals in (seen.before, seen.after) if vitals and vitals.power_limit)
+    limit, default = min(limits, default=None), seen.before.default_power_limit
     if not limit or not default:
         yield Gap("the power limit", "the card does not report it")
         return
@@ -129,7 +143,9 @@ def _power(seen: Evidence) -> Iterator[Said]:
 
 
 def _throttles(seen: Evidence) -> Iterator[Said]:
-    if not seen.sensed:
+    if not seen.before.tells_throttling:
+        yield Gap("throttling", "the card does not report it")
+    elif not any(each.core_mhz for each in seen.sensed):
         yield Gap("throttling", "the sensors gave nothing while the card worked")
     top, fastest = seen.before.top_mhz, max((each.core_mhz or 0 for each in seen.sensed), default=0)
     episodes: dict[str, list[Sensed]] = {}

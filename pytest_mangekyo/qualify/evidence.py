@@ -54,13 +54,16 @@ class Evidence:
     @property
     def loaded_link(self) -> PcieLink | None:
         """The best that was seen while the card worked. An idle link slows down."""
-        links = (PcieLink.parsed(seen.link) for seen in self.sensed if seen.link)
+        links = [PcieLink.parsed(seen.link) for seen in self.sensed if seen.link]
+        # Only AMD's cards put lanes to sleep while they compute. On others, those missing in the last case were lost.
+        if links and self.before.source == "NVML":
+            links = [link for link in links if link.lanes <= links[-1].lanes]
         return max(links, key=lambda link: link.gigabytes, default=None)
 
     @property
     def link(self) -> PcieLink | None:
         idle = (PcieLink(*vitals.link) for vitals in (self.before, self.after) if vitals and vitals.link)
-        return max(filter(None, (self.loaded_link, *idle)), key=lambda link: link.gigabytes, default=None)
+        return self.loaded_link or max(idle, key=lambda link: link.gigabytes, default=None)
 
     @property
     def celsius(self) -> float | None:

@@ -97,7 +97,7 @@ class Nvml:
         milliwatts, millijoules = self._get("PowerUsage"), self._get("TotalEnergyConsumption")
         if time.monotonic() - self._listed_at >= _RIVALS_SECONDS:
             self._listed_at, self._listed = time.monotonic(), tuple(self._rivals(is_open=True) or ())
-        reasons = self._get("CurrentClocksEventReasons") or self._get("CurrentClocksThrottleReasons") or 0
+        reasons = self._reasons() or 0
         return Sample(
             core_mhz=self._get("ClockInfo", _CORE_CLOCK),
             memory_mhz=self._get("ClockInfo", _MEMORY_CLOCK),
@@ -125,6 +125,7 @@ class Nvml:
             vbios=self._get("VbiosVersion") or None,
             top_mhz=self.ratings.core_mhz,
             boosts_freely=self.ratings.boosts_freely,
+            tells_throttling=self._reasons() is not None,
             power_limit=limit,
             default_power_limit=default,
             busy=load and load.gpu / 100,
@@ -140,6 +141,11 @@ class Nvml:
             shared_link=shared_link,
             uses_pcie=self._uses_pcie,
         )
+
+    def _reasons(self) -> int | None:
+        """Older drivers have only the second name."""
+        reasons = self._get("CurrentClocksEventReasons")
+        return self._get("CurrentClocksThrottleReasons") if reasons is None else reasons
 
     def _link(self, generation_query: str, lanes_query: str) -> PcieLink | None:
         generation, lanes = self._get(generation_query), self._get(lanes_query)

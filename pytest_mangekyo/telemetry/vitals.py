@@ -17,6 +17,7 @@ class Vitals:
     vbios: str | None = None
     top_mhz: float | None = None
     boosts_freely: bool = False
+    tells_throttling: bool = True
     #: Watts: the limit in force, and the one that the card ships with.
     power_limit: float | None = None
     default_power_limit: float | None = None

@@ -13,7 +13,7 @@ from pytest_mangekyo.qualify.evidence import Ended
 from pytest_mangekyo.telemetry import nvml, probe
 
 from ..unit.test_telemetry import AMD_FILES
-from .stand_in.recorded_nvml import ecc_errors, process
+from .stand_in.recorded_nvml import H100, ecc_errors, process
 from .support import HEALTHY, address, plug, scored, write_files
 
 LIMIT, TWINS, REFERENCE = (f"speed against {what}" for what in ("the limit", "its twins", "the reference"))
@@ -115,8 +115,9 @@ def test_what_is_no_missing_card(machine):
         (link(4, 16) | dict(MaxPcieLinkGeneration=4), {}, None, "PCIe 4 x16"),
         (link(5, 8), dict(slot=(5, 8)), None, "PCIe 5 x8"),
         (link(1, 16) | dict(later=link(5, 16)), dict(card=(1, 16)), None, "PCIe 5 x16"),
+        (dict(later=link(2, 16)), {}, "fail", "PCIe 2 x16, 13%"),
     ],
-    ids=["crippled", "narrow", "slow", "made-up slot", "poor slot", "x4 slot", "older host", "x8 slot", "idle"],
+    ids=["crippled", "narrow", "slow", "made-up slot", "poor slot", "x4 slot", "old host", "x8 slot", "idle", "load"],
 )
 def test_the_link_is_held_against_what_card_and_slot_can_do(machine, answers, bus, found, said):
     machine.add(bus=bus, **answers)
@@ -138,6 +139,9 @@ def test_the_link_is_held_against_what_card_and_slot_can_do(machine, answers, bu
         (dict(RemappedRows=[0, 8, 0, 1]), ("fail", "remapped rows")),
         (dict(later={"PcieReplayCounter": 4000}), ("warn", "PCIe replays")),
         (dict(EnforcedPowerLimit=400_000), ("warn", "power limit")),
+        (dict(later={"EnforcedPowerLimit": 400_000}), ("warn", "power limit")),
+        (dict(later=dict.fromkeys(H100)), ("warn", "sensors")),
+        (dict(later={"TotalEccErrors": None}), ("warn", "sensors")),
         (dict(later={"CurrentClocksEventReasons": 0x20}), ("warn", "throttling")),
         (dict(later={"CurrentClocksEventReasons": 0x80}), ("fail", "throttling")),
         (dict(later={"CurrentClocksEventReasons": 0x08, "ClockInfo": clocks(900)}), ("fail", "throttling")),
@@ -164,6 +168,12 @@ def test_a_burn_shows_brief_throttling_and_says_if_it_missed_the_power_limit(mac
     assert (capped.findings[1], "Not checked" in capped.text) == ([], False)
     assert machine.check(change=burnt(throttled={"heat": 0.1})).findings[1] == [("warn", "throttling")]
     assert "the burn drew only 345 of 700 W" in machine.check(change=burnt()).text
+
+
+def test_lanes_or_sensors_that_are_lost_in_the_burn_are_found(machine):
+    machine.add()
+    assert machine.check(change=burnt(link="PCIe 5 x4")).findings[1] == [("fail", "link")]
+    assert machine.check(change=burnt(core_mhz=None, celsius=None)).findings[1] == [("warn", "sensors")]
 
 
 @pytest.mark.parametrize(
@@ -245,7 +255,20 @@ def test_a_card_that_answers_nothing_has_every_gap_named(machine):
     machine.answers[address(0)] = {}
     (card,) = machine.check().json["cards"]
     gaps = {"the link's width and speed", "other programs", ECC, "PCIe replays", "the power limit", LIMIT}
-    assert gaps <= {gap["check"] for gap in card["unchecked"]}
+    assert gaps | {"throttling"} <= {gap["check"] for gap in card["unchecked"]}
+    assert [(each["verdict"], each["check"]) for each in card["findings"]] == [("warn", "sensors")]
+
+
+@pytest.mark.parametrize(
+    ("answers", "said"),
+    [
+        (dict(CurrentClocksEventReasons=None), "throttling (the card does not report it)"),
+        (dict(PcieReplayCounter=900, later={"PcieReplayCounter": 800}), "new PCIe replays (the count was reset"),
+    ],
+)
+def test_one_sensor_that_tells_nothing_is_a_gap(machine, answers, said):
+    machine.add(**answers)
+    assert said in machine.check().text
 
 
 def test_sensors_that_hang_are_given_up(machine, monkeypatch):
