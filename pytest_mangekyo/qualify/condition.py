@@ -12,6 +12,7 @@ from .evidence import Evidence
 from .findings import FAIL, WARN, Gap, Said, Symptom
 from .measures import BURN
 
+COMPANY = "other processes"
 #: A link with no more than this share of what it should carry is broken, and a slot with so little is the wrong one.
 _CRIPPLED = 0.25
 _RESEAT = "reseat the card, leave out any riser, and look at the slot's settings in the firmware"
@@ -99,7 +100,7 @@ def _company(seen: Evidence) -> Iterator[Said]:
     if is_shared(seen):
         measured = ", ".join(seen.rivals) + " on the card" if seen.rivals else f"{seen.before.busy:.0%} busy beforehand"
         cause = "another program computes on it, here or in another container"
-        yield Symptom(WARN, "other processes", measured, "none", cause, "stop it, and check again")
+        yield Symptom(WARN, COMPANY, measured, "none", cause, "stop it, and check again")
     elif seen.before.rivals is None:
         later = "" if seen.before.busy is None else " that start during the check"
         yield Gap(f"other programs{later}", "the driver does not list them")

@@ -1,7 +1,7 @@
 """The speeds that a check judges, and which scores are of them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from ..measure.record import ScoreRecord
 
@@ -21,15 +21,9 @@ _SWEEP = {"": "memory read", "write": "memory write", "to_device": "upload", "fr
 
 
 def speeds_of(scores: Iterable[ScoreRecord]) -> dict[str, ScoreRecord]:
-    """The best of each."""
+    """Each from the API that shows the card best."""
     named = ((measure_of(score), score) for score in sorted(scores, key=lambda score: score.score))
-    return {name: score for name, score in named if MEASURES.get(name) == score.unit}
-
-
-def best_of(speeds: Mapping[str, ScoreRecord]) -> dict[str, ScoreRecord]:
-    """Each figure from the API that shows the card best."""
-    plain = {own: name for name, own in ON_CUDA.items()}
-    best = {plain.get(name, name): speeds[name] for name in sorted(speeds, key=lambda name: speeds[name].score)}
+    best = {name: score for name, score in named if MEASURES.get(name) == score.unit}
     return {name: best[name] for name in MEASURES if name in best}
 
 

@@ -2,9 +2,10 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ..backend import APIS
 from ..measure.record import ScoreRecord
 from ..telemetry.limits import POWER_CAP, boost_share
 from ..telemetry.vitals import is_lowered
@@ -12,7 +13,7 @@ from ..units import number_text
 from .condition import is_shared
 from .evidence import Evidence
 from .findings import FAIL, VERDICTS, WARN, Gap, Said, Symptom
-from .measures import TRANSFERS, model_key
+from .measures import TRANSFERS, measure_of, model_key
 
 #: By `model_key`, then by measure.
 Speeds = Mapping[str, Mapping[str, float]]
@@ -26,6 +27,8 @@ _FASTER_WAY, _SLOWER_WAY = (0.5, 0.0), (0.25, 0.0)
 _FIXED_CLOCK, _OWN_CLOCK = (0.93, 0.7), (0.85, 0.6)
 #: Transfers depend on the host as much as on the card, and a software device on all else that the host does.
 _TRANSFER, _SOFTWARE = (0.6, 0.0), (0.6, 0.25)
+#: Vulkan and CUDA run the same kernel, and on a sound card come within a percent of each other.
+_OF_OTHER_API = 0.7
 _SLOW_CLOCK = 0.9
 
 
@@ -44,8 +47,7 @@ def of_speeds(
         yield Gap("speed", "no case gave a score")
         return
     yield from _finding(seen, "speed against the limit", list(_below_limits(seen)))
-    if not any(score.limit for score in seen.speeds.values()):
-        yield Gap("speed against the limit", "the device does not report its limits")
+    yield from _on_one_api(seen)
     yardsticks = {
         "speed against its twins": _of_twins(seen, everyone),
         "speed against the baseline": (baseline or {}).get(model, {}),
@@ -53,12 +55,39 @@ def of_speeds(
     }
     for check, expected in yardsticks.items():
         yield from _finding(seen, check, list(_below(seen, expected)))
-    if not yardsticks[AGAINST_REFERENCE].keys() & seen.speeds.keys():
-        yield Gap(AGAINST_REFERENCE, "this model has none; --save-reference adds it")
-    if baseline is not None and not seen.speeds.keys() & baseline.get(model, {}).keys():
+    limited = [name for name, score in seen.speeds.items() if score.limit]
+    yield from _uncompared(seen, _OF_LIMIT, limited, "limit", "the device does not report its limits")
+    own, known = seen.speeds.keys() - set(TRANSFERS), references.get(model, {})
+    reason = "it has no such score" if known else "this model has none; --save-reference adds it"
+    yield from _uncompared(seen, own, known, "reference", reason)
+    if baseline is None:
+        return
+    if seen.speeds.keys() & baseline.get(model, {}).keys():
+        yield from _uncompared(seen, seen.speeds, baseline[model], "baseline", "it has no such score")
+    else:
         wanted, cause = "its model in the baseline", "the baseline is of other cards or other cases"
         measured = f"nothing to compare {seen.card.model} with"
         yield Symptom(WARN, "baseline", measured, wanted, cause, "give a check or a formal run of this model")
+
+
+def _uncompared(seen: Evidence, wanted: Collection[str], known: Collection[str], what: str, why: str) -> Iterator[Gap]:
+    if lacking := [name for name in seen.speeds if name in wanted and name not in known]:
+        yield Gap(f"{', '.join(lacking) if known else 'speed'} against the {what}", why)
+
+
+def _on_one_api(seen: Evidence) -> Iterator[Symptom]:
+    """Every other rule sees only the better API's figure."""
+    shares = {
+        score: score.score / best.score
+        for score in seen.scores
+        if (best := seen.speeds.get(measure_of(score))) and best.api != score.api and score.key.name not in TRANSFERS
+    }
+    if (slow := min(shares, key=shares.__getitem__, default=None)) and shares[slow] < _OF_OTHER_API:
+        best = seen.speeds[name := measure_of(slow)]
+        measured = f"{name} {slow.score_text}, {_percent(shares[slow])}"
+        expected = f"at least {_OF_OTHER_API:.0%} of {number_text(best.score)}, as through {APIS[best.api]}"
+        cause, advice = "that API's driver, or a card that is slow only at times", f"check with --gpu-api {slow.api}"
+        yield Symptom(WARN, f"speed through {APIS[slow.api]}", measured, expected, cause, advice)
 
 
 def _of_twins(seen: Evidence, everyone: Sequence[Evidence]) -> dict[str, float]:

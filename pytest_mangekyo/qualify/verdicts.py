@@ -12,7 +12,7 @@ from ..telemetry.sample import PcieLink
 from . import condition, correctness, presence, speed
 from .evidence import Evidence
 from .findings import FAIL, VERDICTS, WARN, Gap, Said, Symptom, worst
-from .measures import MEASURES, TRANSFERS, best_of
+from .measures import MEASURES, TRANSFERS
 from .request import CheckRequest
 from .survey import ListedCard, Survey
 
@@ -112,8 +112,7 @@ def _card_json(judged: Judged, seen: Evidence) -> dict[str, Any]:
             "power_limit_watts": before.power_limit,
         },
         "scores": {
-            name: {"value": score.score, "unit": score.unit, "api": score.api}
-            for name, score in best_of(seen.speeds).items()
+            name: {"value": score.score, "unit": score.unit, "api": score.api} for name, score in seen.speeds.items()
         },
         "celsius": seen.celsius,
         "watts": seen.watts,

@@ -13,6 +13,7 @@ from .. import atomic, folders
 from ..errors import MangekyoError
 from ..history import values
 from ..history.saved import Unusable, files_in, json_object, run_of, runs_named
+from .condition import COMPANY
 from .findings import FAIL
 from .measures import MEASURES, measure_of, model_key, on_api
 from .speed import Speeds
@@ -27,22 +28,28 @@ def own_references() -> Path:
 
 
 def baseline(given: Path, storage: Path) -> Speeds:
-    """The median of each model's cards, in the JSON of a check or in a saved run."""
+    """The median of each model's cards, in the JSON of a check or in a saved run.
+
+    A card that failed, or that another program slowed, would let any card pass.
+    """
     figures = []
     for file in files_in(given) if given.is_dir() else runs_named(given, storage):
         content = _read(file)
         if isinstance(content.get("benchmarks"), list):
-            scores = ((score, measure_of(score)) for score in run_of(content, str(file))[0].scores)
+            saved = run_of(content, str(file))[0].scores
+            scores = ((each, measure_of(each)) for each in saved if not (each.telemetry and each.telemetry.rivals))
             figures += [
                 (each.device_name, name, each.score) for each, name in scores if MEASURES.get(name) == each.unit
             ]
         for card in map(values.mapping, values.items(content.get("cards"))):
-            if values.text(card.get("verdict")).lower() != FAIL and card.get("scores"):
+            found = (values.text(values.mapping(each).get("check")) for each in values.items(card.get("findings")))
+            if values.text(card.get("verdict")).lower() != FAIL and COMPANY not in found and card.get("scores"):
                 figures += _figures(values.mapping(card.get("inventory")).get("model"), card["scores"], file)
     if not figures:
         raise MangekyoError(
             f"{given} has no score to compare with. "
-            "Give the --json file of a check that did not fail, or a saved formal run with the peaks or membw in it"
+            "Give the --json file of a check that did not fail, or a saved formal run with the peaks or membw in it, "
+            "taken while no other program used the card"
         )
     return _by_model(figures)
 

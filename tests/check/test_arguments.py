@@ -13,6 +13,7 @@ from pytest_mangekyo.qualify import yardsticks
 from pytest_mangekyo.qualify.verdicts import as_references
 
 from ..histories.support import save, score
+from .stand_in.recorded_nvml import process
 from .support import MODEL, write_files
 
 BASELINE, REFERENCE = "speed against the baseline", "speed against the reference"
@@ -58,6 +59,15 @@ def test_a_twins_check_is_a_baseline_whatever_its_address(machine, encoding):
     checked = machine.check("--baseline=good.json")
     assert checked.findings[1:] == [[("warn", BASELINE)], [("warn", "baseline")]]
     assert "expected at least 93% of 33,468" in checked.text
+
+
+def test_a_card_that_another_program_slowed_is_no_baseline(machine):
+    machine.add({"fp64": 9_000}, Name="NVIDIA Unknown", ComputeRunningProcesses=[process(4_999_999)])
+    saved = machine.check().json
+    Path("shared.json").write_text(json.dumps(saved))
+    assert saved["verdict"] == "warn"
+    with pytest.raises(MangekyoError, match="no other program"):
+        machine.check("--baseline=shared.json")
 
 
 def test_a_saved_formal_run_is_a_baseline_by_its_number(machine, tmp_path):

@@ -33,8 +33,9 @@ def test_a_card_with_both_is_one_card_with_each_figure_from_the_better(machine):
     machine.add(cuda=ON_CUDA)
     checked = machine.check("--expect=1")
     (card,) = checked.json["cards"]
-    best = {name: (card["scores"][name]["api"], card["scores"][name]["value"]) for name in ON_CUDA}
-    assert best == {"fp16 matrix": ("cuda", 885_000), "fp32": ("vulkan", HEALTHY["fp32"]), "upload": ("cuda", 55)}
+    best = {name: (score["api"], score["value"]) for name, score in card["scores"].items()}
+    assert (best["fp32"], best["upload"]) == (("vulkan", HEALTHY["fp32"]), ("cuda", 55))
+    assert (best["fp16 matrix on cuda"], best["fp16 matrix"]) == (("cuda", 885_000), ("vulkan", HEALTHY["fp16 matrix"]))
     assert checked.findings == [[], []]
     assert "Vulkan" not in gaps(checked)
 
@@ -61,6 +62,32 @@ def test_a_baseline_from_cuda_holds_cuda_and_not_vulkan(machine):
     assert machine.check("--baseline=before.json").findings == [[], [("fail", BASELINE), ("warn", REFERENCE)]]
     machine.on_cuda.clear()
     assert machine.check("--baseline=before.json").findings == [[], []]
+
+
+def test_a_baseline_from_both_holds_vulkan_too(machine):
+    machine.add({"fp16 matrix": 800_000}, cuda={})
+    Path("before.json").write_text(json.dumps(machine.check().json))
+    machine.speeds[0]["fp16 matrix"] = 660_000
+    assert machine.check("--baseline=before.json").findings == [[], [("warn", BASELINE)]]
+
+
+def test_a_speed_that_the_baseline_or_the_reference_lacks_is_unchecked(machine):
+    machine.add(Name="NVIDIA H200", cuda={"memory read": 4669}, MemoryBusWidth=None)
+    machine.speeds[0]["memory read"] = 4669
+    saved = machine.check().json
+    del saved["cards"][0]["scores"]["fp64"]
+    Path("before.json").write_text(json.dumps(saved))
+    assert gaps(machine.check("--baseline=before.json"))[1:] == [
+        "memory read, memory write against the limit",
+        "memory write, fp16 on cuda, fp16 matrix on cuda against the reference",
+        "fp64 against the baseline",
+    ]
+
+
+@pytest.mark.parametrize(("vulkan", "cuda", "api"), [({"fp32": 9000}, {}, "Vulkan"), ({}, {"fp64": 9000}, "CUDA")])
+def test_a_card_that_is_slow_through_only_one_api_gets_a_warning(machine, vulkan, cuda, api):
+    machine.add(vulkan, cuda=cuda)
+    assert machine.check().findings == [[], [("warn", f"speed through {api}")]]
 
 
 def test_a_broken_cuda_is_a_warning_and_a_missing_one_is_unchecked(machine):
