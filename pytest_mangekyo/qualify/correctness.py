@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from ..text import counted
 from ..units import size_text
 from .evidence import Ended, Evidence
-from .findings import FAIL, Gap, Said, Symptom
+from .findings import FAIL, WARN, Gap, Said, Symptom
 from .levels import CheckLevel
+from .measures import BURN
+from .request import CheckRequest
 
 #: Why the cases after a crash or a hang are skipped.
 STOPPED = "the card had stopped working"
@@ -30,9 +32,11 @@ _DIAGNOSES = {
 }
 _LONGEST_MEASURED = 140
 _NEARLY_ALL = 0.85
+#: The scores that every device can give.
+_ESSENTIAL = ("fp32", "memory read", "memory test")
 
 
-def of_cases(seen: Evidence, level: CheckLevel) -> Iterator[Said]:
+def of_cases(seen: Evidence, request: CheckRequest) -> Iterator[Said]:
     kinds: dict[str, list[Ended]] = {}
     for case in seen.failed:
         kinds.setdefault(next(kind for kind in _DIAGNOSES if re.search(kind, case.reason)), []).append(case)
@@ -47,12 +51,22 @@ def of_cases(seen: Evidence, level: CheckLevel) -> Iterator[Said]:
         measured = f"{counted(seen.passed, 'case')} passed, and the check did not come to its end"
         cause = "the run was cut short, or selected nothing"
         yield Symptom(FAIL, "cases", measured, "all of them to run", cause, "run it again with -v")
+    elif not seen.failed and not request.is_narrowed:
+        yield from _essentials(seen, request.level)
     for case in seen.skipped:
         lack = case.reason.removeprefix(seen.card.id).removeprefix("-cuda").strip()
         yield Gap(
             "the remaining cases" if STOPPED in lack else case.name, lack if lack == case.reason else f"it {lack}"
         )
-    yield from _coverage(seen, level)
+    yield from _coverage(seen, request.level)
+
+
+def _essentials(seen: Evidence, level: CheckLevel) -> Iterator[Symptom]:
+    scored = {score.key.name for score in seen.scores}
+    if lacking := [name for name in (*_ESSENTIAL, *[BURN] * bool(level.burn_seconds)) if name not in scored]:
+        cause = "another program holds the memory, or an option such as --benchmark-disable stops the measuring"
+        measured, advice = f"no score for {', '.join(lacking)}", "run it again with -v"
+        yield Symptom(WARN if scored else FAIL, "cases", measured, "one from every device", cause, advice)
 
 
 def _coverage(seen: Evidence, level: CheckLevel) -> Iterator[Gap]:

@@ -9,6 +9,7 @@ from .findings import FAIL, WARN, Gap, Said, Symptom
 from .survey import ListedCard, Survey
 
 _SEE_WHY = "see what `mangekyo --list-gpus`, `lspci` and `dmesg` show"
+_INSTALL = "install the card's Vulkan driver, or for CUDA this package's `cuda` extra"
 
 
 def of_host(stock: Survey, expected: int | None) -> Iterator[Said]:
@@ -17,11 +18,11 @@ def of_host(stock: Survey, expected: int | None) -> Iterator[Said]:
         yield Symptom(FAIL, "presence", measured, "every card that --gpu names", "a missing card", _SEE_WHY)
     elif not stock.listed:
         cause = f"the driver or its loader: {stock.problem.partition(chr(10))[0].rstrip('.')}"
-        yield Symptom(FAIL, "presence", "no device at all", "a GPU", cause, "install the card's Vulkan driver")
+        yield Symptom(FAIL, "presence", "no device at all", "a GPU", cause, f"{_INSTALL}; {_SEE_WHY}")
     elif not stock.has_hardware and not stock.wants_software:
         measured = f"no hardware GPU, only software ({', '.join(stock.listed)})"
-        cause = "there is no card, it has no Vulkan driver, or this container was not given it"
-        advice = "install the card's Vulkan driver; `--gpu software` checks the software device instead"
+        cause = "there is no card, it has no driver, or this container was not given it"
+        advice = f"{_INSTALL}; `--gpu software` checks the software device instead"
         yield Symptom(FAIL, "presence", measured, "a hardware GPU", cause, advice)
     elif not stock.cards:
         measured = f"none of {', '.join(stock.listed)} was selected"
@@ -35,6 +36,8 @@ def of_host(stock: Survey, expected: int | None) -> Iterator[Said]:
     # That there is no card has been said already.
     if expected is not None and stock.cards:
         yield from _against(expected, stock)
+    if stock.left_out:
+        yield Gap(", ".join(stock.left_out), "not selected by --gpu or MANGEKYO_GPU")
     if stock.bus_problem:
         yield Gap("cards that no driver lists", stock.bus_problem)
     if withheld := [card.address for card in stock.unlisted if card.is_withheld]:
@@ -42,7 +45,11 @@ def of_host(stock: Survey, expected: int | None) -> Iterator[Said]:
         yield Gap(f"{counted(len(withheld), 'card')} on the PCI bus ({', '.join(withheld)})", reason)
 
 
-def of_apis(card: ListedCard, stock: Survey) -> Iterator[Gap]:
+def of_apis(card: ListedCard, stock: Survey) -> Iterator[Said]:
+    own = {api for each in stock.cards if each.hardware == card.hardware for api in each.apis}
+    for api in sorted({api for each in stock.cards if each.model == card.model for api in each.apis} - own):
+        cause = "it failed to start, or is hidden by a variable such as CUDA_VISIBLE_DEVICES"
+        yield Symptom(WARN, "presence", f"{APIS[api]} lists its twins, but not this card", "all", cause, _SEE_WHY)
     if card.apis == ["cuda"]:
         yield Gap("Vulkan", "it was checked through CUDA alone")
     elif stock.without_cuda and card.driver.startswith("NVIDIA"):
@@ -61,10 +68,13 @@ def _against(expected: int, stock: Survey) -> Iterator[Symptom]:
         yield Symptom(FAIL, "presence", measured, wanted, cause, f"{_SEE_WHY}, then reseat the card and its cables")
     elif count > expected:
         yield Symptom(WARN, "presence", measured, wanted, "this is another machine", "correct --expect")
+    elif real and not cards:
+        cause, advice = "the card has dropped off the bus", f"{_SEE_WHY}; leave --expect out if this host has no card"
+        yield Symptom(WARN, "presence", "only integrated graphics", wanted, cause, advice)
 
 
 def of_unlisted(card: BusCard, stock: Survey) -> Symptom:
-    measured = f"on the PCI bus at {card.address}, but no Vulkan driver lists it"
+    measured = f"on the PCI bus at {card.address}, but neither Vulkan nor CUDA lists it"
     if not card.driver:
         cause, advice = "no kernel driver took it", "see why in `dmesg`, then install the driver or reseat the card"
     else:

@@ -32,6 +32,8 @@ class CheckRequest:
     saves_reference: bool = False
     strict: bool = False
     verbosity: int = 0
+    #: Whether the user has left cases out.
+    is_narrowed: bool = False
     #: For pytest.
     rest: Sequence[str] = ()
 
@@ -64,7 +66,7 @@ def read(arguments: Sequence[str]) -> CheckRequest:
         parser.error("--level chooses the cases, so -m cannot; -k narrows them")
     if given.gpu_time and not level.burn_seconds:
         parser.error("--gpu-time is the length of the burn, which needs --level burn or --level standard")
-    if given.save_reference and any(argument.partition("=")[0] == "--gpu-set" for argument in rest):
+    if given.save_reference and is_given("--gpu-set", rest):
         parser.error("--gpu-set changes what is measured, so its scores cannot be a reference")
     if given.json:
         _check_writable(given.json)
@@ -80,6 +82,10 @@ def read(arguments: Sequence[str]) -> CheckRequest:
         verbosity=given.verbose,
         rest=[*rest, *[f"--benchmark-storage={storage}"] * bool(storage)],
     )
+
+
+def is_given(option: str, arguments: Sequence[str]) -> bool:
+    return any(argument.partition("=")[0] == option for argument in arguments)
 
 
 def _check_writable(file: Path) -> None:

@@ -33,11 +33,16 @@ def lines(whole: CheckVerdict, width: int, height: float) -> list[str]:
     return [line for part in (top, findings) if part for line in (*part, "")] + bottom
 
 
+def _is_software(whole: CheckVerdict) -> bool:
+    return bool(whole.cards) and all(card.seen and card.seen.card.software for card in whole.cards)
+
+
 def _table(whole: CheckVerdict, width: int) -> list[str]:
     rows, found = [dict(zip(_HEADS, _row(card), strict=True)) for card in whole.cards], []
     for dropped in range(len(_LEAST_NEEDED) + 1 if rows else 0):
         heads = [head for head in _HEADS if head not in _LEAST_NEEDED[:dropped]]
         cells = [tuple(row[head] for head in heads) for row in rows]
+        heads[0] = "device" if _is_software(whole) else "card"
         found = list(table(heads, cells, right={*_SPEEDS, "heat", "power"}, width=sys.maxsize))
         if max(map(len, found)) <= width:
             break
@@ -71,7 +76,7 @@ def _findings(whole: CheckVerdict, most_a_card: int | None) -> Iterator[str]:
 
 def _named(owners: list[Judged], whole: CheckVerdict) -> str:
     if len(owners) > 1 and len(owners) == len(whole.cards) and owners[0].seen:
-        return "every card, "
+        return "every device, " if _is_software(whole) else "every card, "
     return "".join(f"{owner.name}, " for owner in owners if owner.name)
 
 
@@ -95,8 +100,8 @@ def _gaps(whole: CheckVerdict) -> Iterator[str]:
 def _headline(whole: CheckVerdict) -> str:
     counts = Counter(card.verdict for card in whole.cards)
     tally = ", ".join(f"{counts[verdict]} {verdict.upper()}" for verdict in VERDICTS if counts[verdict])
-    is_software = whole.cards and all(card.seen and card.seen.card.software for card in whole.cards)
-    headline = f"{whole.verdict.upper()}: {counted(len(whole.cards), 'software device' if is_software else 'card')}"
+    noun = "software device" if _is_software(whole) else "card"
+    headline = f"{whole.verdict.upper()}: {counted(len(whole.cards), noun)}"
     headline += f" at level {whole.request.level.name}" + f" ({tally})" * (counts[whole.verdict] != len(whole.cards))
     headline += ", for what was found on the host" * bool(whole.cards and not counts[whole.verdict])
     return headline + ". --gpu-strict fails a WARN" * (whole.verdict == "warn" and whole.request.strict)

@@ -49,6 +49,8 @@ class Survey:
     #: The ids of every device, and whether any is a real card.
     listed: Sequence[str] = ()
     has_hardware: bool = False
+    #: The ids of the real cards that were not selected.
+    left_out: Sequence[str] = ()
     wants_software: bool = False
     #: Why no device could be listed; and why --gpu matches none.
     problem: str = ""
@@ -76,11 +78,15 @@ def survey(
             mismatch = mismatch if term in KINDS else str(error)
     chosen = [device for device in found if device in chosen]
     hardware = [device for device in found if not device.software]
-    wants_software = asks_for_software(found, wanted) or bool(hardware and any(each.software for each in chosen))
+    takes_software = asks_for_software(found, wanted) and "hardware" not in terms_of(wanted or "")
+    wants_software = takes_software or bool(hardware and any(each.software for each in chosen))
+    taken = set(map(lock_name, chosen))
+    left_out = (card_id(device) for device in hardware if lock_name(device) not in taken and not device.translated)
     stock = Survey(
         cards=list(map(_listed, cards_of(chosen))),
         listed=list(dict.fromkeys(map(card_id, found))),
         has_hardware=bool(hardware),
+        left_out=list(dict.fromkeys(left_out)),
         wants_software=wants_software,
         problem="" if found else str(problems.get(apis[0], "")),
         broken={api: str(problem) for api, problem in problems.items() if isinstance(problem, GpuError)},

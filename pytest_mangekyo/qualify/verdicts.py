@@ -65,7 +65,7 @@ def judge(
         for seen in (each for each in everyone if each.host == host):
             said = (
                 *(presence.of_apis(seen.card, stock) if stock else ()),
-                *correctness.of_cases(seen, request.level),
+                *correctness.of_cases(seen, request),
                 *condition.of_sensors(seen),
                 *speed.of_speeds(seen, everyone, request.baseline, request.references),
             )

@@ -60,6 +60,7 @@ class RecordedHost:
             for one in (device, *others):
                 speeds = (self.cuda_speeds if one.api == "cuda" else self.speeds)[number]
                 seen.scores += [scored(one, name, value) for name, value in speeds.items()]
+            seen.scores.append(scored(device, "memory test", 1))
             seen.after = probe.vitals_of(device, is_idle=False)
             change(seen, device)
             everyone.append(seen)

@@ -93,6 +93,7 @@ def test_without_any_driver_the_check_fails(check, no_driver):
         (["--no-such-option"], "--no-such-option"),
         (["."], "takes no argument '.'"),
         (["--tx=popen"], "give --dist each"),
+        (["--gpu=software", "--dist=each", "--tx=popen", "-n2"], "give --tx or -n"),
         (["--gpu=software", "--gpu-set=absent=1"], "--gpu-set absent"),
     ],
 )

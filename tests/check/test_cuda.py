@@ -44,15 +44,23 @@ def test_a_card_with_both_is_one_card_with_each_figure_from_the_better(machine):
 def test_what_cuda_does_better_is_held_only_against_cuda(machine, measure, usual, fast):
     for cuda in (fast, fast, fast, None, usual):
         machine.add({measure: usual}, cuda=cuda and {measure: cuda})
-    *sound, slow = machine.check().findings
-    assert (sound, slow[0]) == ([[]] * 5, ("fail", TWINS))
+    *sound, without_cuda, slow = machine.check().findings
+    assert (sound, without_cuda, slow[0]) == ([[]] * 4, [("warn", "presence")], ("fail", TWINS))
 
 
 def test_any_other_figure_is_held_against_either_api(machine):
     for _ in range(3):
         machine.add(cuda={"fp64": 33_000}, vulkan=False)
     machine.add({"fp64": 20_000})
-    assert [found[0] for found in machine.check().findings if found] == [("fail", TWINS)]
+    assert [("fail", TWINS) in found for found in machine.check().findings[1:]] == [True, False, False, False]
+
+
+def test_a_card_that_vulkan_misses_among_its_twins_gets_a_warning(machine):
+    machine.add(cuda={})
+    machine.add(cuda={}, vulkan=False)
+    checked = machine.check("--expect=2")
+    assert checked.findings == [[], [], [("warn", "presence")]]
+    assert "Vulkan lists its twins, but not this card" in checked.text
 
 
 def test_a_baseline_from_cuda_holds_cuda_and_not_vulkan(machine):

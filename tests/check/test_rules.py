@@ -47,7 +47,8 @@ def test_a_healthy_card_passes_with_its_inventory(machine):
 
 
 @pytest.mark.parametrize(
-    ("gpu", "verdict"), [(None, "fail"), ("all", "fail"), ("0", "fail"), (" Software ", "pass"), ("lavapipe", "pass")]
+    ("gpu", "verdict"),
+    [*((gpu, "fail") for gpu in (None, "all", "0", "software,hardware")), (" Software ", "pass"), ("lavapipe", "pass")],
 )
 def test_a_software_device_passes_only_if_it_was_asked_for(machine, gpu, verdict):
     machine.add(info=dict(name="llvmpipe", kind="software", pci=None))
@@ -62,6 +63,19 @@ def test_seven_cards_are_not_eight_even_with_integrated_graphics(machine, expect
         machine.add()
     machine.add(info=dict(name="Graphics", kind="integrated", pci=None, driver="Mesa"))
     assert machine.check(f"--expect={expected}").findings[0] == found
+
+
+def test_integrated_graphics_do_not_quietly_stand_in_for_the_only_card(machine):
+    machine.add(info=dict(name="Graphics", kind="integrated", pci=None, driver="Mesa"))
+    shutil.rmtree(machine.root)
+    machine.answers.clear()
+    assert (machine.check().findings[0], machine.check("--expect=1").findings[0]) == ([], [("warn", "presence")])
+
+
+def test_a_card_that_was_not_selected_is_named(machine):
+    machine.add()
+    machine.add()
+    assert "nvidia-h100-80gb-hbm3-pci-1b-00 (not selected by --gpu" in machine.check(gpu="0").text
 
 
 @pytest.mark.parametrize(
@@ -313,6 +327,13 @@ def test_a_failed_case_fails_the_card_with_a_cause(machine, reason, check):
 def test_a_card_whose_cases_did_not_end_fails(machine):
     machine.add()
     assert machine.check(change=lambda seen, device: setattr(seen, "after", None)).findings[1] == [("fail", "cases")]
+
+
+def test_a_card_that_was_not_measured_does_not_pass(machine):
+    machine.add()
+    assert machine.check(change=lambda seen, device: seen.scores.clear()).findings[1] == [("fail", "cases")]
+    assert "cases: no score for memory test;" in machine.check(change=lambda seen, device: seen.scores.pop()).text
+    assert machine.check("--level=burn").findings[1] == [("warn", "cases")]
 
 
 @pytest.mark.parametrize(("width", "height"), [(80, 24), (120, 40)])

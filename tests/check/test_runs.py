@@ -12,7 +12,7 @@ SMOKE = ("-k", "smoke")
 
 
 def tables(done):
-    return len(re.findall(r"(?m)^card +verdict", done.stdout))
+    return len(re.findall(r"(?m)^(card|device) +verdict", done.stdout))
 
 
 def test_a_machine_with_only_a_software_device_fails(check, devices):

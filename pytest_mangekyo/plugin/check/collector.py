@@ -3,6 +3,7 @@
 import pickle
 import re
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 from ...history.typed import rebuilt
 from ...qualify.evidence import Ended, Evidence
 from ...qualify.findings import FAIL, Gap, Said, Symptom
-from ...qualify.request import CheckRequest
+from ...qualify.request import CheckRequest, is_given
 from ...qualify.survey import CHECKED_APIS, Survey, survey
 from ...qualify.verdicts import CheckVerdict, judge
 from ...telemetry.vitals import Vitals
@@ -59,8 +60,11 @@ class Collector:
             raise pytest.UsageError("mangekyo check judges cards through Vulkan and CUDA, so --gpu-api takes no other")
         if narrowed := "-k" if option.keyword else "--deselect" if option.deselect else "":
             self._said[""].append(Gap("some cases", f"{narrowed} left them out"))
+            self._request = replace(self._request, is_narrowed=True)
         if chosen.overrides:
             self._said[""].append(Gap("the level's own sizes", "--gpu-set changed them"))
+        if is_given("--tx", self._request.rest) and config.getoption("numprocesses", None) is not None:
+            raise pytest.UsageError("give --tx or -n, not both: with -n, only this host would be checked")
         config.stash[GIVEN] = []
         if config.getoption("tx", None) and not option.numprocesses and not option.collectonly:
             if option.dist != "each":
