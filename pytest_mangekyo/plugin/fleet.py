@@ -10,7 +10,7 @@ from .items import COMMAND
 from .options import Options
 from .reporting import report_extra_case
 
-_ASK_FOR_NAME = "import platform; channel.send(platform.node())"
+ASK_FOR_NAME = "import platform; channel.send(platform.node())"
 _NEVER_STARTED = "fleet::worker_started"
 
 
@@ -34,7 +34,7 @@ class Fleet:
     def pytest_xdist_newgateway(self, gateway: Any) -> None:
         # From the text, since xdist gives every worker an id, and a restarted one a new id.
         given = [part.removeprefix("id=") for part in str(gateway.spec).split("//") if part.startswith("id=")]
-        self._names[gateway.id] = given[0] if given else gateway.remote_exec(_ASK_FOR_NAME).receive()
+        self._names[gateway.id] = given[0] if given else gateway.remote_exec(ASK_FOR_NAME).receive()
 
     def _host(self, node: Any) -> str:
         # `mangekyo check` starts several workers on a host, and names it for them.

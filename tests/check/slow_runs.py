@@ -69,6 +69,24 @@ def test_a_worker_that_dies_costs_only_its_card(check, stand_ins, project, monke
     assert (done.findings, done.json["findings"]) == ({sound: [], sick: [("fail", "crash")]}, [])
 
 
+HOST_DYING = """
+import os, psutil
+def pytest_runtest_call(item):
+    if os.environ.get("IS_SICK"):
+        psutil.Process().parent().kill()
+        os._exit(1)
+"""
+
+
+def test_a_host_that_dies_costs_only_its_cards(check, software, project, monkeypatch):
+    (project.path / "dying.py").write_text(HOST_DYING)
+    monkeypatch.setenv("PYTHONPATH", str(project.path), prepend=":")
+    hosts = ("--tx=popen//id=sound", "--tx=popen//id=sick//env:IS_SICK=1")
+    done = check(f"--gpu={software[0]}", "--dist=each", *hosts, "-pdying", *SMOKE)
+    assert (done.returncode, tables(done), "Traceback" in done.stderr) == (1, 1, False)
+    assert done.findings == {f"{software[0]}@sound": [], f"{software[0]}@sick": [("fail", "crash")]}
+
+
 def test_a_fleet_goes_on_without_a_host_that_is_down_or_has_no_card(check, stand_ins, host, tmp_path):
     bare = f"{host()}//id=bare"
     cards = stand_ins({}, {})
@@ -93,6 +111,7 @@ def test_without_any_driver_the_check_fails(check, no_driver):
         (["--no-such-option"], "--no-such-option"),
         (["."], "takes no argument '.'"),
         (["--tx=popen"], "give --dist each"),
+        (["--dist=each", "--tx=popen//id=a", "--tx=popen//id=a"], "another host has that id"),
         (["--gpu=software", "--dist=each", "--tx=popen", "-n2"], "give --tx or -n"),
         (["--gpu=software", "--gpu-set=absent=1"], "--gpu-set absent"),
     ],

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from pytest_mangekyo import cli
 from pytest_mangekyo.errors import MangekyoError
+from pytest_mangekyo.plugin.check import command
 from pytest_mangekyo.qualify import yardsticks
 from pytest_mangekyo.qualify.verdicts import as_references
 
@@ -44,6 +45,16 @@ def test_a_bad_argument_is_named_before_any_card_is_touched(tmp_path, monkeypatc
     (tmp_path / "folder").mkdir()
     assert cli.main(["check", *arguments.split()]) == 2
     assert said in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [(pytest.ExitCode.INTERRUPTED, 130), (pytest.ExitCode.INTERNAL_ERROR, 1)]
+)
+def test_a_check_that_does_not_end_leaves_no_earlier_pass_behind(tmp_path, ending, status):
+    file = tmp_path / "check.json"
+    file.write_text('{"verdict": "pass"}')
+    assert command.run([f"--json={file}"], lambda arguments, plugins: ending) == status
+    assert json.loads(file.read_text())["verdict"] == "fail"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

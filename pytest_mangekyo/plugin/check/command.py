@@ -4,13 +4,15 @@ import json
 import math
 import shutil
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import pytest
 
 from ... import atomic
 from ...errors import MangekyoError
 from ...qualify import request, screen, yardsticks
-from ...qualify.verdicts import CheckVerdict, as_json, as_references
+from ...qualify.findings import FAIL, Symptom
+from ...qualify.verdicts import CheckVerdict, as_json, as_references, judge
 from ...terminal import show, warn
 from ...text import printable
 from .collector import Collector
@@ -32,10 +34,10 @@ def run(arguments: Sequence[str], run_pytest: Callable[..., int]) -> int:
     if status == pytest.ExitCode.USAGE_ERROR:
         return BAD_ARGUMENTS
     if collector.was_interrupted or (status == pytest.ExitCode.INTERRUPTED and not collector.verdict):
-        warn("the check was interrupted, so there is no verdict")
+        _give_up(asked, "the check was interrupted, so no card has a verdict")
         return INTERRUPTED
     if not (whole := collector.verdict):
-        warn(f"pytest ended with status {int(status)} before any card was checked; -v may show why")
+        _give_up(asked, f"pytest ended with status {int(status)} before any card was checked; -v may show why")
         return FAILED
     width, height = shutil.get_terminal_size((_WIDEST, _USUAL_HEIGHT))
     show(["", *screen.lines(whole, min(_WIDEST, max(_NARROWEST, width)), math.inf if asked.verbosity else height)])
@@ -43,6 +45,14 @@ def run(arguments: Sequence[str], run_pytest: Callable[..., int]) -> int:
     if status and not fails:
         warn(f"pytest ended with status {int(status)}, as when a file cannot be saved; -v shows why")
     return FAILED if not _keep(whole) or fails or status else 0
+
+
+def _give_up(asked: request.CheckRequest, why: str) -> None:
+    """The JSON says so too, or an earlier check's PASS would be taken for this one's."""
+    show([""])
+    warn(why)
+    finding = Symptom(FAIL, "the run", why, "every case to run", "the run, and not a card", "check again")
+    _keep(judge(replace(asked, saves_reference=False), {}, [], {"": [finding]}))
 
 
 def _for_pytest(asked: request.CheckRequest) -> list[str]:

@@ -11,11 +11,11 @@ from ...backend.settings import Settings
 from ...history.typed import rebuilt
 from ...qualify.survey import CHECKED_APIS, Survey, survey
 from ...text import printable
+from ..fleet import ASK_FOR_NAME
 from ..lanes import LAST
 from ..options import Options
 
 _ASK = f"from {__name__} import answer; channel.send(answer(*channel.receive()))"
-_ASK_FOR_NAME = "import platform; channel.send(platform.node())"
 
 
 def answer(
@@ -40,6 +40,7 @@ class Hosts:
         self._given: list[str] = parse_tx_spec_config(config)
         # One worker with nothing to do, so that xdist has one even if no host answers.
         config.option.tx = [f"popen//lane={LAST}"]
+        self._group: Any = None
         #: By host.
         self.surveys: dict[str, Survey] = {}
         self.unreached: dict[str, str] = {}
@@ -50,7 +51,7 @@ class Hosts:
     def pytest_xdist_setupnodes(self, specs: list[Any]) -> None:
         from execnet import XSpec
 
-        group = self._config.pluginmanager.getplugin("dsession").nodemanager.group
+        group = self._group = self._config.pluginmanager.getplugin("dsession").nodemanager.group
         workers = [
             f"execmodel=main_thread_only//popen//via={gateway}//lane={lane}//host={host}"
             for gateway, host in self._survey_all(group).items()
@@ -70,8 +71,10 @@ class Hosts:
             try:
                 spec = XSpec(text)
                 name, spec.execmodel = spec.id, "thread"
+                if name in group:
+                    raise ValueError("another host has that id")
                 gateway = group.makegateway(spec)
-                name = name or gateway.remote_exec(_ASK_FOR_NAME).receive()
+                name = name or gateway.remote_exec(ASK_FOR_NAME).receive()
                 channel = gateway.remote_exec(_ASK)
                 channel.send((options.devices, options.translated, options.settings.validate, options.apis.named))
                 asked.append((printable(str(name)).replace("/", "-"), gateway.id, channel))
@@ -95,3 +98,14 @@ class Hosts:
         # xdist takes any popen for this machine, and would hand it our sys.path and our temporary folder.
         if gateway.spec.via:
             gateway.spec.popen = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        from xdist.workermanage import NodeManager
+
+        # Before xdist does it, since execnet raises if a worker's host is gone, and the verdict would be lost.
+        while self._group:
+            try:
+                self._group.terminate(NodeManager.EXIT_TIMEOUT)
+            except (OSError, EOFError):
+                self._group._gateways_to_join.clear()
