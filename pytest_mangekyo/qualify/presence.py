@@ -49,7 +49,8 @@ def of_apis(card: ListedCard, stock: Survey) -> Iterator[Said]:
     own = {api for each in stock.cards if each.hardware == card.hardware for api in each.apis}
     for api in sorted({api for each in stock.cards if each.model == card.model for api in each.apis} - own):
         cause = "it failed to start, or is hidden by a variable such as CUDA_VISIBLE_DEVICES"
-        yield Symptom(WARN, "presence", f"{APIS[api]} lists its twins, but not this card", "all", cause, _SEE_WHY)
+        measured = f"{APIS[api]} lists its twins, but not this card"
+        yield Symptom(WARN, "presence", measured, "every card to be listed", cause, _SEE_WHY)
     if card.apis == ["cuda"]:
         yield Gap("Vulkan", "it was checked through CUDA alone")
     elif stock.without_cuda and card.driver.startswith("NVIDIA"):
