@@ -12,6 +12,7 @@ from .evidence import Evidence
 from .findings import FAIL, WARN, Gap, Said, Symptom
 from .measures import BURN
 
+COMPANY = "other processes"
 #: A link with no more than this share of what it should carry is broken, and a slot with so little is the wrong one.
 _CRIPPLED = 0.25
 _RESEAT = "reseat the card, leave out any riser, and look at the slot's settings in the firmware"
@@ -49,9 +50,13 @@ def of_sensors(seen: Evidence) -> Iterator[Said]:
     if seen.card.software:
         yield Gap("errors, clocks and power", "a software device has no sensors")
         return
-    if before.problem:
+    is_mute = before.source == "NVML" and not (before.top_mhz or before.power_limit or before.counters)
+    if problem := before.problem or "NVML gives no reading" * (is_mute and seen.card.kind == "discrete"):
         advice = "see whether `nvidia-smi` works; a container needs the driver's utility libraries"
-        yield Symptom(WARN, "sensors", before.problem, "its sensors", "a broken or partial driver", advice)
+        yield Symptom(WARN, "sensors", problem, "readings", "a broken or partial driver", advice)
+    elif _fell_silent(seen):
+        cause, advice = "the card or its driver is failing", "look for a reset or an Xid in `dmesg`"
+        yield Symptom(WARN, "sensors", "they stopped answering during the check", "readings", cause, advice)
     if before.uses_pcie:
         yield from _link(seen)
     if not before.source:
@@ -61,6 +66,13 @@ def of_sensors(seen: Evidence) -> Iterator[Said]:
     yield from _errors(before, seen.after or Vitals())
     yield from _power(seen)
     yield from _throttles(seen)
+
+
+def _fell_silent(seen: Evidence) -> bool:
+    before, after = seen.before, seen.after or seen.before
+    answered = {bool(each.core_mhz or each.celsius) for each in seen.sensed}
+    has_lost = before.counters.keys() - after.counters.keys() or (before.power_limit and not after.power_limit)
+    return bool(has_lost) or len(answered) > 1
 
 
 def _link(seen: Evidence) -> Iterator[Said]:
@@ -88,7 +100,7 @@ def _company(seen: Evidence) -> Iterator[Said]:
     if is_shared(seen):
         measured = ", ".join(seen.rivals) + " on the card" if seen.rivals else f"{seen.before.busy:.0%} busy beforehand"
         cause = "another program computes on it, here or in another container"
-        yield Symptom(WARN, "other processes", measured, "none", cause, "stop it, and check again")
+        yield Symptom(WARN, COMPANY, measured, "none", cause, "stop it, and check again")
     elif seen.before.rivals is None:
         later = "" if seen.before.busy is None else " that start during the check"
         yield Gap(f"other programs{later}", "the driver does not list them")
@@ -102,7 +114,9 @@ def _errors(before: Vitals, after: Vitals) -> Iterator[Said]:
                 yield Gap(name, "ECC is off" if is_off else "the card does not report them")
         elif name not in after.counters:
             yield Gap(f"new {name}", "they could not be read at the end")
-        elif (rise := after.counters[name] - before.counters[name]) > allowed:
+        elif (rise := after.counters[name] - before.counters[name]) < 0:
+            yield Gap(f"new {name}", "the count was reset meanwhile")
+        elif rise > allowed:
             expected = f"at most {allowed}" if allowed else "none"
             yield Symptom(verdict, name, f"{rise:,} during the check", expected, cause, advice)
     if earlier := before.counters.get(UNCORRECTED):
@@ -115,7 +129,8 @@ def _errors(before: Vitals, after: Vitals) -> Iterator[Said]:
 
 
 def _power(seen: Evidence) -> Iterator[Said]:
-    limit, default = seen.before.power_limit, seen.before.default_power_limit
+    limits = (vitals.power_limit for vitals in (seen.before, seen.after) if vitals and vitals.power_limit)
+    limit, default = min(limits, default=None), seen.before.default_power_limit
     if not limit or not default:
         yield Gap("the power limit", "the card does not report it")
         return
@@ -129,7 +144,9 @@ def _power(seen: Evidence) -> Iterator[Said]:
 
 
 def _throttles(seen: Evidence) -> Iterator[Said]:
-    if not seen.sensed:
+    if not seen.before.tells_throttling:
+        yield Gap("throttling", "the card does not report it")
+    elif not any(each.core_mhz for each in seen.sensed):
         yield Gap("throttling", "the sensors gave nothing while the card worked")
     top, fastest = seen.before.top_mhz, max((each.core_mhz or 0 for each in seen.sensed), default=0)
     episodes: dict[str, list[Sensed]] = {}

@@ -12,7 +12,7 @@ from ..telemetry.sample import PcieLink
 from . import condition, correctness, presence, speed
 from .evidence import Evidence
 from .findings import FAIL, VERDICTS, WARN, Gap, Said, Symptom, worst
-from .measures import MEASURES, TRANSFERS, best_of
+from .measures import MEASURES, TRANSFERS
 from .request import CheckRequest
 from .survey import ListedCard, Survey
 
@@ -65,7 +65,7 @@ def judge(
         for seen in (each for each in everyone if each.host == host):
             said = (
                 *(presence.of_apis(seen.card, stock) if stock else ()),
-                *correctness.of_cases(seen, request.level),
+                *correctness.of_cases(seen, request),
                 *condition.of_sensors(seen),
                 *speed.of_speeds(seen, everyone, request.baseline, request.references),
             )
@@ -112,8 +112,7 @@ def _card_json(judged: Judged, seen: Evidence) -> dict[str, Any]:
             "power_limit_watts": before.power_limit,
         },
         "scores": {
-            name: {"value": score.score, "unit": score.unit, "api": score.api}
-            for name, score in best_of(seen.speeds).items()
+            name: {"value": score.score, "unit": score.unit, "api": score.api} for name, score in seen.speeds.items()
         },
         "celsius": seen.celsius,
         "watts": seen.watts,

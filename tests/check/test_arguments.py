@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 from pytest_mangekyo import cli
 from pytest_mangekyo.errors import MangekyoError
+from pytest_mangekyo.plugin.check import command
 from pytest_mangekyo.qualify import yardsticks
 from pytest_mangekyo.qualify.verdicts import as_references
 
 from ..histories.support import save, score
+from .stand_in.recorded_nvml import process
 from .support import MODEL, write_files
 
 BASELINE, REFERENCE = "speed against the baseline", "speed against the reference"
@@ -45,6 +47,16 @@ def test_a_bad_argument_is_named_before_any_card_is_touched(tmp_path, monkeypatc
     assert said in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("ending", "status"), [(pytest.ExitCode.INTERRUPTED, 130), (pytest.ExitCode.INTERNAL_ERROR, 1)]
+)
+def test_a_check_that_does_not_end_leaves_no_earlier_pass_behind(tmp_path, ending, status):
+    file = tmp_path / "check.json"
+    file.write_text('{"verdict": "pass"}')
+    assert command.run([f"--json={file}"], lambda arguments, plugins: ending) == status
+    assert json.loads(file.read_text())["verdict"] == "fail"
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_twins_check_is_a_baseline_whatever_its_address(machine, encoding):
     machine.add(Name="NVIDIA Unknown")
@@ -58,6 +70,15 @@ def test_a_twins_check_is_a_baseline_whatever_its_address(machine, encoding):
     checked = machine.check("--baseline=good.json")
     assert checked.findings[1:] == [[("warn", BASELINE)], [("warn", "baseline")]]
     assert "expected at least 93% of 33,468" in checked.text
+
+
+def test_a_card_that_another_program_slowed_is_no_baseline(machine):
+    machine.add({"fp64": 9_000}, Name="NVIDIA Unknown", ComputeRunningProcesses=[process(4_999_999)])
+    saved = machine.check().json
+    Path("shared.json").write_text(json.dumps(saved))
+    assert saved["verdict"] == "warn"
+    with pytest.raises(MangekyoError, match="no other program"):
+        machine.check("--baseline=shared.json")
 
 
 def test_a_saved_formal_run_is_a_baseline_by_its_number(machine, tmp_path):
