@@ -10,7 +10,17 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from .extent import is_checked_whole
-from .statements import SourceLine, Stack, is_asserted, is_asserted_equal, may_be_false, sources_of, stack
+from .statements import (
+    SourceLine,
+    Stack,
+    is_asserted,
+    is_asserted_equal,
+    is_discarded,
+    may_be_false,
+    sources_of,
+    stack,
+    unheeded,
+)
 
 
 class Region(NamedTuple):
@@ -135,6 +145,8 @@ def note_near(values: tuple[object, object], objections: list[str], outliers: fl
     outputs = _outputs_among(values, calls)
     if outputs and objections and may_be_false(calls):
         return
+    if objections and is_discarded(calls):
+        unheeded.append(f"the `== near(...)` at {calls[0]} was false, but has no assert: {objections[0]}")
     for checks, seen, region in outputs:
         if objections:
             where = f" at {calls[0]}" if calls else ""

@@ -30,6 +30,8 @@ class SourceLine(NamedTuple):
 
 #: The test's own calls that are under way, the innermost first.
 Stack = tuple[SourceLine, ...]
+#: What the running test's discarded comparisons found wrong. The plugin empties it.
+unheeded: list[str] = []
 
 
 def stack() -> Stack:
@@ -147,6 +149,12 @@ def is_asserted(calls: Stack) -> bool:
 
 def is_asserted_equal(calls: Stack) -> bool:
     return any(_demands_equality(one) for one in _users_of(calls))
+
+
+def is_discarded(calls: Stack) -> bool:
+    """Whether the running comparison is a statement by itself, as `a == b` and `a == b, "why"` are."""
+    here = statements_at(calls[0].code.co_filename, calls[0].line)[0] if calls else []
+    return any(isinstance(one.node, ast.Expr) and isinstance(one.node.value, ast.Compare | ast.Tuple) for one in here)
 
 
 def may_be_false(calls: Stack) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pytest
 
 from ..measure.record import ScoreRecord
+from ..measure.statements import unheeded
 from ..measure.titles import titles_of
 from ..text import counted, paragraph
 from .items import is_worker, scores_on
@@ -45,6 +46,10 @@ class Reviews:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Any:
         report = yield
+        # A test that scores has its proof judged. Any other would pass in silence.
+        if report.passed and not (scores_on(report) or _reasons(report)):
+            add_reviews(report, unheeded[:1])
+        unheeded.clear()
         # JUnit takes the properties from the teardown's report, which copies the item's.
         item.user_properties += [(_REVIEW, reason) for reason in _reasons(report)]
         return report

@@ -82,6 +82,25 @@ def test_forgotten_assert(gpu, score):
     score(job)
 
 
+def test_forgotten_assert_with_no_score(gpu):
+    """the `== near.*` at check_scores.py:.* was false, but has no assert: 4089 of 4096 .*"""
+    double(gpu, limit=7).run().y == near(2 * x, ulp=0)  # noqa: B015
+
+
+def test_a_question_with_no_score(gpu):
+    """passed"""
+    y = double(gpu).run().y
+    y == near(2 * x, ulp=0)  # noqa: B015
+    if y == near(x, ulp=0):
+        pytest.fail("it did nothing")
+
+
+def test_forgotten_assert_with_a_message_and_no_score(gpu):
+    """the `== near.*` at check_scores.py:.* was false, but has no assert: .*"""
+    for limit in (7, 4096):
+        double(gpu, limit=limit).run().y.tolist() == near(2 * x, ulp=0), limit
+
+
 def test_forgotten_assert_of_a_copy(gpu, score):
     """the score is withheld.*"""
     values = score(double(gpu, limit=7)).y.tolist()
