@@ -69,6 +69,7 @@ def test_a_folder_is_counted_with_each_refusal_and_its_cause(folder):
         "broken.comp": "void main() {\n nothing; }",
         "cut.spv": "\x03\x02",
         "library.glsl": "float half_of(float x) { return x / 2; }",
+        "misspelt.hlsl": "void Fill(uint3 at : SV_DispatchThreadID) { nothing; }",
         "part.comp": "uint word;",
         "whole.comp": f'#include "part.comp"\n#define SIZE word\n{KERNEL}',
         "strip.geom": "",
@@ -79,13 +80,14 @@ def test_a_folder_is_counted_with_each_refusal_and_its_cause(folder):
     (folder / "saxpy.spv").unlink()
     done = inspect(folder, ".")
     assert done.returncode == 1
-    refused = [line.partition(":")[0] for line in done.stdout.splitlines()[:-3] if line[0] != " "]
-    assert refused == ["broken.comp", "cut.spv"]
+    named = [line.partition(":")[0] for line in done.stdout.splitlines()[:-3] if line[0] != " "]
+    assert named == ["broken.comp", "cut.spv", "library.glsl", "misspelt.hlsl"]
+    assert "library.glsl: not counted, since it has no entry point" in done.stdout
     assert "broken.comp:2: 'nothing' : undeclared identifier" in done.stdout
     assert done.stdout.splitlines()[-3:] == [
-        "not counted: 2 files only included by others",
+        "not counted: 1 file only included by others",
         "not counted: 1 file for stages that pytest-mangekyo does not run",
-        "accepted 8 of 10",
+        "accepted 8 of 11",
     ]
 
 

@@ -68,6 +68,8 @@ def _list(compiler: Compiler, check: WgslCheck, paths: Sequence[Path]) -> int:
         if outcome == "refused":
             lines = cause.removeprefix(file.name).lstrip(": ").splitlines()[:_LINES_OF_A_CAUSE]
             show([printable(f"{file}: {lines[0]}"), *(f"    {printable(line)}" for line in lines[1:])])
+        elif outcome == "no entry":
+            show([printable(f"{file}: not counted, since it has no entry point, and no file here includes it")])
     apart = {"included": "only included by others", "other stage": "for stages that pytest-mangekyo does not run"}
     show(
         [

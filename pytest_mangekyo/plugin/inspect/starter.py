@@ -69,7 +69,8 @@ def starter(name: str, entries: Sequence[ShaderEntry]) -> Iterator[str]:
     yield from (f"        {line}," for line in [*lines, *_keywords(values)])
     yield "    )"
     yield "    result = job.run()"
-    yield "    # So far this shows only that the shader runs. Give it real input, and then check its output:"
+    needs = "real input and enough threads" if first.kind == "compute" else "real input"
+    yield f"    # So far this shows only that the shader runs. Give it {needs}, and then check its output:"
     yield from (f"    # assert result{output} == near(expected, ulp=0)" for output in dict.fromkeys(outputs))
 
 

@@ -27,13 +27,13 @@ _HEADERS = ("glsli", "glslh", "hlsli", "slangh", "fxh", "ush", "cginc", "cuh")
 _MENTION = re.compile(r'#\s*include\s*["<]([^">\n]+)|\b(?:import|__include)\s+"?([\w./-]+)')
 _ENTRY = re.compile(
     r"@(?:compute|vertex|fragment)\b|\bmain\s*\(|\[\s*shader\s*\(|(?i:\bnumthreads\b|\)\s*:\s*SV_)|#\s*pragma\s+kernel\b"
-    r"|\b__global__\b|\.entry\b"
+    r"|(?i::\s*SV_(?:DispatchThread|Group)\w*\s*[,)])|\b__global__\b|\.entry\b"
 )
 _MARKED = re.compile(r'\[\s*shader\s*\(\s*"(\w+)"')
 
 
 class Surveyed(NamedTuple):
-    outcome: Literal["accepted", "refused", "included", "other stage"]
+    outcome: Literal["accepted", "refused", "included", "no entry", "other stage"]
     stages: tuple[ShaderStage, ...] = ()
     cause: str = ""
 
@@ -70,8 +70,8 @@ def surveyed(compiler: Compiler, check: WgslCheck, path: Path, included: Collect
             check(path.name, stages[0].program.code.decode())
     except ShaderError as error:
         has_no_entry = bool(code) and suffix not in STAGE_SUFFIXES.values() and not _ENTRY.search(code)
-        is_a_part = suffix in _HEADERS or has_no_entry or path.name.lower() in included
-        return Surveyed("included" if is_a_part else "refused", cause=str(error))
+        is_a_part = suffix in _HEADERS or path.name.lower() in included
+        return Surveyed("included" if is_a_part else "no entry" if has_no_entry else "refused", cause=str(error))
     return Surveyed("accepted", stages)
 
 
