@@ -185,7 +185,8 @@ class _Binder:
         arguments = self._arguments
         if block.kind == "sampler":
             textures = [(one, item) for one, items in arguments.bound.items() for item in items if block.meets(one)]
-            value = value or next((self._brought[place] for place in block.places if place in self._brought), None)
+            if value is None:
+                value = next((self._brought[place] for place in block.places if place in self._brought), None)
             return Bound("sampler", sampler=bound_sampler(value, block.compares, textures))
         if block.image:
             item = bound_image(block, value)

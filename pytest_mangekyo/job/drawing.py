@@ -32,6 +32,7 @@ __tracebackhide__ = explains_itself
 #: A long draw is cut into bands of rows, and every band goes through all vertices. That pays only for a few.
 _MOST_VERTICES_IN_BANDS = 4096
 _STORES = {"vertex": "vertexPipelineStoresAndAtomics", "fragment": "fragmentStoresAndAtomics"}
+_VERTICES = "vertices= takes a count, a structured array of the inputs, or a buffer of draw commands"
 _Shaders = Mapping[str, tuple[Compiled, str | None]]
 
 
@@ -64,14 +65,14 @@ def draw_pass(
     with explained(name):
         vertex, fragment = _stages(_as_opengl_would(shaders) if is_for_opengl else shaders, given, options.topology)
         stages = [vertex, *filter(None, [fragment])]
-        outputs = fragment.interface.outputs if fragment else None
-        blend = blend_of(options.blend)
-        targets = targets_of(outputs, options.size, options.image, options.depth, blend, options.clear, device)
         inputs = input_blocks(vertex.interface)
         blocks = [*merged([block for stage in stages for block in stage.interface.blocks]), *inputs]
     declared = sorted((one for stage in stages for one in stage.constants), key=lambda one: one.is_required)
     constants = list({constant.name: constant for constant in declared}.values())
-    with explained(name, blocks, constants):
+    with explained(name, blocks, constants, (*vars(options), "entry", "defines")):
+        outputs = fragment.interface.outputs if fragment else None
+        blend = blend_of(options.blend)
+        targets = targets_of(outputs, options.size, options.image, options.depth, blend, options.clear, device)
         members = interleaved(options.vertices, inputs)
         if twice := members.keys() & given.keys():
             raise ShaderError(f"{min(twice)} is a member of vertices= too")
@@ -157,6 +158,8 @@ def _stages(shaders: _Shaders, given: Mapping[str, Any], topology: str) -> tuple
 def _check_choices(options: DrawOptions) -> None:
     if options.topology not in TOPOLOGIES:
         raise ValueError(f"topology= is one of {', '.join(TOPOLOGIES)}, not {options.topology!r}")
+    if isinstance(options.vertices, Mapping) or getattr(options.vertices, "dtype", np.dtype(int)).kind == "f":
+        raise TypeError(f"{_VERTICES}; pass any other data by the name of the vertex shader's input")
     for what, count in (("vertices", options.vertices), ("instances", options.instances)):
         is_data = what == "vertices" and (isinstance(count, Buffer | BufferPart | None) or np.ndim(count))
         if not is_data and not 1 <= operator.index(count) < 1 << 32:
@@ -167,7 +170,7 @@ def _check_choices(options: DrawOptions) -> None:
 
 def _indirect(options: DrawOptions, arguments: Arguments) -> tuple[Place, int]:
     if not isinstance(commands := options.vertices, Buffer | BufferPart | np.ndarray):
-        raise TypeError("vertices= takes a count, a structured array of the inputs, or a buffer of draw commands")
+        raise TypeError(_VERTICES)
     if options.instances != 1:
         raise TypeError("with draw commands in vertices=, those say how many instances there are")
     part = whole(buffer_of(commands, restarts=True) if isinstance(commands, np.ndarray) else commands)

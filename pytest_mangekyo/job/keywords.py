@@ -41,6 +41,16 @@ def describe(blocks: Sequence[Block], constants: Sequence[Constant]) -> str:
     return "\n".join(f"  {kind:<8}  {names}  ({notes})" for kind, names, notes in rows) or "  nothing"
 
 
+def clashes(blocks: Sequence[Block], taken: Collection[str]) -> Iterator[str]:
+    """How to give what the shader names like one of the call's own keywords."""
+    for block in blocks:
+        other = next((name for name in block.names if name not in taken), None)
+        for name in dict.fromkeys(block.member_keywords + block.names):
+            if name in taken and other:
+                way = f"{other}=dict({name}=..., ...)" if name in block.member_keywords else f"{other}="
+                yield f"{name}= is an argument of the call itself: pass the shader's {name} as {way}"
+
+
 def _any(block: Block) -> str:
     return "any words" if block.fields[0].dtype.itemsize > 1 else "any array"
 

@@ -213,7 +213,8 @@ def _closed(field: Field, member: np.ndarray) -> Field:
     if not field.is_open and member.size == math.prod(element) and (ends_alike or member.ndim < 2 or len(element) < 2):
         return field
     fitting = ", ".join("n" if length == OPEN else str(length) for length in field.shape)
-    raise ShaderError(f"{prefix}shape {member.shape} does not fit {field.type_text}, which takes ({fitting})")
+    fitting = f"({fitting}{',' * (len(field.shape) == 1)})" if fitting else "one number"
+    raise ShaderError(f"{prefix}shape {member.shape} does not fit {field.type_text}, which takes {fitting}")
 
 
 def _check_members(dtype: np.dtype[Any], fields: Sequence[Field]) -> None:

@@ -27,6 +27,7 @@ from .textures import Texture
 __tracebackhide__ = explains_itself
 
 _ids = itertools.count()
+_OWN_KEYWORDS = ("threads", "entry", "defines")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,7 @@ def make_pass(
         return Pass(name, stage.hash, arguments, (dispatch,), uses)
     interface = stage.interface
     groups = group_counts(threads, interface.group_size)
-    with explained(name, interface.blocks, stage.constants):
+    with explained(name, interface.blocks, stage.constants, _OWN_KEYWORDS):
         arguments = bind(
             interface.blocks,
             stage.constants,

@@ -161,6 +161,8 @@ class BufferSlice(BufferPart):
             return BufferSlice(self._root, self.shape, self.dtype, self._start, (*self._member, key))
         if not self.shape or not isinstance(key, slice | int | np.integer):
             raise TypeError(f"a part of a buffer is a range of its first axis, a row or a member, not {key!r}")
+        if not isinstance(key, slice) and not -self.shape[0] <= key < self.shape[0]:
+            raise IndexError(f"{self} has no row {key}")
         rows = range(self.shape[0])[key]
         if isinstance(rows, range) and (not rows or (rows.step != 1 and len(rows) > 1)):
             raise ValueError(f"a part of a buffer has one or more elements with no gaps, which {key} does not give")

@@ -25,6 +25,9 @@ class Result:
     the median for one of them and `clock` is "gpu" or "wall".
     """
 
+    # Or `in` and `for` would ask it for the buffers 0, 1, 2 and so on.
+    __iter__ = None
+
     def __init__(
         self,
         frames: int,

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import numbers
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -24,7 +24,7 @@ from ..shader.wgsl.syntax import WgslModule, parsed
 from ..shader.wgsl.usage import WgslUsage
 from .arguments import Arguments, specialize
 from .formats import FORMATS, named_format
-from .keywords import describe
+from .keywords import clashes, describe
 from .plan import Program
 
 __tracebackhide__ = explains_itself
@@ -183,10 +183,17 @@ def loaded(made: Compiled | bytes, entry: str | None, kind: str, given: Mapping[
 
 
 @contextmanager
-def explained(name: str, blocks: Sequence[Block] | None = None, constants: Sequence[Constant] = ()) -> Iterator[None]:
-    """Adds the shader's name to an error, and what it declares."""
+def explained(
+    name: str, blocks: Sequence[Block] | None = None, constants: Sequence[Constant] = (), taken: Collection[str] = ()
+) -> Iterator[None]:
+    """Adds the shader's name to an error, and what it declares. `taken` are the keywords of the call itself."""
     try:
         yield
     except ShaderError as error:
         declarations = "" if blocks is None else f"\n{name} declares:\n{describe(blocks, constants)}"
-        raise ShaderError(f"{name}: {error}{declarations}") from None
+        notes = "".join(f"\n{note}" for note in clashes(blocks or (), taken))
+        raise ShaderError(f"{name}: {error}{declarations}{notes}") from None
+    except (TypeError, ValueError) as error:
+        for note in clashes(blocks or (), taken):
+            error.add_note(note)
+        raise

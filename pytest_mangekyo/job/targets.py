@@ -94,15 +94,14 @@ def targets_of(
     written = dict(by_location(outputs or ()))
     given = _given_images(image, written)
     if size is not None and outputs is not None:
-        first = written.get(0)
+        first = written.get(lowest := min(written, default=0))
         kind = first.dtype.kind if first and first.dtype else "f"
         dtype = np.dtype({"f": np.uint8, "u": np.uint32, "i": np.int32}[kind])
         width, height = Image(size, np.uint8)._settled[0].size[:2]
         own = Texture((height, width, 4), dtype, restarts=True) if kind == "i" else Image(size, dtype, restarts=True)
-        given[0] = TexturePart(own)
-    if (size is not None) == (image is not None) and (
-        size is not None or settings is None or "texture" not in settings
-    ):
+        given[lowest] = TexturePart(own)
+    has_image = bool(given) if size is None else image is not None
+    if (size is not None) == has_image and (size is not None or settings is None or "texture" not in settings):
         raise TypeError("draw() takes either size=(width, height) or image=gpu.image(...)")
     if outputs is None and settings is None:
         raise TypeError("a vertex shader alone draws only depth, so it needs depth=")
@@ -150,7 +149,7 @@ def _given_images(image: Any, written: Mapping[int, Varying]) -> dict[int, Textu
             raise ShaderError(f"image= names {strangers[0]}, and the fragment shader's outputs are {names}")
         image = {known[name]: one for name, one in image.items()}
     else:
-        image = dict(enumerate(image if isinstance(image, list) else [image]))
+        image = dict(enumerate(image)) if isinstance(image, list) else {min(written, default=0): image}
     if strangers := [one for one in image.values() if not isinstance(one, _Given | None)]:
         raise TypeError(f"image= takes what gpu.image() returns, a gpu.texture or an array, not {strangers[0]!r}")
     return {at: texture_part(one) for at, one in image.items() if one is not None}

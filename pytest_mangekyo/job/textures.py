@@ -47,7 +47,7 @@ class Texture(Buffer):
         if isinstance(source, np.ndarray):
             # A byte order that is not the machine's would reach the device as it is.
             shape, dtype = source.shape, dtype or source.dtype.newbyteorder("=")
-            self._given = [np.zeros(shape, dtype) if self._is_blank else copy_of(np.asarray(source, dtype))]
+            self._given = [np.zeros(shape, dtype) if self._is_blank else copy_of(_cast(source, dtype))]
         else:
             self._given, shape = [], tuple(map(operator.index, source))
             if dtype is None and texel is None:
@@ -259,6 +259,16 @@ def texture_part(value: Any) -> TexturePart:
 def wanted_shape(shape: str, is_layered: bool) -> str:
     axes = ", ".join(AXES[shape][is_layered])
     return f"({axes}) or ({axes}, channels), with 1 to 4 channels"
+
+
+def _cast(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """Colours from 0 to 1 would turn black as integers."""
+    with np.errstate(invalid="ignore"):
+        cast = np.asarray(array, dtype)
+    if cast.dtype.kind in "iu" and cast.dtype != array.dtype and not np.array_equal(cast, array):
+        cure = '; to round colours to bytes, give format="rgba8" and no dtype' * (array.dtype.kind == "f")
+        raise ValueError(f"{cast.dtype} cannot hold the array's values{cure}")
+    return cast
 
 
 def _is_zero(array: np.ndarray) -> bool:

@@ -35,9 +35,15 @@ def as_dicts(value: Any) -> Any:
         value = {member.name: getattr(value, member.name) for member in dataclasses.fields(value)}
     if isinstance(value, Mapping):
         return {name: as_dicts(part) for name, part in value.items()}
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(map(as_dicts, value))
     if isinstance(value, list | tuple) and value and (_is_record(value[0]) or isinstance(value[0], list | tuple)):
-        return [part if isinstance(part, tuple) and not _is_record(part[0]) else as_dicts(part) for part in value]
+        return [part if _is_row(part) else as_dicts(part) for part in value]
     return value
+
+
+def _is_row(value: Any) -> bool:
+    return isinstance(value, tuple) and not (value and _is_record(value[0]))
 
 
 def _is_record(value: Any) -> bool:
@@ -103,6 +109,7 @@ def as_array(
 
     if address and len(fields) == 1 and not fields[0].path and (tokens := address(value, fields[0], path)) is not None:
         return tokens
+    value = _by_name(value, {one.path[0] for one in fields if one.path})
     if isinstance(value, Mapping):
         members = {}
         for name, part in value.items():
@@ -126,6 +133,15 @@ def as_array(
     if len({one.dtype for one in fields}) > 1:
         raise ShaderError("its members differ in type, so it takes a structured array or a dict")
     return converted(value, fields[0].dtype)
+
+
+def _by_name(value: Any, members: set[str]) -> Any:
+    """A named tuple that names a struct's members is a dict, whatever their order. Any other is a row of numbers."""
+    if not members or not isinstance(value, list | tuple):
+        return value
+    if hasattr(value, "_asdict"):
+        return value if members.isdisjoint(named := value._asdict()) else named
+    return [_by_name(part, members) for part in value] if value and isinstance(value[0], list | tuple) else value
 
 
 def _holds_dicts(value: Any) -> bool:

@@ -170,5 +170,6 @@ def vertex_count(fed: Collection[Feed], indices: BufferSlice | None, vertices: i
     for feed in fed:
         needed, what = (instances, "instances") if feed.attributes[0].per_instance else (reached, "vertices")
         if feed.length < needed:
-            raise ShaderError(f"{feed.name}: it has {feed.length} elements, but {needed} {what} read it")
+            cause = f"an index is {needed - 1}" if indices and what == "vertices" else f"{needed} {what} read it"
+            raise ShaderError(f"{feed.name}: it has {feed.length} elements, but {cause}")
     return int(vertices)

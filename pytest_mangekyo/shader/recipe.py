@@ -100,6 +100,8 @@ class Recipe:
         if self.language:
             return self.language
         if self.text is None:
+            if "\n" in str(self.path) and self.suffix not in SUFFIXES:
+                raise ShaderError("this takes a shader's path; give its source as gpu.shader(text=...)")
             if self.suffix in OTHER_STAGE_SUFFIXES:
                 raise ShaderError(f"{self.path.name}: {not_run(OTHER_STAGE_SUFFIXES[self.suffix])}")
             if self.suffix not in SUFFIXES:

@@ -1,5 +1,7 @@
 """Draws: their outputs, their raster state, and what they hand to the next pass."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -189,3 +191,22 @@ def test_mistakes_in_a_draw_s_state(gpu, paint):
             paint(WHITE, **options)
     with pytest.raises(ShaderError, match="gets only its UV: give it a vertex shader"):
         paint("c = a + b;", "layout(location = 0) in vec4 a; layout(location = 1) in vec4 b;", size=(2, 2))
+
+
+@pytest.mark.parametrize("target", [{"size": (1, 1)}, {"image": np.zeros((1, 1, 4), np.uint8)}])
+def test_the_one_image_goes_to_the_first_output_wherever_that_is(paint, target):
+    result = paint(WHITE, outputs="layout(location = 1) out vec4 c;", **target).run()
+    assert result.image.tolist() == result.c.tolist() == [[[255] * 4]]
+
+
+def test_a_shader_whose_names_are_the_draws_own_is_told_how_to_pass_them(paint):
+    white = np.full((1, 1, 4), 255, np.uint8)
+    declared = "layout(binding = 0) uniform sampler2D image; layout(push_constant) uniform P { float blend; };"
+    blur = functools.partial(paint, "c = blend * texture(image, vec2(0));", declared)
+    with pytest.raises(TypeError, match="pass the shader's image as binding_0="):
+        blur(size=(1, 1), image=white, P={"blend": 1})
+    with pytest.raises(ShaderError, match="pass the shader's image as binding_0="):
+        blur(image=white, P={"blend": 1})
+    with pytest.raises(ValueError, match=r"pass the shader's blend as P=dict\(blend="):
+        blur(size=(1, 1), binding_0=white, blend=0.5)
+    assert blur(size=(1, 1), binding_0=white, P={"blend": 1}).run().image == near(white, ulp=0)

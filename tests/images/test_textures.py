@@ -224,3 +224,17 @@ def test_what_a_format_holds_is_kept_exactly(name, bits):
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=9))
 def test_a_mip_level_has_the_mean_of_the_one_before(row):
     assert halved(np.array(row), 0).mean() == pytest.approx(np.mean(row), abs=1e-12)
+
+
+@pytest.mark.parametrize("values", [[0.25, 0.5], [1, 300], [-1, 0], [np.nan, 0]])
+def test_a_dtype_that_would_change_the_pixels_is_refused(gpu, values):
+    with pytest.raises(ValueError, match="uint8 cannot hold the array's values"):
+        gpu.texture(np.array([values]), np.uint8)
+    assert gpu.texture(np.array([[0.0, 255.0]]), np.uint8).dtype == np.uint8
+
+
+def test_an_array_is_no_sampler(sample):
+    pixels = np.zeros((2, 2), np.float32)
+    declared = "texture2D t; layout(binding = 2) uniform sampler s"
+    with pytest.raises(ShaderError, match=r"s: it takes a gpu\.sampler"):
+        sample(declared, "textureLod(sampler2D(t, s), vec2(0), 0)", pixels, s=pixels)

@@ -1,5 +1,6 @@
 """No value arrives wrong: it is packed by what it means, or refused with the shape that would fit."""
 
+import collections
 import itertools
 import shutil
 import subprocess
@@ -192,3 +193,37 @@ def test_two_resources_on_one_number_are_one_only_if_one_is_given(gpu, glsl):
     apart = gpu.job(shader, threads=1, a=[1, 2], b=[0, 0]).run()
     assert (apart.a.tolist(), apart.b.tolist()) == ([1, 2], [4, 0])
     assert gpu.job(shader, threads=1, a=[1, 2]).run().a.tolist() == [4, 2]
+
+
+Light = collections.namedtuple("Light", "range power")
+LIGHT = "struct Light { float power; float range; };"
+
+
+@pytest.mark.parametrize(
+    ("block", "light", "given"),
+    [
+        ("uniform U { float power; float range; } u", "u", {"u": Light(range=2, power=1)}),
+        ("uniform U { float power, range[1]; } u", "Light(u.power, u.range[0])", {"u": Light(range=(2,), power=1)}),
+        ("uniform U { Light light; }", "light", {"light": Light(range=2, power=1)}),
+        ("buffer B { Light lights[]; }", "lights[1]", {"lights": [Light(0, 0), Light(range=2, power=1)]}),
+        ("buffer B { Light lights[]; }", "lights[0]", {"lights": [collections.namedtuple("Row", "a b")(1, 2)]}),
+    ],
+)
+def test_a_named_tuple_goes_by_its_names_if_they_are_the_members(gpu, glsl, block, light, given):
+    body = f"seen[0] = {light}.power; seen[1] = {light}.range;"
+    shader = glsl(f"{LIGHT} layout(binding = 0) {block}; {OUT}", body, "local_size_x = 1")
+    assert gpu.job(shader, threads=1, seen=[0, 0], **given).run().seen.tolist() == [1, 2]
+
+
+def test_mistakes_of_a_newcomer_are_named(gpu, glsl):
+    shader = glsl(f"layout(push_constant) uniform P {{ float threads; }}; {OUT}", "seen[0] = threads;")
+    with pytest.raises(ShaderError, match=r"pass the shader's threads as P=dict\(threads="):
+        gpu.job(shader, threads=1, seen=[0])
+    with pytest.raises(ShaderError, match=r"threads: shape \(2,\) does not fit float32, which takes one number"):
+        gpu.job(shader, threads=1, seen=[0], P={"threads": [1, 2]})
+    with pytest.raises(ShaderError, match="seen: it is empty"):
+        gpu.job(shader, threads=1, seen=[()], P={"threads": 1})
+    with pytest.raises(ShaderError, match=r"give its source as gpu.shader\(text="):
+        gpu.job("#version 450\nvoid main() { float half = 1.0 / 2.0; }", threads=1)
+    with pytest.raises(IndexError, match="has no row 4"):
+        gpu.buffer(4, np.float32)[4]
