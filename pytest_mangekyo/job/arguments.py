@@ -128,7 +128,7 @@ class _Binder:
         #: Blocks that have one descriptor between them.
         self._sharing: list[list[Block]] = []
         #: Samplers that came with a texture, by the stage and variable of each of its samplers.
-        self._brought: dict[tuple[str, int], Sampler] = {}
+        self._brought: dict[tuple[str, int], set[Sampler]] = defaultdict(set)
 
     def bind(self, aliases: Sequence[Block]) -> None:
         """Blocks of one kind and number are views of one resource, unless more than one of them is given."""
@@ -185,15 +185,18 @@ class _Binder:
         arguments = self._arguments
         if block.kind == "sampler":
             textures = [(one, item) for one, items in arguments.bound.items() for item in items if block.meets(one)]
-            if value is None:
-                value = next((self._brought[place] for place in block.places if place in self._brought), None)
+            if value is None and (brought := set().union(*(self._brought[place] for place in block.places))):
+                value = brought.pop()
+                if brought:
+                    raise ShaderError(f"textures that share the sampler {block.names[0]} came with different ones")
             return Bound("sampler", sampler=bound_sampler(value, block.compares, textures))
         if block.image:
             item = bound_image(block, value)
             if isinstance(pixels := value[0] if isinstance(value, tuple) else value, np.ndarray) and item.part:
                 arguments.arrays[item.part._root] = pixels
             if item.sampler and block.kind == "texture":
-                self._brought |= dict.fromkeys(block.partners, item.sampler)
+                for partner in block.partners:
+                    self._brought[partner].add(item.sampler)
                 item = replace(item, sampler=None)
         else:
             item = self._buffer(block, value, suffix, aliases)

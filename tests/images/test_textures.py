@@ -238,3 +238,13 @@ def test_an_array_is_no_sampler(sample):
     declared = "texture2D t; layout(binding = 2) uniform sampler s"
     with pytest.raises(ShaderError, match=r"s: it takes a gpu\.sampler"):
         sample(declared, "textureLod(sampler2D(t, s), vec2(0), 0)", pixels, s=pixels)
+
+
+def test_textures_that_share_a_sampler_cannot_each_bring_their_own(gpu, sample):
+    ramp = np.float32([[0, 1]])
+    declared = "texture2D t; layout(binding = 2) uniform texture2D u; layout(binding = 3) uniform sampler s"
+    both = "textureLod(sampler2D(t, s), vec2(0.6), 0) + textureLod(sampler2D(u, s), vec2(0.6), 0)"
+    nearest = (ramp, gpu.sampler(filter="nearest"))
+    assert sample(declared, both, nearest, u=(ramp, gpu.sampler(filter="nearest")))[0] == 2
+    with pytest.raises(ShaderError, match="textures that share the sampler s came with different ones"):
+        sample(declared, both, nearest, u=(ramp, gpu.sampler(filter="linear")))
