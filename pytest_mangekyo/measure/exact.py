@@ -24,6 +24,8 @@ def numbers(value: Any, what: str) -> np.ndarray:
         if all(isinstance(one, int | float) for one in each) and not are_floats:
             return np.array(each, object).reshape(array.shape)
     if array.dtype.kind not in "biuf":
+        if array.dtype == object and not array.ndim:
+            raise TypeError(f"near() compares real numbers, such as result.y or result[buffer], not {value!r:.60}")
         hint = ": compare one field at a time" if array.dtype.names else ""
         raise TypeError(f"near() compares real numbers, but {what} has dtype {array.dtype}{hint}")
     return array

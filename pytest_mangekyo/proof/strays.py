@@ -12,4 +12,6 @@ def stray_text(shader: str, site: Site, keyword: str | None, times: int, index: 
     where = site.place or shader
     within = f" in {shader}" * (not where.startswith(shader.partition(",")[0]))
     often = f", {counted(times, 'time')} in all" * (times > 1)
-    return f"{where}{within} {site.verb} {name} out of bounds: at {signed:,} of {counted(length, site.unit)}{often}"
+    return (
+        f"{where}{within} {site.verb} {name} out of bounds: at index {signed:,} of {counted(length, site.unit)}{often}"
+    )

@@ -20,11 +20,15 @@ def job_of(gpu, glsl, body, declarations="", **given):
 
 TILE = "shared float tile[64];"
 FAULTS = {
-    "write": ("y[i + 1] = x[i];", "", "writes y out of bounds: at 256 of 256 elements$"),
-    "read": ("y[i] = x[int(i) - 1];", "", "reads x out of bounds: at -1 of 256 elements$"),
-    "far": ("y[i * 1000000] = x[i];", "", "writes y .* at 255,000,000 of 256 elements, 255 times in all"),
-    "shared": ("tile[t + 1] = x[i]; barrier(); y[i] = tile[1];", TILE, "writes tile .* at 64 of 64 elements, 4 times"),
-    "local": ("float a[2] = {1, x[i]}; y[i] = a[i % 3];", "", "reads a out of bounds: at 2 of 2"),
+    "write": ("y[i + 1] = x[i];", "", "writes y out of bounds: at index 256 of 256 elements$"),
+    "read": ("y[i] = x[int(i) - 1];", "", "reads x out of bounds: at index -1 of 256 elements$"),
+    "far": ("y[i * 1000000] = x[i];", "", "writes y .* at index 255,000,000 of 256 elements, 255 times in all"),
+    "shared": (
+        "tile[t + 1] = x[i]; barrier(); y[i] = tile[1];",
+        TILE,
+        "writes tile .* at index 64 of 64 elements, 4 times",
+    ),
+    "local": ("float a[2] = {1, x[i]}; y[i] = a[i % 3];", "", "reads a out of bounds: at index 2 of 2"),
     "unwritten shared": (
         "if (t < 63) tile[t] = x[i]; barrier(); y[i] = (x[0] - 1) * tile[63 - t];",
         TILE,
@@ -64,14 +68,14 @@ def test_a_stray_in_a_later_or_a_timed_frame_is_found(gpu, glsl):
     job = job_of(gpu, glsl, "y[i] += x[y[i] > 0 ? 999 : 0];")
     assert job.run().y.tolist() == [1] * COUNT
     for later in (lambda: job.run(2), lambda: job.time(0)):
-        with pytest.raises(ShaderError, match="reads x out of bounds: at 999"):
+        with pytest.raises(ShaderError, match="reads x out of bounds: at index 999"):
             later()
 
 
 def test_an_array_inside_a_buffer_is_held_to_its_own_length(gpu, glsl):
     block = "layout(binding = 0) buffer B { uint few[4]; uint rest[]; } counts;"
     counts = dict(few=np.zeros(4, np.uint32), rest=np.zeros(64, np.uint32))
-    with pytest.raises(ShaderError, match=r"writes counts.few out of bounds: at 4 of 4 elements, 12 times"):
+    with pytest.raises(ShaderError, match=r"writes counts.few out of bounds: at index 4 of 4 elements, 12 times"):
         gpu.job(glsl(block, "atomicAdd(counts.few[i % 5], 1); counts.rest[i] = 1;"), threads=64, counts=counts).run()
 
 
@@ -96,7 +100,7 @@ def test_a_draw_is_checked(gpu, write):
     body = "layout(location = 0) out vec4 colour; void main() { colour = vec4(x[int(gl_FragCoord.x)]); }"
     fragment = write(f"#version 450\n{X}{body}", ".frag")
     assert gpu.draw(vertex, fragment, size=(4, 1), x=x[:4]).run().image.min() == 255
-    with pytest.raises(ShaderError, match="reads x out of bounds: at 4 of 4 elements"):
+    with pytest.raises(ShaderError, match="reads x out of bounds: at index 4 of 4 elements"):
         gpu.draw(vertex, fragment, size=(5, 1), x=x[:4]).run()
 
 

@@ -101,6 +101,7 @@ def test_either_side_lists_and_scalars():
         (lambda: near([1], rtol=np.nan), "rtol must be finite"),
         (lambda: near([1], ulp=1, outliers=1), "share"),
         (lambda: near(["a"], ulp=1), "real numbers"),
+        (lambda: object() == near(0, ulp=1), "such as result.y"),
         (lambda: bool(near([1], ulp=1)), "not a check by itself"),
         (lambda: np.zeros(1, [("x", "f4")]) == near([0], ulp=1), "one field at a time"),
         (lambda: digest([]), "empty"),

@@ -13,7 +13,7 @@ def test_sound(gpu, score):
 
 
 def test_a_short_buffer(gpu):
-    """.*double.comp.* writes y out of bounds: at 4,095 of 4,000 elements, 96 times in all"""
+    """.*double.comp.* writes y out of bounds: at index 4,095 of 4,000 elements, 96 times in all"""
     assert double(gpu, np.zeros(4000, np.float32)).run().y == near(2 * x[:4000], ulp=0)
 
 
