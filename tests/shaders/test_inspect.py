@@ -80,11 +80,11 @@ def test_a_folder_is_counted_with_each_refusal_and_its_cause(folder):
     (folder / "saxpy.spv").unlink()
     done = inspect(folder, ".")
     assert done.returncode == 1
-    named = [line.partition(":")[0] for line in done.stdout.splitlines()[:-3] if line[0] != " "]
-    assert named == ["broken.comp", "cut.spv", "library.glsl", "misspelt.hlsl"]
-    assert "library.glsl: not counted, since it has no entry point" in done.stdout
+    refused = [line.partition(":")[0] for line in done.stdout.splitlines()[:-4] if line[0] != " "]
+    assert refused == ["broken.comp", "cut.spv", "misspelt.hlsl"]
     assert "broken.comp:2: 'nothing' : undeclared identifier" in done.stdout
-    assert done.stdout.splitlines()[-3:] == [
+    assert done.stdout.splitlines()[-4:] == [
+        "not counted: library.glsl, which has no entry point, and which no file here includes",
         "not counted: 1 file only included by others",
         "not counted: 1 file for stages that pytest-mangekyo does not run",
         "accepted 8 of 11",

@@ -62,6 +62,7 @@ class _Inspection:
 def _list(compiler: Compiler, check: WgslCheck, paths: Sequence[Path]) -> int:
     files = list(dict.fromkeys(file for path in paths for file in (shader_files(path) if path.is_dir() else [path])))
     included, outcomes = set(included_names(files)), Counter[str]()
+    strays = []
     for file in files:
         outcome, _, cause = surveyed(compiler, check, file, included)
         outcomes[outcome] += 1
@@ -69,10 +70,11 @@ def _list(compiler: Compiler, check: WgslCheck, paths: Sequence[Path]) -> int:
             lines = cause.removeprefix(file.name).lstrip(": ").splitlines()[:_LINES_OF_A_CAUSE]
             show([printable(f"{file}: {lines[0]}"), *(f"    {printable(line)}" for line in lines[1:])])
         elif outcome == "no entry":
-            show([printable(f"{file}: not counted, since it has no entry point, and no file here includes it")])
+            strays.append(printable(f"not counted: {file}, which has no entry point, and which no file here includes"))
     apart = {"included": "only included by others", "other stage": "for stages that pytest-mangekyo does not run"}
     show(
         [
+            *strays,
             *(
                 f"not counted: {counted(outcomes[name], 'file')} {what}"
                 for name, what in apart.items()
