@@ -136,11 +136,11 @@ def as_array(
 
 
 def _by_name(value: Any, members: set[str]) -> Any:
-    """A named tuple that names a struct's members is a dict, whatever their order. Any other is a row of numbers."""
+    """A named tuple of a struct's members is a dict, whatever their order. Any other is a row of numbers."""
     if not members or not isinstance(value, list | tuple):
         return value
     if hasattr(value, "_asdict"):
-        return value if members.isdisjoint(named := value._asdict()) else named
+        return named if members.issuperset(named := value._asdict()) else value
     return [_by_name(part, members) for part in value] if value and isinstance(value[0], list | tuple) else value
 
 

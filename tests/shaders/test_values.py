@@ -207,6 +207,7 @@ LIGHT = "struct Light { float power; float range; };"
         ("uniform U { Light light; }", "light", {"light": Light(range=2, power=1)}),
         ("buffer B { Light lights[]; }", "lights[1]", {"lights": [Light(0, 0), Light(range=2, power=1)]}),
         ("buffer B { Light lights[]; }", "lights[0]", {"lights": [collections.namedtuple("Row", "a b")(1, 2)]}),
+        ("buffer B { Light lights[]; }", "lights[0]", {"lights": [collections.namedtuple("Row", "power b")(1, 2)]}),
     ],
 )
 def test_a_named_tuple_goes_by_its_names_if_they_are_the_members(gpu, glsl, block, light, given):
