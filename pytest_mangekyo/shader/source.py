@@ -10,6 +10,7 @@ from ..units import size_text
 
 LARGEST_FILE, _USUAL_FILE = 32 << 20, 1 << 16
 COMMENT = re.compile(r'"[^"\n]*"|//(?:\\\n|[^\n])*|/\*.*?\*/', re.DOTALL)
+_DIRECTIVE_OR_COMMENT = re.compile(rf"(?ms)^[ \t]*#(?:{COMMENT.pattern}|\\\n|[^\n])*|{COMMENT.pattern}")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -40,8 +41,13 @@ def cleaned(text: str) -> str:
 
 
 def without_comments(text: str) -> str:
-    """Every line keeps its number."""
-    return COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else " " + "\n" * found[0].count("\n"), text)
+    """Every line keeps its number. A comment's line breaks go after its directive, which they would cut short."""
+
+    def blanked(found: re.Match[str]) -> str:
+        code = COMMENT.sub(lambda one: one[0] if one[0][0] == '"' else " ", found[0])
+        return code + "\n" * (found[0].count("\n") - code.count("\n"))
+
+    return _DIRECTIVE_OR_COMMENT.sub(blanked, text)
 
 
 def line_directive(number: int, file: Path) -> str:

@@ -81,6 +81,11 @@ def test_a_kernel_may_use_the_hosts_constants_but_not_its_variables(compiled):
         compiled(kernel("int* out", "*out = scale;", head))
 
 
+def test_a_comment_of_several_lines_does_not_cut_a_macro_short(compiled):
+    head = "#define ADD(x) x += 1; \\\n/* one \\\n two */ \\\nx += N;\n#define N 10 /*\n*/ + 100\nint main() {}"
+    assert stored(compiled(kernel("int* out", "*out = 1000 * __LINE__; ADD(*out)", head))) == 8111
+
+
 HOSTS = ["int BAD() { return '}'; }", 'auto BAD = "{;\\"";', "void BAD() {\n if (1) {} // }\n}", "struct S { BAD b; };"]
 OTHERS = ["__global__ void k() { BAD; }", "__device__ int f() {\n return '{'; }", "#define OPEN {", "int fine;"]
 
