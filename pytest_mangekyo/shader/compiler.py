@@ -14,6 +14,7 @@ from ..process.child import Child, ChildLost
 from .cache import ShaderCache
 from .counting.sources import with_paths_from
 from .cuda.building import Toolkit, compiled_cuda, compiled_slang
+from .cuda.sources import with_folders_of_flags
 from .cuda.twins import twin_of
 from .glsl import compiled_glsl
 from .hlsl import compiled_by_slang, cuda_from_slang
@@ -133,6 +134,7 @@ class Compiler:
     def _with_nvrtc(self, recipe: Recipe, entry: str | None) -> Compiled:
         toolkit = self._toolkit(recipe)
         recipe = recipe if recipe.architecture else replace(recipe, architecture=_WITHOUT_A_CARD)
+        recipe = with_folders_of_flags(recipe)
         # Plain kernels are all compiled at once, so that the jobs of one file share the work.
         expression = entry if entry and not entry.isidentifier() else None
         build = partial(compiled_cuda, recipe, expression, toolkit)

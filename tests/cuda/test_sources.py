@@ -95,10 +95,10 @@ OTHERS = ["__global__ void k() { BAD; }", "__device__ int f() {\n return '{'; }"
 )
 def test_only_the_hosts_faulty_declarations_go_and_lines_keep_their_numbers(parts, scope):
     sources = Sources(Recipe(Path("/a.cu"), text=(text := scope % "\n".join(parts))), [])
-    before = sources.texts["/a.cu"]
+    (before,) = sources.texts.values()
     log = "".join(f"/a.cu({n}): error: no\n" for n, line in enumerate(text.splitlines(), 1) if "BAD" in line)
     assert sources.leave_out_host_code(log) == any(part in HOSTS for part in parts)
-    after = sources.texts["/a.cu"]
+    (after,) = sources.texts.values()
     assert after.count("\n") == before.count("\n")
     assert [after.count(part) for part in HOSTS + OTHERS] == [0] * len(HOSTS) + list(map(parts.count, OTHERS))
 
@@ -117,6 +117,31 @@ def test_a_changed_header_compiles_again_and_so_does_one_that_appears_nearer(com
     for folder, value in ((far, 5), (far, 6), (tmp_path, 7)):
         (folder / "n.cuh").write_text(f"#define N {value}")
         assert stored(compiled(source, include=(far,))) == value
+
+
+@pytest.mark.parametrize(
+    ("head", "flags"),
+    [
+        ('#include "n.cuh"', "-I{}"),
+        ("#include <n.cuh>", "--include-path {}"),
+        ("#define QUOTED(name) #name\n#include QUOTED(far/n.cuh)", ""),
+        ("", "--pre-include=far/n.cuh"),
+        ('#include "far/outer.cuh"', ""),
+    ],
+    ids=["flag", "flag apart", "macro", "pre-include", "beside the source"],
+)
+def test_a_header_is_watched_however_it_is_found(compiled, tmp_path, head, flags):
+    (far := tmp_path / "far").mkdir()
+    (far / "outer.cuh").write_text('#include "far/n.cuh"')
+    (source := tmp_path / "a.cu").write_text(kernel("int* out", "*out = N;", head))
+    for value in (5, 6):
+        (far / "n.cuh").write_text(f"#define N {value}")
+        assert stored(compiled(source, flags=tuple(flag.format(far) for flag in flags.split()))) == value
+
+
+def test_a_header_that_is_nowhere_is_named(compiled):
+    with pytest.raises(ShaderError, match=r'\.cu\(2\): catastrophic error: cannot open source file "lost\.cuh"'):
+        compiled(kernel("", "", '#define NAME "lost.cuh"\n#include NAME'))
 
 
 def test_inspect_prints_a_test_for_each_kernel(compiled, tmp_path):

@@ -40,10 +40,9 @@ class Toolkit:
 def compiled_cuda(recipe: Recipe, expression: str | None, toolkit: Toolkit) -> tuple[Compiled, list[Path]]:
     """`expression` names an instance of a template."""
     sources = Sources(recipe, toolkit.folders)
-    options = ["-default-device", "-w", *(f"-I{folder}" for folder in (recipe.path.parent, *recipe.include))]
-    options += toolkit.options(recipe.architecture, recipe.flags)
+    options = ["-default-device", "-w", *toolkit.options(recipe.architecture, recipe.flags)]
     while not (output := toolkit.compile(sources.texts, options, expression)).ptx:
-        if not sources.leave_out_host_code(output.log):
+        if not (sources.find_header(output.log) or sources.leave_out_host_code(output.log)):
             raise ShaderError("\n".join([_shortened(output.log), *sources.remarks]))
     module = PtxModule(output.ptx)
     used = {

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ...errors import ShaderError
@@ -65,6 +66,11 @@ _CONSTEXPR_FUNCTION = re.compile(r"[^{=]*?\bconstexpr\b[^{=(]*?(\w+)\s*(?:<[^{(]
 _NAMED = re.compile(r"(?:struct|class|enum(?:\s+class)?)\s+(\w+)\s*[:{]|[^(){}=\[]*?[\s*&](\w+)\s*[=\[;]")
 _NO_VARIABLE = re.compile(r"[^=]*\b(const|constexpr|typedef|using|struct|class|enum|template|namespace)\b")
 _ERROR = re.compile(r"^(.+)\((\d+)\): error\b.*", re.MULTILINE)
+_UNOPENED = re.compile(
+    r'^(?:(.+)\(\d+\): catastrophic|Command-line) error: cannot open source file "(.+)"', re.MULTILINE
+)
+#: Goes before each path, so that NVRTC cannot read a file beside it, of whose changes the cache would not know.
+_IN_MEMORY = "memory:"
 _MOST_FILES = 2000
 
 
@@ -78,17 +84,21 @@ class Sources:
         self.tried: list[Path] = []
         self._stood_in: dict[str, None] = {}
         self._left_out: list[str] = []
+        #: For each name that only NVRTC could work out, a header that includes the file.
+        self._forwarded: dict[str, str] = {}
         self._add(recipe.path, recipe.source())
         head = definitions(recipe.defines)
         if recipe.preamble:
             head += [line_directive(1, recipe.path.with_name("preamble")), self._found(recipe.preamble, recipe.path)]
-        self._head = "\n".join([*head, line_directive(1, recipe.path), ""])
+        self._head = "\n".join([*head, ""])
 
     @property
     def texts(self) -> dict[str, str]:
-        (name, source), *headers = self._texts.items()
+        (name, source), *headers = (
+            (_IN_MEMORY + path, f"{line_directive(1, Path(path))}\n{text}") for path, text in self._texts.items()
+        )
         stood_in = {one: _OF_CUBLAS * one.startswith("cublas") + _STAND_IN for one in self._stood_in}
-        return {name: self._head + source, **dict(headers), **stood_in}
+        return {name: self._head + source, **dict(headers), **self._forwarded, **stood_in}
 
     @property
     def remarks(self) -> list[str]:
@@ -96,6 +106,15 @@ class Sources:
         stood_in = [f"These headers are the host's, or were not found, and were left out: {', '.join(self._stood_in)}"]
         left_out = ["This was taken for the host's code, and left out:", *self._left_out[:5]]
         return stood_in * bool(self._stood_in) + left_out * bool(self._left_out)
+
+    def find_header(self, log: str) -> bool:
+        """Looks for one that a macro or a flag names. Returns whether there is now more to compile with."""
+        if not (lack := _UNOPENED.search(log)) or lack[2] in self._forwarded:
+            return False
+        line = f'#include "{lack[2]}"\n'
+        if (found := self._found(line, Path(lack[1] or self._recipe.path))) != line:
+            self._forwarded[lack[2]] = found
+        return found != line
 
     def leave_out_host_code(self, log: str) -> bool:
         """Blanks the declarations that have errors and are not for the device. Returns whether there were any."""
@@ -152,18 +171,31 @@ class Sources:
     def _found(self, text: str, path: Path) -> str:
         def resolved(found: re.Match[str]) -> str:
             name = found[3].replace("\\", "/")
-            places = [(folder / name).resolve() for folder in (path.parent, *self._recipe.include)]
+            places = [
+                (folder / name).resolve() for folder in (path.parent, *self._recipe.include, self._recipe.path.parent)
+            ]
             self.tried += places
             if file := next(filter(Path.is_file, places), None):
                 if file.as_posix() not in self._texts:
                     self._add(file, read_text(file))
-                return f'{found[1]}"{file.as_posix()}"'
+                return f'{found[1]}"{_IN_MEMORY}{file.as_posix()}"'
             is_cudas = any(Path(folder, name).is_file() for folder in self._own_folders)
             if _FOR_THE_HOST.fullmatch(name) or (found[2] == "<" and not is_cudas) or name in ("stdio.h", "math.h"):
                 self._stood_in[name] = None
             return found[0]
 
         return _INCLUDE.sub(resolved, without_comments(text))
+
+
+def with_folders_of_flags(recipe: Recipe) -> Recipe:
+    """What -I names is searched as `include=` is."""
+    folders, others, flags = [], [], iter(recipe.flags)
+    for flag in flags:
+        if found := re.fullmatch(r"(?:-I|--include-path)=?(.*)", flag):
+            folders.append(Path(found[1] or next(flags, "")).resolve())
+        else:
+            others.append(flag)
+    return replace(recipe, include=(*recipe.include, *folders), flags=tuple(others)) if folders else recipe
 
 
 def _placeholder(declaration: str, is_nested: bool) -> str:
