@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import ShaderError, explains_itself
 from ..shader.blocks import Block
 from ..shader.compiler import Compiler
-from ..shader.cuda.reflect import entry_choices, reflected
+from ..shader.cuda.reflect import kernel_names, reflected
 from ..shader.opengl.text import ALL_LOOSE
 from ..shader.recipe import ANY_STAGE, STAGE_SUFFIXES, Compiled, Recipe, macros
 from ..shader.source import without_comments
@@ -87,7 +87,7 @@ class Shader:
         if language in ("cuda", "ptx"):
             code = self._compiler.compiled(recipe, "compute", self._entry).code
             with explained(self._name):
-                kernels = entry_choices(code)
+                kernels = list(kernel_names(code).values())
             return [("compute", name) for name in ([self._entry] if self._entry or not kernels else kernels)]
         by_suffix = [kind for kind, suffix in STAGE_SUFFIXES.items() if suffix == recipe.suffix]
         if language in ("spirv", "slang", "hlsl") and (not by_suffix or by_suffix == ["compute"]):

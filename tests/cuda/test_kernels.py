@@ -63,6 +63,26 @@ def test_structs_vectors_halves_constants_and_null_arrive(job):
     assert result.pairs.tolist() == [[2, 1], [4, 3]]
 
 
+def test_references_and_enums_without_a_sign_arrive(job):
+    head = "enum class Big : unsigned char { A = 200 }; enum Small : signed char { B = -100 }; struct S { int& to; };"
+    parameters, body = "const int& first, Big big, Small small, S s", "s.to = first + (int)big + small;"
+    given = dict(first=np.int32([1]), big=200, small=-100, s=dict(to=np.int32([0])))
+    assert job(parameters, body, head, threads=1, **given).run()["s.to"].tolist() == [101]
+
+
+def test_a_name_that_is_taken_gets_a_number(cuda):
+    source = """namespace other { __constant__ int n; }
+    struct Base { int a; };
+    struct Derived : Base { int a; };
+    template <class... N> __global__ void run(int* entry, int threads, Derived d, N... n) {
+        int all[] = {threads, d.Base::a, d.a, n..., other::n};
+        for (int i = 0; i < 6; i++) entry[i] = all[i];
+    }"""
+    given = dict(entry_2=np.zeros(6, np.int32), threads_2=1, d=dict(a=2, a_2=3), n=4, n_2=5, n_3=6)
+    job = cuda.job(cuda.shader(text=source, entry="run<int, int>"), threads=1, **given)
+    assert job.run().entry_2.tolist() == [1, 2, 3, 4, 5, 6]
+
+
 def test_two_passes_of_one_kernel_keep_their_own_constants(cuda):
     shader, sums = (
         cuda.shader(text=kernel("int* sums", "*sums = 10 * *sums + digit;", "__constant__ int digit;")),

@@ -146,12 +146,13 @@ def test_a_header_that_is_nowhere_is_named(compiled):
 
 def test_inspect_prints_a_test_for_each_kernel(compiled, tmp_path):
     compiled(SAXPY)
-    (tmp_path / "saxpy.cu").write_text(SAXPY)
+    (tmp_path / "saxpy.cu").write_text(SAXPY + kernel("int*", "") + kernel("float*", ""))
     (tmp_path / "shift.ptx").write_text(SCALE_PTX)
     command = [Path(sys.executable).with_name("mangekyo"), "inspect", "saxpy.cu", "shift.ptx"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     compile(done.stdout, "printed", "exec")
     assert set(re.findall(r"(\w+)=", done.stdout)) >= {"x", "y", "a", "values", "by", "factor"}
+    assert re.findall(r'entry="(\w+)"', done.stdout) == ["saxpy", "_Z3runPi", "_Z3runPf"]
     assert re.findall(r"assert result\.(\w+)", done.stdout) == ["y", "values"]
 
 

@@ -13,6 +13,7 @@ class Tag(IntEnum):
     PARAMETER = 0x05
     MEMBER = 0x0D
     POINTER = 0x0F
+    REFERENCE = 0x10
     STRUCT = 0x13
     TYPEDEF = 0x16
     ENUM = 0x04
@@ -29,6 +30,7 @@ class About(IntEnum):
     NAME = 0x03
     BYTES = 0x0B
     BITS = 0x0D
+    VALUE = 0x1C
     ORIGIN = 0x31
     COUNT = 0x37
     OFFSET = 0x38
@@ -104,12 +106,17 @@ def _unsigned(stream: io.BytesIO) -> int:
     return number
 
 
+def _signed(stream: io.BytesIO) -> int:
+    start, number = stream.tell(), _unsigned(stream)
+    sign = 1 << 7 * (stream.tell() - start) >> 1
+    return (number ^ sign) - sign
+
+
 def _value(stream: io.BytesIO, form: int) -> Any:
     if form == _STRING:
         return b"".join(iter(lambda: stream.read(1) or b"\0", b"\0")).decode(errors="replace")
     if form in (_SIGNED, _UNSIGNED):
-        # No number that is used here can be negative.
-        return _unsigned(stream)
+        return _signed(stream) if form == _SIGNED else _unsigned(stream)
     if form in _BLOCK_LENGTH_BYTES:
         return stream.read(int.from_bytes(stream.read(_BLOCK_LENGTH_BYTES[form]), "little"))
     return int.from_bytes(stream.read(_NUMBER_BYTES[form]), "little")

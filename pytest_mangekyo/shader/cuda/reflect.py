@@ -6,6 +6,7 @@ buffer's binding number is the place of its pointer there.
 
 import functools
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,12 +20,14 @@ from ..layout import OPEN, Field, transposed
 from ..reflect import Constant, Interface
 from .flow import PointerFlow
 from .ptx import PtxKernel, Variable, module_of
-from .signatures import SLANG_GLOBALS, Signature, Type, array_of, signature_of, size_of
+from .signatures import SLANG_GLOBALS, Signature, Type, array_of, signature_of, size_of, told_apart
 
 #: For a parameter of PTX from elsewhere: whether it was given memory, a float or a negative number, by its name.
 Hints = tuple[tuple[str, str], ...]
 _PLAIN = Field((), np.dtype(np.uint8), 0)
 _OF_TEMPLATES = 'a template needs its arguments, as in entry="scale<float, 4>"'
+#: Keywords that `gpu.job` keeps for itself.
+_OF_THE_JOB = ("threads", "entry", "defines")
 _LETTERS = {"u": "uint", "b": "uint", "s": "int", "f": "float"}
 
 
@@ -50,15 +53,11 @@ _signature = functools.lru_cache(32)(signature_of)
 
 
 def kernel_names(code: bytes) -> dict[str, str]:
-    """By symbol."""
-    kernels = _signature(code).get("kernels")
-    return {one: kernels[one]["name"] if kernels else one for one in kernels or module_of(code).entries}
-
-
-def entry_choices(code: bytes) -> list[str]:
-    """What `entry=` may say. Overloads share a name, and are told apart by their symbols."""
-    names = kernel_names(code)
-    return list(names.values() if len(set(names.values())) == len(names) else names)
+    """By symbol, what `entry=` may say. Overloads share a name, and so go by their symbols."""
+    if not (kernels := _signature(code).get("kernels")):
+        return {one: one for one in module_of(code).entries}
+    counts = Counter(kernel["name"] for kernel in kernels.values())
+    return {one: kernel["name"] if counts[kernel["name"]] == 1 else one for one, kernel in kernels.items()}
 
 
 def is_untyped(code: bytes) -> bool:
@@ -73,9 +72,8 @@ def reflected(code: bytes, entry: str | None, hints: Hints = ()) -> Reflected:
     wanted = entry and "".join(entry.split())
     found = [one for one, name in names.items() if wanted in (None, one, "".join(name.split()))]
     if len(found) != 1:
-        raise ShaderError(
-            f"pass entry= one of its kernels: {', '.join(entry_choices(code))}" + f"; {_OF_TEMPLATES}" * (not found)
-        )
+        choices = ", ".join(names.values())
+        raise ShaderError(f"pass entry= one of its kernels: {choices}" + f"; {_OF_TEMPLATES}" * (not found))
     return _Reflector(module_of(code).kernel(found[0]), _signature(code), dict(hints)).finished(names[found[0]])
 
 
@@ -97,7 +95,8 @@ class _Reflector:
         kernel, signature = self._kernel, self._signature
         constants = {own: (number, dtype, default) for own, number, dtype, default in signature.get("constants", ())}
         loose, constant_places = [], {}
-        for own, offset, type in self._arguments():
+        # A shader has the keywords that it has on Vulkan.
+        for own, offset, type in told_apart(self._arguments(), () if "declared" in signature else _OF_THE_JOB):
             fields = list(
                 self._walk(type["of"] if _is_block(type) else type, replace(_PLAIN, path=(own,), offset=offset))
             )

@@ -4,9 +4,10 @@ A type is the name of a numpy dtype, or a dict whose "kind" is array, struct, po
 a pointer, and then the count of its elements.
 """
 
+import itertools
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from .dwarf import About, DebugEntry, Tag, debug_entries
@@ -61,6 +62,15 @@ def last_name(symbol: str) -> str:
     return name
 
 
+def told_apart(rows: Iterable[Sequence[Any]], reserved: Collection[str] = ()) -> list[list[Any]]:
+    """Each starts with a name. A pack, a namespace or a base class may repeat one, which then gets a number."""
+    named: dict[str, Sequence[Any]] = {}
+    for name, *rest in rows:
+        choices = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
+        named[next(one for one in choices if one not in named and one not in reserved)] = rest
+    return [[name, *rest] for name, rest in named.items()]
+
+
 def size_of(type: Type) -> int:
     if isinstance(type, str):
         return 1 if type == "bool" else int(re.sub(r"\D", "", type)) // 8
@@ -91,8 +101,10 @@ class _Types:
             case Tag.BASE if size <= 8 and entry.values.get(About.ENCODING) in _SCALARS:
                 return f"{_SCALARS[entry.values[About.ENCODING]]}{8 * size}"
             case Tag.ENUM:
-                return f"int{8 * size}"
-            case Tag.POINTER:
+                # Only its values tell whether it has a sign.
+                is_unsigned = any(one.values.get(About.VALUE, 0) >= 1 << 8 * size - 1 for one in entry.children)
+                return f"{'u' * is_unsigned}int{8 * size}"
+            case Tag.POINTER | Tag.REFERENCE:
                 is_constant = any(one.tag == Tag.CONST for one in self._chain(entry))
                 is_circular = any(self._chain(entry)[-1] is outer for outer in within)
                 target = None if is_circular or len(within) > _DEEPEST else self.of(entry, within)
@@ -114,7 +126,7 @@ class _Types:
     def _struct(self, entry: DebugEntry, within: tuple[DebugEntry, ...]) -> Type:
         if entry.name in _NUMBERS:
             return _NUMBERS[entry.name]
-        members, size = list(self._members(entry, within)), entry.values[About.BYTES]
+        members, size = told_apart(self._members(entry, within)), entry.values[About.BYTES]
         if _VECTOR.fullmatch(entry.name) and members:
             element = members[0][2]
             return (array_of(element, len(members)) | {"size": size}) if len(members) > 1 else element
