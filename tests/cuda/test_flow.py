@@ -19,6 +19,9 @@ APART void deep(float* to, float* from, int n) { if (n) deep(to + n, from + 1, n
 APART void sly(const float* p) { *const_cast<float*>(p) = 1; }
 APART float* next(float* p) { return p + threadIdx.x; }
 __device__ float* kept;
+__device__ const float* seen;
+APART void spoil() { *(float*)seen = 1; }
+APART const float* after(const float* p) { return p + threadIdx.x; }
 """
 #: The body, and what it does to x and to y. Where a pointer is lost sight of, all is assumed.
 KERNELS = {
@@ -61,6 +64,10 @@ def code(compiled, request):
     ]
     kernels += [
         "__global__ void cast_away(const float* x) { sly(x); }",
+        "__global__ void stored_and_cast(const float* x) { seen = x; spoil(); }",
+        "__global__ void returned_and_cast(const float* x) { *(float*)after(x) = 1; }",
+        "__global__ void listed_and_cast(const float* x, int n) { const float* all[] = {x, x + 3}; sly(all[n]); }",
+        "__global__ void only_listed(const float* x, float* y, int n) { const float* a[] = {x, x + 3}; *y = *a[n]; }",
         "__global__ void restricted(float* __restrict__ x, float* __restrict__ y) { *y = *x; }",
         "__global__ void in_a_struct(Pair pair) { move(pair); }",
     ]
@@ -75,6 +82,8 @@ def test_each_kernel_is_seen_to_do_what_it_does(code):
     assert {name: accesses(code, name) for name in KERNELS} == {name: case[1:] for name, case in KERNELS.items()}
     assert accesses(code, "restricted") == (READ, WRITE)
     assert accesses(code, "cast_away") == (WRITE,)
+    assert {accesses(code, f"{way}_and_cast") for way in ("stored", "returned", "listed")} == {(BOTH,)}
+    assert accesses(code, "only_listed") == (READ, WRITE)
     (parameters,) = reflected(code, "in_a_struct").interface.blocks
     assert [one.through for one in parameters.fields if one.target] == [READ, WRITE]
     assert all(WRITE in access for name in MAY_WRITE_BOTH for access in accesses(code, name))

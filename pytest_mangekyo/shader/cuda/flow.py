@@ -18,6 +18,8 @@ _CALL = re.compile(r"\s*(?:\([^)]*\)\s*,)?\s*([\w$%]+)\s*(?:,\s*\(([^)]*)\))?")
 #: Hints to the cache count as loads.
 _LOADS = ("ld.", "ldu.", "prefetch", "wmma.load", "createpolicy", "applypriority", "cp.async.bulk.prefetch")
 _STORES = ("st.", "wmma.store")
+#: Stands for the source of each word of 8 bytes that comes from memory or from a call, and so may be any pointer.
+_ANYWHERE = "?"
 
 
 class PointerFlow:
@@ -29,13 +31,17 @@ class PointerFlow:
         followed |= {name: _Function(own, body, places, followed) for name, (own, body) in functions.items()}
         #: Bytes that are loaded, what is done at an address made of them, and whether it is lost sight of.
         self._loads = [load for function in followed.values() for load in function.loads()]
+        self._writes_anywhere = any(Access.WRITE in one.fate(_ANYWHERE, set())[0] for one in followed.values())
 
     def reads(self, start: int, stop: int) -> bool:
         return any(span.start < stop and start < span.stop for span, _, _ in self._loads)
 
     def through(self, offset: int, *, is_constant: bool = False) -> Access:
-        """A pointer that is stored, returned or passed out of sight is taken to be used as far as its type allows."""
-        found, unseen = Access.NONE, Access.READ if is_constant else Access.BOTH
+        """A pointer that is stored, returned or passed out of sight is taken to be read and written.
+
+        One to const is only read, unless something is written through a pointer that may be it, after a cast.
+        """
+        found, unseen = Access.NONE, Access.READ if is_constant and not self._writes_anywhere else Access.BOTH
         for span, access, is_lost in self._loads:
             if offset in span:
                 found |= access | unseen if is_lost else access
@@ -69,11 +75,11 @@ class _Function:
 
     def loads(self) -> Iterator[tuple[range, Access, bool]]:
         for origin, span in self._origins:
-            access, is_lost = self._fate(origin, set())
+            access, is_lost = self.fate(origin, set())
             # What is loaded through a variable's general address cannot be told from other data.
             yield span, access, is_lost or (origin in self._places and bool(access))
 
-    def _fate(self, origin: str, seen: set[tuple[str, int, int]]) -> tuple[Access, bool]:
+    def fate(self, origin: str, seen: set[tuple[str, int, int]]) -> tuple[Access, bool]:
         reached, waiting = {origin}, [origin]
         while waiting:
             new = self._into[waiting.pop()] - reached
@@ -90,7 +96,7 @@ class _Function:
             if not callee or number >= len(callee._parameters) or callee._into.get(callee._parameters[number]):
                 is_lost = True
             else:
-                further, is_lost_there = callee._fate(f"{callee._parameters[number]}+{word}", seen)
+                further, is_lost_there = callee.fate(f"{callee._parameters[number]}+{word}", seen)
                 access, is_lost = access | further, is_lost or is_lost_there
         return access, is_lost
 
@@ -118,6 +124,7 @@ class _Function:
         bits = re.search(r"(\d+)$", opcode) if re.fullmatch(r"\d*", offset) else None
         # Where each element of a vector lies.
         starts = itertools.count(int(offset or 0), size := int(bits[1]) // 8) if bits else None
+        loaded = [_ANYWHERE] * opcode.endswith("64")
         if opcode.startswith("st.param") and starts:
             for element, at in zip(after.strip(", \t").split(","), starts, strict=False):
                 self._staged += [(name, at // 8, register) for register in self._sources(element)]
@@ -130,8 +137,9 @@ class _Function:
                 for one, at in zip(before, starts, strict=False):
                     self._join([f"{name}+{at // 8}"], [one])
             else:
-                self._join(self._sources(address[1]), before)
+                self._join(self._sources(address[1]) + loaded, before)
             return
+        self._join(loaded, before)
         if opcode.startswith("cp.async") and not opcode.startswith(_LOADS):
             uses = zip(_ADDRESS.findall(operands), (Access.WRITE, Access.READ), strict=False)
         else:
