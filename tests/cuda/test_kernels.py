@@ -93,8 +93,23 @@ def test_two_passes_of_one_kernel_keep_their_own_constants(cuda):
 
 
 def test_a_modules_variables_start_every_run_afresh(job):
-    counting = job("int* seen", "*seen = ++calls;", "__device__ int calls = 5;", threads=1, seen=np.zeros(1, np.int32))
+    counting = job("int* seen", "*seen = ++__n;", "__device__ int __n = 5;", threads=1, seen=np.zeros(1, np.int32))
     assert [counting.run(frames).seen[0] for frames in (3, 1)] == [8, 6]
+
+
+def test_two_kernels_may_read_one_variable_but_not_pass_values_through_it(cuda):
+    shader = cuda.shader(
+        text="""__device__ int table[] = {3, 4};
+        __global__ void add(int* y) { y[1] += table[y[0]]; }
+        __global__ void scale(int* y) { y[1] *= table[1]; }
+        __global__ void put(int* y) { table[y[0]] = 5; }"""
+    )
+    y = cuda.buffer(2, np.int32)
+    add, scale, put = (cuda.job(shader, entry=entry, threads=1, y=y) for entry in ("add", "scale", "put"))
+    assert put.then(put).run().y.tolist() == [0, 0]
+    assert add.then(scale).run().y.tolist() == [0, 12]
+    with pytest.raises(GpuError, match="their own __device__ variable table"):
+        put.then(add).run()
 
 
 def test_a_grid_that_runs_in_pieces_sees_itself_whole(cuda):

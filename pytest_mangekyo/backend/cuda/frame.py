@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from ...errors import Unsupported
+from ...errors import GpuError, Unsupported
 from ...info import DeviceInfo
 from ...job.plan import Copy, Dispatch, Draw, Piece, Step, name_of
 from ...measure.clock import Reading
+from ...shader.cuda.flow import writes
+from ...shader.cuda.signatures import last_name
 from .driver import DriverRefusal, call, cu
 from .memory import CudaMemory
-from .modules import CudaModules
+from .modules import CudaModules, LoadedKernel
 from .steps import Command, CudaCopy, CudaLaunch, Loaded
 from .stream import event
 
@@ -34,6 +36,7 @@ class CudaFrame:
             else:
                 self._bound.append(CudaLaunch(owner, memory, modules, loaded, step, info.limits.groups))
             memory.stream.heartbeat()
+        _check_variables(steps, self._bound)
         writers: dict[int, list[Step]] = {}
         for step in steps:
             for resource in step.program.launch.written if isinstance(step, Dispatch) and step.program.launch else ():
@@ -62,6 +65,21 @@ class CudaFrame:
         if timed or (len(commands) > _MOST_DIRECT and has_kernels):
             commands = [("cuGraphLaunch", _graph(owner, self._name, stream, commands), stream)]
         return CudaSubmission(owner, self._memory, self._name, commands, marks, self._exposed)
+
+
+def _check_variables(steps: Sequence[Step], bound: Sequence[CudaCopy | CudaLaunch]) -> None:
+    """Each loaded kernel has its own copy of its file's variables, where under nvcc they would share one."""
+    users: dict[tuple[str, str], dict[int, LoadedKernel]] = {}
+    for step, one in zip(steps, bound, strict=True):
+        if isinstance(one, CudaLaunch):
+            for variable in sorted(one.kernel.ptx.state):
+                users.setdefault((step.name, variable), {})[id(one.kernel)] = one.kernel
+    for (name, variable), kernels in users.items():
+        if len(kernels) > 1 and any(writes(kernel.ptx, variable) for kernel in kernels.values()):
+            raise GpuError(
+                f"passes of {name} would each have their own __device__ variable {last_name(variable)}, since "
+                "pytest-mangekyo cannot share one between kernels: pass a gpu.buffer in its place"
+            )
 
 
 def _graph(owner: ExitStack, name: str, stream: Any, commands: Sequence[Command]) -> Any:

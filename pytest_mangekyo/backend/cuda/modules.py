@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...errors import GpuError
 from ...job.plan import Program
-from ...shader.cuda.ptx import PIECE, module_of, with_version
+from ...shader.cuda.ptx import PIECE, PtxKernel, module_of, with_version
 from ..shelf import Shelf
 from .driver import DriverRefusal, assemble, call
 
@@ -20,6 +20,7 @@ class LoadedKernel(NamedTuple):
     piece: Any
     #: Whether its blocks wait for each other.
     is_cooperative: bool
+    ptx: PtxKernel
 
 
 class CudaModules:
@@ -43,10 +44,10 @@ class CudaModules:
             piece = (
                 call("cuModuleGetFunction", module, f"{kernel.name}{PIECE}".encode()) if kernel.is_divisible else None
             )
-            return LoadedKernel(module, whole, piece, "%envreg" in kernel.code)
+            return LoadedKernel(module, whole, piece, "%envreg" in kernel.code, kernel)
 
         # Its variables start every run afresh, as arrays do.
-        return load(owner) if kernel.keeps_state else self._shelf.lend(owner, program.code, load)
+        return load(owner) if kernel.state else self._shelf.lend(owner, program.code, load)
 
     def _assemble(self, name: str, ptx: str) -> bytes:
         try:

@@ -47,15 +47,15 @@ class CudaLaunch:
             for (symbol, _, size), content in zip(self._launch.variables, constants, strict=True):
                 address = call("cuModuleGetGlobal", loaded[key].module, symbol.encode())[0]
                 call("cuMemcpyHtoDAsync", address, content, size, memory.stream.handle)
-        self._kernel = loaded[key]
+        self.kernel = loaded[key]
         self._storage = ctypes.create_string_buffer(values)
         self._places = [ctypes.addressof(self._storage) + offset for offset in self._launch.parameters]
         #: What the commands point to.
         self._kept: list[object] = []
-        self._fit(self._kernel.whole)
+        self._fit(self.kernel.whole)
 
     def commands(self, stream: Any, first: Triple, extent: Triple) -> Iterator[Command]:
-        kernel, groups = self._kernel, self._step.groups
+        kernel, groups = self.kernel, self._step.groups
         if extent == groups and all(map(operator.le, groups, self._most)):
             yield self._command(stream, kernel.whole, groups, self._places)
             return
@@ -79,7 +79,7 @@ class CudaLaunch:
         )
         return (
             ("cuLaunchCooperativeKernel", *arguments)
-            if self._kernel.is_cooperative
+            if self.kernel.is_cooperative
             else ("cuLaunchKernel", *arguments, 0)
         )
 

@@ -1,12 +1,13 @@
 """Follows a kernel's parameters through its registers, to learn which it uses and what it does through each pointer."""
 
+import functools
 import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from ..access import Access
-from .ptx import NAME
+from .ptx import NAME, PtxKernel
 
 #: No address passes through floats or predicates, which are most of a long kernel.
 _STATEMENT = re.compile(
@@ -46,6 +47,11 @@ class PointerFlow:
             if offset in span:
                 found |= access | unseen if is_lost else access
         return found
+
+
+@functools.lru_cache(64)
+def writes(kernel: PtxKernel, variable: str) -> bool:
+    return Access.WRITE in PointerFlow(kernel.functions, {variable: range(1)}).through(0, is_constant=True)
 
 
 class _Function:

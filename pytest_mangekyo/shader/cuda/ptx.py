@@ -23,6 +23,8 @@ _OPCODE = re.compile(r"(?<![\w.$%])[a-z]\w*\.(?![xyzwrgba]\b)")
 _GROUP = re.compile(r"%(n?)ctaid\.([xyz])")
 #: With these, groups know of each other or of their launch.
 _WHOLE_GRID = re.compile(r"%envreg|%gridid|cluster|%n?ctaid(?!\.[xyz])")
+#: The compiler's own variables: the strings of printf and assert, and tables.
+_COMPILERS = re.compile(r"\$|__unnamed_|__cudart_|__const_")
 _COOPERATION = re.compile(r"\.shared\b|\b(?:bar|barrier|shfl|vote|match|redux|w?mma|wgmma)\.")
 
 
@@ -67,9 +69,9 @@ class PtxKernel:
         return {head[2]: (NAME.findall(head[3] or ""), body) for head, body in found if head and body}
 
     @functools.cached_property
-    def keeps_state(self) -> bool:
-        """In variables of the module. The compiler's own, such as printf's strings, start with $ or __."""
-        return any(one.space == "global" and not one.name.startswith(("$", "__")) for one in self.variables)
+    def state(self) -> frozenset[str]:
+        """The variables in which it may keep something from one launch to the next."""
+        return frozenset(one.name for one in self.variables if one.space == "global" and not _COMPILERS.match(one.name))
 
     @functools.cached_property
     def has_dynamic_shared(self) -> bool:
