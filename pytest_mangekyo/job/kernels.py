@@ -111,5 +111,5 @@ def _lacks(found: Reflected, made: Compiled, block: Triple, groups: object, devi
         yield f"a grid of {groups} blocks (it has {limits.groups})"
     if math.prod(block) > limits.group_threads or not all(map(operator.le, block, limits.group_size)):
         yield f"a block of {block} (it has {limits.group_threads} threads, within {limits.group_size})"
-    if made.shared_bytes > limits.shared_bytes:
-        yield f"{made.shared_bytes} bytes of shared memory (it has {limits.shared_bytes})"
+    if (shared := found.interface.shared_bytes + made.shared_bytes) > limits.shared_bytes:
+        yield f"{shared} bytes of shared memory (it has {limits.shared_bytes})"

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from pytest_mangekyo import GpuError
+
 from ..check.conftest import check  # noqa: F401
 from .support import kernel
 
@@ -24,6 +26,13 @@ def test_a_card_that_computes_wrongly_fails_a_check(check, monkeypatch):  # noqa
     monkeypatch.setenv("STAND_IN_CUDA", '{"edits": [["xor.b32", "or.b32"]]}')
     done = check("-k", "test_link", "--gpu-set=copy_mib=1", "--gpu-set=seconds=0.01")
     assert (done.returncode, done.json["cards"][0]["verdict"]) == (1, "fail")
+
+
+def test_a_block_with_too_many_registers_is_told_what_fits(cuda):
+    source, y = kernel("int* y", "y[i] = 1;").replace("void", "void __maxnreg__(128)"), np.zeros(1024, np.int32)
+    assert cuda.job(cuda.shader(text=source, block=512), threads=y.size, y=y).run().y.all()
+    with pytest.raises(GpuError, match="so many registers that a block may have 512 threads, and not 1024"):
+        cuda.job(cuda.shader(text=source, block=1024), threads=y.size, y=y).run()
 
 
 def test_an_instruction_that_the_stand_in_lacks_is_an_error(cuda):

@@ -44,6 +44,13 @@ def test_a_template_takes_its_arguments_a_block_and_dynamic_shared_memory(cuda):
     assert cuda.job(shader, threads=values.size, values=values).run().values == near(values[:, ::-1] + 3, ulp=0)
 
 
+def test_two_passes_of_one_kernel_keep_their_own_shared_memory(cuda):
+    source = kernel("int* y", "extern __shared__ int s[]; s[y[0]] = 1; y[1] += s[0];")
+    y = cuda.buffer(2, np.int32)
+    large, small = (cuda.job(cuda.shader(text=source, block=1, shared_bytes=n), threads=1, y=y) for n in (50_000, 4))
+    assert large.then(small).run().y.tolist() == [0, 2]
+
+
 def test_structs_vectors_halves_constants_and_null_arrive(job):
     head = """#include <cuda_fp16.h>
     struct Body { char tag; float3 place; double mass; };
@@ -222,7 +229,7 @@ def test_a_fresh_job_and_a_copy_from_system_memory_work(cuda, write):
         ("#version 450\nlayout(local_size_x = 1) in; void main() {}", {}, "SPIR-V: CUDA runs .cu"),
         (SCALE_PTX.replace("sm_75", "sm_900"), {}, "sm_900"),
         (kernel("", ""), dict(block=2048), r"a block of \(2048, 1, 1\)"),
-        (kernel("", ""), dict(shared_bytes=1 << 20), "1048576 bytes of shared memory"),
+        (kernel("", "__shared__ volatile char s[24]; s[i] = 1;"), dict(block=1, shared_bytes=1 << 20), "1048600 bytes"),
     ],
     ids=["glsl", "target", "block", "shared"],
 )

@@ -95,13 +95,10 @@ class CudaLaunch:
 
     def _fit(self, function: Any) -> Any:
         launch, about = self._launch, cu.CUfunction_attribute
-        if launch.shared_bytes:
-            call(
-                "cuFuncSetAttribute",
-                function,
-                about.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                launch.shared_bytes,
-            )
+        room = about.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+        # It is never lowered, since another pass may launch the same function with more.
+        if launch.shared_bytes and launch.shared_bytes > call("cuFuncGetAttribute", room, function):
+            call("cuFuncSetAttribute", function, room, launch.shared_bytes)
         most = call("cuFuncGetAttribute", about.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function)
         if math.prod(launch.block) > most:
             raise GpuError(

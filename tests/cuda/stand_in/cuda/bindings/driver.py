@@ -264,7 +264,11 @@ def cuModuleGetFunction(module, name):
 
 
 def cuFuncGetAttribute(name, function):
-    return OK, {"CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK": card.MOST_THREADS}[name]
+    # A block has 64 Ki registers, and here a kernel uses all that it may.
+    registers = re.search(r"\.maxnreg\s+(\d+)", function.module.ptx)
+    threads = min(card.MOST_THREADS, (64 << 10) // int(registers[1] if registers else 1))
+    known = dict(MAX_THREADS_PER_BLOCK=threads, MAX_DYNAMIC_SHARED_SIZE_BYTES=function.most_shared)
+    return OK, known[name.removeprefix("CU_FUNC_ATTRIBUTE_")]
 
 
 def cuFuncSetAttribute(function, name, value):
