@@ -197,6 +197,7 @@ def test_blocks_may_wait_for_each_other(cuda):
     [
         ("y[i] = x[i];", "float", "wrote past the end of y, which has 1,200 bytes"),
         ("y[i] += x[i];", "float", "wrote past the end of y"),
+        ("y[i] *= 3;", "double", "wrote past the end of y"),
         ("if (i == 0) y[300] = 0;", "unsigned char", "wrote past the end of y, which has 300 bytes"),
         ("if (i == 0) y[-1] = 0;", "float", "wrote before the start of y"),
         ("y[i + (1ull << 40)] = 0;", "float", r"illegal memory access.*CUDA_ERROR_ILLEGAL_ADDRESS"),
@@ -205,7 +206,7 @@ def test_blocks_may_wait_for_each_other(cuda):
 def test_a_stray_write_fails_and_the_next_job_runs(cuda, job, write, request, body, dtype, message):
     if "illegal" in message:
         request.getfixturevalue("expendable")
-    zeros = np.zeros(300, np.float32 if dtype == "float" else np.uint8)
+    zeros = np.zeros(300, {"float": np.float32, "double": np.float64}.get(dtype, np.uint8))
     with pytest.raises(GpuError, match=message):
         job(f"const {dtype}* x, {dtype}* y", body, threads=300, x=zeros, y=zeros).run()
     assert cuda.job(write(SAXPY, ".cu"), threads=X.size, x=X, y=X, a=1).run().y == near(2 * X, ulp=0)

@@ -128,7 +128,8 @@ class CudaMemory:
         owner.callback(call, "cuMemFreeHost" if resource.on_host else "cuMemFree", start)
         owner.callback(self._finish, "freeing a buffer")
         # NaN in any float, so that a stray read shows; and each buffer's own, so that a stray copy does.
-        word, address = 0xFFF8FC01 + resource.id % 0x3FF, start + _BEFORE
+        # As a double it is a signalling NaN, since arithmetic would give a quiet one back unchanged.
+        word, address = 0xFFF0FC01 + resource.id % 0x3FF, start + _BEFORE
         call("cuMemsetD32Async", start, word, _BEFORE // 4, self.stream.handle)
         call("cuMemsetD32Async", address + resource.nbytes // 4 * 4, word, _AFTER // 4, self.stream.handle)
         return address, word
