@@ -73,6 +73,12 @@ class PtxKernel:
         """The variables in which it may keep something from one launch to the next."""
         return frozenset(one.name for one in self.variables if one.space == "global" and not _COMPILERS.match(one.name))
 
+    @property
+    def shared_bytes(self) -> int:
+        """What is fixed. The compiler moves an array that only one kernel uses into that kernel."""
+        own = map(int, re.findall(r"\.shared \.align \d+ \.b8 [\w$]+\[(\d+)\];", self.text))
+        return sum(own) + sum(one.nbytes for one in self.variables if one.space == "shared")
+
     @functools.cached_property
     def has_dynamic_shared(self) -> bool:
         return any(one.space == "shared" and not one.nbytes for one in self.variables)

@@ -109,8 +109,7 @@ class _Reflector:
         self._add_values("parameters", loose)
         described = signature.get("kernels", {}).get(kernel.name, {})
         x, y, z = described.get("block") or kernel.bound("reqntid") or (0, 0, 0)
-        shared = sum(one.nbytes for one in kernel.variables if one.space == "shared")
-        spare = frozenset(signature.get("declared", ()))
+        shared, spare = kernel.shared_bytes, frozenset(signature.get("declared", ()))
         blocks = tuple(sorted(self._blocks, key=lambda block: block.kind == "push"))
         interface = Interface(name, (x, y, z), shared, blocks, frozenset(), False, (), (), False, Access.BOTH, spare)
         return Reflected(
