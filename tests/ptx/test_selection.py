@@ -21,7 +21,10 @@ VULKAN = named([described_device(name="llvmpipe", kind="software", uuid="00" * 1
 
 @pytest.mark.parametrize(
     ("wanted", "ordinals"),
-    [(None, [1]), ("all", [0, 1]), ("hardware", [0, 1]), ("0", [0]), ("2", [1]), ("lavapipe,h100", [1])],
+    [
+        *[(None, [1]), ("all", [0, 1]), ("hardware", [0, 1]), ("0", [0]), ("2", [1]), ("lavapipe,h100", [1])],
+        *[("cuda", [0, 1]), ("nvidia-geforce-rtx-4090-cuda", [0]), ("nvidia-h100-cuda", [1])],
+    ],
 )
 def test_a_selection_means_the_same_cards_as_under_vulkan(wanted, ordinals):
     assert [each.card.ordinal for each in cards.among([GEFORCE, HOPPER], VULKAN, wanted)] == ordinals

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...backend.cuda.card import CudaCard
+from ...device.cards import by_card
 from ...device.discovery import discover
 from ...device.naming import named
 from ...device.selection import select
 from ...errors import GpuError, MangekyoError, Unsupported
-from ...info import DeviceInfo, Limits
+from ...info import DeviceInfo, Limits, card_id
 from ...process.child import Child, ChildLost
 
 SERVICE = f"{__package__}.service:PtxService"
@@ -62,33 +63,27 @@ def _described(card: CudaCard) -> DeviceInfo:
         subgroup_size=32,
         features=frozenset(),
         limits=Limits((0, 0, 0), (0, 0, 0), *[0] * 10),
+        _place=card.ordinal,
     )
 
 
-def _is_same(one: DeviceInfo, other: DeviceInfo) -> bool:
-    return one.uuid == other.uuid or (one.pci is not None and one.pci == other.pci)
-
-
 def among(cards: Sequence[CudaCard], vulkan: Sequence[DeviceInfo], wanted: str | None) -> list[CudaDevice]:
-    """Cards that Vulkan does not list are numbered after those that it does."""
-    listed = list(vulkan)
-    by_listed_id: dict[str, CudaDevice] = {}
-    by_uuid = {card.uuid: card for card in cards}
-    for info in named(map(_described, cards)):
-        twins = [other for other in vulkan if _is_same(info, other)]
-        if twins:
-            device = CudaDevice(by_uuid[info.uuid], replace(info, id=twins[0].id, pci=twins[0].pci, uuid=twins[0].uuid))
-        else:
-            is_taken = any(other.id == info.id for other in listed)
-            listed.append(replace(info, id=f"{info.id}-cuda") if is_taken else info)
-            device = CudaDevice(by_uuid[info.uuid], listed[-1])
-        by_listed_id |= {other.id: device for other in twins or listed[-1:]}
+    """They are numbered and selected as under `--gpu-api cuda`, but go by their cards' ids."""
+    by_place = {card.ordinal: card for card in cards}
+    own = named(map(_described, cards))
+    listed = by_card(vulkan, [own])
+    placed = {each._place: each for each in listed if each.api == "cuda"}
+    devices = {}
+    for info in own:
+        on_card = placed[info._place]
+        info = replace(info, id=card_id(on_card), pci=on_card.pci, uuid=on_card.uuid)
+        devices[info.id] = CudaDevice(by_place[info._place], info)
     if not wanted:
-        return list(by_listed_id.values())[:1]
-    chosen = [by_listed_id[info.id] for info in select(listed, wanted, True) if info.id in by_listed_id]
-    if not chosen:
-        raise Unsupported(f"{wanted!r} selects none of {', '.join(by_listed_id)}")
-    return list(dict.fromkeys(chosen))
+        return list(devices.values())[:1]
+    selected = dict.fromkeys(map(card_id, select(listed, wanted, True)))
+    if not (chosen := [devices[name] for name in selected if name in devices]):
+        raise Unsupported(f"{wanted!r} selects none of {', '.join(devices)}")
+    return chosen
 
 
 def choose(wanted: str | None) -> list[CudaDevice]:
