@@ -28,7 +28,9 @@ def stored(code):
 
 def test_a_whole_program_gives_its_kernel(compiled):
     source = """#include <stdint.h>
+    #include <cmath>
     #include <vector>
+    using namespace std;
     #include <cuda_gl_interop.h>
     #include <cublas_v2.h>
     #include <cuda/std/cstdint>
@@ -38,7 +40,7 @@ def test_a_whole_program_gives_its_kernel(compiled):
     template <> struct Writer<int> { void write() { std::cout << "};"; } };
     __global__ void run(uint64_t* sizes, __nv_bfloat16* halves, int* calls) {
     #if CUDART_VERSION >= 11000
-        *calls = 11;
+        *calls = 7 + sizeof(std::sqrt(1.f));
     #endif
     }
     int main() { run<<<1, 1>>>(0, 0, 0); return app::sizes.size(); }"""

@@ -15,6 +15,8 @@ _FOR_THE_HOST = re.compile(
     r"cuda(_runtime(_api)?|_profiler_api)?\.h|device_launch_parameters\.h|thrust/.*|cu(blas|fft).*"
     r"|cuda_\w+_interop\.h|cuda(E?GL|VDPAU|D3D\d+)\.h"
 )
+_OF_STD = "abs fabs fmin fmax fma fmod floor ceil round trunc sqrt exp exp2 log log2 pow sin cos tan tanh"
+_OF_STD += " atan2 erf isnan isinf isfinite"
 #: What kernels use of the C library's headers.
 _STAND_IN = "\n".join(
     [
@@ -27,7 +29,9 @@ _STAND_IN = "\n".join(
         "typedef long long int64_t, intptr_t; typedef unsigned long long uint64_t, uintptr_t;",
         "typedef unsigned int uint; typedef unsigned short ushort;",
         "namespace std { using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::size_t;",
-        "using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; }",
+        "using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t;",
+        *(f"using ::{name};" for name in _OF_STD.split()),
+        "}",
         *(
             f"#ifndef {name}\n#define {name} {value}\n#endif"
             for name, value in {
