@@ -44,6 +44,13 @@ def test_a_template_takes_its_arguments_a_block_and_dynamic_shared_memory(cuda):
     assert cuda.job(shader, threads=values.size, values=values).run().values == near(values[:, ::-1] + 3, ulp=0)
 
 
+def test_two_passes_of_one_kernel_keep_their_own_shared_memory(cuda):
+    source = kernel("int* y", "extern __shared__ int s[]; s[y[0]] = 1; y[1] += s[0];")
+    y = cuda.buffer(2, np.int32)
+    large, small = (cuda.job(cuda.shader(text=source, block=1, shared_bytes=n), threads=1, y=y) for n in (50_000, 4))
+    assert large.then(small).run().y.tolist() == [0, 2]
+
+
 def test_structs_vectors_halves_constants_and_null_arrive(job):
     head = """#include <cuda_fp16.h>
     struct Body { char tag; float3 place; double mass; };
@@ -63,6 +70,26 @@ def test_structs_vectors_halves_constants_and_null_arrive(job):
     assert result.pairs.tolist() == [[2, 1], [4, 3]]
 
 
+def test_references_and_enums_without_a_sign_arrive(job):
+    head = "enum class Big : unsigned char { A = 200 }; enum Small : signed char { B = -100 }; struct S { int& to; };"
+    parameters, body = "const int& first, Big big, Small small, S s", "s.to = first + (int)big + small;"
+    given = dict(first=np.int32([1]), big=200, small=-100, s=dict(to=np.int32([0])))
+    assert job(parameters, body, head, threads=1, **given).run()["s.to"].tolist() == [101]
+
+
+def test_a_name_that_is_taken_gets_a_number(cuda):
+    source = """namespace other { __constant__ int n; }
+    struct Base { int a; };
+    struct Derived : Base { int a; };
+    template <class... N> __global__ void run(int* entry, int threads, Derived d, N... n) {
+        int all[] = {threads, d.Base::a, d.a, n..., other::n};
+        for (int i = 0; i < 6; i++) entry[i] = all[i];
+    }"""
+    given = dict(entry_2=np.zeros(6, np.int32), threads_2=1, d=dict(a=2, a_2=3), n=4, n_2=5, n_3=6)
+    job = cuda.job(cuda.shader(text=source, entry="run<int, int>"), threads=1, **given)
+    assert job.run().entry_2.tolist() == [1, 2, 3, 4, 5, 6]
+
+
 def test_two_passes_of_one_kernel_keep_their_own_constants(cuda):
     shader, sums = (
         cuda.shader(text=kernel("int* sums", "*sums = 10 * *sums + digit;", "__constant__ int digit;")),
@@ -73,8 +100,23 @@ def test_two_passes_of_one_kernel_keep_their_own_constants(cuda):
 
 
 def test_a_modules_variables_start_every_run_afresh(job):
-    counting = job("int* seen", "*seen = ++calls;", "__device__ int calls = 5;", threads=1, seen=np.zeros(1, np.int32))
+    counting = job("int* seen", "*seen = ++__n;", "__device__ int __n = 5;", threads=1, seen=np.zeros(1, np.int32))
     assert [counting.run(frames).seen[0] for frames in (3, 1)] == [8, 6]
+
+
+def test_two_kernels_may_read_one_variable_but_not_pass_values_through_it(cuda):
+    shader = cuda.shader(
+        text="""__device__ int table[] = {3, 4};
+        __global__ void add(int* y) { y[1] += table[y[0]]; }
+        __global__ void scale(int* y) { y[1] *= table[1]; }
+        __global__ void put(int* y) { table[y[0]] = 5; }"""
+    )
+    y = cuda.buffer(2, np.int32)
+    add, scale, put = (cuda.job(shader, entry=entry, threads=1, y=y) for entry in ("add", "scale", "put"))
+    assert put.then(put).run().y.tolist() == [0, 0]
+    assert add.then(scale).run().y.tolist() == [0, 12]
+    with pytest.raises(GpuError, match="their own __device__ variable table"):
+        put.then(add).run()
 
 
 def test_a_grid_that_runs_in_pieces_sees_itself_whole(cuda):
@@ -155,6 +197,7 @@ def test_blocks_may_wait_for_each_other(cuda):
     [
         ("y[i] = x[i];", "float", "wrote past the end of y, which has 1,200 bytes"),
         ("y[i] += x[i];", "float", "wrote past the end of y"),
+        ("y[i] *= 3;", "double", "wrote past the end of y"),
         ("if (i == 0) y[300] = 0;", "unsigned char", "wrote past the end of y, which has 300 bytes"),
         ("if (i == 0) y[-1] = 0;", "float", "wrote before the start of y"),
         ("y[i + (1ull << 40)] = 0;", "float", r"illegal memory access.*CUDA_ERROR_ILLEGAL_ADDRESS"),
@@ -163,7 +206,7 @@ def test_blocks_may_wait_for_each_other(cuda):
 def test_a_stray_write_fails_and_the_next_job_runs(cuda, job, write, request, body, dtype, message):
     if "illegal" in message:
         request.getfixturevalue("expendable")
-    zeros = np.zeros(300, np.float32 if dtype == "float" else np.uint8)
+    zeros = np.zeros(300, {"float": np.float32, "double": np.float64}.get(dtype, np.uint8))
     with pytest.raises(GpuError, match=message):
         job(f"const {dtype}* x, {dtype}* y", body, threads=300, x=zeros, y=zeros).run()
     assert cuda.job(write(SAXPY, ".cu"), threads=X.size, x=X, y=X, a=1).run().y == near(2 * X, ulp=0)
@@ -187,7 +230,7 @@ def test_a_fresh_job_and_a_copy_from_system_memory_work(cuda, write):
         ("#version 450\nlayout(local_size_x = 1) in; void main() {}", {}, "SPIR-V: CUDA runs .cu"),
         (SCALE_PTX.replace("sm_75", "sm_900"), {}, "sm_900"),
         (kernel("", ""), dict(block=2048), r"a block of \(2048, 1, 1\)"),
-        (kernel("", ""), dict(shared_bytes=1 << 20), "1048576 bytes of shared memory"),
+        (kernel("", "__shared__ volatile char s[24]; s[i] = 1;"), dict(block=1, shared_bytes=1 << 20), "1048600 bytes"),
     ],
     ids=["glsl", "target", "block", "shared"],
 )

@@ -28,7 +28,9 @@ def stored(code):
 
 def test_a_whole_program_gives_its_kernel(compiled):
     source = """#include <stdint.h>
+    #include <cmath>
     #include <vector>
+    using namespace std;
     #include <cuda_gl_interop.h>
     #include <cublas_v2.h>
     #include <cuda/std/cstdint>
@@ -38,7 +40,7 @@ def test_a_whole_program_gives_its_kernel(compiled):
     template <> struct Writer<int> { void write() { std::cout << "};"; } };
     __global__ void run(uint64_t* sizes, __nv_bfloat16* halves, int* calls) {
     #if CUDART_VERSION >= 11000
-        *calls = 11;
+        *calls = 7 + sizeof(std::sqrt(1.f));
     #endif
     }
     int main() { run<<<1, 1>>>(0, 0, 0); return app::sizes.size(); }"""
@@ -81,6 +83,11 @@ def test_a_kernel_may_use_the_hosts_constants_but_not_its_variables(compiled):
         compiled(kernel("int* out", "*out = scale;", head))
 
 
+def test_a_comment_of_several_lines_does_not_cut_a_macro_short(compiled):
+    head = "#define ADD(x) x += 1; \\\n/* one \\\n two */ \\\nx += N;\n#define N 10 /*\n*/ + 100\nint main() {}"
+    assert stored(compiled(kernel("int* out", "*out = 1000 * __LINE__; ADD(*out)", head))) == 8111
+
+
 HOSTS = ["int BAD() { return '}'; }", 'auto BAD = "{;\\"";', "void BAD() {\n if (1) {} // }\n}", "struct S { BAD b; };"]
 OTHERS = ["__global__ void k() { BAD; }", "__device__ int f() {\n return '{'; }", "#define OPEN {", "int fine;"]
 
@@ -90,10 +97,10 @@ OTHERS = ["__global__ void k() { BAD; }", "__device__ int f() {\n return '{'; }"
 )
 def test_only_the_hosts_faulty_declarations_go_and_lines_keep_their_numbers(parts, scope):
     sources = Sources(Recipe(Path("/a.cu"), text=(text := scope % "\n".join(parts))), [])
-    before = sources.texts["/a.cu"]
+    (before,) = sources.texts.values()
     log = "".join(f"/a.cu({n}): error: no\n" for n, line in enumerate(text.splitlines(), 1) if "BAD" in line)
     assert sources.leave_out_host_code(log) == any(part in HOSTS for part in parts)
-    after = sources.texts["/a.cu"]
+    (after,) = sources.texts.values()
     assert after.count("\n") == before.count("\n")
     assert [after.count(part) for part in HOSTS + OTHERS] == [0] * len(HOSTS) + list(map(parts.count, OTHERS))
 
@@ -114,14 +121,40 @@ def test_a_changed_header_compiles_again_and_so_does_one_that_appears_nearer(com
         assert stored(compiled(source, include=(far,))) == value
 
 
+@pytest.mark.parametrize(
+    ("head", "flags"),
+    [
+        ('#include "n.cuh"', "-I{}"),
+        ("#include <n.cuh>", "--include-path {}"),
+        ("#define QUOTED(name) #name\n#include QUOTED(far/n.cuh)", ""),
+        ("", "--pre-include=far/n.cuh"),
+        ('#include "far/outer.cuh"', ""),
+    ],
+    ids=["flag", "flag apart", "macro", "pre-include", "beside the source"],
+)
+def test_a_header_is_watched_however_it_is_found(compiled, tmp_path, head, flags):
+    (far := tmp_path / "far").mkdir()
+    (far / "outer.cuh").write_text('#include "far/n.cuh"')
+    (source := tmp_path / "a.cu").write_text(kernel("int* out", "*out = N;", head))
+    for value in (5, 6):
+        (far / "n.cuh").write_text(f"#define N {value}")
+        assert stored(compiled(source, flags=tuple(flag.format(far) for flag in flags.split()))) == value
+
+
+def test_a_header_that_is_nowhere_is_named(compiled):
+    with pytest.raises(ShaderError, match=r'\.cu\(2\): catastrophic error: cannot open source file "lost\.cuh"'):
+        compiled(kernel("", "", '#define NAME "lost.cuh"\n#include NAME'))
+
+
 def test_inspect_prints_a_test_for_each_kernel(compiled, tmp_path):
     compiled(SAXPY)
-    (tmp_path / "saxpy.cu").write_text(SAXPY)
+    (tmp_path / "saxpy.cu").write_text(SAXPY + kernel("int*", "") + kernel("float*", ""))
     (tmp_path / "shift.ptx").write_text(SCALE_PTX)
     command = [Path(sys.executable).with_name("mangekyo"), "inspect", "saxpy.cu", "shift.ptx"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     compile(done.stdout, "printed", "exec")
     assert set(re.findall(r"(\w+)=", done.stdout)) >= {"x", "y", "a", "values", "by", "factor"}
+    assert re.findall(r'entry="(\w+)"', done.stdout) == ["saxpy", "_Z3runPi", "_Z3runPf"]
     assert re.findall(r"assert result\.(\w+)", done.stdout) == ["y", "values"]
 
 

@@ -47,15 +47,15 @@ class CudaLaunch:
             for (symbol, _, size), content in zip(self._launch.variables, constants, strict=True):
                 address = call("cuModuleGetGlobal", loaded[key].module, symbol.encode())[0]
                 call("cuMemcpyHtoDAsync", address, content, size, memory.stream.handle)
-        self._kernel = loaded[key]
+        self.kernel = loaded[key]
         self._storage = ctypes.create_string_buffer(values)
         self._places = [ctypes.addressof(self._storage) + offset for offset in self._launch.parameters]
         #: What the commands point to.
         self._kept: list[object] = []
-        self._fit(self._kernel.whole)
+        self._fit(self.kernel.whole)
 
     def commands(self, stream: Any, first: Triple, extent: Triple) -> Iterator[Command]:
-        kernel, groups = self._kernel, self._step.groups
+        kernel, groups = self.kernel, self._step.groups
         if extent == groups and all(map(operator.le, groups, self._most)):
             yield self._command(stream, kernel.whole, groups, self._places)
             return
@@ -79,7 +79,7 @@ class CudaLaunch:
         )
         return (
             ("cuLaunchCooperativeKernel", *arguments)
-            if self._kernel.is_cooperative
+            if self.kernel.is_cooperative
             else ("cuLaunchKernel", *arguments, 0)
         )
 
@@ -95,13 +95,10 @@ class CudaLaunch:
 
     def _fit(self, function: Any) -> Any:
         launch, about = self._launch, cu.CUfunction_attribute
-        if launch.shared_bytes:
-            call(
-                "cuFuncSetAttribute",
-                function,
-                about.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                launch.shared_bytes,
-            )
+        room = about.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+        # It is never lowered, since another pass may launch the same function with more.
+        if launch.shared_bytes and launch.shared_bytes > call("cuFuncGetAttribute", room, function):
+            call("cuFuncSetAttribute", function, room, launch.shared_bytes)
         most = call("cuFuncGetAttribute", about.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function)
         if math.prod(launch.block) > most:
             raise GpuError(
