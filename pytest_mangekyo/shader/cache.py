@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -16,6 +17,12 @@ _Contents = list[bytes | None]
 
 def _fingerprint(*parts: Any) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+@functools.cache
+def _own_code() -> str:
+    """This package rewrites sources before and after the compiler, so an upgrade must not find old entries."""
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))).hexdigest()
 
 
 def _contents(files: Iterable[str]) -> _Contents:
@@ -40,7 +47,7 @@ class ShaderCache:
             made, files, contents = self._entries[recipe]
             if _contents(files) == contents:
                 return made
-        stored = self._folder / _fingerprint(*recipe) if self._folder else None
+        stored = self._folder / _fingerprint(_own_code(), *recipe) if self._folder else None
         if not (entry := stored and _load(stored)):
             made, paths = build()
             files = list(dict.fromkeys(map(str, paths)))

@@ -54,6 +54,9 @@ def test_the_cache_follows_the_content_of_includes(tmp_path, suffix, compiler, m
     for entry in (tmp_path / "cache").iterdir():
         entry.write_text(entry.read_text().replace("AAAA", "AAAB"))
     assert [group_size(fresh().spirv(path)), bool(calls)] == [16, True]
+    assert [group_size(fresh().spirv(path)), bool(calls)] == [16, False]
+    monkeypatch.setattr("pytest_mangekyo.shader.cache._own_code", lambda: "after an upgrade")
+    assert [group_size(fresh().spirv(path)), bool(calls)] == [16, True]
 
 
 @every_language
