@@ -13,7 +13,7 @@ from ..device.apis import MissingApi
 from ..device.discovery import discover_on
 from ..device.selection import NoMatch, listing, pairs, select
 from ..errors import GpuError, MangekyoError, Unsupported
-from ..info import DeviceInfo
+from ..info import DeviceInfo, card_id
 from ..text import paragraph
 from . import lanes
 from .items import DEVICE, PAIR, is_worker, parameters, uses
@@ -35,6 +35,8 @@ class Devices:
         self._listed = False
         self._header: list[str] = []
         self._could_select_more = False
+        #: The id of every card, selected or not, once this process has looked.
+        self._cards: list[str] | None = None
 
     @cached_property
     def _chosen(self) -> list[DeviceInfo] | MangekyoError:
@@ -45,6 +47,7 @@ class Devices:
             return list(chosen)
         options, apis = self._options, self._options.apis
         found = discover_on(apis.to_list(options.devices), options.settings)
+        self._cards = list(dict.fromkeys(map(card_id, found.devices)))
         try:
             chosen = apis.select(found, options.devices, options.translated)
         except MangekyoError as problem:
@@ -155,6 +158,8 @@ class Devices:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._cards is not None and hasattr(report, "mangekyo_case"):
+            vars(report).setdefault("mangekyo_listed", self._cards)
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         if terminal and self._is_shown:
             host = f"{report.mangekyo_host}: " if hasattr(report, "mangekyo_host") else ""

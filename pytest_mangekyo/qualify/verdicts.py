@@ -37,6 +37,8 @@ class CheckVerdict:
     request: CheckRequest
     hosts: list[Judged]
     cards: list[Judged]
+    #: By host: the id of every card, selected or not.
+    listed: Mapping[str, Sequence[str]]
 
     @property
     def verdict(self) -> str:
@@ -75,7 +77,7 @@ def judge(
                 listed = ListedCard(f"pci-{card.address}", card.maker, "discrete", card.driver, 0, card.address)
                 absent = Evidence(listed, host)
                 cards.append(_judged(absent.place, host, [presence.of_unlisted(card, stock)], absent))
-    return CheckVerdict(request, hosts, cards)
+    return CheckVerdict(request, hosts, cards, {host: stock.listed for host, stock in surveys.items()})
 
 
 def as_json(whole: CheckVerdict) -> dict[str, Any]:
@@ -87,6 +89,7 @@ def as_json(whole: CheckVerdict) -> dict[str, Any]:
         "datetime": datetime.now(UTC).isoformat(timespec="seconds"),
         "findings": [asdict(each) | {"host": host.host} for host in whole.hosts for each in host.findings],
         "unchecked": [asdict(each) | {"host": host.host} for host in whole.hosts for each in host.gaps],
+        "listed": whole.listed,
         "cards": [_card_json(card, card.seen) for card in whole.cards if card.seen],
     }
 
