@@ -10,7 +10,7 @@ import os
 import re
 import tempfile
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 
 from .. import atomic
 from ..text import counted, printable
+from .runs import UNFINISHED
 from .values import mapping, text
 
 #: In the folder that pytest started in, for what the history cannot take.
@@ -48,14 +49,19 @@ class Places:
         return write(Path(tempfile.mkdtemp(prefix=f"{SPARE_FOLDER}-"))), refusal
 
 
-def save_run(storage: Path, machine: str, tag: str, data: bytes) -> Path:
-    """Named and numbered as pytest-benchmark does it, but never half written."""
+def save_run(storage: Path, machine: str, tag: str, data: bytes, *, has_results: bool) -> Path:
+    """Named and numbered as pytest-benchmark does it, but never half written.
+
+    A run with neither a score nor a failure is numbered apart, or --benchmark-compare would take it for the baseline.
+    """
     from filelock import FileLock
 
+    kind = "" if has_results else "cases_"
     (folder := storage / machine).mkdir(parents=True, exist_ok=True)
     with FileLock(storage / ".lock", timeout=_LOCK_SECONDS, mode=0o666):
-        names = (re.fullmatch(r"(\d{4,})_.*\.json", path.name) for path in (*folder.iterdir(), *storage.iterdir()))
-        path = folder / f"{max((int(name[1]) for name in names if name), default=0) + 1:04}_{tag}.json"
+        others = (*folder.iterdir(), *storage.iterdir())
+        names = (re.fullmatch(rf"{kind}(\d{{4,}})_.*\.json", path.name) for path in others)
+        path = folder / f"{kind}{max((int(name[1]) for name in names if name), default=0) + 1:04}_{tag}.json"
         atomic.replace(path, [data])
     return path
 
@@ -128,15 +134,27 @@ def _recover(log: Path) -> str | None:
         return None
     top = dict(mapping(([None, *every("run")])[-1]))
     tag, machine = (re.sub(r"[/\\:]|^\.+", "_", text(top.pop(name, ""))) for name in ("tag", "machine_id"))
-    run = top | {
-        "benchmarks": every("row"),
-        "datetime": pieces[-1].get("datetime"),
-        "mangekyo": {"cases": every("case")},
-    }
+    rows, cases = every("row"), _as_they_ended(map(mapping, every("case")))
+    ours = {**mapping(top.get("mangekyo")), "cases": cases}
+    data = json.dumps(top | {"benchmarks": rows, "datetime": pieces[-1].get("datetime"), "mangekyo": ours}, indent=4)
+    has_results = bool(rows) or any(case.get("outcome") == "failed" for case in cases)
     saved = save_run(
-        log.parent, machine if tag else _BESIDE_HISTORY, tag or "killed", json.dumps(run, indent=4).encode()
+        log.parent, machine if tag else _BESIDE_HISTORY, tag or "killed", data.encode(), has_results=has_results
     )
-    return f"a run that was killed left {counted(len(every('row')), 'score')}, now saved in {saved}"
+    return f"a run that was killed left {counted(len(rows), 'score')}, now saved in {saved}"
+
+
+def _as_they_ended(cases: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """A case has a line for its start, and another for its end."""
+    ended, begun = [], {}
+    for case in cases:
+        name = tuple(text(case.get(part)) for part in ("test", "case", "device", "host"))
+        if case.get("outcome") == UNFINISHED:
+            begun[name] = case
+        else:
+            begun.pop(name, None)
+            ended.append(case)
+    return [*ended, *begun.values()]
 
 
 @contextlib.contextmanager

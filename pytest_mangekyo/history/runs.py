@@ -1,7 +1,7 @@
 """A saved run: its scores, and how each of its cases ended."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -9,6 +9,8 @@ from ..measure.record import ScoreRecord
 
 #: A case that a lost worker never reached.
 NOT_RUN = "not run"
+#: A case that has begun. It is saved so only if its run is killed.
+UNFINISHED = "unfinished"
 
 
 class CaseOutcome(NamedTuple):
@@ -20,9 +22,13 @@ class CaseOutcome(NamedTuple):
     device: str
     #: Blank outside a fleet.
     host: str
-    #: "passed", "failed", "skipped", "xfailed" or NOT_RUN.
+    #: "passed", "failed", "skipped", "xfailed", NOT_RUN or UNFINISHED.
     outcome: str
     reason: str
+
+    @property
+    def is_of_lost_host(self) -> bool:
+        return self.reason.startswith(f"{self.host} was lost")
 
 
 @dataclass(frozen=True)
@@ -37,3 +43,5 @@ class Run:
     artifacts: str = ""
     #: The JSON of `mangekyo check`, if it is one.
     check: Mapping[str, Any] | None = None
+    #: By host, as in a case: the id of each card that its drivers listed, selected or not. Older files have none.
+    listed: Mapping[str, Sequence[str]] = field(default_factory=dict)

@@ -17,7 +17,7 @@ from ..units import size_text
 from . import values
 from .benchmark_rows import commit_text, from_row
 from .merging import each_once, spelled_alike
-from .runs import CaseOutcome, Run
+from .runs import UNFINISHED, CaseOutcome, Run
 from .values import items, mapping, text
 
 HOW_TO_MAKE_ONE = "`mangekyo -m formal` saves a run, and so does pytest with --benchmark-autosave"
@@ -142,7 +142,7 @@ def _read(file: Path, formats: Formats, problems: list[str], with_checks: bool) 
     saved = _parsed(data)
     if with_checks and "mangekyo_check" in saved:
         moment = values.moment(saved.get("datetime"), is_local=False)
-        return [Run(source, moment, [], host=text(saved.get("machine")), check=saved)]
+        return [Run(source, moment, [], host=text(saved.get("machine")), check=saved, listed=_listed(saved))]
     if not isinstance(saved.get("benchmarks"), list):
         raise Unusable("it is JSON, but not a run that pytest-benchmark saved")
     run, unread = run_of(saved, source, formats)
@@ -150,7 +150,13 @@ def _read(file: Path, formats: Formats, problems: list[str], with_checks: bool) 
         raise Unusable("none of its rows has a name and a time")
     if unread:
         problems.append(f"{source}: left out {counted(unread, 'row')} without a name, a time or a score")
+    if nameless := len(items(mapping(saved.get("mangekyo")).get("cases"))) - len(run.outcomes):
+        problems.append(f"{source}: left out {counted(nameless, 'case')} without a test's name")
     return [run]
+
+
+def _listed(saved: Mapping[str, Any]) -> dict[str, list[str]]:
+    return {text(host): list(map(text, items(ids))) for host, ids in mapping(saved.get("listed")).items()}
 
 
 def _parsed(data: bytes) -> dict[str, object]:
@@ -173,5 +179,8 @@ def run_of(saved: Mapping[str, Any], source: str, formats: Formats | None = None
     ours = mapping(saved.get("mangekyo"))
     cases = map(mapping, items(ours.get("cases")))
     outcomes = [CaseOutcome._make(map(text, map(case.get, CaseOutcome._fields))) for case in cases]
-    named = [each for each in outcomes if each.test]
-    return Run(source, moment, list(filter(None, scores)), named, host, text(ours.get("artifacts"))), scores.count(None)
+    named = [each if each.outcome else each._replace(outcome=UNFINISHED) for each in outcomes if each.test]
+    run = Run(
+        source, moment, list(filter(None, scores)), named, host, text(ours.get("artifacts")), listed=_listed(ours)
+    )
+    return run, scores.count(None)

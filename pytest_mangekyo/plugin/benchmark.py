@@ -136,7 +136,7 @@ class BenchmarkBridge:
 
     @property
     def has_rows(self) -> bool:
-        return bool(getattr(_session(self.config), "benchmarks", None))
+        return any(not row.has_error for row in getattr(_session(self.config), "benchmarks", ()))
 
     def rows_since(self, count: int) -> list[str | None]:
         """As JSON. None stands for a row that will not be saved."""

@@ -1,11 +1,13 @@
 """Saves how each GPU case and gate ended beside the run's scores, which alone show only what passed."""
 
+import re
 from types import TracebackType
 from typing import Any
 
 import pytest
 
 from ..errors import MangekyoError
+from ..history.runs import UNFINISHED
 from . import artifacts
 from .benchmark import BenchmarkBridge
 from .cases import TIERS
@@ -27,10 +29,12 @@ def reason_of(report: pytest.TestReport, longest: int | None = _LONGEST_REASON) 
 class Outcomes:
     def __init__(self, bridge: BenchmarkBridge, options: Options) -> None:
         self._bridge = bridge
-        self._is_formal = options.formal
-        #: As they are saved, in the order in which they ended.
-        self.ended: list[dict[str, str]] = []
+        #: Also without a score, since a pass is what clears an earlier failure.
+        self.saves_itself = options.formal and not re.search(r"\bnot[\s(]+formal\b", bridge.config.option.markexpr)
+        #: Each case as it would be saved, when it begins and again when it has ended.
+        self.steps: list[dict[str, str]] = []
         self.has_failure = False
+        self._listed: dict[str, list[str]] = {}
         #: By worker and node id.
         self._cases: dict[tuple[Any, str], dict[str, str]] = {}
 
@@ -48,26 +52,30 @@ class Outcomes:
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if is_worker(self._bridge.config):
+        # Without its call, a case has shown nothing.
+        if is_worker(self._bridge.config) or self._bridge.config.option.setuponly:
             return
         test = (getattr(report, "node", None), report.nodeid)
         if report.when == "setup" and hasattr(report, "mangekyo_case"):
             host = getattr(report, "mangekyo_host", "")
-            self._cases[test] = {"host": host, "outcome": "running", "reason": ""} | report.mangekyo_case
+            self._cases[test] = {"host": host, "outcome": UNFINISHED, "reason": ""} | report.mangekyo_case
+            self.steps.append(_as_saved(self._cases[test] | {"outcome": UNFINISHED}))
+            if hasattr(report, "mangekyo_listed"):
+                self._listed[host] = report.mangekyo_listed
         if case := self._cases.get(test):
-            if case["outcome"] == "running":
+            if case["outcome"] == UNFINISHED:
                 self._note(case, report)
             if report.when == "teardown":
-                self.ended.append(_as_saved(case))
+                self.steps.append(_as_saved(case))
 
     @property
     def has_cases(self) -> bool:
         return bool(self._cases)
 
-    @property
-    def saves_itself(self) -> bool:
-        """A formal run does so for a failure, as for a score."""
-        return self._is_formal and self.has_failure
+    def circumstances(self) -> dict[str, Any]:
+        """What is saved beside the cases."""
+        folder = artifacts.place(self._bridge.config)
+        return _as_saved({"artifacts": str(folder) * folder.is_dir(), "listed": dict(self._listed)})
 
     def _note(self, case: dict[str, str], report: pytest.TestReport) -> None:
         self.has_failure |= report.failed
@@ -80,21 +88,19 @@ class Outcomes:
             case["outcome"] = "passed"
 
     def pytest_keyboard_interrupt(self) -> None:
-        self._cases = {test: case for test, case in self._cases.items() if case["outcome"] != "running"}
+        self._cases = {test: case for test, case in self._cases.items() if case["outcome"] != UNFINISHED}
 
     # Before pytest-benchmark saves.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Any:
-        if self.has_failure:
+        if self._cases:
             self._bridge.save_even_without_scores(autosave=self.saves_itself)
         return (yield)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_benchmark_update_json(self, output_json: dict[str, Any]) -> None:
         if self._cases:
-            output_json["mangekyo"] = {"cases": list(map(_as_saved, self._cases.values()))}
-            if (folder := artifacts.place(self._bridge.config)).is_dir():
-                output_json["mangekyo"]["artifacts"] = str(folder)
+            output_json["mangekyo"] = {"cases": list(map(_as_saved, self._cases.values()))} | self.circumstances()
 
 
 def _drop_contextlib(trace: TracebackType | None) -> None:
@@ -105,5 +111,5 @@ def _drop_contextlib(trace: TracebackType | None) -> None:
         trace = trace.tb_next
 
 
-def _as_saved(case: dict[str, str]) -> dict[str, str]:
-    return {name: value for name, value in case.items() if value}
+def _as_saved(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}

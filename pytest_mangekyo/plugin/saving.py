@@ -3,7 +3,7 @@
 import argparse
 import contextlib
 import json
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,10 @@ class Saving:
     def _places(self) -> Places:
         return Places(self._bridge.folder or self._start / SPARE_FOLDER, self._start)
 
+    @property
+    def _has_results(self) -> bool:
+        return self._bridge.has_rows or self._outcomes.has_failure
+
     @cached_property
     def _log(self) -> RunLog:
         self._has_log = True
@@ -47,16 +51,16 @@ class Saving:
     # After the scores have joined the run, and the outcome is known.
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when != "teardown" or not (ended := self._outcomes.ended):
+        if report.when == "call" or not (steps := self._outcomes.steps):
             return
-        has_content = self._bridge.has_rows or self._outcomes.has_failure
-        if not (top := has_content and self._bridge.top_of_run(self._outcomes.saves_itself)):
+        if not (top := self._bridge.top_of_run(self._outcomes.saves_itself)):
             return
+        top["mangekyo"] = self._outcomes.circumstances()
         rows = self._bridge.rows_since(self._rows)
         lines = [line("run", json.dumps(top, default=str))] * (top != self._top)
         lines += [line("row", row) for row in rows if row]
-        lines += [line("case", json.dumps(case)) for case in ended[self._cases :]]
-        self._top, self._rows, self._cases = top, self._rows + len(rows), len(ended)
+        lines += [line("case", json.dumps(case)) for case in steps[self._cases :]]
+        self._top, self._rows, self._cases = top, self._rows + len(rows), len(steps)
         # With no room anywhere, saving at the end is the one chance left, and says so if it fails.
         with contextlib.suppress(OSError):
             if lines:
@@ -90,8 +94,9 @@ class Saving:
         self._tell(name, problem, self._save("json", Path(name).stem, data, spare=True)[0], was_asked_for=True)
 
     def _save(self, machine: str, tag: str, data: bytes, *, spare: bool) -> tuple[Path | None, OSError | None]:
+        write = partial(save_run, machine=machine, tag=tag, data=data, has_results=self._has_results)
         try:
-            return self._places.first_to_take(lambda folder: save_run(folder, machine, tag, data), spare=spare)
+            return self._places.first_to_take(write, spare=spare)
         except OSError as problem:
             self._is_everything_saved = self._is_where_it_was_asked_for = False
             return None, problem

@@ -34,7 +34,7 @@ def stalled(project, *args):
     project.wait_for("reached")
     # A worker may begin the second test before the controller has heard of the first one's score.
     deadline = time.monotonic() + 30
-    while "-n1" in args and not logs(project):
+    while "-n1" in args and not any('"row"' in log.read_text() for log in logs(project)):
         assert time.monotonic() < deadline, "the first score never reached the run log"
         time.sleep(0.02)
     return process
@@ -108,6 +108,8 @@ def test_a_killed_run_is_taken_up_once_and_only_when_it_is_dead(project, capsys)
         log.write(b'{"datetime": "2026-03-01", "row": {"fulln\0\0\0')
     assert cli.main(["report", "--csv", "series.csv"]) == 0
     assert "a run that was killed left 1 score" in "".join(capsys.readouterr())
+    cases = json.loads(project.saved()[0].read_text())["mangekyo"]["cases"]
+    assert [case["outcome"] for case in cases] == ["passed", "unfinished"]
     assert "test_first" in (project.path / "series.csv").read_text()
     project.run(BRIEF, "-kfirst", "--benchmark-compare").stdout.fnmatch_lines(["*ompared 1 of 1*"])
     assert ([path.name for path in project.saved()], logs(project)) == (["0001_mine.json"], [])
