@@ -15,6 +15,8 @@ from .hosts import HostNames
 #: What `device/cards.py` puts after a card's id. A translator is part of it only if the card's own id lacks it.
 _API = re.compile(f"(.+?)(?:-({'|'.join(ROUTES)}))?-({'|'.join(api for api in APIS if api != USUAL_API)})")
 _TRANSLATOR = re.compile(r"(.+)-(zink|d3d12|dozen|moltenvk|kosmickrisp)")
+#: Only a score says what kind its device is, and a gate or a check gives just the id.
+_SOFTWARE = re.compile("llvmpipe|softpipe|swiftshader|microsoft-basic-render")
 
 
 @dataclass(eq=False)
@@ -35,6 +37,10 @@ class Card:
     @property
     def title(self) -> str:
         return f"{self.label}{' on' * bool(self.id)} {self.host}" if self.host else self.label
+
+    @property
+    def is_hardware(self) -> bool:
+        return self.kind not in ("software", "cpu") if self.kind else bool(self.id and not _SOFTWARE.search(self.id))
 
     @property
     def last_run(self) -> datetime:
@@ -79,10 +85,9 @@ class Cards:
         return device
 
     def device(self, host: str, name: str, moment: datetime, api: str = "", chip: str = "") -> CardDevice:
-        """Notes that it ran. Cases, and the first release's scores, name no chip: theirs is that of the time."""
+        """Notes that it ran."""
         card_id, own_api = self._split(name)
-        if not chip and (chips := self._chips.get((host, card_id))):
-            chip = next((each for since, each in reversed(chips) if since <= moment), chips[0][1])
+        chip = chip or self.chip_at(host, card_id, moment)
         if not (device := self._devices.get(key := (host, name, chip, own_api or api))):
             card = self._cards.setdefault((host, card_id, chip), Card(host, card_id, chip))
             usual = "CPU" if card.kind == "cpu" else APIS[USUAL_API] * bool(name)
@@ -90,6 +95,12 @@ class Cards:
             card.devices.add(device)
         device.card.moments.add(moment)
         return device
+
+    def chip_at(self, host: str, card_id: str, moment: datetime) -> str:
+        """Cases, and the first release's scores, name no chip: theirs is that of the time."""
+        if not (chips := self._chips.get((host, card_id))):
+            return ""
+        return next((each for since, each in reversed(chips) if since <= moment), chips[0][1])
 
     def labelled(self) -> list[Card]:
         """All that have been met, by host. Call it once all have."""

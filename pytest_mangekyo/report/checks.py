@@ -1,6 +1,6 @@
 """What the newest JSON of `mangekyo check` says of each card."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -23,6 +23,8 @@ class Checked(NamedTuple):
     symptoms: list[Symptom]
     #: The card's part of the JSON.
     saved: Mapping[str, Any]
+    #: Earlier checks that found trouble, and ran more than any since.
+    unanswered: Sequence["Checked"] = ()
 
     @property
     def verdict(self) -> str:
@@ -36,20 +38,36 @@ class Checked(NamedTuple):
 
 
 def checks_of(runs: Iterable[Run], cards: Cards) -> dict[Card, Checked]:
-    newest: dict[tuple[str, str], tuple[Run, Mapping[str, Any]]] = {}
+    #: By host and card's id: its newest check, after those that no later one has repeated.
+    kept: dict[tuple[str, str], list[tuple[Run, Mapping[str, Any]]]] = {}
     for run in (each for each in runs if each.check):
         found = dict(_parts(mapping(run.check), cards.hosts.of_run(run)))
         hosts = {host for host, _ in found}
         # A host, and a card that no driver lists, are in a check only while they have trouble.
-        mended = [(host, name) for host, name in newest if host in hosts and (not name or name.startswith("pci-"))]
-        newest = {key: each for key, each in newest.items() if key not in mended}
-        newest |= {key: (run, saved) for key, saved in found.items()}
+        mended = [(host, name) for host, name in kept if host in hosts and (not name or name.startswith("pci-"))]
+        kept = {key: each for key, each in kept.items() if key not in mended}
+        for key, saved in found.items():
+            kept[key] = [*(each for each in kept.get(key, ()) if not _repeats(run, each[0])), (run, saved)]
     checks = {}
-    for (host, name), (run, saved) in newest.items():
-        device, level = cards.device(host, name, run.moment), text(mapping(run.check).get("level"))
-        device.card.name = device.card.name or text(mapping(saved.get("inventory")).get("model"))
-        checks[device.card] = Checked(device, run.moment, level, _symptoms(items(saved.get("findings"))), saved)
+    for (host, name), parts in kept.items():
+        *earlier, newest = (
+            Checked(cards.device(host, name, run.moment), run.moment, _level(run), _symptoms(saved), saved)
+            for run, saved in parts
+        )
+        card = newest.device.card
+        card.name = card.name or text(mapping(newest.saved.get("inventory")).get("model"))
+        checks[card] = newest._replace(unanswered=[each for each in earlier if each.verdict != PASS])
     return checks
+
+
+def _level(run: Run) -> str:
+    return text(mapping(run.check).get("level"))
+
+
+def _repeats(later: Run, earlier: Run) -> bool:
+    """Every level runs what quick does, and -k may leave out the very case that failed."""
+    gaps = map(mapping, items(mapping(later.check).get("unchecked")))
+    return _level(earlier) in (_level(later), "quick") and all(gap.get("check") != "some cases" for gap in gaps)
 
 
 def _parts(whole: Mapping[str, Any], own_host: str) -> Iterator[tuple[tuple[str, str], Mapping[str, Any]]]:
@@ -58,12 +76,16 @@ def _parts(whole: Mapping[str, Any], own_host: str) -> Iterator[tuple[tuple[str,
     for host in dict.fromkeys(text(each.get("host")) for each in of_hosts):
         findings = [each for each in of_hosts if text(each.get("host")) == host]
         yield (host or own_host, ""), {"verdict": PASS, "findings": findings}
-    for saved in map(mapping, items(whole.get("cards"))):
+    cards = list(map(mapping, items(whole.get("cards"))))
+    if whole.get("verdict", PASS) != PASS and not (of_hosts or cards):
+        yield (own_host, ""), whole
+    for saved in cards:
         host = text(saved.get("host"))
         yield (host or own_host, text(saved.get("id")).removesuffix(f"@{host}")), saved
 
 
-def _symptoms(saved: Iterable[object]) -> list[Symptom]:
+def _symptoms(saved: Mapping[str, Any]) -> list[Symptom]:
     """A damaged one keeps its verdict."""
     damaged = Symptom(WARN, "a finding", "it is damaged", "all its members", "an edit", "check again")
-    return [salvaged(Symptom, each) or replace(damaged, verdict=text(mapping(each).get("verdict"))) for each in saved]
+    found = map(mapping, items(saved.get("findings")))
+    return [salvaged(Symptom, each) or replace(damaged, verdict=text(each.get("verdict"))) for each in found]

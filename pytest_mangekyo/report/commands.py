@@ -100,7 +100,8 @@ def _verdict(arguments: Sequence[str], formats: Formats) -> int:
     for score in {str(score.key): score for run in after.runs for score in run.scores}.values():
         comparison.add(score, baselines.judge(score, comparison.threshold))
     met = {key.text for verdict in comparison.verdicts for key in (verdict.before.key, verdict.after.key)}
-    comparison.missing = [score for score in chosen[-1].scores if score.key.text not in met]
+    last_scores = next((run.scores for run in reversed(chosen) if run.scores), [])
+    comparison.missing = [score for score in last_scores if score.key.text not in met]
     show(_told(comparison, given.md))
     return int(comparison.fails)
 

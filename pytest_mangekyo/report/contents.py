@@ -8,13 +8,14 @@ from ..history.saved import History
 from ..history.values import moment_text
 from ..measure.record import UNDATED
 from ..text import counted
+from .absence import absences
 from .captures import Capture, captures_in
 from .cards import Card, Cards
 from .checks import checks_of
 from .comparisons import ScoreTable, comparisons_of
 from .curves import CurveLayout
 from .grid import Grid, grid_of, last_endings
-from .health import Health, headline, health_of, newest_runs_of
+from .health import Health, headline, health_of
 from .inventory import inventory_of
 from .originals import Originals, originals_of
 from .pictures import Gallery, gallery_of
@@ -63,7 +64,7 @@ def contents_of(
     standings = standings_of(scores, known)
     endings, checks = last_endings(history.runs, known), checks_of(history.runs, known)
     cards = known.labelled()
-    health = health_of(cards, endings, standings, checks, newest_runs_of(history.runs, known))
+    health = health_of(cards, endings, standings, checks, absences(history.runs, known, cards))
     verdict, sentence = headline(health, bool(problems))
     summary = _summary(history, len(scores), len({each.device for each in standings}), len(every) - len(scores))
 

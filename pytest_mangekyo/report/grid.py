@@ -20,9 +20,13 @@ UNPROVEN = "skipped since it failed"
 _SLOWER = "slower"
 #: The worst first.
 _VERDICTS = {"failed": FAIL, NOT_RUN: FAIL, "warned": WARN, UNPROVEN: WARN, _SLOWER: WARN, "passed": PASS}
+_WITHOUT_VERDICT = ("skipped", "xfailed")
 _VARIED = re.compile(r"-(\w+):(.*?)(?=-\w+:|$)")
 _MOST_REASONS = 5
 _MOST_UNFOLDED = 10
+
+#: With its test and its parameters.
+_Case = tuple[CardDevice, str, str]
 
 
 class LastOutcome(NamedTuple):
@@ -54,34 +58,47 @@ class Grid:
     sums: list[Cell | None]
 
 
+def verdict_of(outcome: str) -> str:
+    """Blank for a skip. A case that never ended, or whose outcome is damaged, is no pass."""
+    return _VERDICTS.get(outcome, "" if outcome in _WITHOUT_VERDICT else WARN)
+
+
 def last_endings(runs: Iterable[Run], cards: Cards) -> list[LastOutcome]:
     """A case counts as it last ended, so a later run of other cases does not hide its failure."""
-    newest: dict[tuple[CardDevice, str, str], list[LastOutcome]] = {}
-    #: A host that was lost or had no device leaves cases under none, which no later case would replace.
-    lost: dict[str, list[tuple[CardDevice, str, str]]] = defaultdict(list)
+    newest: dict[_Case, list[LastOutcome]] = {}
+    #: By host. One that was lost or had no device leaves cases under none, which no later case would replace.
+    lost: dict[str, set[_Case]] = defaultdict(set)
+    deviceless: dict[str, set[_Case]] = defaultdict(set)
     for run in (each for each in runs if each.outcomes):
         own_host = cards.hosts.of_run(run)
         places = dict.fromkeys((case.host, case.device) for case in run.outcomes)
         devices = {(host, name): cards.device(host or own_host, name, run.moment) for host, name in places}
-        for key in (key for host, _ in places for key in lost.pop(host, ())):
-            newest.pop(key, None)
+        for device in devices.values():
+            host = device.card.host
+            for key in (*lost.pop(host, ()), *(deviceless.pop(host, ()) if device.id else ())):
+                newest.pop(key, None)
         # Files of one name in two folders give their tests one name, and a pass must not hide a failure.
-        ended: dict[tuple[CardDevice, str, str], list[LastOutcome]] = defaultdict(list)
+        ended: dict[_Case, list[LastOutcome]] = defaultdict(list)
         for case in run.outcomes:
             key = devices[case.host, case.device], case.test, case.case
-            ended[key].append(_after(newest.get(key, ()), key[0], case, run.moment))
-            if case.host and not case.device and _VERDICTS.get(case.outcome) == FAIL:
-                lost[case.host].append(key)
+            ended[key].append(ending := _after(newest.get(key, ()), key[0], case, run.moment))
+            if not case.device and ending.case.is_of_lost_host:
+                lost[key[0].card.host].add(key)
+            elif not case.device and "-no-gpu-" in f"-{case.case}-":
+                deviceless[key[0].card.host].add(key)
         newest |= ended
     return [ending for endings in newest.values() for ending in endings]
 
 
 def _after(before: Sequence[LastOutcome], device: CardDevice, case: CaseOutcome, moment: datetime) -> LastOutcome:
+    last = next((each for each in before if each.case.outcome in ("failed", UNPROVEN)), None)
+    if last and case.outcome == "skipped":
+        case = case._replace(outcome=UNPROVEN)
+    elif last and (case.is_of_lost_host or case.outcome not in ("passed", "failed", "xfailed")):
+        return last
     if len(before) != 1:
         return LastOutcome(device, case, moment)
     (last,) = before
-    if case.outcome == "skipped" and last.case.outcome in ("failed", UNPROVEN):
-        case = case._replace(outcome=UNPROVEN)
     return LastOutcome(
         device, case, moment, last.earlier if case.outcome == last.case.outcome else (last.case.outcome, last.moment)
     )
@@ -89,7 +106,7 @@ def _after(before: Sequence[LastOutcome], device: CardDevice, case: CaseOutcome,
 
 def grid_of(cards: Sequence[Card], endings: Iterable[LastOutcome], standings: Iterable[Standing]) -> Grid | None:
     slower = defaultdict(list)
-    for standing in (each for each in standings if each.is_slower or each.lag):
+    for standing in (each for each in standings if each.is_current and (each.is_slower or each.lag)):
         slower[standing.device].append(standing.newest.key)
 
     def outcome(ending: LastOutcome) -> str:
@@ -125,14 +142,16 @@ def _gave(case: CaseOutcome, key: ScoreKey) -> bool:
 def totals(endings: Iterable[LastOutcome]) -> Mapping[str, int]:
     """By outcome, the worst first."""
     counts = Counter(ending.case.outcome for ending in endings)
-    return {outcome: counts[outcome] for outcome in (*_VERDICTS, *counts) if counts[outcome]}
+    known = (outcome for outcome in (*_VERDICTS, *counts) if counts[outcome])
+    ordered = sorted(known, key=lambda outcome: (FAIL, WARN, PASS, "").index(verdict_of(outcome)))
+    return {outcome: counts[outcome] for outcome in ordered}
 
 
 def _counted(endings: Sequence[LastOutcome]) -> Cell | None:
     if not (counts := totals(endings)):
         return None
     text = ", ".join(f"{count:,} " * (len(endings) > 1) + outcome for outcome, count in counts.items())
-    return Cell(_VERDICTS.get(next(iter(counts)), ""), text)
+    return Cell(verdict_of(next(iter(counts))), text)
 
 
 def _cell(endings: Sequence[LastOutcome]) -> Cell | None:

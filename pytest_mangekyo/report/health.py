@@ -3,22 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from ..history.runs import NOT_RUN, Run
-from ..history.values import items, mapping, moment_text, text
+from ..history.runs import NOT_RUN
+from ..history.values import moment_text
 from ..history.verdicts import SLOWER, differences
 from ..measure.titles import titles_of
 from ..qualify.findings import FAIL, VERDICTS, WARN, worst
 from ..text import counted
-from .cards import Card, CardDevice, Cards
+from .cards import Card, CardDevice
 from .checks import Checked
-from .grid import UNPROVEN, LastOutcome, totals
+from .grid import UNPROVEN, LastOutcome, totals, verdict_of
 from .standings import Standing
 
-_ON_THE_CPU = ("software", "cpu")
-_PREVIEW_COUNTS_FOR = timedelta(days=1)
+_MOST_HOSTS_NAMED = 3
 
 
 class Notice(NamedTuple):
@@ -46,7 +44,7 @@ def health_of(
     endings: Iterable[LastOutcome],
     standings: Sequence[Standing],
     checks: Mapping[Card, Checked],
-    newest_runs: Mapping[str, datetime],
+    absent: Mapping[Card, str],
 ) -> list[Health]:
     """The worst first. A host appears as such only if it has trouble of its own, or no card."""
     titles = titles_of(each.newest.key for each in standings)
@@ -58,24 +56,25 @@ def health_of(
     found, hosts = [], {card.host for card in cards if card.id}
     for card in cards:
         checked = checks.get(card)
-        current = [each for each in scores[card] if _is_current(each)]
+        current = [each for each in scores[card] if each.is_current]
         findings = [
             *_of_cases(cases[card]),
             *(_of_check(checked) if checked else ()),
-            *_of_absence(card, newest_runs),
+            *([Notice(WARN, "missing from its host's newest run", absent[card])] if card in absent else ()),
             *_of_speeds(current, titles),
             *_of_reviews(current, titles),
         ]
         counts = totals(cases[card])
-        if not (findings or scores[card] or checked or "passed" in counts or not card.id):
-            findings.append(Notice(WARN, "no case has passed", cases[card][0].case.reason if cases[card] else ""))
+        is_shown = bool(card.id) or card.host not in hosts
+        if is_shown and not (findings or checked or "passed" in counts):
+            findings += _of_idleness(cases[card], scores[card])
         grounds = [
             ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()),
             counted(len(scores[card]), "score") * bool(scores[card]),
             f"{checked.level} check".strip() if checked else "",
             f"last run {moment_text(card.last_run)}",
         ]
-        if card.id or findings or card.host not in hosts:
+        if is_shown or findings:
             findings.sort(key=lambda finding: finding.verdict != FAIL)
             found.append(Health(card, findings, "; ".join(filter(None, grounds))))
     return sorted(found, key=lambda each: -VERDICTS.index(each.verdict))
@@ -99,37 +98,15 @@ def headline(everyone: Sequence[Health], has_unread: bool) -> tuple[str, str]:
     if not everyone:
         return WARN, "No card has a verdict: these files hold no case or score of ours"
     sound = "Nothing is wrong" + {0: "", 1: " with the card"}.get(cards, f" with the {cards:,} cards")
-    if all(each.card.kind in _ON_THE_CPU or not each.card.id for each in everyone):
+    tested = {each.card.host for each in everyone if each.card.is_hardware}
+    if not tested:
         sound = "Nothing is wrong, but no hardware GPU was tested"
+    elif bare := sorted({each.card.host for each in everyone} - tested - {""}):
+        named = ", ".join(bare) if len(bare) <= _MOST_HOSTS_NAMED else counted(len(bare), "host")
+        sound = f"Nothing is wrong, but no hardware GPU was tested on {named}"
     if has_unread:
         return WARN, f"{sound}. Not every file could be read in full"
     return VERDICTS[0], sound
-
-
-def newest_runs_of(runs: Iterable[Run], cards: Cards) -> dict[str, datetime]:
-    """By host, its last run that used a GPU. A results.json has a run for each score, so it cannot tell."""
-    newest: dict[str, datetime] = {}
-    for run in runs:
-        hosts = {case.host for case in run.outcomes if case.device}
-        hosts |= {
-            score.key.host
-            for score in run.scores
-            if score.key.device and score.device_kind != "cpu" and not score.from_results_json
-        }
-        if run.check:
-            hosts |= {text(mapping(card).get("host")) for card in items(run.check.get("cards"))} or {""}
-        newest |= {host or cards.hosts.of_run(run): run.moment for host in hosts}
-    return newest
-
-
-def _is_current(standing: Standing) -> bool:
-    """A workload's preview is often tried once, and would otherwise be held against the card for good."""
-    score = standing.newest
-    return (
-        score.key.tier == "formal"
-        or score.key.is_test
-        or standing.device.card.last_run - score.moment < _PREVIEW_COUNTS_FOR
-    )
 
 
 def _on(device: CardDevice) -> str:
@@ -140,7 +117,7 @@ def _of_cases(endings: Sequence[LastOutcome]) -> Iterator[Notice]:
     groups = defaultdict(list)
     for ending in endings:
         outcome = ending.case.outcome
-        if outcome in ("failed", NOT_RUN, UNPROVEN):
+        if verdict_of(outcome) in (FAIL, WARN):
             groups[outcome, ending.device, ending.case.reason if outcome == NOT_RUN else ending.case.test].append(
                 ending
             )
@@ -156,8 +133,19 @@ def _of_cases(endings: Sequence[LastOutcome]) -> Iterator[Notice]:
             yield Notice(FAIL, f"{count} did not run{on}", case.reason)
         elif outcome == UNPROVEN:
             yield Notice(WARN, f"{name} failed{on} and has only been skipped since", case.reason)
-        else:
+        elif outcome == "failed":
             yield Notice(FAIL, f"{name} failed{on}", why)
+        else:
+            yield Notice(
+                WARN, f"{name} did not finish{on}", f"the run of {moment_text(first.moment)} has no outcome for it"
+            )
+
+
+def _of_idleness(endings: Sequence[LastOutcome], standings: Sequence[Standing]) -> Iterator[Notice]:
+    """For a card without a passed case. A score from before they were all skipped says nothing of it now."""
+    last = max(endings, key=lambda each: each.moment, default=None)
+    if last and all(each.newest.moment < last.moment for each in standings):
+        yield Notice(WARN, "no case has passed", last.case.reason)
 
 
 def _of_check(checked: Checked) -> Iterator[Notice]:
@@ -166,14 +154,10 @@ def _of_check(checked: Checked) -> Iterator[Notice]:
         yield Notice(verdict, f"{each.check}: {each.measured}", f"Expected {each.expected}. {each.remedy}")
     if checked.verdict != worst(FAIL if each.verdict == FAIL else WARN for each in checked.symptoms):
         yield Notice(checked.verdict, "its check did not pass", "the file does not say why")
-
-
-def _of_absence(card: Card, newest_runs: Mapping[str, datetime]) -> Iterator[Notice]:
-    # A software device or a CPU cannot drop off the bus, and a pair is two cards that have their own lines.
-    is_hardware = card.id and card.kind not in _ON_THE_CPU and "+" not in card.id
-    if is_hardware and (newest := newest_runs.get(card.host)) and newest > card.last_run:
-        why = f"that run is of {moment_text(newest)}; either the card is gone, or --gpu did not select it"
-        yield Notice(WARN, "missing from its host's newest run", why)
+    for earlier in checked.unanswered:
+        what = f"its {earlier.level} check {earlier.ending.case.outcome}, and has not been repeated"
+        found = [f"{each.check}: {each.measured}" for each in earlier.symptoms]
+        yield Notice(WARN, what, "; ".join([f"on {moment_text(earlier.moment)}", *found]))
 
 
 def _of_speeds(standings: Sequence[Standing], titles: Mapping[str, str]) -> Iterator[Notice]:

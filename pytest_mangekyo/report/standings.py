@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import NamedTuple
 
 from ..history.change import change
@@ -20,6 +21,7 @@ _RECENT_RUNS = 20
 _MOST_TWINS = 64
 #: Noise may explain a drop of this much, but that is no reason to call the card sound.
 _SUSPECT_DROP = 0.1
+_PREVIEW_COUNTS_FOR = timedelta(days=1)
 
 
 def speed(score: ScoreRecord) -> float:
@@ -58,6 +60,12 @@ class Standing:
     @property
     def newest(self) -> ScoreRecord:
         return self.history[-1]
+
+    @property
+    def is_current(self) -> bool:
+        """A workload's preview is often tried once, and would otherwise be held against the card for good."""
+        key, age = self.newest.key, self.device.card.last_run - self.newest.moment
+        return key.tier == "formal" or key.is_test or age < _PREVIEW_COUNTS_FOR
 
     @property
     def is_slower(self) -> bool:

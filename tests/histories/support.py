@@ -62,9 +62,10 @@ def case(test, outcome="passed", device="card", **more):
     return {"test": test, "device": device, "outcome": outcome, **more}
 
 
-def document(day, *rows, cases=(), host=None):
+def document(day, *rows, cases=(), host=None, listed=None):
     when, machine = (START + timedelta(days=day)).isoformat(), {"node": host} if host else {}
-    return {"machine_info": machine, "benchmarks": list(rows), "datetime": when, "mangekyo": {"cases": list(cases)}}
+    ours = {"cases": list(cases)} | ({"listed": listed} if listed else {})
+    return {"machine_info": machine, "benchmarks": list(rows), "datetime": when, "mangekyo": ours}
 
 
 def run(day, *rows, **more):

@@ -16,6 +16,7 @@ from .support import case, record, run, save, score
 
 CARD = "Example Card on bench"
 SLOWER = "Copy is 20% slower than before"
+MISSING = "missing from its host's newest run"
 
 
 def findings(*runs):
@@ -49,9 +50,9 @@ def test_a_card_on_several_apis_is_one_card(ending, api):
 
 def test_chips_with_one_name_share_no_history_and_are_no_twins():
     old, new = run(0, score(), score(contract="add_v1", chip="1002:1")), run(1, score(9e-3, chip="1002:2"))
-    assert findings(old, new, run(2, cases=[case("gate", "failed")], host="bench")) == {
+    assert findings(old, new, run(2, cases=[case("gate", "failed")], host="bench", listed={"": ["card"]})) == {
         "Example Card [chip 1002:2] on bench": ["gate failed"],
-        "Example Card [chip 1002:1] on bench": ["missing from its host's newest run"],
+        "Example Card [chip 1002:1] on bench": [MISSING],
     }
 
 
@@ -81,6 +82,11 @@ def test_twins_that_ran_apart_are_compared_if_they_did_the_same(other, expected)
         (("failed", None), ["gate failed"], ""),
         (("failed", "skipped", "skipped"), ["gate failed and has only been skipped since"], ""),
         (("passed", "skipped"), [], ""),
+        (("failed", "not run", "skipped"), ["gate failed and has only been skipped since"], ""),
+        (("failed", "unfinished"), ["gate failed"], ""),
+        (("passed", "unfinished"), ["gate did not finish"], ""),
+        (("passed", "pased"), ["gate did not finish"], ""),
+        (("unfinished", "passed"), [], ""),
     ],
     ids=str,
 )
@@ -93,18 +99,54 @@ def test_a_gate_counts_as_it_last_ended(outcomes, expected, detail):
 
 def test_a_card_on_which_everything_was_skipped_does_not_pass():
     assert findings(run(0, cases=[case("gate", "skipped")], host="a")) == {"card on a": ["no case has passed"]}
+    assert findings(run(0, cases=[case("gate", "skipped", "")], host="a")) == {"The host a": ["no case has passed"]}
+    before, now = run(0, score(), cases=[case("gate")]), run(1, cases=[case("gate", "skipped")], host="bench")
+    assert findings(before, now) == {CARD: ["no case has passed"]}
 
 
-def test_a_pass_on_software_alone_says_so():
-    contents = contents_of(History([run(0, score(device_kind="software"))]), [])
-    assert contents.headline == "Nothing is wrong, but no hardware GPU was tested"
+def test_a_namesakes_failure_is_not_cleared_by_a_skip():
+    both = run(0, score(), cases=[case("gate"), case("gate", "failed")])
+    found = findings(both, run(1, score(), cases=[case("gate", "skipped")]))
+    assert found == {CARD: ["gate failed and has only been skipped since"]}
+
+
+@pytest.mark.parametrize(
+    "soft", [run(0, score(device_kind="software", host="a")), run(0, cases=[case("gate", device="llvmpipe")], host="a")]
+)
+def test_a_pass_on_software_alone_says_so(soft):
+    expected = "Nothing is wrong, but no hardware GPU was tested"
+    assert contents_of(History([soft]), []).headline == expected
+    assert contents_of(History([soft, run(1, score(device="real"))]), []).headline == f"{expected} on a"
 
 
 def test_a_lost_host_fails_until_it_is_back():
-    lost = run(0, score(fleet="a"), cases=[case("started", "failed", "", host="b"), case("gate", "not run", host="a")])
+    never = case("started", "failed", "", host="b", reason="b was lost before it ran a case")
+    lost = run(0, score(fleet="a"), cases=[never, case("gate", "not run", host="a")])
     assert findings(lost) == {"Example Card on a": ["1 case did not run"], "The host b": ["started failed"]}
     back = run(1, cases=[case("gate", host=host) for host in "ab"])
     assert findings(lost, back) == {"Example Card on a": [], "Example Card on b": []}
+    assert "The host b" not in findings(lost, run(1, cases=[case("gate")], host="b"))
+    assert findings(run(-1, score(host="b")), lost)["Example Card on b"] == [MISSING]
+
+
+def test_a_hosts_own_failure_outlasts_runs_of_other_tests_and_its_being_lost():
+    failed = run(0, cases=[case("cpu", "failed", "", host="a")])
+    lost = run(1, cases=[case("cpu", "not run", "", host="a", reason="a was lost")])
+    assert findings(failed, lost, run(2, cases=[case("gate", host="a")]))["The host a"] == ["cpu failed"]
+
+
+def test_a_broken_driver_fails_its_host_until_there_is_a_device():
+    broken = run(0, cases=[case("gate", "failed", "", case="8-no-gpu")], host="a")
+    assert findings(broken, run(1, cases=[case("cpu", device="")], host="a")) == {
+        "The host a": ["gate[8-no-gpu] failed"]
+    }
+    assert findings(broken, run(1, cases=[case("gate", case="8")], host="a")) == {"card on a": []}
+
+
+@pytest.mark.parametrize(("listed", "expected"), [(["card", "other"], []), (["other"], [MISSING]), ([], [MISSING])])
+def test_a_card_is_missing_if_no_driver_listed_it_and_not_if_it_was_left_out(listed, expected):
+    newest = run(1, cases=[case("gate", device="other" * bool(listed))], host="bench", listed={"": listed})
+    assert findings(run(0, score()), newest)[CARD] == expected
 
 
 @pytest.mark.parametrize(
@@ -115,7 +157,7 @@ def test_a_lost_host_fails_until_it_is_back():
 def test_a_card_that_its_hosts_newest_gpu_run_lacks(newest, is_missing):
     soft = score(device="soft", device_name="Soft", device_kind="software")
     found = findings(run(0, score(), soft), run(1, score(device_name="Other", **newest)))
-    assert (found[CARD], found["Soft on bench"]) == (["missing from its host's newest run"] * is_missing, [])
+    assert (found[CARD], found["Soft on bench"]) == ([MISSING] * is_missing, [])
 
 
 @pytest.mark.parametrize(
@@ -132,6 +174,13 @@ def test_the_grid_marks_only_the_case_whose_score_is_slower():
     runs = [run(day, score(time), score(case="n=80"), cases=cases) for day, time in enumerate((1e-3, 2e-3))]
     (cell,) = contents_of(History(runs), []).grid.tests["test_copy"]
     assert (cell.verdict, cell.text) == ("warn", "1 slower, 1 passed")
+
+
+def test_the_grid_forgets_an_old_preview_as_the_verdict_does():
+    cases = [case("test_copy", case="copy_v1-quick")]
+    runs = [run(day, score(time, tier="quick"), cases=cases) for day, time in enumerate((1e-3, 2e-3))]
+    contents = contents_of(History([*runs, run(5, score())]), [])
+    assert (contents.verdict, contents.grid.tests["test_copy"][0].text) == ("pass", "passed")
 
 
 def test_a_higher_latency_is_slower_and_low_clocks_are_no_excuse():
@@ -174,6 +223,12 @@ def test_an_unreadable_file_keeps_the_whole_from_passing(tmp_path):
     assert (contents.verdict, told(contents)) == ("warn", {CARD: []})
 
 
+def test_a_case_that_cannot_be_read_keeps_the_whole_from_passing(tmp_path):
+    save(tmp_path, 1, score(), cases=[case(None, "failed")])
+    contents = read(tmp_path / ".benchmarks")
+    assert (contents.verdict, "left out 1 case" in contents.problems[0]) == ("warn", True)
+
+
 def test_of_very_many_cards_each_has_a_verdict_and_the_troubled_have_scores(monkeypatch):
     monkeypatch.setattr(contents_module, "_MOST_CARDS", 2)
     runs = [run(day, score(host=f"ci{day}", review=["hot"] * (not day))) for day in range(4)]
@@ -212,6 +267,38 @@ def test_a_checks_json_joins_its_cards_and_the_newest_counts(tmp_path):
     assert {cell.text for cell in contents.grid.tests["mangekyo check"]} == {"failed"}
     (tmp_path / "2.json").write_text(json.dumps(check(3, {"id": "card", "verdict": "pass"})))
     assert told(read(tmp_path)) == {CARD: []}
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed", "is_cleared"),
+    [
+        ("burn", {"level": "quick"}, False),
+        ("burn", {"level": "burn"}, True),
+        ("quick", {"level": "standard"}, True),
+        ("quick", {"level": "quick", "unchecked": [{"check": "some cases"}]}, False),
+    ],
+    ids=str,
+)
+def test_a_failed_check_is_cleared_only_by_one_that_runs_as_much(tmp_path, failed, passed, is_cleared):
+    sick = check(1, {"id": "card", "verdict": "fail", "findings": [SYMPTOM]}) | {"level": failed}
+    for name, saved in (("1.json", sick), ("2.json", check(2, {"id": "card", "verdict": "pass"}) | passed)):
+        (tmp_path / name).write_text(json.dumps(saved))
+    expected = [] if is_cleared else [f"its {failed} check failed, and has not been repeated"]
+    assert told(read(tmp_path)) == {"card on bench": expected}
+
+
+@pytest.mark.parametrize(("listed", "expected"), [(["card", "other"], []), (["other"], [MISSING])])
+def test_a_check_of_one_card_says_whether_the_other_was_there(tmp_path, listed, expected):
+    save(tmp_path, 0, score()).rename(tmp_path / "run.json")
+    (tmp_path / "1.json").write_text(
+        json.dumps(check(2, {"id": "other", "verdict": "pass"}) | {"listed": {"": listed}})
+    )
+    assert told(read(tmp_path))[CARD] == expected
+
+
+def test_a_failed_check_whose_cards_are_damaged_fails_its_host(tmp_path):
+    (tmp_path / "check.json").write_text(json.dumps(check(1) | {"verdict": "fail", "cards": None}))
+    assert told(read(tmp_path)) == {"The host bench": ["its check did not pass"]}
 
 
 def test_a_failed_check_stays_failed_when_its_findings_are_damaged(tmp_path):

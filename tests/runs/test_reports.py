@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 
 import numpy as np
 from PIL import Image
@@ -46,3 +47,28 @@ def test_two_hosts_with_one_model_give_two_cards(project, devices, browse, monke
     assert fails == {f"{name} on rack1": True, f"{name} on rack2": False}
     assert page.locator("#tests tr", has_text="test_gate").locator("td").all_inner_texts() == ["failed", "passed"]
     assert page.locator("td.device").all_inner_texts() == list(fails)
+
+
+def test_running_only_a_mended_gate_clears_it_and_is_no_baseline(project, devices, monkeypatch, capsys, no_driver):
+    project.tests("""
+        @pytest.mark.formal
+        def test_gate(gpu):
+            assert "BROKEN" not in os.environ
+    """)
+
+    def verdict_after(*arguments):
+        project.run(*arguments)
+        capsys.readouterr()
+        assert cli.main(["report"]) == 0
+        return capsys.readouterr().out.splitlines()[1].partition(":")[0]
+
+    with monkeypatch.context() as patch:
+        patch.setenv("BROKEN", "1")
+        assert verdict_after("-mformal") == "FAIL"
+    assert verdict_after("-mformal", "--setup-only") == "FAIL"
+    assert verdict_after("-mformal") == "PASS"
+    no_driver()
+    project.run("-mformal")
+    assert [path.name.partition("_unversioned")[0] for path in project.saved()] == ["0001", "cases_0001", "cases_0002"]
+    listed = [json.loads(path.read_text())["mangekyo"]["listed"] for path in project.saved()[1:]]
+    assert listed == [{"": [device.id for device in devices]}, {"": []}]
