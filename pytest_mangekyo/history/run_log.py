@@ -25,7 +25,7 @@ from .values import mapping, text
 SPARE_FOLDER = "unsaved-runs"
 _LOGS = "unfinished-*.jsonl"
 #: Too deep to be read as history. It is for runs that had asked for --benchmark-json alone.
-_BESIDE_HISTORY = "recovered/json"
+BESIDE_HISTORY = "recovered/json"
 _LOCK_SECONDS = 60
 
 _Done = TypeVar("_Done")
@@ -139,7 +139,7 @@ def _recover(log: Path) -> str | None:
     data = json.dumps(top | {"benchmarks": rows, "datetime": pieces[-1].get("datetime"), "mangekyo": ours}, indent=4)
     has_results = bool(rows) or any(case.get("outcome") == "failed" for case in cases)
     saved = save_run(
-        log.parent, machine if tag else _BESIDE_HISTORY, tag or "killed", data.encode(), has_results=has_results
+        log.parent, machine if tag else BESIDE_HISTORY, tag or "killed", data.encode(), has_results=has_results
     )
     return f"a run that was killed left {counted(len(rows), 'score')}, now saved in {saved}"
 

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from ..units import size_text
 from . import values
 from .benchmark_rows import commit_text, from_row
 from .merging import each_once, spelled_alike
+from .run_log import BESIDE_HISTORY
 from .runs import UNFINISHED, CaseOutcome, Run
 from .values import items, mapping, text
 
@@ -69,6 +71,13 @@ def files_in(folder: Path) -> list[Path]:
     """As deep as a storage folder goes: it has a folder for each kind of machine."""
     found = [*folder.glob("*"), *folder.glob("*/*")]
     return sorted(path for path in found if path.suffix.lower() == ".json" and not path.name.startswith("."))
+
+
+def storages_below(folder: Path) -> list[Path]:
+    """Those that `files_in` would not reach, as in a copy of a project or a folder with one for each host."""
+    runs = (path for path in folder.rglob("*.json") if re.match(r"(cases_)?\d{4,}_", path.name))
+    deep = {path.parent for path in runs if len(path.relative_to(folder).parts) > 2}
+    return sorted({*folder.rglob(".benchmarks/"), *(each for each in deep if not each.match(BESIDE_HISTORY))})
 
 
 def runs_named(given: Path, storage: Path) -> list[Path]:

@@ -12,7 +12,16 @@ from .. import atomic, folders
 from ..errors import MangekyoError
 from ..history.comparison import Comparison, newly_failing
 from ..history.run_log import take_up
-from ..history.saved import HOW_TO_MAKE_ONE, Formats, History, collector_paused, load, runs_named
+from ..history.saved import (
+    HOW_TO_MAKE_ONE,
+    Formats,
+    History,
+    collector_paused,
+    files_in,
+    load,
+    runs_named,
+    storages_below,
+)
 from ..history.verdicts import USUAL_THRESHOLD, Baselines, parse_threshold
 from ..terminal import path_argument, show, warn
 from ..text import counted, paragraph, printable
@@ -138,8 +147,15 @@ def _report(arguments: Sequence[str], formats: Formats, layout: CurveLayout) -> 
     outputs = [os.path.realpath(path) for path in (given.html, given.md, given.csv) if path]
     if len(set(outputs)) < len(outputs):
         raise MangekyoError("--html, --md and --csv each need a file of their own")
-    _take_up(paths := _sources(given, formats))
-    show(list(_written(_loaded(paths, formats, with_checks=True), given, layout)))
+    sources_of = {path: [path, *(storages_below(path) if given.sources else ())] for path in _sources(given, formats)}
+    _take_up(paths := [each for found in sources_of.values() for each in found])
+    history = _loaded(paths, formats, with_checks=True)
+    # A host whose runs were not copied would otherwise go unnoticed.
+    for folder in filter(Path.is_dir, sources_of if given.sources else ()):
+        if not any(map(files_in, sources_of[folder])):
+            history.problems.append(problem := printable(f"{folder} holds no saved run"))
+            warn(f"warning: {problem}")
+    show(list(_written(history, given, layout)))
     return 0
 
 

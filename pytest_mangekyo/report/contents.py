@@ -18,7 +18,7 @@ from .grid import Grid, grid_of, last_endings
 from .health import Health, headline, health_of
 from .inventory import inventory_of
 from .originals import Originals, originals_of
-from .pictures import Gallery, gallery_of
+from .pictures import Gallery, gallery_of, hosts_by_folder
 from .standings import standings_of
 
 #: Each card has a verdict, but only so many have a column and scores.
@@ -84,7 +84,7 @@ def contents_of(
             if card.id
         },
         parts=[part for part in parts if part.comparisons],
-        gallery=gallery_of(artifacts, cards, standings, problems),
+        gallery=gallery_of(artifacts, hosts_by_folder(history.runs, known), cards, standings, problems),
         originals=originals_of((score for score in every if score.is_original), layout),
         captures=list(captures_in(captures, problems)) if captures else [],
         problems=problems,

@@ -5,7 +5,7 @@ import os
 import platform
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +16,7 @@ from PIL import Image
 from ..history.runs import Run
 from ..history.values import moment_text
 from ..text import counted, printable
-from .cards import Card, CardDevice
+from .cards import Card, CardDevice, Cards
 from .standings import Standing
 
 _IN_CACHE = ".pytest_cache/d/gpu-artifacts"
@@ -42,30 +42,48 @@ class Gallery:
 def usual_folders(runs: Sequence[Run]) -> list[Path]:
     """pytest's cache here, the folders that runs on this machine name, and the cache beside each storage."""
     told = sorted({Path(run.artifacts) for run in runs if run.artifacts and run.host == platform.node()})
-    storages = {parent for source in {run.source for run in runs} for parent in Path(source).parents}
-    beside = sorted(folder.parent / _IN_CACHE for folder in storages if folder.name == ".benchmarks")
+    beside = sorted({folder for source in {run.source for run in runs} for folder in _beside(source)})
     found = {os.path.realpath(_IN_CACHE): Path(_IN_CACHE)}
     for folder in filter(os.path.isdir, (*told, *beside)):
         found.setdefault(os.path.realpath(folder), folder)
     return list(found.values())
 
 
+def _beside(source: str) -> Iterator[Path]:
+    return (folder.parent / _IN_CACHE for folder in Path(source).parents if folder.name == ".benchmarks")
+
+
+def hosts_by_folder(runs: Iterable[Run], known: Cards) -> dict[str, set[str]]:
+    """The cache beside a storage is of the hosts that saved runs there."""
+    hosts = defaultdict(set)
+    for source, host in {(run.source, known.hosts.of_run(run)) for run in runs}:
+        for folder in _beside(source):
+            hosts[os.path.realpath(folder)].add(host)
+    return hosts
+
+
 def gallery_of(
-    folders: Sequence[Path], cards: Iterable[Card], standings: Iterable[Standing], problems: list[str]
+    folders: Sequence[Path],
+    hosts: Mapping[str, Collection[str]],
+    cards: Iterable[Card],
+    standings: Iterable[Standing],
+    problems: list[str],
 ) -> Gallery:
-    """Of the files named `<workload>-<device>.png`. Of two with one name, the newer counts."""
+    """Of the files named `<workload>-<device>.png`. Of two with one name from one host, the newer counts."""
     devices = defaultdict(list)
     for device in (each for card in cards for each in card.devices if each.id):
         devices[device.id].append(device)
     paths = [path for folder in folders for path in folder.glob("*.[pP][nN][gG]") if path.is_file()]
-    newest = {path.stem: path for path in sorted(paths, key=lambda path: path.stat().st_mtime)}
-    gallery, room, strays = Gallery(), _MOST_MIB << 20, []
-    seen: dict[CardDevice, list[str]] = defaultdict(list)
-    for stem, path in sorted(newest.items()):
-        if not (name := max((each for each in devices if stem.endswith(f"-{each}")), key=len, default="")):
+    newest, strays = {}, []
+    for path in sorted(paths, key=lambda path: (path.stem, path.stat().st_mtime)):
+        if name := max((each for each in devices if path.stem.endswith(f"-{each}")), key=len, default=""):
+            owners = _owners(devices[name], hosts.get(os.path.realpath(path.parent), ()))
+            newest[printable(path.stem.removesuffix(f"-{name}")), name, tuple(owners)] = path
+        else:
             strays.append(path)
-            continue
-        workload, owners = printable(stem.removesuffix(f"-{name}")), _owners(devices[name])
+    gallery, room = Gallery(), _MOST_MIB << 20
+    seen: dict[CardDevice, list[str]] = defaultdict(list)
+    for (workload, name, owners), path in newest.items():
         for owner in owners:
             seen[owner].append(workload)
         label = owners[0].title if len({each.card for each in owners}) == 1 else f"{name}, on one of several hosts"
@@ -81,8 +99,9 @@ def gallery_of(
     return gallery
 
 
-def _owners(devices: Sequence[CardDevice]) -> Sequence[CardDevice]:
-    """A file's name has no host, but one that lies here was most likely drawn here."""
+def _owners(devices: Sequence[CardDevice], hosts: Collection[str]) -> Sequence[CardDevice]:
+    """A file's name has no host. If its folder does not tell, it was most likely drawn here."""
+    devices = [each for each in devices if each.card.host in hosts] or devices
     return [each for each in devices if each.card.host == platform.node()] or devices
 
 

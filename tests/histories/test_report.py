@@ -235,6 +235,22 @@ def test_a_missing_picture_is_explained_and_none_goes_to_another_host(tmp_path):
     assert "copy-unsaved.png, whose name ends in no device" in gallery.notes[1]
 
 
+def test_copies_of_two_hosts_projects_give_each_its_runs_and_its_picture(mangekyo, tmp_path):
+    for host, outcome in (("a", "passed"), ("b", "failed")):
+        save(tmp_path / "all" / host, 1, score(host=host, image=[8, 8]), cases=[case("gate", outcome)], host=host)
+        (cache := tmp_path / "all" / host / ".pytest_cache/d/gpu-artifacts").mkdir(parents=True)
+        Image.new("RGB", (8, 8)).save(cache / "copy-card.png")
+    for sources in (["all"], ["all/a", "all/b"]):
+        assert "FAIL: Example Card on b: gate failed" in mangekyo("report", *sources).out
+        shown = re.findall(r'<img alt="([^"]+)"', (tmp_path / "gpu-report.html").read_text("utf-8"))
+        assert sorted(shown) == [f"copy: Example Card on {host}" for host in "ab"]
+    (tmp_path / "all/b/.benchmarks").rename(tmp_path / "all/b/renamed")
+    assert "FAIL" in mangekyo("report", "all").out
+    (tmp_path / "c").mkdir()
+    done = mangekyo("report", "all/a", "c")
+    assert ("WARN" in done.out, "c holds no saved run" in done.err) == (True, True)
+
+
 def test_the_time_series(mangekyo, tmp_path):
     save(tmp_path, 1, score(commit="abc1234", features="=a+b", info={"avg_accept_len": 2.5, "feature_dim": 'S,"D"'}))
     save(tmp_path, 2, score(4e-3, tier="quick", fleet="host"))
