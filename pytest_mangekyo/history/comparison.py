@@ -10,7 +10,7 @@ from ..measure.record import ScoreRecord
 from ..measure.titles import tier_remark, titles_of
 from ..text import counted, paragraph, table, under_headings
 from . import markdown
-from .runs import NOT_RUN, CaseOutcome, Run
+from .runs import NOT_RUN, UNFINISHED, CaseOutcome, Run
 from .verdicts import FASTER, SAME, SLOWER, UNDECIDED, Verdict, differences
 
 _WORST_FIRST = (SLOWER, UNDECIDED, FASTER, SAME)
@@ -125,7 +125,7 @@ def newly_failing(before: Iterable[Run], after: Iterable[Run]) -> list[CaseOutco
         for run in runs:
             last |= {case[:4]: None for case in run.outcomes}
             # Files of one name in two folders give their tests one name, and a pass must not hide a failure.
-            last |= {case[:4]: case for case in run.outcomes if case.outcome in ("failed", NOT_RUN)}
+            last |= {case[:4]: case for case in run.outcomes if case.outcome in ("failed", NOT_RUN, UNFINISHED)}
         return {name: case for name, case in last.items() if case and not case.reason.startswith(f"{SLOWER}: ")}
 
     known = failing(before)

@@ -30,6 +30,10 @@ class CaseOutcome(NamedTuple):
     def is_of_lost_host(self) -> bool:
         return self.reason.startswith(f"{self.host} was lost")
 
+    @property
+    def lacked_a_device(self) -> bool:
+        return not self.device and "-no-gpu-" in f"-{self.case}-"
+
 
 @dataclass(frozen=True)
 class Run:

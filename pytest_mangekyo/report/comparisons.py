@@ -123,7 +123,7 @@ def _figures(standing: Standing) -> tuple[str, ...]:
     score = standing.newest
     noise = None if score.counts else score.times.noise if score.noise is None else score.noise
     limit = f"{score.limit.share:.0%} {score.limit.name}".strip() if score.limit else ""
-    return score.score_text, "" if noise is None else f"±{noise:.1%}", limit, str(standing.trend or "")
+    return score.score_text, "" if noise is None else f"±{noise:.{int(noise < 0.1)}%}", limit, str(standing.trend or "")
 
 
 def _ratio(standing: Standing, first: Standing) -> str:

@@ -14,7 +14,7 @@ from .cards import Card, Cards
 from .checks import checks_of
 from .comparisons import ScoreTable, comparisons_of
 from .curves import CurveLayout
-from .grid import Grid, grid_of, last_endings
+from .grid import Grid, grid_of, last_endings, with_the_cpus
 from .health import Health, headline, health_of
 from .inventory import inventory_of
 from .originals import Originals, originals_of
@@ -62,7 +62,8 @@ def contents_of(
     scores = [score for score in every if not score.is_original]
     known = Cards(history.runs, scores)
     standings = standings_of(scores, known)
-    endings, checks = last_endings(history.runs, known), checks_of(history.runs, known)
+    endings = list(with_the_cpus(last_endings(history.runs, known), standings))
+    checks = checks_of(history.runs, known)
     cards = known.labelled()
     health = health_of(cards, endings, standings, checks, absences(history.runs, known, cards))
     verdict, sentence = headline(health, bool(problems))

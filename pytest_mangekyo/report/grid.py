@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -84,7 +84,7 @@ def last_endings(runs: Iterable[Run], cards: Cards) -> list[LastOutcome]:
             ended[key].append(ending := _after(newest.get(key, ()), key[0], case, run.moment))
             if not case.device and ending.case.is_of_lost_host:
                 lost[key[0].card.host].add(key)
-            elif not case.device and "-no-gpu-" in f"-{case.case}-":
+            elif case.lacked_a_device:
                 deviceless[key[0].card.host].add(key)
         newest |= ended
     return [ending for endings in newest.values() for ending in endings]
@@ -102,6 +102,18 @@ def _after(before: Sequence[LastOutcome], device: CardDevice, case: CaseOutcome,
     return LastOutcome(
         device, case, moment, last.earlier if case.outcome == last.case.outcome else (last.case.outcome, last.moment)
     )
+
+
+def with_the_cpus(endings: Iterable[LastOutcome], standings: Iterable[Standing]) -> Iterator[LastOutcome]:
+    """A CPU workload's case names no device, and its failure must not leave the CPU looking sound."""
+    ordered = sorted(standings, key=lambda each: each.newest.moment)
+    cpus = {each.device.card.host: each.device for each in ordered if each.device.card.kind == "cpu"}
+    for ending in endings:
+        case, cpu = ending.case, cpus.get(ending.device.card.host)
+        if cpu and not (case.device or case.lacked_a_device or case.is_of_lost_host):
+            cpu.card.moments.add(ending.moment)
+            ending = ending._replace(device=cpu)
+        yield ending
 
 
 def grid_of(cards: Sequence[Card], endings: Iterable[LastOutcome], standings: Iterable[Standing]) -> Grid | None:

@@ -91,8 +91,8 @@ def headline(everyone: Sequence[Health], has_unread: bool) -> tuple[str, str]:
     if troubled:
         own = sum(bool(each.card.id) for each in troubled)
         parts = [
-            f"{own:,} of {counted(cards, 'card')}" * bool(own),
             counted(len(troubled) - own, "host") * (own < len(troubled)),
+            f"{own:,} of {counted(cards, 'card')}" * bool(own),
         ]
         return troubled[0].verdict, f"{' and '.join(filter(None, parts))} need attention"
     if not everyone:

@@ -135,6 +135,15 @@ def test_a_hosts_own_failure_outlasts_runs_of_other_tests_and_its_being_lost():
     assert findings(failed, lost, run(2, cases=[case("gate", host="a")]))["The host a"] == ["cpu failed"]
 
 
+def test_a_cpu_workload_that_fails_is_the_cpus_failure():
+    cpu = run(0, score(device="cpu", device_name="Chip", device_kind="cpu"))
+    cases = [case("test_copy", "failed", ""), case("gate", "failed", "", case="no-gpu")]
+    assert findings(cpu, run(1, cases=cases, host="bench")) == {
+        "Chip on bench": ["test_copy failed"],
+        "The host bench": ["gate[no-gpu] failed"],
+    }
+
+
 def test_a_broken_driver_fails_its_host_until_there_is_a_device():
     broken = run(0, cases=[case("gate", "failed", "", case="8-no-gpu")], host="a")
     assert findings(broken, run(1, cases=[case("cpu", device="")], host="a")) == {

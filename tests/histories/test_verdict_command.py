@@ -52,6 +52,7 @@ def test_what_else_changed_and_what_did_not_compare_are_named(mangekyo, tmp_path
         ("skipped", "failed", 1),
         ("failed", "failed", 0),
         ("failed", "passed", 0),
+        ("passed", "unfinished", 1),
     ],
 )
 def test_a_case_that_has_begun_to_fail_fails_the_verdict(mangekyo, tmp_path, then, now, status):
