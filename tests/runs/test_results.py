@@ -83,7 +83,8 @@ def test_a_score_is_on_disk_before_the_next_case_starts(project, usual_results):
 def test_ctrl_c_in_the_middle_of_a_save_loses_nothing(project, usual_results):
     project.pytester.makeconftest(
         SHORT_CONTRACT + "import os, signal\nreal = os.fsync\n"
-        "def once(file):\n    os.fsync = real\n    signal.raise_signal(signal.SIGINT)\nos.fsync = once"
+        "def once(file):\n    os.fsync = real\n    signal.raise_signal(signal.SIGINT)\n"
+        "def pytest_runtest_call():\n    os.fsync = once"
     )
     assert project.run("-m", "formal").ret == pytest.ExitCode.INTERRUPTED
     assert versions(usual_results) == ["axpy_v1"]
