@@ -8,16 +8,17 @@ from ..history.saved import History
 from ..history.values import moment_text
 from ..measure.record import UNDATED
 from ..text import counted
+from .absence import absences
 from .captures import Capture, captures_in
 from .cards import Card, Cards
 from .checks import checks_of
 from .comparisons import ScoreTable, comparisons_of
 from .curves import CurveLayout
-from .grid import Grid, grid_of, last_endings
-from .health import Health, headline, health_of, newest_runs_of
+from .grid import Grid, grid_of, last_endings, with_the_cpus
+from .health import Health, headline, health_of
 from .inventory import inventory_of
 from .originals import Originals, originals_of
-from .pictures import Gallery, gallery_of
+from .pictures import Gallery, gallery_of, hosts_by_folder
 from .standings import standings_of
 
 #: Each card has a verdict, but only so many have a column and scores.
@@ -61,9 +62,10 @@ def contents_of(
     scores = [score for score in every if not score.is_original]
     known = Cards(history.runs, scores)
     standings = standings_of(scores, known)
-    endings, checks = last_endings(history.runs, known), checks_of(history.runs, known)
+    endings = list(with_the_cpus(last_endings(history.runs, known), standings))
+    checks = checks_of(history.runs, known)
     cards = known.labelled()
-    health = health_of(cards, endings, standings, checks, newest_runs_of(history.runs, known))
+    health = health_of(cards, endings, standings, checks, absences(history.runs, known, cards))
     verdict, sentence = headline(health, bool(problems))
     summary = _summary(history, len(scores), len({each.device for each in standings}), len(every) - len(scores))
 
@@ -83,7 +85,7 @@ def contents_of(
             if card.id
         },
         parts=[part for part in parts if part.comparisons],
-        gallery=gallery_of(artifacts, cards, standings, problems),
+        gallery=gallery_of(artifacts, hosts_by_folder(history.runs, known), cards, standings, problems),
         originals=originals_of((score for score in every if score.is_original), layout),
         captures=list(captures_in(captures, problems)) if captures else [],
         problems=problems,
