@@ -1,4 +1,4 @@
-"""Where scores and captures are kept by default, in a folder shared with the original program, and where locks are."""
+"""Where the suite and the locks are, and the folder for scores and captures, which the original program shares."""
 
 import os
 import re
@@ -7,6 +7,9 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+_PACKAGE = Path(__file__).parent
+#: In a wheel the gates are inside the package; in a checkout they are beside it.
+GATES = next(folder for folder in (_PACKAGE / "gates", _PACKAGE.parent / "gates") if folder.is_dir())
 _BASES = {
     "win32": (("LOCALAPPDATA", ""), ("USERPROFILE", "AppData/Local")),
     "darwin": (("HOME", "Library/Application Support"),),

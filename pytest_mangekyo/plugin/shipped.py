@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ..folders import GATES
 from .options import Options
 
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
@@ -39,8 +40,6 @@ def _has_tests(config: pytest.Config) -> bool:
 
 class Shipped:
     def __init__(self, config: pytest.Config) -> None:
-        from .suite import GATES
-
         config.args[:] = [str(GATES)]
         # As --noconftest does, which was read too early for this: those above the suite are another project's.
         config.pluginmanager._noconftest = True

@@ -10,11 +10,11 @@ from typing import Any
 
 import pytest
 
+from ...folders import GATES
 from ...measure.record import ScoreRecord
 from ...plugin.items import COMMAND
 from ...plugin.outcomes import reason_of
 from ...plugin.scoreboard import SCOREBOARD
-from ...plugin.suite import GATES
 from ...terminal import show, warn
 from . import cpu_records, pipes, records
 from .commentary import Commentary

@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from ...folders import GATES
 from ...history.typed import rebuilt
 from ...qualify.evidence import Ended, Evidence
 from ...qualify.findings import FAIL, Gap, Said, Symptom
@@ -21,7 +22,6 @@ from ..items import LEFT_OUT
 from ..outcomes import reason_of
 from ..reporting import report_extra_case
 from ..scoreboard import SCOREBOARD
-from ..suite import GATES
 from .examination import Examination
 from .hosts import Hosts, lanes_in
 
