@@ -67,7 +67,7 @@ def test_an_ordinary_formal_run_reviews_a_shared_card_and_ends_with_its_line(pro
     assert result.parseoutcomes()["review"] == 1
     result.stdout.fnmatch_lines(
         [
-            "REVIEW Launch v2 - another program used the card meanwhile: process 4999999",
+            "REVIEW Launch - another program used the card meanwhile: process 4999999",
             f"{card} *discrete *NVML *1 passed, 1 review",
         ]
     )
