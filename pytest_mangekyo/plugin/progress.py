@@ -10,9 +10,9 @@ from typing import Any
 
 import pytest
 
-from ..measure.key import workload_key
+from ..measure.key import ScoreKey, workload_key
 from ..measure.schedule import Progress, Pulse
-from ..measure.titles import title_of
+from ..measure.titles import titles_of
 from ..text import printable
 from ..units import duration_text
 from .items import CASE, CPU, CUDA, DEVICE, SCORES, is_worker, parameters, uses
@@ -31,6 +31,7 @@ class ProgressDisplay:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._name = ""
+        self._titles: dict[str, str] = {}
         self._clock = CaseClock(time.monotonic())
         self._last_line = 0.0
         self._run, self._case = RunClock([]), Likeness("", "")
@@ -44,6 +45,7 @@ class ProgressDisplay:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        self._titles = titles_of(filter(None, map(_key, session.items)))
         if is_worker(self._config):
             return
         self._run = RunClock(map(_likeness, session.items))
@@ -60,7 +62,7 @@ class ProgressDisplay:
 
     def _start(self, item: pytest.Item) -> None:
         self._stop()
-        self._name, self._clock = _name_of(item), CaseClock(time.monotonic())
+        self._name, self._clock = self._name_of(item), CaseClock(time.monotonic())
         self._last_line, self._case = self._clock.started, _likeness(item)
         self._run.begin(self._case)
         # Under -s it would write into what the test prints or asks.
@@ -69,6 +71,11 @@ class ProgressDisplay:
             ended = threading.Event()
             self._ticking = (threading.Thread(target=self._tick, args=[ended], daemon=True), ended)
             self._ticking[0].start()
+
+    def _name_of(self, item: pytest.Item) -> str:
+        if not (key := _key(item)) or key.measure not in self._titles:
+            return printable(item.name)
+        return printable(" on ".join(filter(None, (self._titles[key.measure], key.device))))
 
     def show(self, progress: Progress) -> None:
         if progress.pulse:
@@ -175,11 +182,9 @@ def _likeness(item: pytest.Item) -> Likeness:
     return Likeness(tier or "scored" * uses(item, SCORES), item.nodeid.partition("[")[0])
 
 
-def _name_of(item: pytest.Item) -> str:
-    if not (case := parameters(item).get(CASE)):
-        return printable(item.name)
-    title = title_of(workload_key(case.contract, case.tier, case.values_text, "", (), ""))
-    return printable(" on ".join(filter(None, (title, getattr(parameters(item).get(DEVICE), "id", "")))))
+def _key(item: pytest.Item) -> ScoreKey | None:
+    case, device = parameters(item).get(CASE), getattr(parameters(item).get(DEVICE), "id", "")
+    return workload_key(case.contract, case.tier, case.values_text, "", (), device) if case else None
 
 
 PROGRESS = pytest.StashKey[ProgressDisplay]()

@@ -1,13 +1,13 @@
 """The tables of scores at the end of a run. What all rows share is said once, above them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..device.ratios import ratios_of
 from ..measure.counts import COUNTS
 from ..measure.rates import rate_text
 from ..measure.record import ScoreRecord
-from ..measure.titles import family_title, parts_of, shared_parts, titles_of, words_of
+from ..measure.titles import family_title, family_titles, parts_of, shared_parts, titles_of, words_of
 from ..measure.variants import variant_table
 from ..text import counted, folded, paragraph, printable, screen_width, table, under_headings
 from ..units import energy_text, number_text
@@ -27,7 +27,7 @@ def tables(records: Sequence[ScoreRecord], is_verbose: bool = False) -> Iterator
     families: dict[str, dict[str, list[ScoreRecord]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
         families[record.key.title][record.key.label].append(record)
-    by_place = defaultdict(list)
+    by_place, titles = defaultdict(list), family_titles(record.key for record in records)
     for by_case in families.values():
         alike = [record for same_case in by_case.values() for record in same_case]
         by_place[only_place(alike)].append(_Family(alike, is_verbose))
@@ -37,7 +37,7 @@ def tables(records: Sequence[ScoreRecord], is_verbose: bool = False) -> Iterator
             yield f" on {place or 'several devices'} ".center(screen_width(), "-"), False
         for number, family in enumerate(found):
             yield from [("", False)] * bool(number)
-            yield from ((line, True) for line in _folded(family.heading(), ""))
+            yield from ((line, True) for line in _folded(family.heading(titles), ""))
             yield from ((line, False) for line in family.lines())
 
 
@@ -67,11 +67,11 @@ class _Family:
         self._kind = _only(list(map(_kind, records)))
         self._clock_note = _only([record.clock_note for record in records if record.clock_note])
 
-    def heading(self) -> str:
+    def heading(self, titles: Mapping[str, str]) -> str:
         key = self._records[0].key
         # Such as shape=best, where each row says which shape that was.
         left = [part for part in self._shared if not all(part.partition("=")[0] in one.info for one in self._records)]
-        title = family_title(key) + f" ({key.title})" * (self._is_verbose and not key.is_test)
+        title = f"{family_title(key)} ({key.title})" if self._is_verbose and not key.is_test else titles[key.title]
         words = ", ".join(words_of(self._shared if self._is_verbose else left, is_brief=not self._is_verbose))
         return "; ".join(filter(None, (": ".join(filter(None, (title, words))), self._kind)))
 
@@ -81,15 +81,16 @@ class _Family:
         notes = [self._notes(record, is_all_by_wall) for record in records]
         alike = [note for note in notes[0] if len(notes) > 1 and all(note in other for other in notes)]
         figures = tuple(COUNTS.values()) if any(record.counts for record in records) else ("score", "noise")
+        cases = list(map(self._case, records))
         rows = [
             (
-                self._case(record),
+                case or "main score" * any(cases),
                 record.place * (not self._place),
                 *(_counts(record) if record.counts else _figures(record, len(figures))),
                 record.proof + f", {_DOUBTED}" * bool(record.review),
                 ", ".join(filter(None, [_kind(record) * (not self._kind), *(one for one in own if one not in alike)])),
             )
-            for record, own in zip(records, notes, strict=True)
+            for record, case, own in zip(records, cases, notes, strict=True)
         ]
         yield from table(("case", "device", *figures, "proof", "notes"), rows, figures, _INDENT)
         if alike:

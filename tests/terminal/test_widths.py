@@ -138,6 +138,25 @@ def test_what_all_rows_share_is_said_once_and_no_doubt_is_lost(monkeypatch):
     assert re.search(r"precision bf16 +51.9 MParticle-step/s +2.5% +read, REVIEW\s+3,210 GB/s, wall clock", text)
 
 
+def test_a_score_without_a_name_has_a_case_beside_named_ones():
+    scores = [score(key=workload_key("blur_v1", "formal", "", name, (), CARD)) for name in ("", "write")]
+    both, alone = ("\n".join(lines_of(summary.tables(some))) for some in (scores, scores[:1]))
+    assert re.search(r"\n  main score +892,300 .*\n  write +892,300", both)
+    assert "main score" not in alone
+
+
+def test_a_version_is_shown_only_beside_another():
+    contracts = ("blur_v1", "blur_v2", "sort_v3")
+    scores = [score(key=workload_key(each, "formal", "", "", (), CARD)) for each in contracts]
+    titles = ["Blur (blur_v1)", "Blur (blur_v2)", "Sort"]
+    assert [line.partition(";")[0] for line, is_title in summary.tables(scores) if is_title] == titles
+    ours = NEWEST | {"appVersion": "pytest-mangekyo 0.1.0", "workload": "", "particleCount": 0, "precision": ""}
+    records = [Entry._of(ours | {"workloadVersion": each}) for each in contracts]
+    records.append(Entry._of(ours | {"workloadVersion": "sort_v2", "appVersion": "0.2.6"}))
+    for view in (views.listing, views.comparison):
+        assert re.findall(r"(?:Blur|Sort)(?: \(\w+\))?", "\n".join(view(records))) == [*titles, "Sort"]
+
+
 def test_results_name_the_host():
     plain = Entry._of(NEWEST | {"deviceModel": "Example PC"})
     listing = " ".join(" ".join(views.listing([*entries(), plain])).split())

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pytest_mangekyo.measure.key import workload_key
 from pytest_mangekyo.measure.schedule import Progress
-from pytest_mangekyo.measure.titles import tier_remark, title_of, titles_of
+from pytest_mangekyo.measure.titles import family_title, tier_remark, title_of, titles_of
 from pytest_mangekyo.plugin.time_left import CaseClock, Likeness, RunClock
 from pytest_mangekyo.units import number_text
 
@@ -21,16 +21,24 @@ def key(contract, parameters="", tier="formal", apart=()):
         (
             "stream_v1_rendered_py1",
             "flights=0,height=36,host_memory=False,particles=1024,width=64",
-            "Stream rendered: particles 1,024, 64x36",
+            "Stream, rendered: particles 1,024, 64x36",
         ),
-        ("gpu_burn_v3_compute_py1", "host_memory=True,max_mib=8", "GPU burn v3 compute: host memory, max MiB 8"),
-        ("synthpeak_v1_py2", "", "Synthpeak v1.2"),
-        ("blur_v12", "taps=(1,2),width=8", "Blur v12: taps (1,2), width 8"),
+        ("gpu_burn_v3_compute_py1", "host_memory=True,max_mib=8", "GPU burn, compute: host memory, up to 8 MiB"),
+        ("synthpeak_v1_py2", "", "Synthetic peak"),
+        (
+            "membw_v3_streaming_py1",
+            "max_mib=2048,point_ms=1",
+            "Memory bandwidth, streaming: up to 2,048 MiB, 1 ms a point",
+        ),
+        ("render3d_legacy_v1_py1_windowed", "", "3D render, windowed"),
+        ("sort_v1.2", "seconds=0.5,tile_kib=64,wait_ms=auto", "Sort: 0.5 s, tile 64 KiB, wait ms auto"),
+        ("blur_v12", "taps=(1,2),width=8", "Blur: taps (1,2), width 8"),
         ("_v1", "", "_v1"),
     ],
 )
 def test_a_title_follows_from_the_key(contract, parameters, title):
-    assert title_of(key(contract, parameters)) == title
+    made = key(contract, parameters)
+    assert title_of(made, family_title(made)) == title
 
 
 def test_titles_leave_out_what_is_alike_and_never_confuse_two_measures():
@@ -39,7 +47,7 @@ def test_titles_leave_out_what_is_alike_and_never_confuse_two_measures():
     twins = [key("copy_v1"), key("copy_v1_py1")]
     assert list(titles_of(keys + twins).values()) == [
         *("Blur: fast", "Blur: no fast", "Blur: fast (preview)", "Blur: fast, windowed"),
-        *(each.measure for each in twins),
+        *("Copy (copy_v1)", "Copy (copy_v1_py1)"),
     ]
     assert (tier_remark(keys), tier_remark(keys[2:3])) == ("", "The workloads' scores are previews.")
 

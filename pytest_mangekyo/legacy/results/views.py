@@ -1,12 +1,11 @@
 """Records as tables for a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 
-from ...measure.key import workload_key
+from ...measure.key import ScoreKey, workload_key
 from ...measure.rates import rate_text
-from ...measure.titles import title_of
+from ...measure.titles import family_titles, title_of
 from ...text import folded, printable, screen_width, table, under_headings
 from .entry import Entry
 from .groups import Group, group_of, rankings
@@ -28,9 +27,8 @@ def _doubts(entry: Entry) -> str:
     return f"REVIEW: {reasons}" if (reasons := _review(entry)) else ""
 
 
-@lru_cache(maxsize=1024)
-def _title(group: Group) -> str:
-    name, is_preview = group.version.replace("_preview", ""), "_preview" in group.version
+def _key(group: Group) -> ScoreKey:
+    name = group.version.replace("_preview", "")
     if group.workload in ("cpu_single_core", "cpu_multi_core"):
         # Their versions spell out a whole schedule.
         name = group.workload
@@ -40,8 +38,18 @@ def _title(group: Group) -> str:
     # Stream alone has one version for drawing and for only computing.
     mode = group.mode * (group.workload == "stream" and group.mode != "headless" and group.mode not in name)
     parts = [group.size, group.precision * (not is_said), mode]
-    key = workload_key(name, "", ",".join(filter(None, parts)), "", (), "")
-    return title_of(replace(key, is_test="::" in name)) + " (preview)" * is_preview
+    return replace(workload_key(name, "", ",".join(filter(None, parts)), "", (), ""), is_test="::" in name)
+
+
+def _titles(groups: Collection[tuple[str, Group]]) -> dict[tuple[str, Group], str]:
+    """By writer and group. A heading names the writer, so only one writer's versions need telling apart."""
+    found = {}
+    for writer in {writer for writer, _ in groups}:
+        keys = {group: _key(group) for each, group in groups if each == writer}
+        families = family_titles(keys.values())
+        for group, key in keys.items():
+            found[writer, group] = title_of(key, families[key.title]) + " (preview)" * ("_preview" in group.version)
+    return found
 
 
 def _place(entry: Entry) -> tuple[str, str]:
@@ -71,18 +79,22 @@ def _figure(entry: Entry, metric: str) -> str:
 
 def listing(entries: Sequence[Entry]) -> Iterator[str]:
     """Under each device of each host, its records in the file's order."""
+    groups = [(_writer(entry), group_of(entry)) for entry in entries]
+    titles = _titles(set(groups))
 
-    def row(entry: Entry) -> tuple[str, tuple[str, ...]]:
+    def row(entry: Entry, group: tuple[str, Group]) -> tuple[str, tuple[str, ...]]:
         score = _figure(entry, "score" if entry["score"] > 0 else "avgFps")
         heading = "; ".join(filter(None, (_at(*_place(entry)), _writer(entry))))
-        return heading, (entry["id"], _title(group_of(entry)), score, _doubts(entry))
+        return heading, (entry["id"], titles[group], score, _doubts(entry))
 
-    return table(("id", "workload", "score", "notes"), under_headings(map(row, entries)), {"score"})
+    return table(("id", "workload", "score", "notes"), under_headings(map(row, entries, groups)), {"score"})
 
 
 def comparison(entries: Sequence[Entry]) -> Iterator[str]:
     """A device or a host that all of a group have is in its heading."""
-    for number, ranking in enumerate(rankings(entries), 1):
+    ranked = [(min(map(_writer, ranking.entries)), ranking) for ranking in rankings(entries)]
+    titles = _titles([(writer, ranking.group) for writer, ranking in ranked])
+    for number, (writer, ranking) in enumerate(ranked, 1):
         group, metric, places = ranking.group, ranking.metric, list(map(_place, ranking.entries))
         devices, hosts = (set(each) for each in zip(*places, strict=True))
         rows = [
@@ -96,10 +108,10 @@ def comparison(entries: Sequence[Entry]) -> Iterator[str]:
             )
             for rank, (entry, (device, host)) in enumerate(zip(ranking.entries, places, strict=True), 1)
         ]
-        title = f"[{number}] {_title(group)}"
+        title = f"[{number}] {titles[writer, group]}"
         mode = group.mode * (group.mode != "headless" and group.mode not in title)
         place = _at(*(min(names) * (len(names) == 1) for names in (devices, hosts)))
-        heading = "; ".join(filter(None, (title, mode, place and f"on {place}", min(map(_writer, ranking.entries)))))
+        heading = "; ".join(filter(None, (title, mode, place and f"on {place}", writer)))
         yield from [""] * (number > 1)
         yield from folded(printable(heading), screen_width(), hanging="    ")
         heads = ("rank", "id", "device" if len(devices) > 1 else "host", _RANKED_BY[metric], "from best", "notes")
