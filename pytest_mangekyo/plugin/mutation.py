@@ -139,7 +139,7 @@ class Mutation:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         caught, survived, tests = (self._totals[name] for name in ("caught", "survived", "tests"))
         terminalreporter.section("--gpu-mutate")
-        line = f"{counted(caught + survived, 'damaged run')} of {counted(tests, 'test')}: {survived or 'none'} survived"
+        line = f"{counted(caught + survived, 'mutation')} of {counted(tests, 'test')}: {survived or 'none'} survived"
         terminalreporter.write_line(line, red=bool(survived), green=bool(caught) and not survived)
         for reason, count in self._exemptions.items():
             terminalreporter.write_line(printable(f"{counted(count, 'test')} exempt: {reason}"), yellow=True)
