@@ -130,7 +130,7 @@ REFUSED = {
     "--workload render3d --particles 16M": "--particles for render3d is from 1 to 8,388,608",
     "--gpu '' --headless": "--gpu needs a value",
     "--cpu-suite --suite-list --gpu-results=": "--gpu-results needs a value",
-    "--gpu-suite -k membw": "a suite runs all of its jobs",
+    "--gpu-suite -k membw": "a suite runs all of its entries",
     "--workload nbody --host-memory": "The nearest is --workload stream",
     "--workload stream --afr": "gpu_burn only",
     "--no-time-limit --headless": "Give --time",
@@ -156,7 +156,7 @@ ANSWERED = {
     "--gpu-suite --gpu 0 --suite-list": (0, "SUITE_PLAN\ttotal=14"),
     "--cpu-suite --suite-list": (0, "SUITE_PLAN\ttotal=2"),
     "--fill-missing": (4, "SUITE_CONFIRM_REQUIRED\tmissing=29"),
-    "--fill-missing --yes --suite-list": (0, "29 jobs to run, which will take about"),
+    "--fill-missing --yes --suite-list": (0, "29 entries to run, which will take about"),
 }
 
 

@@ -141,7 +141,7 @@ def test_later_jobs_go_on_and_only_a_final_status_is_not_tried_again(suite, usua
     }
     status, ran, said = suite("--gpu-suite", endings)
     assert (status, len(ran)) == (1, 14)
-    assert "14 jobs: 9 success, 3 failed, 1 unsupported, 1 review" in said
+    assert "14 entries: 9 success, 3 failed, 1 unsupported, 1 review" in said
     assert said.index("will take about") < said.index("SUITE_RUN")
     assert StatusFile(usual_results).read()[KEY.casefold()] == ("failed", "assert pixels")
     status, ran, said = suite("--gpu-suite --fill-missing --yes")
@@ -193,7 +193,7 @@ def test_a_capture_that_leaves_no_file_is_tried_once_more(suite):
 def test_without_renderdoc_the_jobs_ask_for_no_capture(suite):
     _, ran, said = suite("--complete-suite", on=machine(CARD, no_capture="no RenderDoc", no_window="no display"))
     assert "nothing is captured: no RenderDoc" in said
-    assert "no display, so the rendered jobs are drawn offscreen" in said
+    assert "no display, so the rendered entries are drawn offscreen" in said
     assert not any(run.tries_window or "--gpu-capture=5" in run.options for run in ran)
 
 

@@ -86,10 +86,10 @@ CPU = (
     Flag("--cpu-membw-no-save"),
 )
 SUITES = (
-    Flag("--complete-suite", "every formal GPU and CPU job, on every device, with captures"),
-    Flag("--gpu-suite", "the GPU jobs, without captures"),
-    Flag("--cpu-suite", "the CPU jobs"),
-    Flag("--suite-list", "lists the jobs and how long they take, and runs nothing"),
+    Flag("--complete-suite", "every formal GPU and CPU entry, on every device, with captures"),
+    Flag("--gpu-suite", "the GPU entries, without captures"),
+    Flag("--cpu-suite", "the CPU entries"),
+    Flag("--suite-list", "lists the entries and how long they take, and runs nothing"),
     Flag("--fill-missing", "runs only the scores and captures that are not saved yet"),
     Flag("--yes", "does so without asking"),
 )

@@ -13,6 +13,7 @@ from ...errors import ResultsError
 from ...folders import captures_folder
 from ...terminal import expanded, show, warn
 from ...text import counted, printable
+from ...units import duration_text
 from ..results.encoding import has_entry
 from ..results.store import ResultsFile
 from . import jobs
@@ -62,13 +63,13 @@ class Suite:
 
     def run(self) -> int:
         if any(argument.startswith("-k") for argument in self._request.rest):
-            raise BadRequest("a suite runs all of its jobs. For some cases only, give --workload, or -m formal -k NAME")
+            raise BadRequest("a suite runs all of its entries. For only some, give --workload, or -m formal -k NAME")
         request, every = self._request, self._jobs()
         if self._trial:
             self._notes.append(f"with {self._trial} this is a trial, so {self._statuses.path.name} is left alone")
         fills, only_lists = request.take("--fill-missing"), request.take("--suite-list")
         is_confirmed = request.take("--yes") or not fills
-        for note in (*self._notes, *request.ignored("a suite, whose jobs are the formal ones")):
+        for note in (*self._notes, *request.ignored("a suite, whose entries are the formal ones")):
             warn(note)
         tasks = list(self._missing(every)) if fills else [Task(job, job.parts, job.captures) for job in every]
         show(self._announcement(tasks, len(every)))
@@ -108,7 +109,7 @@ class Suite:
                 self._notes.append(f"nothing is captured: {machine.why_no_capture}")
             self._has_window = not (is_offscreen or machine.why_no_window)
             if machine.why_no_window and not is_offscreen:
-                self._notes.append(f"{machine.why_no_window}, so the rendered jobs are drawn offscreen")
+                self._notes.append(f"{machine.why_no_window}, so the rendered entries are drawn offscreen")
             if captures or self._has_window:
                 self._notes += dict.fromkeys(unwatched_note(one) for one in devices if one.api != USUAL_API)
             found += [job for device in devices for job in jobs.of_gpu(device, captures)]
@@ -136,10 +137,10 @@ class Suite:
         for index, task in enumerate(tasks, 1):
             yield line("SUITE_JOB", index=index, **task.job.fields, capture=task.captures, device=task.job.device.id)
         if not tasks:
-            yield f"Nothing is left to run of the {counted(total, 'job')}."
+            yield f"Nothing is left to run of the {_counted(total)}."
         else:
             share = f" of {total}" * (len(tasks) < total)
-            yield f"{counted(len(tasks), 'job')}{share} to run, which will take {_about(tasks)}."
+            yield f"{_counted(len(tasks))}{share} to run, which will take {_about(tasks)}."
 
     def _run_all(self, tasks: list[Task]) -> set[str]:
         """The statuses that they ended with."""
@@ -156,7 +157,7 @@ class Suite:
         statuses = [status for status, _ in ended]
         tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
         others = [told for status, told in ended if status != "success"]
-        show(["", f"{counted(len(tasks), 'job')}: {tally}", *others])
+        show(["", f"{_counted(len(tasks))}: {tally}", *others])
         return set(statuses)
 
     def _remember(self, job: SuiteJob, status: str, reason: str) -> None:
@@ -212,9 +213,12 @@ def _verdict(part: SuiteCase, ending: Ending) -> tuple[str, str]:
     return "review" if reviews else "success", "; ".join(reviews)
 
 
+def _counted(entries: int) -> str:
+    return counted(entries, "entry", "entries")
+
+
 def _about(tasks: list[Task]) -> str:
-    seconds = sum(task.seconds for task in tasks)
-    return f"about {seconds:.0f} s" if seconds < 90 else f"about {seconds / 60:.0f} min"
+    return f"about {duration_text(sum(task.seconds for task in tasks))}"
 
 
 def _can_ask() -> bool:
