@@ -1,7 +1,7 @@
 """Runs the inference kernels in turns with plain numpy, with BLAS and with a device's plain read, and prints ratios.
 
-Both sides' output is checked. It reports; it is not a test. A missed target is printed as missed, and the exit status
-is 0 all the same.
+The SIMD kernels' peer is SciPy's BLAS, where SciPy is installed. Both sides' output is checked. It reports; it is not a
+test. A missed target is printed as missed, and the exit status is 0 all the same.
 """
 
 import argparse
@@ -110,7 +110,7 @@ def matvec(given: argparse.Namespace) -> Iterator[Row]:
 
 def simd(given: argparse.Namespace) -> Iterator[Row]:
     if not importlib.util.find_spec("scipy"):
-        yield "the SIMD kernels against BLAS", "", "", "", "not measured: pip install scipy"
+        yield "the SIMD kernels against BLAS", "", "", "", "not measured: SciPy is not installed"
         return
     from simd_peers import PEERS
 
