@@ -1,5 +1,6 @@
 """When a run appends to results.json, and the review outcome."""
 
+import platform
 import re
 import subprocess
 import sys
@@ -58,6 +59,7 @@ def test_only_a_formal_case_that_passed_goes_to_the_usual_file(project, usual_re
     )
     assert entry["deviceName"].startswith(devices[0].name)
     assert entry["systemMemoryMB"] > 0
+    assert entry.config["hostName"] == platform.node()
 
 
 def test_a_named_file_gets_every_score_from_every_worker(project, usual_results):

@@ -159,7 +159,9 @@ def test_a_version_is_shown_only_beside_another():
 
 def test_results_name_the_host():
     plain = Entry._of(NEWEST | {"deviceModel": "Example PC"})
-    listing = " ".join(" ".join(views.listing([*entries(), plain])).split())
+    racks = [Entry._of(NEWEST | {"workloadConfig": f"hostName=rack-{number}"}) for number in (1, 2)]
+    listing = " ".join(" ".join(views.listing([*entries(), plain, *racks])).split())
+    assert re.findall(r"at (rack-\d)", listing) == ["rack-1", "rack-2"]
     assert f"{CARD}, Vulkan at {HOST}" in listing
     assert "Example GPU 900, Vulkan at Example PC" in listing
 

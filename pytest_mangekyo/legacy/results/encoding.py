@@ -132,6 +132,7 @@ def _settings(score: ScoreRecord, told: dict[str, Any], ours: dict[str, Any]) ->
         "featureTags": score.features,
         "sourceCommit": score.commit,
         "fleetHost": score.key.host,
+        "hostName": score.host * (not score.key.host),
         "scoreProof": score.proof,
         "scoreId": score.id,
         "scoreKey": urlencode(key, doseq=True, safe="/,:[]", errors="replace"),

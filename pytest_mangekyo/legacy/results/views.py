@@ -53,9 +53,10 @@ def _titles(groups: Collection[tuple[str, Group]]) -> dict[tuple[str, Group], st
 
 
 def _place(entry: Entry) -> tuple[str, str]:
-    """The device and its host. Outside a fleet, the format has only the host's model, and not always that."""
+    """The device and its host. Older records and gpu_benchmark's have only the host's model, if that."""
     api, settings = entry["graphicsApi"], entry["workloadConfig"]
-    host = ("fleetHost=" in settings and entry.config.get("fleetHost")) or entry["deviceModel"]
+    names = (entry.config.get(key) for key in ("fleetHost", "hostName") if f"{key}=" in settings)
+    host = next(filter(None, names), entry["deviceModel"])
     if not host and api != "CPU" and entry["cpuName"]:
         host = f"a host with {entry['cpuName']}"
     return ", ".join(filter(None, (entry["deviceName"], api * (api != "CPU")))), host
