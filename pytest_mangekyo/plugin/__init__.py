@@ -20,7 +20,7 @@ from .items import LEFT_OUT, is_worker
 from .mutation import Mutation
 from .outcomes import Outcomes
 from .pairs import _mangekyo_pair, gpu_pair
-from .progress import PROGRESS, ProgressDisplay
+from .progress import PROGRESS, ProgressDisplay, WorkersProgress
 from .ptx import PtxCases, _mangekyo_cuda, ptx
 from .regressions import Regressions
 from .reviews import Reviews
@@ -114,7 +114,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if is_worker(config):
         parts += [lanes.OwnLane(), *_examination(config)]
     else:
-        parts += [regressions, Skips(), Saving(bridge, outcomes)]
+        parts += [regressions, Skips(), Saving(bridge, outcomes), WorkersProgress(config)]
         if config.getoption("dist", "no") == "each":
             parts.append(Fleet(config, chosen))
     if chosen.formal:

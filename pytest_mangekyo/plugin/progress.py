@@ -1,10 +1,12 @@
 """Shows how far a long case has come, and how long it and the run have left."""
 
 import contextlib
+import math
 import os
 import sys
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +17,7 @@ from ..measure.schedule import Progress, Pulse
 from ..measure.titles import titles_of
 from ..text import printable
 from ..units import duration_text
+from .cases import TIERS
 from .items import CASE, CPU, CUDA, DEVICE, SCORES, is_worker, parameters, uses
 from .time_left import CaseClock, Likeness, RunClock
 
@@ -23,6 +26,7 @@ _REDRAW_SECONDS = 0.5
 #: Where a line cannot be redrawn, as in a CI log.
 _LINE_SECONDS = 10.0
 _WORTH_TELLING = 10.0
+_RUN_LINE_SECONDS = 30.0
 #: Scrolls if need be, saves the cursor, and clears the line below it. pytest's own line may leave no room.
 _TO_NEXT_LINE, _BACK = "\x1bD\x1bM\x1b7\x1b[B\r\x1b[K", "\x1b8"
 
@@ -175,6 +179,52 @@ class ProgressDisplay:
     def _uncaptured(self) -> contextlib.AbstractContextManager[None]:
         capture = self._config.pluginmanager.get_plugin("capturemanager")
         return capture.global_and_fixture_disabled() if capture else contextlib.nullcontext()
+
+
+class WorkersProgress:
+    """Under xdist each worker tells of its own case, and only the controller knows how many are left."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._run = RunClock([])
+        self._collected: set[str] = set()
+        #: By worker, the seconds of the case that it is running.
+        self._spent: dict[object, float] = defaultdict(float)
+        self._last_line = time.monotonic()
+        #: The plugin is also loaded where no test is ours.
+        self._is_ours = False
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        is_shared = self._config.getoption("dist") != "each"
+        self._run.expect(_likeness_of_id(each) for each in ids if not (is_shared and each in self._collected))
+        self._collected.update(ids)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # A subtest has a context, and its time is part of its test's.
+        if not (worker := getattr(report, "node", None)) or hasattr(report, "context"):
+            return
+        self._spent[worker] += report.duration
+        self._is_ours |= hasattr(report, "mangekyo_case")
+        if report.when == "teardown":
+            case, busy = _likeness_of_id(report.nodeid), len(self._spent)
+            self._run.begin(case)
+            self._run.end(case, self._spent.pop(worker))
+            if self._is_ours and time.monotonic() - self._last_line >= _RUN_LINE_SECONDS:
+                self._tell((self._run.left(case, spent=math.inf) or 0) / busy)
+
+    def _tell(self, left: float) -> None:
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        if terminal and left >= _WORTH_TELLING and self._config.get_verbosity() >= 0:
+            self._last_line = time.monotonic()
+            # xdist leaves its line of dots open.
+            terminal.write_line(f"\nthe run: about {duration_text(left)} left")
+
+
+def _likeness_of_id(nodeid: str) -> Likeness:
+    test, _, parameters = nodeid.partition("[")
+    return Likeness(next((tier for tier in TIERS if f"-{tier}" in parameters), ""), test)
 
 
 def _likeness(item: pytest.Item) -> Likeness:

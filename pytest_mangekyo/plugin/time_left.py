@@ -12,6 +12,8 @@ from ..units import duration_text
 _STALE_SECONDS = 2.0
 _SECONDS_FOR_A_PACE = 0.5
 _CASES_FOR_A_PACE = 3
+#: Of a case that has many steps, as a sweep has. A shorter step's share would only flicker.
+_LONG_STEP_SECONDS = 5.0
 
 
 class CaseClock:
@@ -22,10 +24,16 @@ class CaseClock:
         self._latest = Progress("running")
         #: When this phase was first heard of, and its share then.
         self._first = (now, 0.0)
+        self._phases: set[str] = set()
+        #: A phase has come round again, so its end is not the case's, and nobody knows how many more follow.
+        self._has_steps = False
 
     def hear(self, progress: Progress, now: float) -> None:
         if progress.phase != self._latest.phase or (progress.share or 0) < (self._latest.share or 0):
             self._first = (now, progress.share or 0)
+            self._has_steps |= progress.phase in self._phases
+        if progress.share is not None and progress.phase != "running":
+            self._phases.add(progress.phase)
         self._latest, self._heard = progress, now
 
     def text(self, now: float) -> str:
@@ -33,10 +41,11 @@ class CaseClock:
         if now - self._heard > _STALE_SECONDS and not progress.is_blocked and not self._has_time_left(now):
             progress = Progress("running")
         # At 100% it is waiting for its last round, however long that takes.
-        if progress.share is None or progress.share >= 1:
+        is_short_step = self._has_steps and self._end - self._first[0] < _LONG_STEP_SECONDS
+        if progress.share is None or progress.share >= 1 or is_short_step:
             return f"{progress.phase}, {elapsed}"
-        left = f", {duration_text(max(1, self._end - now))} left" if self._has_time_left(now) else ""
-        return f"{progress.phase} {int(100 * progress.share)}%, {elapsed}{left}"
+        left = f", {duration_text(max(1, self._end - now))} left" + " in this step" * self._has_steps
+        return f"{progress.phase} {int(100 * progress.share)}%, {elapsed}" + left * self._has_time_left(now)
 
     def _has_time_left(self, now: float) -> bool:
         return self._end > now
@@ -61,6 +70,9 @@ class RunClock:
     def __init__(self, cases: Iterable[Likeness]) -> None:
         self._waiting = Counter(cases)
         self._seconds: dict[Likeness, list[float]] = defaultdict(list)
+
+    def expect(self, cases: Iterable[Likeness]) -> None:
+        self._waiting.update(cases)
 
     def begin(self, case: Likeness) -> None:
         self._waiting[case] -= 1

@@ -1,5 +1,7 @@
 """Titles, digits and the time left."""
 
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from pytest_mangekyo.measure.key import workload_key
 from pytest_mangekyo.measure.schedule import Progress
 from pytest_mangekyo.measure.titles import family_title, tier_remark, title_of, titles_of
+from pytest_mangekyo.plugin import progress
 from pytest_mangekyo.plugin.time_left import CaseClock, Likeness, RunClock
 from pytest_mangekyo.units import number_text
 
@@ -77,6 +80,46 @@ def test_a_case_gives_its_time_left_and_never_stands_at_100_percent():
     assert [clock.text(now) for now in (15, 20)] == ["measuring, 15 s", "running, 20 s"]
     clock.hear(Progress("waiting for the device", is_blocked=True), 20)
     assert clock.text(200) == "waiting for the device, 3 min"
+
+
+def test_a_step_of_a_sweep_does_not_pass_for_the_whole_case():
+    clock = CaseClock(0)
+    for now, share in ((0, 0.1), (1, 0.9), (2, 0.1), (3, 0.6)):
+        clock.hear(Progress("measuring", share), now)
+    assert clock.text(3) == "measuring, 3 s"
+    for now, phase, share in ((4, "warming up", 0.5), (5, "measuring", 0.0), (8, "measuring", 0.25)):
+        clock.hear(Progress(phase, share), now)
+    assert clock.text(8) == "measuring 25%, 8 s, 9 s left in this step"
+
+
+@pytest.mark.parametrize(
+    ("dist", "marks", "told"),
+    [
+        ("load", {"mangekyo_case": {}}, ["the run: about 70 s left"]),
+        ("each", {"mangekyo_case": {}}, ["the run: about 3 min left"]),
+        ("load", {}, []),
+    ],
+)
+def test_the_controller_shares_what_is_left_among_its_workers(monkeypatch, dist, marks, told):
+    monkeypatch.setattr(progress, "_RUN_LINE_SECONDS", 0)
+    lines, ids = [], [f"test_it[{number}]" for number in range(10)]
+    plugins = SimpleNamespace(get_plugin=lambda _: SimpleNamespace(write_line=lines.append))
+    config = SimpleNamespace(pluginmanager=plugins, get_verbosity=int, getoption={"dist": dist}.get)
+    display = progress.WorkersProgress(config)
+
+    def report(worker, nodeid, when, seconds, **more):
+        display.pytest_runtest_logreport(
+            SimpleNamespace(node=worker, nodeid=nodeid, when=when, duration=seconds, **more)
+        )
+
+    for _ in ("gw0", "gw1"):
+        display.pytest_xdist_node_collection_finished(ids)
+    report("gw1", ids[-1], "setup", 0)
+    for nodeid in ids[:3]:
+        report("gw0", nodeid, "setup", 1, **marks)
+        report("gw0", nodeid, "call", 19)
+        report("gw0", nodeid, "teardown", 0)
+    assert list(map(str.strip, lines)) == told
 
 
 def test_a_run_takes_each_case_to_be_as_long_as_those_like_it():
