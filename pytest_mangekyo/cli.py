@@ -106,11 +106,12 @@ def _run(given: list[str]) -> int:
     from .legacy.command import launch, pipes, request, translate
     from .legacy.command.machine import Probe
     from .legacy.command.suites import Suite
+    from .legacy.command.sweep_tables import SweepSummary
 
     try:
         asked = request.read(given)
         if not asked.own:
-            return launch.run_pytest(asked.rest)
+            return launch.run_pytest(asked.rest, plugins=[SweepSummary()])
         if translate.is_suite(asked):
             return Suite(asked, Probe()).run()
         plan = translate.translate(asked, Probe())

@@ -11,9 +11,11 @@ from pytest_mangekyo.legacy.command import sweep_tables
 from pytest_mangekyo.legacy.command.catalogue import GPU_CACHE, MEMBW
 from pytest_mangekyo.legacy.command.commentary import timing_line
 from pytest_mangekyo.measure.clock import Clock, Reading
+from pytest_mangekyo.measure.key import workload_key
 from pytest_mangekyo.measure.schedule import Pulse, Schedule
 from pytest_mangekyo.measure.timed_run import TimedRun
 from pytest_mangekyo.play import pulses
+from pytest_mangekyo.plugin.scoreboard import SCOREBOARD
 
 from .support import mangekyo
 
@@ -92,11 +94,13 @@ def test_a_run_prints_timing_lines_unless_it_is_quiet(devices, tmp_path, option,
     times = r"(Compute: [\d.]+ ms \| Render|Wall clock): [\d.]+ ms"
     assert bool(re.search(rf"(?m)^\[GPU Timing] {times} \| FPS: [\d.]+ \| T: [\d.]+ s$", output)) == is_shown
     assert ("[GPU Timing]" in output) == is_shown
+    assert "\nrender/test_particles.py::test_stream" in f"\n{output}"
+    assert "benchmark: " not in output
 
 
 def shown(monkeypatch, workload, curves, details):
     monkeypatch.setattr(sweep_tables, "has_entry", bool)
-    key = SimpleNamespace(workload=workload.name)
+    key = workload_key(workload.contract, "formal", "", "", (), "card")
     score = SimpleNamespace(contract=workload.contract, key=key, place="card", curves=curves, details=details)
     lines = list(sweep_tables.sweep_tables([score]))
     assert max(map(len, lines)) <= 100
@@ -126,6 +130,20 @@ def test_the_tables_of_a_discrete_card(monkeypatch):
         "memory | copy | 2,900.0",
         "system memory | copy from the card | 54.0",
     } <= set(shown(monkeypatch, MEMBW, curves, details))
+
+
+@pytest.mark.parametrize(
+    ("tier", "verbosity", "is_shown"), [("formal", 0, True), ("formal", -1, False), ("quick", 0, False)]
+)
+def test_a_run_by_markers_has_the_tables_of_its_formal_sweeps(monkeypatch, tier, verbosity, is_shown):
+    monkeypatch.setattr(sweep_tables, "has_entry", bool)
+    key, setup = workload_key(GPU_CACHE.contract, tier, "", "", (), "card"), SimpleNamespace(tier=tier)
+    score = SimpleNamespace(contract=key.title, key=key, setup=setup, place="card", curves={"latency": [(4, 20)]})
+    lines = []
+    terminal = SimpleNamespace(verbosity=verbosity, ensure_newline=str, section=lines.append, write_line=lines.append)
+    config = SimpleNamespace(stash={SCOREBOARD: SimpleNamespace(records=[score])})
+    sweep_tables.SweepSummary().pytest_terminal_summary(terminal, config)
+    assert ("GPU cache on card: the time of a dependent load" in "".join(lines)) == is_shown
 
 
 def test_the_table_of_latencies(monkeypatch):

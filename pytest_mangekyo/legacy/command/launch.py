@@ -45,6 +45,21 @@ class _OwnNullDevices:
         self._config.invocation_params = replace(self._given, args=(theirs, *self._given.args[1:]))
 
 
+class _Presentation:
+    """A plugin that tidies what pytest prints about the shipped suite."""
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_report_header(self) -> Any:
+        # It lists pytest-benchmark's defaults, which no score uses.
+        return [lines for lines in (yield) if not str(lines).startswith("benchmark: ")]
+
+    def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
+        """pytest leaves a file out of its node ids if it is given by name and lies outside the root folder."""
+        if module_path.is_relative_to(parent.config.rootpath) or not module_path.is_relative_to(GATES):
+            return None
+        return pytest.Module.from_parent(parent, path=module_path, nodeid=module_path.relative_to(GATES).as_posix())
+
+
 def run_pytest(arguments: Sequence[str], tests: Sequence[str] = ("",), plugins: Sequence[object] = ()) -> int:
     # The folder's own pytest settings and conftest belong to another project.
     own = ["-c", str(_SETTINGS), f"--rootdir={Path.cwd()}", "--noconftest", *(str(GATES / test) for test in tests)]
@@ -53,7 +68,7 @@ def run_pytest(arguments: Sequence[str], tests: Sequence[str] = ("",), plugins: 
         own = [_NO_SETTINGS + os.devnull, "--rootdir=.", "--noconftest", "-ra", "-oxfail_strict=true"]
         own += ["-ppytest_mangekyo.plugin.suite"]
         plugins = [*plugins, _OwnNullDevices()]
-    status = pytest.main([*own, *arguments], plugins=[ModuleType(COMMAND), pipes.Watch(), *plugins])
+    status = pytest.main([*own, *arguments], plugins=[ModuleType(COMMAND), pipes.Watch(), _Presentation(), *plugins])
     for hint in suggestions(arguments) if status == pytest.ExitCode.USAGE_ERROR else ():
         warn(hint)
     return status

@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import pytest
+
 from ...measure.record import ScoreRecord
+from ...measure.titles import family_title
+from ...plugin.scoreboard import SCOREBOARD
 from ...text import paragraph, table
 from ...units import size_text
 from ..results.encoding import has_entry
@@ -24,6 +28,17 @@ _CPU = {
 }
 
 Rows = Sequence[Sequence[str]]
+
+
+class SweepSummary:
+    """A plugin for a run by pytest's arguments. The quick tier's sweeps are too small to tell anything."""
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
+        scores = [score for score in config.stash[SCOREBOARD].records if score.setup.tier == "formal"]
+        if terminalreporter.verbosity >= 0 and (lines := list(sweep_tables(scores))):
+            terminalreporter.ensure_newline()
+            terminalreporter.section("sweeps")
+            terminalreporter.write_line("\n".join(lines).lstrip("\n"))
 
 
 def sweep_tables(scores: Sequence[ScoreRecord]) -> Iterator[str]:
@@ -102,7 +117,7 @@ def _titled(
 ) -> Iterator[str]:
     """`numbers` are the heads of the columns that hold them, unless all do."""
     if rows:
-        yield from ("", paragraph(f"{score.key.workload} on {score.place}: {title}"))
+        yield from ("", paragraph(f"{family_title(score.key)} on {score.place}: {title}"))
         yield from table(heads, rows, right=numbers or heads, indent="  ")
 
 
