@@ -1,20 +1,23 @@
 """Shows how far a long case has come, and how long it and the run have left."""
 
 import contextlib
+import math
 import os
 import sys
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
 import pytest
 
-from ..measure.key import workload_key
+from ..measure.key import ScoreKey, workload_key
 from ..measure.schedule import Progress, Pulse
-from ..measure.titles import title_of
+from ..measure.titles import titles_of
 from ..text import printable
 from ..units import duration_text
+from .cases import TIERS
 from .items import CASE, CPU, CUDA, DEVICE, SCORES, is_worker, parameters, uses
 from .time_left import CaseClock, Likeness, RunClock
 
@@ -23,6 +26,7 @@ _REDRAW_SECONDS = 0.5
 #: Where a line cannot be redrawn, as in a CI log.
 _LINE_SECONDS = 10.0
 _WORTH_TELLING = 10.0
+_RUN_LINE_SECONDS = 30.0
 #: Scrolls if need be, saves the cursor, and clears the line below it. pytest's own line may leave no room.
 _TO_NEXT_LINE, _BACK = "\x1bD\x1bM\x1b7\x1b[B\r\x1b[K", "\x1b8"
 
@@ -31,6 +35,7 @@ class ProgressDisplay:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._name = ""
+        self._titles: dict[str, str] = {}
         self._clock = CaseClock(time.monotonic())
         self._last_line = 0.0
         self._run, self._case = RunClock([]), Likeness("", "")
@@ -44,6 +49,7 @@ class ProgressDisplay:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        self._titles = titles_of(filter(None, map(_key, session.items)))
         if is_worker(self._config):
             return
         self._run = RunClock(map(_likeness, session.items))
@@ -60,7 +66,7 @@ class ProgressDisplay:
 
     def _start(self, item: pytest.Item) -> None:
         self._stop()
-        self._name, self._clock = _name_of(item), CaseClock(time.monotonic())
+        self._name, self._clock = self._name_of(item), CaseClock(time.monotonic())
         self._last_line, self._case = self._clock.started, _likeness(item)
         self._run.begin(self._case)
         # Under -s it would write into what the test prints or asks.
@@ -69,6 +75,11 @@ class ProgressDisplay:
             ended = threading.Event()
             self._ticking = (threading.Thread(target=self._tick, args=[ended], daemon=True), ended)
             self._ticking[0].start()
+
+    def _name_of(self, item: pytest.Item) -> str:
+        if not (key := _key(item)) or key.measure not in self._titles:
+            return printable(item.name)
+        return printable(" on ".join(filter(None, (self._titles[key.measure], key.device))))
 
     def show(self, progress: Progress) -> None:
         if progress.pulse:
@@ -170,16 +181,60 @@ class ProgressDisplay:
         return capture.global_and_fixture_disabled() if capture else contextlib.nullcontext()
 
 
+class WorkersProgress:
+    """Under xdist each worker tells of its own case, and only the controller knows how many are left."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._run = RunClock([])
+        self._collected: set[str] = set()
+        #: By worker, the seconds of the case that it is running.
+        self._spent: dict[object, float] = defaultdict(float)
+        self._last_line = time.monotonic()
+        #: The plugin is also loaded where no test is ours.
+        self._is_ours = False
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        is_shared = self._config.getoption("dist") != "each"
+        self._run.expect(_likeness_of_id(each) for each in ids if not (is_shared and each in self._collected))
+        self._collected.update(ids)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # A subtest has a context, and its time is part of its test's.
+        if not (worker := getattr(report, "node", None)) or hasattr(report, "context"):
+            return
+        self._spent[worker] += report.duration
+        self._is_ours |= hasattr(report, "mangekyo_case")
+        if report.when == "teardown":
+            case, busy = _likeness_of_id(report.nodeid), len(self._spent)
+            self._run.begin(case)
+            self._run.end(case, self._spent.pop(worker))
+            if self._is_ours and time.monotonic() - self._last_line >= _RUN_LINE_SECONDS:
+                self._tell((self._run.left(case, spent=math.inf) or 0) / busy)
+
+    def _tell(self, left: float) -> None:
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        if terminal and left >= _WORTH_TELLING and self._config.get_verbosity() >= 0:
+            self._last_line = time.monotonic()
+            # xdist leaves its line of dots open.
+            terminal.write_line(f"\nthe run: about {duration_text(left)} left")
+
+
+def _likeness_of_id(nodeid: str) -> Likeness:
+    test, _, parameters = nodeid.partition("[")
+    return Likeness(next((tier for tier in TIERS if f"-{tier}" in parameters), ""), test)
+
+
 def _likeness(item: pytest.Item) -> Likeness:
     tier = getattr(parameters(item).get(CASE), "tier", "")
     return Likeness(tier or "scored" * uses(item, SCORES), item.nodeid.partition("[")[0])
 
 
-def _name_of(item: pytest.Item) -> str:
-    if not (case := parameters(item).get(CASE)):
-        return printable(item.name)
-    title = title_of(workload_key(case.contract, case.tier, case.values_text, "", (), ""))
-    return printable(" on ".join(filter(None, (title, getattr(parameters(item).get(DEVICE), "id", "")))))
+def _key(item: pytest.Item) -> ScoreKey | None:
+    case, device = parameters(item).get(CASE), getattr(parameters(item).get(DEVICE), "id", "")
+    return workload_key(case.contract, case.tier, case.values_text, "", (), device) if case else None
 
 
 PROGRESS = pytest.StashKey[ProgressDisplay]()
