@@ -90,9 +90,8 @@ class Comparison:
         common, titles = self._changed_for_all(), titles_of(self._keys())
         for verdict in sorted(self.verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.word)):
             score, own = verdict.after, "; ".join(what for what in self._changed(verdict) if what not in common)
-            before = verdict.before.score_text.removesuffix(f" {score.unit}")
             notes = "; ".join(filter(None, (verdict.work, own and f"also changed: {own}")))
-            figures = before, score.score_text, verdict.time_text, verdict.interval_text
+            figures = *verdict.figures, verdict.time_text, verdict.interval_text
             yield score.place, verdict.word, titles[score.key.measure], *figures, notes
         for score in self.unmatched:
             yield score.place, "no baseline", titles[score.key.measure], "", score.score_text, "", "", ""

@@ -8,10 +8,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ..measure.counts import COUNTS
 from ..measure.rates import is_count
 from ..measure.record import ScoreRecord
 from .change import TimeChange, change, clocks_of
-from .growth import explained, growths, has_counts
+from .growth import Growth, explained, growths, has_counts
 from .merging import of_one_history, without_file
 from .runs import Run
 
@@ -52,6 +53,15 @@ class Verdict:
     #: Of counted scores: the counts that decided it, in short, and each with its lines.
     work: str = ""
     reasons: Sequence[str] = ()
+    #: The first of those counts.
+    growth: Growth | None = None
+
+    @property
+    def figures(self) -> tuple[str, str]:
+        """Before and after. The score counts instructions, and another count may have decided."""
+        if (growth := self.growth) and growth.name != "instructions":
+            return f"{growth.before:,.0f}", f"{growth.after:,.0f} {COUNTS[growth.name]}"
+        return self.before.score_text.removesuffix(f" {self.after.unit}"), self.after.score_text
 
     @property
     def time_text(self) -> str:
@@ -73,7 +83,6 @@ class Verdict:
     def __str__(self) -> str:
         scores = f"{self.before.score_text} -> {self.after.score_text}"
         if self.work:
-            # The score counts instructions, and another count may have decided.
             return f"{self.word}: {self.work}" + f", {scores}" * (self.before.score != self.after.score)
         return f"{self.word}: time {self.time_text} ({self.interval_text}), {scores}"
 
@@ -90,7 +99,7 @@ def _counted_verdict(before: ScoreRecord, after: ScoreRecord, threshold: float) 
         return Verdict(before, after, word, change, str(found[0]))
     deciding = [growth for growth, own in zip(found, words, strict=True) if own == word]
     reasons = [explained(growth, before, after) for growth in deciding]
-    return Verdict(before, after, word, change, ", ".join(map(str, deciding)), reasons)
+    return Verdict(before, after, word, change, ", ".join(map(str, deciding)), reasons, deciding[0])
 
 
 def differences(before: ScoreRecord, after: ScoreRecord) -> dict[str, str]:

@@ -97,3 +97,4 @@ def test_a_timed_gate_names_the_smallest_slowdown_that_it_could_have_caught():
 
 def test_a_verdict_that_bytes_decided_does_not_quote_equal_instructions():
     assert str(judged(record(bytes_loaded=50), record(bytes_loaded=100))) == "slower: bytes loaded +100.0%"
+    assert judged(record(bytes_loaded=50), record(bytes_loaded=100)).figures == ("50", "100 bytes loaded")
