@@ -344,11 +344,15 @@ class DebugOp(IntEnum):
 
 
 class GlslOp(IntEnum):
+    Modf = 35
+    ModfStruct = 36
     FClamp = 43
     UClamp = 44
     SClamp = 45
     FMix = 46
     Fma = 50
+    Frexp = 51
+    FrexpStruct = 52
     PackDouble2x32 = 59
     UnpackDouble2x32 = 65
     Length = 66
@@ -356,4 +360,7 @@ class GlslOp(IntEnum):
     Cross = 68
     Normalize = 69
     Reflect = 71
+    FindILsb = 73
+    FindSMsb = 74
+    FindUMsb = 75
     NClamp = 81
