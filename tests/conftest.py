@@ -24,7 +24,6 @@ from .support import ROOT
 
 TESTS = Path(__file__).parent
 #: Beside Vulkan, an API runs the tests of what its back end does. The others are of code that all share, or of windows.
-#: wgpu crashes on some shaders with counters in them, as docs/apis.md says.
 FOLDERS = {
     "opengl": ("backends", "counting", "device", "images", "proof", "shaders"),
     "cuda": ("backends", "cuda"),

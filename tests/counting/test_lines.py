@@ -79,6 +79,12 @@ def test_any_nest_of_branches_and_loops_is_counted_exactly(counting, covered, wr
     check_program(counting, write, covered, program, suffix)
 
 
+@pytest.mark.of_api("webgpu")
+def test_counters_come_through_wgpus_translation(counting, covered, write):
+    cases = ("switch", [("call",), ("continue",)], [("hit",)])
+    check_program(counting, write, covered, [("for", [cases, ("break",)], [("return",), ("hit",)])], ".comp")
+
+
 @pytest.mark.parametrize("suffix", LANGUAGES)
 def test_a_line_that_never_ran_does_not_pass_for_the_end_of_its_block(gpu, covered, write, suffix):
     head, hit, main = LANGUAGES[suffix]

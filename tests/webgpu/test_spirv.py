@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from pytest_mangekyo.errors import Unsupported
 from pytest_mangekyo.shader.spirv import Instruction, Module, Op
 
 NAN = float("nan")
+INTS = "layout(binding = 0) buffer B { int n[]; };"
 
 
 def test_a_loop_is_left_from_inside_the_switches_that_slang_writes(gpu):
@@ -92,3 +94,54 @@ def test_constants_that_are_infinite_or_nan(gpu, kind, dtype):
         }"""
     job = gpu.job(gpu.shader(text=source, language="glsl", defines={"T": kind}), threads=1, o=np.ones(8, dtype))
     np.testing.assert_array_equal(job.run().o, [1, 1, -np.inf, NAN, -np.inf, np.inf, np.inf, 1])
+
+
+@pytest.mark.parametrize("language", ["glsl", "hlsl"])
+def test_cases_fall_through_wherever_the_default_stands(gpu, language):
+    body = """int a = 0, b = 0, c = 0;
+        switch (i) { case 0: default: a += 1; break; case 1: a += 2; break; }
+        switch (i) { case 3: b += 1; default: b += 2; if (i == 4) break; case 1: b += 4; break; case 2: b += 8; }
+        for (int k = 0; k < 3; k++) {
+            switch (i + k) { case 0: continue; case 5: case 1: c += 1; case 2: c += 2; break; default: c += 8; }
+            if (c > 9) break;
+        }
+        o[i] = 1000 * a + 100 * b + c;"""
+    source = {
+        "glsl": "layout(local_size_x = 5) in; layout(binding = 0) buffer B { int o[]; };"
+        "void main() { int i = int(gl_GlobalInvocationID.x); %s }",
+        "hlsl": "RWStructuredBuffer<int> o; [numthreads(5, 1, 1)] void main(int i : SV_GroupIndex) { %s }",
+    }[language]
+    job = gpu.job(gpu.shader(text=source % body, language=language), threads=5, o=[0] * 5)
+    assert job.run().o.tolist() == [1605, 2413, 1810, 1716, 1211]
+
+
+def test_the_place_of_a_bit_has_a_sign_though_its_number_has_none(gpu, glsl):
+    shader = glsl(INTS, "n[0] = 10 * findMSB(uint(n[0])) - findLSB(uint(n[1]));", "local_size_x = 1")
+    assert gpu.job(shader, threads=1, n=[-1, 0]).run().n[0] == 311
+
+
+def test_a_function_takes_textures_with_their_samplers(gpu, glsl):
+    declared = """layout(binding = 0) buffer B { float o; }; layout(binding = 1) uniform sampler2D first;
+        layout(binding = 2) uniform sampler2D second;
+        float at(float x, sampler2D own) { return textureLod(own, vec2(x, 0.5), 0).x; }
+        float both(sampler2D a, float x, sampler2D b) { return at(x, a) + 10 * at(x, b); }"""
+    first, second = ((np.float32([[1, 2]]), gpu.sampler(filter="nearest", wrap=wrap)) for wrap in ("repeat", "clamp"))
+    shader = glsl(declared, "o = both(first, 1.25, second);", "local_size_x = 1")
+    assert gpu.job(shader, threads=1, o=0, first=first, second=second).run().o == 21
+
+
+def test_both_stages_may_be_in_a_file_that_takes_the_number_of_a_vertex(gpu):
+    source = """[shader("vertex")] float4 cover(uint n : SV_VertexID) : SV_Position {
+            return float4(4.0 * (n & 1) - 1, 2.0 * (n & 2) - 1, 0, 1); }
+        [shader("pixel")] float4 fill() : SV_Target { return 1; }"""
+    assert gpu.draw(gpu.shader(text=source), size=(2, 2)).run().image.min() == 255
+
+
+@pytest.mark.of_api("webgpu")
+@pytest.mark.parametrize(
+    ("body", "lack"),
+    [("n[1] = 1 + atomicCompSwap(n[0], 0, 1);", "compare-and-swap"), ("float x; n[0] = int(modf(n[1], x));", "modf")],
+)
+def test_what_would_crash_or_puzzle_wgpu_is_named(gpu, glsl, body, lack):
+    with pytest.raises(Unsupported, match=lack):
+        gpu.job(glsl(INTS, body), threads=1, n=[0, 0]).run()

@@ -2,16 +2,17 @@
 
 from collections.abc import Collection, Mapping
 
-from ...errors import Unsupported
+from ...errors import GpuError, Unsupported
 from ...shader.access import Access
 from ...shader.khronos import Capability, GlslOp
 from ...shader.probes.editor import Editor
-from ...shader.spirv import ACCESS_CHAINS, BuiltIn, Decoration, Instruction, Module, Op, Storage
+from ...shader.spirv import ACCESS_CHAINS, BuiltIn, Decoration, Instruction, Module, Op, Storage, words_of
 from ...shader.usage import result_and_ids, with_ids
-from .breaks import mend_breaks
 from .infinities import mend_infinities
 from .matrices import with_plain_matrices
+from .switches import mend_switches
 
+_NOTES = (Op.Name, Op.MemberName, Op.Decorate, Op.MemberDecorate)
 _OPAQUE = (Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage)
 #: naga forgets that these hold for NaN. Each is the negation of another.
 _UNORDERED: dict[int, int] = {
@@ -26,36 +27,59 @@ _SIGNS: dict[int, bool] = {
     **dict.fromkeys((Op.SDiv, Op.SRem, Op.SMod, Op.ShiftRightArithmetic, Op.SConvert, Op.ConvertSToF), True),
     **dict.fromkeys((Op.ShiftRightLogical, Op.UConvert, Op.ConvertUToF), False),
 }
+_BIT_FINDERS = (GlslOp.FindILsb, GlslOp.FindSMsb, GlslOp.FindUMsb)
+#: vertices.py has done without these. The other stages of the same file declare them too.
+_NEEDLESS = (
+    Instruction(Op.Capability, (Capability.DrawParameters,)),
+    Instruction(Op.Extension, words_of("SPV_KHR_shader_draw_parameters")),
+)
+#: naga's own errors for these name nothing.
+_LACKED: dict[int, str] = {
+    GlslOp.Modf: "modf",
+    GlslOp.ModfStruct: "modf",
+    GlslOp.Frexp: "frexp",
+    GlslOp.FrexpStruct: "frexp",
+}
 
 
 def mended(module: Module) -> Module:
     """The module must be `alone`."""
-    editor = Editor(with_plain_matrices(module))
+    _check_lacks(module)
+    kept = (one for one in module.instructions if one not in _NEEDLESS)
+    editor = Editor(with_plain_matrices(Module(module.encode(kept, module.bound))))
     # naga panics if it needs one of these for a layer's coordinates, and the module has not declared it.
     for is_signed in (0, 1):
         editor.type(Op.TypeVector, editor.type(Op.TypeInt, 32, is_signed), 2)
     editor.rewrite(_Mender(editor).replacement)
-    mend_breaks(editor)
+    mend_switches(editor)
     mend_infinities(editor)
     editor.rewrite(_Repeater(editor).replacement)
     return _without_idle_types(Module(editor.code()))
 
 
+def _check_lacks(module: Module) -> None:
+    if lack := next((_LACKED[words[3]] for words in module.every(Op.ExtInst) if words[3] in _LACKED), None):
+        raise Unsupported(f"wgpu lacks {lack} in SPIR-V")
+    # naga loses that value, and may then end the process.
+    found = {words[1] for words in module.every(Op.AtomicCompareExchange)}
+    if found and any(found.intersection(result_and_ids(one)[1]) for one in module.instructions if one.op not in _NOTES):
+        raise Unsupported("wgpu lacks the value that an atomic compare-and-swap returns, in all languages but WGSL")
+
+
 def _without_idle_types(module: Module) -> Module:
     """naga also objects to those that nothing uses, such as an image's from before it got its format."""
-    notes = (Op.Name, Op.MemberName, Op.Decorate, Op.MemberDecorate)
     used, idle = set[int](), set()
     for op, words in reversed(module.instructions):
         if Op.TypeImage <= op <= Op.TypePointer and words[0] not in used:
             idle.add(words[0])
-        elif op not in notes:
+        elif op not in _NOTES:
             # The first word is the result's type, if there is one.
             ids = words[2:] if op == Op.TypePointer else result_and_ids(Instruction(op, words))[1]
             used.update(words[:1] if op > Op.TypeVoid else (), ids)
     kept = (
         one
         for one in module.instructions
-        if not (one.op in notes or Op.TypeImage <= one.op <= Op.TypePointer) or one.words[0] not in idle
+        if not (one.op in _NOTES or Op.TypeImage <= one.op <= Op.TypePointer) or one.words[0] not in idle
     )
     return Module(module.encode(kept, module.bound))
 
@@ -90,9 +114,10 @@ class _Mender:
             texel = editor.value(op, editor.type(Op.TypeVector, scalar, 4), *words[2:])
             picked = (Op.VectorShuffle, texel, texel, *range(count)) if count > 1 else (Op.CompositeExtract, texel, 0)
             return Instruction(picked[0], (*words[:2], *picked[1:]))
-        if op == Op.BitCount and (own := editor.type_of[words[2]]) != words[0]:
-            # naga gives the count its operand's type.
-            return Instruction(Op.Bitcast, (*words[:2], editor.value(op, own, words[2])))
+        is_about_bits = op == Op.BitCount or (op == Op.ExtInst and words[3] in _BIT_FINDERS)
+        if is_about_bits and (own := editor.type_of[words[-1]]) != words[0]:
+            # naga gives the answer its operand's type.
+            return Instruction(Op.Bitcast, (*words[:2], editor.value(op, own, *words[2:])))
         if op in _UNORDERED:
             return Instruction(Op.LogicalNot, (*words[:2], editor.value(_UNORDERED[op], words[0], *words[2:])))
         return self._with_signs(op, words[0], words[1], words[2:]) if op in _SIGNS else instruction
@@ -201,18 +226,36 @@ def with_samplers_apart(module: Module, combined: Collection[int]) -> tuple[Modu
     for variable, image in images.items():
         pointer = editor.type(Op.TypePointer, Storage.UniformConstant, image)
         editor.declarations.append(Instruction(Op.Variable, (pointer, variable, Storage.UniformConstant)))
+    #: By the type of a pointer to a combined one: its image's type.
+    pointers = {module.definitions[variable].words[0]: image for variable, image in images.items()}
+
+    def apart(own: int) -> list[int]:
+        """The types of the parameters that take the place of one."""
+        if own not in pointers:
+            return [own]
+        return [editor.type(Op.TypePointer, Storage.UniformConstant, part) for part in (sampler, pointers[own])]
 
     def replacement(instruction: Instruction) -> Instruction:
         op, words = instruction
+        if op == Op.Function:
+            parts = (part for own in editor.types[words[3]].words[1:] for part in apart(own))
+            return Instruction(op, (*words[:3], editor.type(Op.TypeFunction, *parts)))
+        if op == Op.FunctionParameter and words[0] in pointers:
+            beside, texture = apart(words[0])
+            images[words[1]], samplers[words[1]] = pointers[words[0]], editor.value(op, beside)
+            return Instruction(op, (texture, words[1]))
+        if op == Op.FunctionCall:
+            given = (part for own in words[3:] for part in ((samplers[own], own) if own in images else (own,)))
+            return Instruction(op, (*words[:3], *given))
         if op == Op.Load and words[2] in images:
             parts = editor.value(op, images[words[2]], words[2]), editor.value(op, sampler, samplers[words[2]])
             return Instruction(Op.SampledImage, (*words[:2], *parts))
         if not images.keys().isdisjoint(result_and_ids(instruction)[1]):
-            raise Unsupported("WebGPU lacks combined image samplers that are passed to a function")
+            raise GpuError("on WebGPU, pytest-mangekyo cannot follow a copy of a pointer to a combined image sampler")
         return instruction
 
     editor.rewrite(replacement)
-    return Module(editor.code()), samplers
+    return Module(editor.code()), {variable: samplers[variable] for variable in combined}
 
 
 def with_access(module: Module, accesses: Mapping[int, Access]) -> Module:

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ...errors import Unsupported
-from ...shader.khronos import Capability
 from ...shader.lowering import alone
 from ...shader.probes.editor import Editor
 from ...shader.spirv import BuiltIn, Decoration, Instruction, Module, Op, Storage
@@ -85,8 +84,7 @@ def _redecorated(module: Module, drawn: Drawn) -> Module:
             instructions += [Instruction(op, (words[0], own)) for own in marks]
         elif mark == Decoration.BuiltIn and words[2] == BuiltIn.VertexIndex and drawn.squares:
             words = (*words[:2], BuiltIn.InstanceIndex)
-        is_needless = op == Op.Extension or (op, words) == (Op.Capability, (Capability.DrawParameters,))
-        if mark not in _INTERPOLATIONS and not is_needless:
+        if mark not in _INTERPOLATIONS and op != Op.Extension:
             instructions.append(Instruction(op, words))
     return Module(module.encode(instructions, module.bound))
 
