@@ -98,6 +98,23 @@ def test_a_line_that_never_ran_does_not_pass_for_the_end_of_its_block(gpu, cover
     assert taken == [[64, 192], [0, 192], [0, 64]]
 
 
+def test_a_line_that_never_ran_is_not_covered_by_the_branch_that_glslang_puts_on_it(gpu, covered, glsl):
+    body = """if (i > 99u) {
+            w[0] = 1u; // never
+        } else if (false) w[0] = 2u;
+        switch (i) { case 0u: break; default:
+            w[0] = 3u; // never
+        }
+        switch (2) { case 2: w[0] = 4u; }
+        do { if (i == 0u) break;
+        } while (w[0]++ < 9u); // never
+    """
+    shader = glsl("layout(binding = 0) buffer B { uint w[]; };", body, "local_size_x = 1")
+    gpu.job(shader, threads=1, w=[0]).run()
+    never = [number for number, line in enumerate(shader.read_text().split("\n"), 1) if "never" in line]
+    assert sorted(number for number, count in covered()[shader.name].lines.items() if not count) == never
+
+
 def test_slang_s_files_are_found_though_it_knows_them_by_name_and_hash(gpu, covered, tmp_path):
     for folder, factor in (("a", 2), ("b", 3)):
         (tmp_path / folder).mkdir()

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..spirv import Op
 from .flow import BasicBlock, Flow
 from .lines import Position
 from .tallies import Visits
@@ -88,11 +89,21 @@ def _lines_by_block(
 ) -> Iterator[tuple[BasicBlock, list[tuple[str, int]]]]:
     last = None
     for block in flow.of_any_entry:
-        lines = list(dict.fromkeys(positions[at][:2] for at in block.span if at in positions))
+        places = block.span[:-1] if _ends_on_another_line(flow, block) else block.span
+        lines = list(dict.fromkeys(positions[at][:2] for at in places if at in positions))
         # Where ways meet, glslang repeats the line that it wrote last. That is the end of a way which may not have run.
         is_stale = block.is_merge and lines[:1] == [last]
         last = next((positions[at][:2] for at in reversed(block.span) if at in positions), last)
         yield block, lines[is_stale:]
+
+
+def _ends_on_another_line(flow: Flow, block: BasicBlock) -> bool:
+    """glslang gives a branch on a constant the line before it, and the top of a `do` loop the line of its `while`."""
+    op, words = flow.code(block)[-1]
+    if op not in (Op.BranchConditional, Op.Switch):
+        return block.starts_loop
+    condition = flow.module.definitions.get(words[0])
+    return bool(condition and condition.op in (Op.ConstantTrue, Op.ConstantFalse, Op.Constant))
 
 
 def _branches(flow: Flow, positions: Mapping[int, Position]) -> Iterator[tuple[BasicBlock, Position, int]]:
