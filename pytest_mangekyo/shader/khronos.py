@@ -87,6 +87,7 @@ class Op(IntEnum):
     ImageQueryLevels = 106
     ImageQuerySamples = 107
     ConvertFToU = 109
+    ConvertFToS = 110
     ConvertSToF = 111
     ConvertUToF = 112
     UConvert = 113
