@@ -130,6 +130,25 @@ def test_a_function_takes_textures_with_their_samplers(gpu, glsl):
     assert gpu.job(shader, threads=1, o=0, first=first, second=second).run().o == 21
 
 
+def test_a_fetch_keeps_its_offset_and_a_layer_is_the_nearest(gpu, glsl):
+    declared = """layout(binding = 0) buffer B { float o[]; }; layout(binding = 1) uniform sampler2D flat_;
+        layout(binding = 2) uniform sampler2DArray layers;"""
+    body = """o[0] = texelFetchOffset(flat_, ivec2(i, 1), 0, ivec2(1, -1)).x;
+        o[1] = texelFetchOffset(layers, ivec3(1, i, 2), 0, ivec2(-1, 1)).x;
+        o[2] = textureLod(layers, vec3(0, 0, 0.7), 0).x; o[3] = textureLod(layers, vec3(0, 0, 1.4), 0).x;"""
+    layers = np.arange(24, dtype=np.float32).reshape(3, 4, 2)
+    job = gpu.job(glsl(declared, body, "local_size_x = 1"), threads=1, o=[0] * 4, flat_=layers[0], layers=layers)
+    assert job.run().o.tolist() == [1, 18, 8, 8]
+
+
+@pytest.mark.parametrize("viewport", [(0, 0, 2, 2), (0, 2, 2, -2)])
+def test_a_point_of_several_pixels_faces_the_front(gpu, write, viewport):
+    vertex = write("void main() { gl_Position = vec4(0, 0, 0, 1); gl_PointSize = 2; }", ".vert")
+    fragment = write("layout(location = 0) out vec4 c; void main() { c = vec4(gl_FrontFacing); }", ".frag")
+    job = gpu.draw(vertex, fragment, size=(2, 2), topology="points", vertices=1)
+    assert job.raster(viewport=viewport).run().image.min() == 255
+
+
 def test_both_stages_may_be_in_a_file_that_takes_the_number_of_a_vertex(gpu):
     source = """[shader("vertex")] float4 cover(uint n : SV_VertexID) : SV_Position {
             return float4(4.0 * (n & 1) - 1, 2.0 * (n & 2) - 1, 0, 1); }

@@ -15,6 +15,9 @@ def pipeline_state(draw: Draw, has_squares: bool) -> dict[str, Any]:
     """The arguments of create_render_pipeline, less the shaders. With `has_squares`, each point is an instance."""
     topology = "triangle-strip" if has_squares else _TOPOLOGIES.get(draw.topology, _word(draw.topology))
     primitive = {"topology": topology, "front_face": draw.raster.front}
+    if has_squares:
+        # A point always faces the front.
+        primitive["front_face"] = "ccw" if draw.raster.viewport and draw.raster.viewport[3] < 0 else "cw"
     if draw.topology.startswith("triangle"):
         primitive["cull_mode"] = draw.raster.cull
     if draw.indices and topology.endswith("strip"):

@@ -8,6 +8,7 @@ from ...shader.khronos import Capability, GlslOp
 from ...shader.probes.editor import Editor
 from ...shader.spirv import ACCESS_CHAINS, BuiltIn, Decoration, Instruction, Module, Op, Storage, words_of
 from ...shader.usage import result_and_ids, with_ids
+from .coordinates import mend_coordinates
 from .infinities import mend_infinities
 from .matrices import with_plain_matrices
 from .switches import mend_switches
@@ -50,6 +51,7 @@ def mended(module: Module) -> Module:
     # naga panics if it needs one of these for a layer's coordinates, and the module has not declared it.
     for is_signed in (0, 1):
         editor.type(Op.TypeVector, editor.type(Op.TypeInt, 32, is_signed), 2)
+    mend_coordinates(editor)
     editor.rewrite(_Mender(editor).replacement)
     mend_switches(editor)
     mend_infinities(editor)
@@ -60,6 +62,8 @@ def mended(module: Module) -> Module:
 def _check_lacks(module: Module) -> None:
     if lack := next((_LACKED[words[3]] for words in module.every(Op.ExtInst) if words[3] in _LACKED), None):
         raise Unsupported(f"wgpu lacks {lack} in SPIR-V")
+    if any(module.every(Op.ImageTexelPointer)):
+        raise Unsupported("wgpu lacks atomics on images in SPIR-V")
     # naga loses that value, and may then end the process.
     found = {words[1] for words in module.every(Op.AtomicCompareExchange)}
     if found and any(found.intersection(result_and_ids(one)[1]) for one in module.instructions if one.op not in _NOTES):

@@ -17,6 +17,8 @@ from .vertices import Drawn
 _LACKS = {
     r"Only numeric scalars and vectors are allowed": "blocks, arrays or matrices as a stage's inputs or outputs",
     r"Alignment requirements|overlaps the previous member": "tightly packed blocks, such as a vec3 at 12 bytes",
+    r"operate on image class Sampled . kind: [US]int": "sampling a texture of integers, which it can only fetch from",
+    r"Subgroup operation is invalid\s+Unknown operation": "scans of a subgroup other than sums and products",
     r"(unsupported|unknown) (instruction|capability|extension|builtin|execution|storage class|image).*": "",
     r"Capabilit.* (required|not supported)|.* requires .*(capabilit|feature).*": "",
 }
@@ -89,7 +91,8 @@ class WebGpuPipelines:
             for pattern, words in _LACKS.items():
                 if lack := re.search(pattern, str(error), re.IGNORECASE):
                     raise Unsupported(f"wgpu lacks what {name} needs: {words or lack[0].strip()}") from None
-            raise
+            # wgpu quotes the source, of which SPIR-V has none.
+            raise GpuError(re.sub(r"\s*┌─.*\n\n\n", "\n", str(error), flags=re.DOTALL)) from None
 
     def _build(self, shaders: Mapping[str, Any], entries: list[Any], state: Mapping[str, Any] | None) -> BuiltPipeline:
         device = self._device.handle
