@@ -242,8 +242,8 @@ def with_samplers_apart(module: Module, combined: Collection[int]) -> tuple[Modu
     def replacement(instruction: Instruction) -> Instruction:
         op, words = instruction
         if op == Op.Function:
-            parts = (part for own in editor.types[words[3]].words[1:] for part in apart(own))
-            return Instruction(op, (*words[:3], editor.type(Op.TypeFunction, *parts)))
+            types = (part for own in editor.types[words[3]].words[1:] for part in apart(own))
+            return Instruction(op, (*words[:3], editor.type(Op.TypeFunction, *types)))
         if op == Op.FunctionParameter and words[0] in pointers:
             beside, texture = apart(words[0])
             images[words[1]], samplers[words[1]] = pointers[words[0]], editor.value(op, beside)
