@@ -17,6 +17,9 @@ from .extras import Screen, SharedFrame
 from .settings import Settings
 from .watchdog import Watchdog
 
+#: A buffer is cleared so many bytes at a time, which is short enough for a display watchdog on the slowest memory.
+FILL_BYTES = 256 << 20
+
 
 class Timer(NamedTuple):
     tick_seconds: float

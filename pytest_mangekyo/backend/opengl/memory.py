@@ -8,6 +8,7 @@ from ...errors import GpuError
 from ...info import DeviceInfo
 from ...job.plan import TRANSFER_BYTES, BufferSpec, ImageSpec, Resource
 from ...process.system import available_system_bytes
+from ..protocol import FILL_BYTES
 from ..shortage import out_of_memory
 from ..watchdog import Watchdog
 from .api import OutOfMemory, gl, made, raise_errors
@@ -17,8 +18,6 @@ from .khronos import GL
 from .submission import Fence
 
 _MAPPED = GL.MAP_READ_BIT | GL.MAP_WRITE_BIT | GL.MAP_PERSISTENT_BIT | GL.MAP_COHERENT_BIT
-#: Short enough for a display watchdog on the slowest memory.
-_FILL_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -86,8 +85,8 @@ class OpenGlMemory:
             self._finish("clearing an image")
             return
         size = _in_words(held.resource.nbytes)
-        for offset in range(0, size, _FILL_BYTES):
-            part = (offset, min(_FILL_BYTES, size - offset))
+        for offset in range(0, size, FILL_BYTES):
+            part = (offset, min(FILL_BYTES, size - offset))
             gl.ClearNamedBufferSubData(held.buffer, GL.R32UI, *part, GL.RED_INTEGER, GL.UNSIGNED_INT, None)
             self._finish("clearing a buffer")
 

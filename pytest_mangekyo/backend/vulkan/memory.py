@@ -9,6 +9,7 @@ from typing import Any
 from ...errors import GpuError
 from ...job.plan import TRANSFER_BYTES, BufferSpec, ImageSpec, Resource
 from ...process.copying import copy_bytes
+from ..protocol import FILL_BYTES
 from ..shortage import out_of_memory
 from .api import CallFailed, call, ffi, lib, vk
 from .budget import free_bytes
@@ -21,8 +22,6 @@ _DRAWS = vk.VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | vk.VK_BUFFER_USAGE_INDEX_BUFFER_
 _TEXELS = vk.VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | vk.VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT
 _USAGE = _SHADERS | _DRAWS | _TEXELS | vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
 _NO_MEMORY = (vk.VK_ERROR_OUT_OF_DEVICE_MEMORY, vk.VK_ERROR_OUT_OF_HOST_MEMORY)
-#: Short enough for a display watchdog on the slowest memory.
-_FILL_BYTES = 256 << 20
 
 
 class VulkanMemory:
@@ -101,9 +100,9 @@ class VulkanMemory:
         handle, size = self.handle(buffer), self._buffers[buffer][1]
 
         def fill(offset: int, commands: Any) -> None:
-            lib.vkCmdFillBuffer(commands, handle, offset, min(_FILL_BYTES, size - offset), 0)
+            lib.vkCmdFillBuffer(commands, handle, offset, min(FILL_BYTES, size - offset), 0)
 
-        for offset in range(0, size, _FILL_BYTES):
+        for offset in range(0, size, FILL_BYTES):
             execute(self._device, "clearing a buffer", partial(fill, offset))
         if image:
             execute(self._device, "clearing an image", lambda commands: image.record_fill(commands, handle))

@@ -7,6 +7,7 @@ from wgpu import BufferUsage
 from ...errors import GpuError, Unsupported
 from ...job.plan import TRANSFER_BYTES, BufferSpec, ImageSpec, Resource
 from ...process.system import available_system_bytes
+from ..protocol import FILL_BYTES
 from ..shortage import out_of_memory
 from .adapters import PADDING
 from .device import Device
@@ -15,8 +16,6 @@ from .images import WebGpuImage
 from .native import reporting
 
 _USAGE = BufferUsage.STORAGE | BufferUsage.UNIFORM | BufferUsage.VERTEX | BufferUsage.INDEX | BufferUsage.INDIRECT
-#: Short enough for a display watchdog on the slowest memory.
-_FILL_BYTES = 256 << 20
 #: WebGPU cannot see what other programs hold, so this much of a card is left for them.
 _SPARED_SHARE = 0.25
 
@@ -59,8 +58,8 @@ class WebGpuMemory:
                 self.images[resource].clear()
             return
         buffer = self.buffers[resource]
-        for offset in range(0, buffer.size, _FILL_BYTES):
-            fill = call("CommandEncoderClearBuffer", buffer, offset, min(_FILL_BYTES, buffer.size - offset))
+        for offset in range(0, buffer.size, FILL_BYTES):
+            fill = call("CommandEncoderClearBuffer", buffer, offset, min(FILL_BYTES, buffer.size - offset))
             self._device.execute("clearing a buffer", [fill])
 
     def write(self, resource: int, offset: int, data: bytes | memoryview) -> None:
