@@ -10,6 +10,7 @@ from ..units import size_text
 
 LARGEST_FILE, _USUAL_FILE = 32 << 20, 1 << 16
 COMMENT = re.compile(r'"[^"\n]*"|//(?:\\\n|[^\n])*|/\*.*?\*/', re.DOTALL)
+_DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -42,6 +43,11 @@ def cleaned(text: str) -> str:
 def without_comments(text: str) -> str:
     """Every line keeps its number."""
     return COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else " " + "\n" * found[0].count("\n"), text)
+
+
+def without_directives(text: str) -> str:
+    """Every other character keeps its place."""
+    return _DIRECTIVE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
 
 
 def line_directive(number: int, file: Path) -> str:

@@ -4,10 +4,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from ..source import without_comments
+from ..source import without_comments, without_directives
 
 _TOKEN = re.compile(r'"[^"\n]*"|[{};]')
-_DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 _ATTRIBUTE = re.compile(r"\[[^\[\]]*\]")
 #: A type, a name, perhaps type parameters, and parameters.
 _HEAD = re.compile(r"[\w>]\s+(\w+)\s*(?:<[^()]*>\s*)?\(")
@@ -49,8 +48,7 @@ def _is_named(name: str, codes: Mapping[str, str], outside: Collection[_Function
 
 
 def _functions(file: str, code: str) -> Iterator[_Function]:
-    for pattern in (_DIRECTIVE, _ATTRIBUTE):
-        code = pattern.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), code)
+    code = _ATTRIBUTE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), without_directives(code))
     depth, head_at, head = 0, 0, None
     for token in _TOKEN.finditer(code):
         if token[0] == "{" and depth:

@@ -8,7 +8,7 @@ import itertools
 import re
 from collections.abc import Collection, Iterator
 
-from ..source import without_comments
+from ..source import without_comments, without_directives
 
 #: What glslang says to a source for OpenGL, and what no such source has.
 _OBJECTIONS = re.compile(
@@ -25,7 +25,6 @@ ALL_LOOSE = "loose"
 FIRST_LOCATION, _LOCATION_STEP = 1024, 24
 _FIRST_BINDINGS = {"compute": 400, "vertex": 400, "fragment": 600}
 
-_DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 _LAYOUT = r"layout\s*\((?:[^()]|\([^()]*\))*\)"
 _QUALIFIER = (
     rf"{_LAYOUT}|(?:flat|smooth|noperspective|centroid|sample|invariant|precise|highp|mediump|lowp"
@@ -62,11 +61,6 @@ def heading(version: str) -> list[str]:
     return [*lines, *(f"#define {macro}" for macro in _MACROS)]
 
 
-def _without_directives(text: str) -> str:
-    """Every other character keeps its place."""
-    return _DIRECTIVE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
-
-
 def _declarators(text: str) -> Iterator[str]:
     depth = start = 0
     for at, character in enumerate(f"{text},"):
@@ -90,7 +84,7 @@ class Rewriter:
         text = _with_samplers_outside(_OLD_LOOKUP.sub(r"texture\1\2", without_comments(text)))
         if re.search(r"\bgl_FragColor\b", text) and self._stage == "fragment":
             text = _with_colour_output(text)
-        code, parts, end = _without_directives(text), [], 0
+        code, parts, end = without_directives(text), [], 0
         for found in _DECLARATION.finditer(code):
             start = found.start("before")
             # A block's members may have directives among them, so they stay as they are.
