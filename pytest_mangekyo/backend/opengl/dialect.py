@@ -160,32 +160,29 @@ def _with_outputs_for(vertex: Module, fragment: Module) -> Module:
                 narrower[output] = words[1], count
     if not narrower:
         return vertex
-    editor, main = Editor(vertex), next(vertex.every(Op.EntryPoint))[1]
+    editor = Editor(vertex)
     wide = {output: editor.variable(Storage.Private, vertex.pointee(output)) for output in narrower}
     types = {one: editor.type(Op.TypeVector, *own) if own[1] > 1 else own[0] for one, own in narrower.items()}
     editor.declarations = [one for one in editor.declarations if one.op != Op.Variable or one.words[1] not in wide]
     for output, type_id in types.items():
         pointer = editor.type(Op.TypePointer, Storage.Output, type_id)
         editor.declarations.append(Instruction(Op.Variable, (pointer, output, Storage.Output)))
-    function = 0
+
+    def copy_out() -> None:
+        for output, (_, count) in narrower.items():
+            whole = editor.value(Op.Load, vertex.pointee(output), wide[output])
+            picking = (Op.VectorShuffle, whole, whole, *range(count)) if count > 1 else (Op.CompositeExtract, whole, 0)
+            editor.add(Op.Store, output, editor.value(picking[0], types[output], *picking[1:]))
 
     def moved(instruction: Instruction) -> Instruction:
-        nonlocal function
         op, words = instruction
-        function = words[1] if op == Op.Function else function
-        if op == Op.Return and function == main:
-            for output, (_, count) in narrower.items():
-                whole = editor.value(Op.Load, vertex.pointee(output), wide[output])
-                picking = (
-                    (Op.VectorShuffle, whole, whole, *range(count)) if count > 1 else (Op.CompositeExtract, whole, 0)
-                )
-                editor.add(Op.Store, output, editor.value(picking[0], types[output], *picking[1:]))
-        elif op == Op.Store and words[0] in wide:
+        if op == Op.Store and words[0] in wide:
             return Instruction(op, (wide[words[0]], *words[1:]))
-        elif op in (Op.Load, *ACCESS_CHAINS) and words[2] in wide:
+        if op in (Op.Load, *ACCESS_CHAINS) and words[2] in wide:
             own = words[0] if op == Op.Load else editor.type(Op.TypePointer, Storage.Private, narrower[words[2]][0])
             return Instruction(op, (own, words[1], wide[words[2]], *words[3:]))
         return instruction
 
     editor.rewrite(moved)
+    editor.before_returns(copy_out)
     return Module(editor.code())

@@ -47,16 +47,8 @@ def for_webgpu(module: Module, drawn: Drawn) -> Module:
         raise Unsupported("WebGPU lacks the base vertex and instance of an indirect draw")
     module = _without(module, [*_BASES, *[BuiltIn.InstanceIndex] * bool(drawn.squares)])
     editor = Editor(_redecorated(module, drawn))
-    entry, function = next(module.every(Op.EntryPoint))[1], 0
-
-    def replacement(instruction: Instruction) -> Instruction:
-        nonlocal function
-        function = instruction.words[1] if instruction.op == Op.Function else function
-        if instruction.op == Op.Return and function == entry and _output(module, BuiltIn.Position):
-            _move(editor, drawn)
-        return instruction
-
-    editor.rewrite(replacement)
+    if _output(module, BuiltIn.Position):
+        editor.before_returns(lambda: _move(editor, drawn))
     return Module(editor.code())
 
 

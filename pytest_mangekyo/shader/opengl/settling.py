@@ -132,7 +132,7 @@ def linked(vertex: Compiled, fragment: Compiled) -> Compiled:
 def with_opengl_depth(vertex: Compiled) -> Compiled:
     """Its z then runs from -w to w, and not from 0."""
     module = Module(vertex.code)
-    editor, main, function = Editor(module), next(module.every(Op.EntryPoint))[1], 0
+    editor = Editor(module)
     routes = [
         (variable, *([editor.number(target[1])] if isinstance(target, tuple) else []))
         for target, own in list(module.decorations.items())
@@ -144,14 +144,11 @@ def with_opengl_depth(vertex: Compiled) -> Compiled:
     half = editor.constant(Op.Constant, real, *struct.unpack("I", struct.pack("f", 0.5)))
     pointer = editor.type(Op.TypePointer, Storage.Output, real)
 
-    def remapped(instruction: Instruction) -> Instruction:
-        nonlocal function
-        function = instruction.words[1] if instruction.op == Op.Function else function
-        for route in routes if instruction.op == Op.Return and function == main else ():
+    def remap() -> None:
+        for route in routes:
             z, w = (editor.value(Op.AccessChain, pointer, *route, editor.number(axis)) for axis in (2, 3))
             total = editor.value(Op.FAdd, real, *(editor.value(Op.Load, real, one) for one in (z, w)))
             editor.add(Op.Store, z, editor.value(Op.FMul, real, total, half))
-        return instruction
 
-    editor.rewrite(remapped)
+    editor.before_returns(remap)
     return vertex._replace(code=editor.code())

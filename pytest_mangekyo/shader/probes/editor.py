@@ -46,6 +46,19 @@ class Editor:
                 self._code.append(new)
         self.body = self._code
 
+    def before_returns(self, add: Callable[[], None]) -> None:
+        """What `add` adds goes before each return of the first entry point."""
+        main, function = next(self.module.every(Op.EntryPoint))[1], 0
+
+        def visited(instruction: Instruction) -> Instruction:
+            nonlocal function
+            function = instruction.words[1] if instruction.op == Op.Function else function
+            if instruction.op == Op.Return and function == main:
+                add()
+            return instruction
+
+        self.rewrite(visited)
+
     def new_id(self) -> int:
         return next(self._ids)
 
