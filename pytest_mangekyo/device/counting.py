@@ -171,10 +171,9 @@ def _by_part(
         for line, costs in meter.shader.costs(seen, constants, subgroup_size).items():
             for part in ("", meter.part):
                 parts[part][line or (meter.name, 0)].update(costs)
-    for step in steps:
-        for part in ("", step.part) if isinstance(step, Copy) else ():
-            assert isinstance(step, Copy)
-            parts[part][step.name, 0].update(bytes_loaded=frames * step.nbytes, bytes_stored=frames * step.nbytes)
+    for copy in (step for step in steps if isinstance(step, Copy)):
+        for part in ("", copy.part):
+            parts[part][copy.name, 0].update(bytes_loaded=frames * copy.nbytes, bytes_stored=frames * copy.nbytes)
     return {part: _a_frame(lines, frames, varies) for part, lines in parts.items()}
 
 

@@ -6,9 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
 
-from ..khronos import ExecutionModel
 from ..reflect import reflect
-from ..spirv import Decoration, Module, Op, text
+from ..spirv import MODELS, Decoration, Module, Op, text
 from . import counters
 from .costs import Costs
 from .flow import Flow
@@ -16,7 +15,6 @@ from .lines import Position, positions
 from .steadiness import may_vary, waiting_at
 from .tallies import Tally, Visits, probes_for, visits
 
-_MODELS = {"vertex": ExecutionModel.Vertex, "fragment": ExecutionModel.Fragment, "compute": ExecutionModel.GLCompute}
 #: These hold paths, which differ from one checkout to another.
 _DEBUG_TEXT = (Op.String, Op.Source, Op.SourceContinued, Op.ModuleProcessed)
 
@@ -82,7 +80,7 @@ class CountedShader:
         return hashlib.sha256(code).hexdigest()[:16]
 
     def _entry_point(self, module: Module) -> tuple[int, ...]:
-        wanted = (_MODELS[self._stage], self._entry)
+        wanted = (MODELS[self._stage], self._entry)
         return next(words for words in module.every(Op.EntryPoint) if (words[0], text(words[2:])) == wanted)
 
 

@@ -108,13 +108,13 @@ class Evaluator:
         if own.parts:
             return self._scalar_in(self.resolved(own.parts[0]))
         vector = re.fullmatch(r"vec\d([fhiu])", own.text)
-        return _with_suffix(vector[1]) if vector else own.text * (own.text in SCALARS)
+        return with_suffix(vector[1]) if vector else own.text * (own.text in SCALARS)
 
     def _scalar(self, node: Node) -> str:
         """Of an expression; int or float if that is abstract."""
         if node.kind == "number":
             value, suffix = self._literal(node)
-            return _with_suffix(suffix) if suffix else type(value).__name__
+            return with_suffix(suffix) if suffix else type(value).__name__
         if node.kind == "name":
             if node.text in ("true", "false"):
                 return "bool"
@@ -179,7 +179,7 @@ def undeclared(name: str, what: str) -> str:
     return f"there is no {what} {name}; if another file declares it, pass that file's text as preamble="
 
 
-def _with_suffix(suffix: str) -> str:
+def with_suffix(suffix: str) -> str:
     return next(name for name, (own, _) in SCALARS.items() if own == suffix)
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from .evaluation import SCALARS, Evaluator, undeclared
+from .evaluation import SCALARS, Evaluator, undeclared, with_suffix
 from .syntax import Declaration, Node
 
 _SHAPED = re.compile(r"(?:vec([2-4])|mat([2-4])x([2-4]))([fhiu]?)")
@@ -46,8 +46,7 @@ def layout_of(evaluator: Evaluator, node: Node) -> Layout:
         return Layout((Leaf((), node.text),), size, size)
     shaped = _SHAPED.fullmatch(node.text)
     if shaped and shaped[4]:
-        scalar = next(name for name, (suffix, _) in SCALARS.items() if suffix == shaped[4])
-        node = node._replace(parts=(Node("name", scalar, (), node.start),))
+        node = node._replace(parts=(Node("name", with_suffix(shaped[4]), (), node.start),))
     if node.kind != "name" or not (shaped or node.text in ("array", "atomic")):
         raise module.error(node, undeclared(node.text, "type"))
     if not node.parts:
