@@ -8,9 +8,9 @@ from pathlib import Path
 from ..errors import ShaderError
 from ..units import size_text
 
+_DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 LARGEST_FILE, _USUAL_FILE = 32 << 20, 1 << 16
 COMMENT = re.compile(r'"[^"\n]*"|//(?:\\\n|[^\n])*|/\*.*?\*/', re.DOTALL)
-_DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 
 
 def read_bytes(path: Path) -> bytes:
