@@ -79,6 +79,12 @@ def test_any_nest_of_branches_and_loops_is_counted_exactly(counting, covered, wr
     check_program(counting, write, covered, program, suffix)
 
 
+@pytest.mark.of_api("webgpu")
+def test_counters_come_through_wgpus_translation(counting, covered, write):
+    cases = ("switch", [("call",), ("continue",)], [("hit",)])
+    check_program(counting, write, covered, [("for", [cases, ("break",)], [("return",), ("hit",)])], ".comp")
+
+
 @pytest.mark.parametrize("suffix", LANGUAGES)
 def test_a_line_that_never_ran_does_not_pass_for_the_end_of_its_block(gpu, covered, write, suffix):
     head, hit, main = LANGUAGES[suffix]
@@ -90,6 +96,23 @@ def test_a_line_that_never_ran_does_not_pass_for_the_end_of_its_block(gpu, cover
     assert own.lines[loop + 1] == 2 * 32 * 3
     taken = [sorted(count for arm, count in own.arms.items() if arm.line == loop + n) for n in (0, 1, 5)]
     assert taken == [[64, 192], [0, 192], [0, 64]]
+
+
+def test_a_line_that_never_ran_is_not_covered_by_the_branch_that_glslang_puts_on_it(gpu, covered, glsl):
+    body = """if (i > 99u) {
+            w[0] = 1u; // never
+        } else if (false) w[0] = 2u;
+        switch (i) { case 0u: break; default:
+            w[0] = 3u; // never
+        }
+        switch (2) { case 2: w[0] = 4u; }
+        do { if (i == 0u) break;
+        } while (w[0]++ < 9u); // never
+    """
+    shader = glsl("layout(binding = 0) buffer B { uint w[]; };", body, "local_size_x = 1")
+    gpu.job(shader, threads=1, w=[0]).run()
+    never = [number for number, line in enumerate(shader.read_text().split("\n"), 1) if "never" in line]
+    assert sorted(number for number, count in covered()[shader.name].lines.items() if not count) == never
 
 
 def test_slang_s_files_are_found_though_it_knows_them_by_name_and_hash(gpu, covered, tmp_path):

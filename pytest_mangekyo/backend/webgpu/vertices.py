@@ -5,7 +5,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ...errors import Unsupported
-from ...shader.khronos import Capability
 from ...shader.lowering import alone
 from ...shader.probes.editor import Editor
 from ...shader.spirv import BuiltIn, Decoration, Instruction, Module, Op, Storage
@@ -48,16 +47,8 @@ def for_webgpu(module: Module, drawn: Drawn) -> Module:
         raise Unsupported("WebGPU lacks the base vertex and instance of an indirect draw")
     module = _without(module, [*_BASES, *[BuiltIn.InstanceIndex] * bool(drawn.squares)])
     editor = Editor(_redecorated(module, drawn))
-    entry, function = next(module.every(Op.EntryPoint))[1], 0
-
-    def replacement(instruction: Instruction) -> Instruction:
-        nonlocal function
-        function = instruction.words[1] if instruction.op == Op.Function else function
-        if instruction.op == Op.Return and function == entry and _output(module, BuiltIn.Position):
-            _move(editor, drawn)
-        return instruction
-
-    editor.rewrite(replacement)
+    if _output(module, BuiltIn.Position):
+        editor.before_returns(lambda: _move(editor, drawn))
     return Module(editor.code())
 
 
@@ -85,8 +76,7 @@ def _redecorated(module: Module, drawn: Drawn) -> Module:
             instructions += [Instruction(op, (words[0], own)) for own in marks]
         elif mark == Decoration.BuiltIn and words[2] == BuiltIn.VertexIndex and drawn.squares:
             words = (*words[:2], BuiltIn.InstanceIndex)
-        is_needless = op == Op.Extension or (op, words) == (Op.Capability, (Capability.DrawParameters,))
-        if mark not in _INTERPOLATIONS and not is_needless:
+        if mark not in _INTERPOLATIONS and op != Op.Extension:
             instructions.append(Instruction(op, words))
     return Module(module.encode(instructions, module.bound))
 
