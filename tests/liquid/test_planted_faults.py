@@ -132,12 +132,12 @@ FAULTS = dict(
         by_pass(MPM),
         "the sort went wrong",
     ),
-    sort_loses_particles=(
-        "scan_spread.slang",
-        "scan_spread",
-        ("+= block_starts", "+= 0 * block_starts"),
+    sort_loses_a_particle=(
+        "sort_order.slang",
+        "sort_order",
+        ("row < tank.rows;", "row < tank.rows && slot > 0;"),
         partial(physics.test_cinematic_liquid_floats_what_is_light, solver=SPH, density=3),
-        ("not all finite", "every substep", "has shrunk"),
+        "every substep",
     ),
     lopsided_filter=(
         "filter.slang",
