@@ -255,8 +255,9 @@ def test_an_earlier_jobs_output_is_the_input(gpu, score):
 
 def test_ran_on_nan(gpu, score):
     """compared: the timed frames left 4,096 NaNs in y, which the checked run did not have; score job.fresh.*"""
-    job = in_place(gpu, GROW)
-    assert job.run().y == near(x * x - x + 4, ulp=2)
+    # So large that the third frame gives NaN, however few a busy machine runs.
+    job = in_place(gpu, GROW, large := x + 1e15)
+    assert job.run().y == near(large * large - large + 4, ulp=2)
     print(score(job).y[0])
 
 
