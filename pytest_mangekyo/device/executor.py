@@ -237,14 +237,22 @@ class Executor:
 
     def prepare(self, job: Job) -> list[Step]:
         self._open()
+        job._follow_addresses()
         buffers = job._buffers
         labels = job._labels
+        for part in (part for buffer in buffers for part in buffer._links.values()):
+            part._root._offer_address()
         for buffer in buffers:
             self._bring_up_to_date(buffer)
         stale = {buffer._id for buffer in buffers if buffer._restarts} & self._changed
         written = {buffer._id for buffer in job._written}
-        self._keep_results(stale | written)
         self._free_unused()
+        if any(step.arguments.writes_anywhere for step in job._passes):
+            reachable = (*buffers, *(buffer() for buffer in self._resident.values()))
+            written |= {one._id for one in reachable if isinstance(one, DataBuffer) and one._is_addressed}
+        self._keep_results(stale | written)
+        for buffer in buffers:
+            buffer._sent_links = tuple(part._link for part in buffer._links.values())
         unfilled = [buffer for buffer in buffers if buffer._id not in self._filled or buffer._id in stale]
         placements = [Placement.of(buffer, labels.get(buffer, "buffer"), buffer._initial) for buffer in unfilled]
         # All must have their addresses before any is filled.
@@ -321,8 +329,6 @@ class Executor:
 
     def _bring_up_to_date(self, buffer: Buffer) -> None:
         """Takes in what the host has written to it, and makes it anew if a later job needs more of it."""
-        for part in buffer._links.values():
-            part._root._offer_address()
         resource, edition = self._filled.get(buffer._id, (None, buffer._edition))
         is_outgrown = resource is not None and resource != buffer._described("")
         if not (buffer._edits or is_outgrown or edition != buffer._edition):

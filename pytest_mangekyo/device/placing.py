@@ -30,7 +30,7 @@ class Placement:
 
     @classmethod
     def of(cls, buffer: Buffer, label: str, contents: np.ndarray | None) -> "Placement":
-        return cls(buffer._described(label), buffer._layout, contents, _links(buffer))
+        return cls(buffer._described(label), buffer._layout, contents, buffer._sent_links)
 
     def fill(self, connection: Connection) -> None:
         memory = connection.session.backend.memory
@@ -64,14 +64,10 @@ def little_outputs(connection: Connection, written: Collection[Buffer]) -> dict[
 
 def fetched(connection: Connection, buffer: Buffer, brought: bytes | None = None) -> np.ndarray:
     packed = stored_bytes(connection, buffer) if brought is None else np.frombuffer(bytearray(brought), np.uint8)
-    if links := _links(buffer):
-        pairs = addresses(links, connection.session.backend.memory.address)
+    if buffer._sent_links:
+        pairs = addresses(buffer._sent_links, connection.session.backend.memory.address)
         packed = np.frombuffer(exchanged(packed.tobytes(), (pair[::-1] for pair in pairs)), np.uint8).copy()
     contents = buffer._layout.unpack(packed, buffer.shape, buffer.dtype)
     if buffer._initial is not None:
         buffer._layout.keep_surplus(contents, buffer._initial)
     return contents
-
-
-def _links(buffer: Buffer) -> tuple[Link, ...]:
-    return tuple(part._link for part in buffer._links.values())

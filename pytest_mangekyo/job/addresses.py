@@ -26,6 +26,8 @@ class Addresses:
         #: What was given for each field, by the field's path.
         self.named: dict[str, BufferSlice] = {}
         self.arrays: dict[DataBuffer, np.ndarray] = {}
+        #: The buffers that may hold addresses, with what the shader takes each for.
+        self.tables: list[tuple[BufferSlice, Sequence[Field]]] = []
 
     def array(self, value: Any, fields: Sequence[Field], *, convert_arrays: bool, path: str = "") -> np.ndarray:
         array, links = with_tokens(
@@ -51,6 +53,7 @@ class Addresses:
         root = part._root
         if not (root._links or any(field.target for field in fields)):
             return
+        self.tables.append((part, fields))
         if root._initial is not None or root._edits:
             offset, size = part._span
             memory = root._layout.pack(root._edited())[offset : offset + size]

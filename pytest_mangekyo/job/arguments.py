@@ -40,6 +40,10 @@ class Arguments:
     links: tuple[Link, ...] = ()
     #: Buffers that take no descriptor, with what is done to each.
     reached: list[tuple[BufferPart, Access]] = field(default_factory=list)
+    #: Buffers in which the shader finds addresses, with their fields.
+    tables: list[tuple[BufferSlice, Sequence[Field]]] = field(default_factory=list)
+    #: Whether it writes through an address from a buffer, which by the time of a run may be that of any other.
+    writes_anywhere: bool = False
     outputs: dict[str, Output] = field(default_factory=dict)
     #: The caller's own arrays, by the buffer that copies each.
     arrays: dict[Buffer, np.ndarray] = field(default_factory=dict)
@@ -105,6 +109,8 @@ def bind(
     for aliases in groups.values():
         binder.bind(aliases)
     arguments = binder.finished(most_sets)
+    through = (one.through for block in blocks if block.kind != "push" for one in block.fields)
+    arguments.writes_anywhere = any(Access.WRITE in access for access in (further_on, *through))
     for name, value in found.dropped.items():
         _keep_idle(arguments, name, value)
     return arguments
@@ -144,6 +150,7 @@ class _Binder:
     def finished(self, most_sets: int) -> Arguments:
         arguments, addresses = self._arguments, self._addresses
         arguments.reached += addresses.reached.items()
+        arguments.tables += addresses.tables
         arguments.arrays |= addresses.arrays.items()
         for path, part in addresses.named.items():
             # The keyword of a pointer's block may have been left out of the call, and so may be here.

@@ -12,6 +12,7 @@ from ..info import DeviceInfo
 from ..measure.schedule import Schedule
 from ..measure.statements import Stack, stack
 from ..shader.access import Access
+from .addresses import Addresses
 from .arguments import Output
 from .chain import PassChain
 from .passes import Pass
@@ -116,6 +117,12 @@ class Job:
         # Otherwise the output of one could pass for the other's.
         if self._written & set(other._buffers) or other._written & set(self._buffers):
             raise ValueError(f"{both} may share only buffers that neither writes")
+
+    def _follow_addresses(self) -> None:
+        """The host may have written other addresses to its buffers since it was made."""
+        for part, fields in (table for step in self._passes for table in step.arguments.tables):
+            if part._root._edits:
+                Addresses(Access.NONE).follow(part, fields)
 
     def _note_run(self, frames: int) -> None:
         """Brings up to date which passes each buffer's contents depend on."""

@@ -116,10 +116,17 @@ class Link(NamedTuple):
 
 
 def exchanged(memory: bytes, numbers: Iterable[tuple[int, int]]) -> bytes:
-    """Puts the second of each pair of 64-bit numbers where the first is."""
+    """Puts the second of each pair of 64-bit numbers where the first is.
+
+    Only at whole words: a card's addresses may be mostly zeros, and so look like the bytes around a small number.
+    """
+    changed = bytearray(memory)
     for old, new in numbers:
-        memory = memory.replace(old.to_bytes(8, "little"), new.to_bytes(8, "little"))
-    return memory
+        at = -1
+        while (at := memory.find(old.to_bytes(8, "little"), at + 1)) >= 0:
+            if at % 4 == 0:
+                changed[at : at + 8] = new.to_bytes(8, "little")
+    return bytes(changed)
 
 
 def addresses(links: Iterable[Link], address: Callable[[int], int]) -> list[tuple[int, int]]:

@@ -40,6 +40,8 @@ class Buffer(ABC):
         self._made_by = 0
         #: The buffers whose addresses it holds, by the number that stands for each on the host.
         self._links: dict[int, BufferSlice] = {}
+        #: Those of them that the device's copy may hold.
+        self._sent_links: tuple[Link, ...] = ()
         #: What has been written from the host since it was last sent to a device.
         self._edits: list[tuple[BufferSlice, np.ndarray]] = []
         #: Counts the times that those were taken into `_initial`.

@@ -55,7 +55,7 @@ class _Origin(NamedTuple):
     route: Route = ()
 
 
-#: Stands for all that is loaded through an address.
+#: Stands for all that is loaded through an address, or from anywhere else that is not traced.
 _ELSEWHERE = _Origin(_Kind.DERIVED, 0)
 
 
@@ -111,8 +111,10 @@ class Usage:
             for operand in result_and_ids(instruction)[1]
             if self._storages.get(operand, Storage.Function) != Storage.Function
         }
-        for variable in self._storages:
+        for variable, storage in self._storages.items():
             self._origins[variable].add(_Origin(_Kind.PLACE, variable))
+            if self._has_addresses and storage == Storage.Input and module.built_in(variable) is None:
+                self._held[variable].add(_ELSEWHERE)
         self._has_grown = True
         while self._has_grown:
             self._has_grown = False
@@ -205,10 +207,11 @@ class Usage:
         if op in _EFFECTS or Op.AtomicLoad <= op <= Op.AtomicXor or op == Op.AtomicFAddEXT:
             self._touch(first, _EFFECTS.get(op, Access.BOTH))  # type: ignore[call-overload]
             self._consumed(others)
-            return []
+            # What an atomic or an image gives may be an address too.
+            return [_ELSEWHERE] * self._has_addresses
         everything = [*first, *others]
         self._touch((origin for origin in everything if origin.kind == _Kind.PLACE), Access.BOTH)
-        if op in (Op.CooperativeMatrixStoreKHR, Op.AtomicFMinEXT, Op.AtomicFMaxEXT):
+        if op in (Op.CooperativeMatrixStoreKHR, Op.CooperativeMatrixStoreTensorNV, Op.AtomicFMinEXT, Op.AtomicFMaxEXT):
             self._touch(first, Access.BOTH)
         return self._consumed(everything)
 
