@@ -122,8 +122,10 @@ def _features(stage: ShaderStage, device: DeviceInfo) -> Iterator[str]:
     vulkan = VULKAN_FOR_SPIRV.get(version, (1, 1))
     if device.api == "vulkan" and device.api_version[:2] < vulkan:
         yield "Vulkan {}.{}, for SPIR-V {}.{}".format(*vulkan, *version)
+    exact = stage.interface.features if device.api == "vulkan" else ()
+    yield from missing_features(exact, device)
     for capability in map(capability_name, sorted(stage.interface.capabilities)):
-        if NEEDS[capability] and device.features.isdisjoint(NEEDS[capability]):
+        if NEEDS[capability] and not any(one in device.features or one in exact for one in NEEDS[capability]):
             yield " or ".join(NEEDS[capability])
     if size := stage.program.subgroup_size:
         offered = device._offers.subgroup_sizes.get(stage.kind)

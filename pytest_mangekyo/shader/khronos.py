@@ -286,6 +286,11 @@ class ExecutionMode(IntEnum):
     OriginLowerLeft = 8
     LocalSize = 17
     LocalSizeId = 38
+    DenormPreserve = 4459
+    DenormFlushToZero = 4460
+    SignedZeroInfNanPreserve = 4461
+    RoundingModeRTE = 4462
+    RoundingModeRTZ = 4463
 
 
 class ExecutionModel(IntEnum):
@@ -333,6 +338,7 @@ class Storage(IntEnum):
     Private = 6
     Function = 7
     PushConstant = 9
+    Image = 11
     StorageBuffer = 12
     PhysicalStorageBuffer = 5349
 

@@ -11,6 +11,7 @@ import numpy as np
 from ..errors import ShaderError
 from .access import Access
 from .blocks import Block, blocks
+from .features import exact_features
 from .khronos import ExecutionModel
 from .layout import Types
 from .recipe import not_run
@@ -57,6 +58,8 @@ class Interface:
     access_further_on: Access
     #: The keywords of the module's other entry points.
     foreign: frozenset[str]
+    #: Of the features that a capability may stand for, those that it uses.
+    features: tuple[str, ...] = ()
 
 
 def specialization_constants(module: Module) -> tuple[Constant, ...]:
@@ -101,6 +104,7 @@ def reflect(module: Module, entry: str | None, constants: Mapping[int, int], sta
         writes_point_size=stage == "vertex" and writes_point_size(module),
         access_further_on=usage.access_further_on,
         foreign=frozenset(name for block in foreign for name in block.names + block.members),
+        features=exact_features(module),
     )
 
 
