@@ -56,8 +56,11 @@ def dispatches(
         _check_lengths(lengths, all_groups[0] * group_size[0])
 
     for block in oversized:
-        if block not in per_thread:
+        # Views of one buffer share a window.
+        views = [other for other in oversized if arguments.slots[other] == arguments.slots[block]]
+        if block not in per_thread or len({per_thread.get(view) for view in views}) > 1:
             cure = "; a larger buffer must be indexed by the x of the global thread id alone" * bool(indexing)
+            cure += ", in elements of one size" * (len(views) > 1)
             raise Unsupported(
                 f"{block.names[0]} has {size_text(sizes[block])}, beyond the maxStorageBufferRange of {device.id} "
                 f"({size_text(device.limits.storage_bytes)}){cure}"

@@ -56,6 +56,12 @@ def test_any_other_indexing_of_such_a_buffer_skips(variant, glsl, body):
         variant(limits=dict(storage_bytes=1024)).job(shader, threads=1024, o=np.zeros(1024, np.uint32))
 
 
+def test_views_with_elements_of_two_sizes_cannot_share_a_window(variant, glsl):
+    shader = glsl(OUT + "layout(binding = 0) buffer V { uvec4 v[]; };", "if (i < 256) o[i] = v[i].x;")
+    with pytest.raises(pytest.skip.Exception, match="has 4 KiB, beyond the maxStorageBufferRange"):
+        variant(limits=dict(storage_bytes=1024)).job(shader, threads=256, o=np.zeros(1024, np.uint32))
+
+
 IDS = """
     uvec3 id = gl_GlobalInvocationID;
     uint at = (id.z * 14 + id.y) * 20 + id.x, sum = 0;
