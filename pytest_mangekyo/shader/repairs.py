@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from .khronos import Capability, SourceLanguage
-from .spirv import Decoration, Instruction, Module, Op, words_of
+from .spirv import Decoration, Instruction, Module, Op, Storage, words_of
 
 _BUILT_IN = re.compile(r'\[\[\s*vk::builtin\s*\(\s*"(PointSize|DrawIndex)"\s*\)\s*\]\]([^;:(){}]*:[ \t]*)\w+')
 _NO_KERNEL = re.compile(r"\[\s*numthreads\s*\([^()\[\]]*\)\s*\](?=\s*(?:bool|u?int|float|half)[\dx]*\s)")
@@ -20,6 +20,11 @@ def needs_newer_spirv(module: Module) -> bool:
     """Whether Slang has written what is invalid below SPIR-V 1.4, without raising the version."""
     # It gives buffers a storage class from which a matrix may not be loaded.
     if (Capability.CooperativeMatrixKHR,) in module.every(Op.Capability):
+        return True
+    # Nor may a pointer of that class be kept in a variable, or chosen.
+    uniform = {words[0] for words in module.every(Op.TypePointer) if words[1] == Storage.Uniform}
+    held = [words[2] for words in module.every(Op.TypePointer)] + [w[0] for w in module.every(Op.Select, Op.Phi)]
+    if not uniform.isdisjoint(held):
         return True
     # It lets one bool select among whole vectors or structs.
     bools = {words[0] for words in module.every(Op.TypeBool)}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pytest_mangekyo import ShaderError
+from pytest_mangekyo.shader.spirv import Module
 
 WORDS = "layout(binding = 0) buffer W { uint w[]; };"
 REFERENCES = "#extension GL_EXT_buffer_reference : require\n"
@@ -155,3 +156,13 @@ def test_a_constant_goes_by_its_name_or_its_id_but_not_by_both(gpu, glsl):
     assert gpu.job(shader, threads=1, w=[0], constant_3=9).run().w[0] == 9
     with pytest.raises(ShaderError, match="constant 3 is already set"):
         gpu.job(shader, threads=1, w=[0], constant_3=9, WIDTH=8)
+
+
+@pytest.mark.of_api("vulkan")
+def test_hlsl_may_choose_between_two_buffers(gpu):
+    text = """RWStructuredBuffer<int> p, q;
+        [numthreads(1, 1, 1)] void main(uniform int c) { RWStructuredBuffer<int> z = q; if (c > 0) z = p; z[0] = 2; }"""
+    job = gpu.job(gpu.shader(text=text, language="hlsl"), threads=1, p=[1], q=[1], c=1)
+    assert Module(job._steps[0].program.code).version >= (1, 4), "below that, the choice is invalid SPIR-V"
+    result = job.run()
+    assert (result.p[0], result.q[0]) == (2, 1)
