@@ -205,7 +205,7 @@ class Executor:
 
     def save_buffers(self) -> None:
         for buffer in filter(None, [self._resident[number]() for number in self._changed]):
-            if buffer._outlasts_a_test:
+            if buffer._outlasts_a_test and self.connection.is_open:
                 buffer._initial = self._contents(self._generation, {}, {}, buffer)
 
     def abandon(self) -> None:

@@ -95,15 +95,6 @@ class Mutation:
         failures = (reason_of(report) or report.outcome for report in reports if not report.passed)
         return rehearsal, self._failure or next(failures, None)
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Any:
-        """What a wider fixture's jobs leave in its buffers must last. What a rehearsal leaves there must not."""
-        value = yield
-        if self._runtime.scrutiny.rehearsal and fixturedef.scope != "function":
-            for executor in self._runtime.executors:
-                executor.save_buffers()
-        return value
-
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Any:
         if self._runtime.scrutiny.rehearsal:

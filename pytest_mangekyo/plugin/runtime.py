@@ -118,6 +118,15 @@ class Runtime:
             pytest.skip("--gpu-time inf runs until the window is closed, and the CPU has no picture to show")
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Any:
+        """What a wider fixture's jobs leave in its buffers must last, even if this test crashes or is a rehearsal."""
+        value = yield
+        if fixturedef.scope != "function":
+            for executor in self.executors:
+                executor.save_buffers()
+        return value
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Any:
         # From the start, since a test's numpy work would disturb another's software device too.
         if uses(item, DEVICE):

@@ -90,6 +90,19 @@ def test_a_buffer_and_a_result_outlive_their_test_and_even_the_devices_process(g
     assert earlier.y == near(2 * X, ulp=0)
 
 
+@pytest.fixture(scope="module")
+def begun(gpu, glsl):
+    shader = glsl("layout(binding = 0) buffer O { uint o[]; };", "o[i] += 5;", "local_size_x = 1")
+    job = gpu.job(shader, threads=1, o=gpu.buffer(1, np.uint32))
+    job.run()
+    return job
+
+
+def test_what_a_wider_fixture_computed_outlasts_a_crash_in_its_first_test(gpu, begun):
+    gpu._executor.abandon()
+    assert begun.run().o == near(10, ulp=0)
+
+
 def test_proof_follows_the_data(gpu, saxpy, glsl):
     is_proven = gpu._executor.output_was_read
     middle = gpu.buffer(X)
