@@ -9,12 +9,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..backend.settings import Settings
-from ..errors import GpuError, Unsupported, explains_itself
+from ..errors import GpuError, ShaderError, Unsupported, explains_itself
 from ..info import DeviceInfo
 from ..job.job import Job
-from ..job.plan import Draw, Resource, Step
+from ..job.plan import Draw, ImageSpec, Resource, Step
 from ..job.resources import Buffer, DataBuffer, copy_of
 from ..job.result import Result
+from ..job.textures import Image
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
 from ..proof.scrutiny import Scrutiny
@@ -305,6 +306,10 @@ class Executor:
                     result._fetch(buffer)
 
     def _forget_buffers(self) -> None:
+        for buffer in (reference() for reference in self._resident.values()):
+            if isinstance(buffer, Image):
+                # It starts blank, and has contents here only if it was made anew as a storage image.
+                buffer._initial = None
         self._resident.clear()
         self._filled.clear()
         self._changed.clear()
@@ -333,6 +338,11 @@ class Executor:
         is_outgrown = resource is not None and resource != buffer._described("")
         if not (buffer._edits or is_outgrown or edition != buffer._edition):
             return
+        if isinstance(resource, ImageSpec) and resource.geometry.samples > 1 and buffer._id in self._changed:
+            raise ShaderError(
+                f"{buffer} has to be made anew as a storage image, and pytest-mangekyo cannot carry its samples over: "
+                "make the job that binds it before you run the draw"
+            )
         self._keep_results({buffer._id})
         is_replaced = bool(buffer._edits) and buffer._edits[0][0]._is_all
         if is_replaced:

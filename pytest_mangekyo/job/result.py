@@ -11,7 +11,7 @@ from ..errors import explains_itself
 from ..measure.measurement import Measurement
 from ..text import counted
 from .arguments import Output
-from .resources import Buffer, BufferPart
+from .resources import Buffer, BufferPart, DataBuffer
 
 __tracebackhide__ = explains_itself
 
@@ -61,7 +61,8 @@ class Result:
         if buffer is None or buffer not in self._arrays:
             raise KeyError(f"the job has no buffer {key!r}; it has {', '.join(self._outputs)}")
         if buffer._scratch:
-            raise KeyError(f"{key!r} is a scratch buffer, which stays on the device: check it with another job")
+            what = "a scratch buffer" if isinstance(buffer, DataBuffer) else "a depth of several samples"
+            raise KeyError(f"{key!r} is {what}, which stays on the device: check it with another job")
         array = self._on_read(buffer, key if isinstance(key, str) else None, self._fetch(buffer))
         return buffer._shown(array) if part is None else part._of(array)
 

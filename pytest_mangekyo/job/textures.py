@@ -144,6 +144,8 @@ class Texture(Buffer):
         layers = math.prod(self.shape[: self._axes - dimensions])
         flat = "2d" if shape == "cube" else shape
         self._dimensions, self._format = dimensions, texel
+        # No API averages depths on the way to the host.
+        self._scratch = texel.is_depth and self._samples > 1
         self._geometry = Geometry(flat, (width, height, depth), layers, levels, self._samples)
         try:
             self._initial = self._all_levels()

@@ -3,16 +3,27 @@
 from contextlib import ExitStack
 from typing import Any
 
-from ...errors import GpuError
+from ...errors import GpuError, Unsupported
 from ...job.formats import FORMATS
 from ...job.plan import Geometry, View
-from .api import call, ffi, lib, query, vk
+from .api import call, check, ffi, lib, query, vk
 from .commands import FULL_BARRIER, execute
 from .logical import LogicalDevice
 from .offers import format_number, image_usage
 
 GENERAL = vk.VK_IMAGE_LAYOUT_GENERAL
 _COLOUR, _DEPTH, _STENCIL = vk.VK_IMAGE_ASPECT_COLOR_BIT, vk.VK_IMAGE_ASPECT_DEPTH_BIT, vk.VK_IMAGE_ASPECT_STENCIL_BIT
+
+
+def _is_offered(device: LogicalDevice, info: Any) -> bool:
+    """A format's features are those of plain 2D images. A driver need not survive being asked for another."""
+    most, kind = ffi.new("VkImageFormatProperties*"), (info.format, info.imageType, info.tiling, info.usage, info.flags)
+    result = lib.vkGetPhysicalDeviceImageFormatProperties(device.physical.handle, *kind, most)
+    if result == vk.VK_ERROR_FORMAT_NOT_SUPPORTED:
+        return False
+    check("vkGetPhysicalDeviceImageFormatProperties", result)
+    has_room = info.mipLevels <= most.maxMipLevels and info.arrayLayers <= most.maxArrayLayers
+    return bool(has_room and info.samples & most.sampleCounts)
 
 
 class DeviceImage:
@@ -40,6 +51,11 @@ class DeviceImage:
             # It is asked for only when needed, since some devices then stop compressing the image.
             usage=usage | vk.VK_IMAGE_USAGE_STORAGE_BIT * is_storage,
         )
+        if not _is_offered(device, info):
+            counts = {"samples a texel": geometry.samples, "layers": geometry.layers, "mip levels": geometry.levels}
+            extras = "".join(f", with {count} {what}" for what, count in counts.items() if count > 1)
+            kind = f"{geometry.shape.upper()} {'storage images' if is_storage else 'images'}"
+            raise Unsupported(f"the device lacks {kind} of {format_name}{extras}")
         self.handle = device.make(owner, "Image", info)
         needs = query("vkGetImageMemoryRequirements", "VkMemoryRequirements", device.handle, self.handle)
         call("vkBindImageMemory", device.handle, self.handle, device.allocate(owner, needs, "device"), 0)
