@@ -9,12 +9,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..backend.settings import Settings
-from ..errors import GpuError, Unsupported, explains_itself
+from ..errors import GpuError, ShaderError, Unsupported, explains_itself
 from ..info import DeviceInfo
 from ..job.job import Job
-from ..job.plan import Draw, Resource, Step
+from ..job.plan import Draw, ImageSpec, Resource, Step
 from ..job.resources import Buffer, DataBuffer, copy_of
 from ..job.result import Result
+from ..job.textures import Image
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
 from ..proof.scrutiny import Scrutiny
@@ -205,7 +206,7 @@ class Executor:
 
     def save_buffers(self) -> None:
         for buffer in filter(None, [self._resident[number]() for number in self._changed]):
-            if buffer._outlasts_a_test:
+            if buffer._outlasts_a_test and self.connection.is_open:
                 buffer._initial = self._contents(self._generation, {}, {}, buffer)
 
     def abandon(self) -> None:
@@ -237,14 +238,22 @@ class Executor:
 
     def prepare(self, job: Job) -> list[Step]:
         self._open()
+        job._follow_addresses()
         buffers = job._buffers
         labels = job._labels
+        for part in (part for buffer in buffers for part in buffer._links.values()):
+            part._root._offer_address()
         for buffer in buffers:
             self._bring_up_to_date(buffer)
         stale = {buffer._id for buffer in buffers if buffer._restarts} & self._changed
         written = {buffer._id for buffer in job._written}
-        self._keep_results(stale | written)
         self._free_unused()
+        if any(step.arguments.writes_anywhere for step in job._passes):
+            reachable = (*buffers, *(buffer() for buffer in self._resident.values()))
+            written |= {one._id for one in reachable if isinstance(one, DataBuffer) and one._is_addressed}
+        self._keep_results(stale | written)
+        for buffer in buffers:
+            buffer._sent_links = tuple(part._link for part in buffer._links.values())
         unfilled = [buffer for buffer in buffers if buffer._id not in self._filled or buffer._id in stale]
         placements = [Placement.of(buffer, labels.get(buffer, "buffer"), buffer._initial) for buffer in unfilled]
         # All must have their addresses before any is filled.
@@ -297,6 +306,10 @@ class Executor:
                     result._fetch(buffer)
 
     def _forget_buffers(self) -> None:
+        for buffer in (reference() for reference in self._resident.values()):
+            if isinstance(buffer, Image):
+                # It starts blank, and has contents here only if it was made anew as a storage image.
+                buffer._initial = None
         self._resident.clear()
         self._filled.clear()
         self._changed.clear()
@@ -321,12 +334,15 @@ class Executor:
 
     def _bring_up_to_date(self, buffer: Buffer) -> None:
         """Takes in what the host has written to it, and makes it anew if a later job needs more of it."""
-        for part in buffer._links.values():
-            part._root._offer_address()
         resource, edition = self._filled.get(buffer._id, (None, buffer._edition))
         is_outgrown = resource is not None and resource != buffer._described("")
         if not (buffer._edits or is_outgrown or edition != buffer._edition):
             return
+        if isinstance(resource, ImageSpec) and resource.geometry.samples > 1 and buffer._id in self._changed:
+            raise ShaderError(
+                f"{buffer} has to be made anew as a storage image, and pytest-mangekyo cannot carry its samples over: "
+                "make the job that binds it before you run the draw"
+            )
         self._keep_results({buffer._id})
         is_replaced = bool(buffer._edits) and buffer._edits[0][0]._is_all
         if is_replaced:
