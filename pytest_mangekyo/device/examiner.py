@@ -11,7 +11,7 @@ from ..errors import explains_itself
 from ..job.job import Job
 from ..job.plan import Step
 from ..job.resources import Buffer
-from ..job.result import Result
+from ..job.result import Cut, OnRead, Result
 from ..measure.checks import Checks, Seen
 from ..measure.measurement import Examine, Proof
 from ..proof import drift
@@ -74,13 +74,13 @@ class Examiner:
             )
         return self._inputs.spare(job._restored) if job._restored else None
 
-    def reader(self, job: Job) -> Callable[[Buffer, str | None, np.ndarray], np.ndarray]:
+    def reader(self, job: Job) -> OnRead:
         """For the result of the run that has just ended: notes that the test has read a buffer, by some name."""
         run, ran, labels = object(), job._bits, job._labels
         made_by = {buffer: buffer._made_by for buffer in job._written}
         masks = {buffer: self._masks.get(buffer, {}).get(ran) for buffer in made_by}
 
-        def note(buffer: Buffer, name: str | None, array: np.ndarray) -> np.ndarray:
+        def note(buffer: Buffer, name: str | None, array: np.ndarray, cut: Cut) -> np.ndarray:
             rehearsal = self._scrutiny.rehearsal
             if buffer not in made_by or not (self._scrutiny.has_scores or rehearsal):
                 return array
@@ -91,7 +91,7 @@ class Examiner:
                 if (mask := masks[buffer]) is not None:
                     self._leftovers[seen] = (mask, value_size(buffer.dtype))
                 if rehearsal:
-                    rehearsal.note_read(job, buffer, seen, array)
+                    rehearsal.note_read(job, buffer, seen, array, cut)
             shown = rehearsal.shown(seen, array) if rehearsal else array
             self.checks.note_read(seen, shown)
             return shown

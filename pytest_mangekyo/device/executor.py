@@ -14,7 +14,7 @@ from ..info import DeviceInfo
 from ..job.job import Job
 from ..job.plan import Draw, Resource, Step
 from ..job.resources import Buffer, DataBuffer, copy_of
-from ..job.result import Result
+from ..job.result import Cut, Result
 from ..measure.measurement import Measurement
 from ..measure.schedule import Progress, Schedule
 from ..proof.scrutiny import Scrutiny
@@ -277,11 +277,11 @@ class Executor:
 
         note_read = self.examiner.reader(job)
 
-        def on_read(buffer: Buffer, name: str | None, array: np.ndarray) -> np.ndarray:
+        def on_read(buffer: Buffer, name: str | None, array: np.ndarray, cut: Cut) -> np.ndarray:
             self._seen |= made_by[buffer]
             self.replay_log.looked_at(play)
             self.scrutiny.doubt(*self.watcher.sanitizer.doubts.get(buffer, ()))
-            return note_read(buffer, name, array)
+            return note_read(buffer, name, array, cut)
 
         download = partial(self._contents, self._generation, untouched, {} if brought is None else brought)
         result = Result(frames, job._outputs, job._buffers, download, on_read, measurement)

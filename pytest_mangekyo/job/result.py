@@ -15,6 +15,10 @@ from .resources import Buffer, BufferPart
 
 __tracebackhide__ = explains_itself
 
+#: Gives a view of the part of a buffer's contents that the test has asked for.
+Cut = Callable[[np.ndarray], np.ndarray]
+OnRead = Callable[[Buffer, str | None, np.ndarray, Cut], np.ndarray]
+
 
 class Result:
     """Gives each buffer as an array: `result.name`, `result["name"]` or `result[buffer]`.
@@ -34,7 +38,7 @@ class Result:
         outputs: Mapping[str, Output],
         buffers: Iterable[Buffer],
         download: Callable[[Buffer], np.ndarray],
-        on_read: Callable[[Buffer, str | None, np.ndarray], np.ndarray],
+        on_read: OnRead,
         measurement: Measurement | None,
     ) -> None:
         self.frames = frames
@@ -62,8 +66,8 @@ class Result:
             raise KeyError(f"the job has no buffer {key!r}; it has {', '.join(self._outputs)}")
         if buffer._scratch:
             raise KeyError(f"{key!r} is a scratch buffer, which stays on the device: check it with another job")
-        array = self._on_read(buffer, key if isinstance(key, str) else None, self._fetch(buffer))
-        return buffer._shown(array) if part is None else part._of(array)
+        cut = buffer._shown if part is None else part._of
+        return cut(self._on_read(buffer, key if isinstance(key, str) else None, self._fetch(buffer), cut))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

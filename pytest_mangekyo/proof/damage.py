@@ -58,24 +58,23 @@ def _with_groups(step: Dispatch, groups: tuple[int, int, int]) -> Dispatch:
 
 def places_to_change(array: np.ndarray, start: np.ndarray | None, outliers: float) -> np.ndarray:
     """Flat indices: one, or more than `outliers` allows. Values that differ from `start` come first."""
-    same_start = start is not None and (start.shape, start.dtype) == (array.shape, array.dtype)
-    was_written = (array != (start if same_start else np.zeros((), array.dtype))).ravel()
+    was_written = (array != (np.zeros((), array.dtype) if start is None else start)).ravel()
     count = min(array.size, math.floor(_OVER_OUTLIERS * outliers * array.size) + 1)
     among = np.flatnonzero(was_written) if was_written.sum() >= count else array.size
     return np.sort(np.random.default_rng(0).choice(among, count, replace=False))
 
 
-def changed(array: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """A copy in which those values are off by about as much as the largest is large, and still finite."""
-    copy = np.array(array, order="C")
-    for leaf in leaves(copy.reshape(-1)):
+def change(array: np.ndarray, places: np.ndarray) -> None:
+    """Puts those values off by about as much as the largest is large, and leaves them finite."""
+    array = np.atleast_1d(array)
+    at = np.unravel_index(places, array.shape)
+    for leaf in leaves(array):
         if leaf.dtype.kind == "f":
-            values = np.nan_to_num(leaf[places], posinf=0, neginf=0)
+            values = np.nan_to_num(leaf[at], posinf=0, neginf=0)
             largest = np.abs(leaf[np.isfinite(leaf)]).max(initial=0) or 1
-            leaf[places] = values - np.copysign(largest, values)
+            leaf[at] = values - np.copysign(largest, values)
         elif leaf.dtype.kind == "b":
-            leaf[places] = ~leaf[places]
+            leaf[at] = ~leaf[at]
         else:
             # Far from the value, whether it is taken for one number or for packed bytes.
-            leaf[places] ^= np.frombuffer(b"\x55" * leaf.itemsize, leaf.dtype)[0]
-    return copy
+            leaf[at] ^= np.frombuffer(b"\x55" * leaf.itemsize, leaf.dtype)[0]

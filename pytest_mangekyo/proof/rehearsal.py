@@ -12,10 +12,11 @@ from ..job.job import MADE_AT, Job
 from ..job.passes import Pass
 from ..job.plan import Draw, Step
 from ..job.resources import Buffer
+from ..job.result import Cut
 from ..measure.checks import Seen
 from ..measure.schedule import Schedule
 from ..measure.statements import Stack
-from .damage import changed, places_to_change, shortened
+from .damage import change, places_to_change, shortened
 
 #: The shares of a grid that are left out, each only if the last made no difference to what the test read.
 _SHARES = {1 / 8: "the last eighth", 1 / 2: "the last half", 1.0: "all but the start"}
@@ -77,16 +78,19 @@ class Rehearsal:
         for buffer in canary._buffers:
             self._watched |= buffer._made_by
 
-    def note_read(self, job: Job, buffer: Buffer, seen: Seen, array: np.ndarray) -> None:
+    def note_read(self, job: Job, buffer: Buffer, seen: Seen, array: np.ndarray, cut: Cut) -> None:
         """Of the first reading."""
         self.checksum = zlib.crc32(array.tobytes(), self.checksum)
         writer = next(step for step in reversed(job._passes) if buffer in step.written)
         output = (_origin(writer), job._labels.get(buffer, seen.name))
         self._outputs[output].append(seen)
         if (damage := self._damage) and (damage.origin, damage.output) == output:
-            places = places_to_change(array, buffer._initial, damage.share)
-            self._changed[seen] = changed(array, places)
-            first = f"{seen.name}[{', '.join(map(str, np.unravel_index(places[0], array.shape)))}]"
+            self._changed[seen] = np.array(array, order="C")
+            part, start = cut(self._changed[seen]), buffer._initial
+            is_alike = start is not None and (start.shape, start.dtype) == (array.shape, array.dtype)
+            places = places_to_change(part, cut(np.array(start, order="C")) if is_alike else None, damage.share)
+            change(part, places)
+            first = f"{seen.name}[{', '.join(map(str, np.unravel_index(places[0], part.shape)))}]"
             what = first if len(places) == 1 else f"{len(places):,} values of {seen.name}, too many for outliers=,"
             self.done = f"{what} changed after {damage.origin}"
 

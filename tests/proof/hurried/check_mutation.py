@@ -25,6 +25,14 @@ def test_idle_threads(gpu):
     assert double(gpu, limit=1000).run().y == near(2 * x * (x <= 1000), ulp=0)
 
 
+@pytest.mark.parametrize("last", [0, 1])
+def test_a_part_of_a_pool(gpu, last):
+    """passed"""
+    pool = gpu.buffer((2, 4096), np.float32)
+    job = double(gpu, pool[1 - last]).then(double(gpu, pool[last], x=pool[1 - last]))
+    assert job.run()[pool[last]] == near(4 * x, ulp=0)
+
+
 def test_only_the_start(gpu):
     r""".* these 2:\n  double.comp \(check_\S+ > jobs.py:\d+\) with the last eighth .*\n  y\[\d+\] changed.*"""
     assert double(gpu).run().y[:8] == near(2 * x[:8], ulp=0)
