@@ -46,8 +46,8 @@ class Reviews:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Any:
         report = yield
-        # A test that scores has its proof judged. Any other would pass in silence.
-        if report.passed and not (scores_on(report) or _reasons(report)):
+        # A score that is withheld has told of it already.
+        if report.passed and not _reasons(report):
             add_reviews(report, unheeded[:1])
         unheeded.clear()
         # JUnit takes the properties from the teardown's report, which copies the item's.
