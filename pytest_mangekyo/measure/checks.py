@@ -1,6 +1,5 @@
 """Which outputs a test has read, and how its comparisons of them came out."""
 
-import math
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from .statements import (
     Stack,
     is_asserted,
     is_asserted_equal,
+    is_compared_in_vain,
     is_discarded,
     may_be_false,
     sources_of,
@@ -29,6 +29,15 @@ class Region(NamedTuple):
     offset: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+
+    def encloses(self, other: "Region") -> bool:
+        (low, high), (other_low, other_high) = self._ends, other._ends
+        return low <= other_low and other_high <= high
+
+    @property
+    def _ends(self) -> tuple[int, int]:
+        reaches = [(length - 1) * stride for length, stride in zip(self.shape, self.strides, strict=True)]
+        return self.offset + sum(min(one, 0) for one in reaches), self.offset + sum(max(one, 0) for one in reaches)
 
 
 @dataclass(eq=False)
@@ -159,6 +168,8 @@ def note_near(values: tuple[object, object], objections: list[str], outliers: fl
 def note_digest(value: object) -> None:
     """Its text is compared out of sight, but an assert that it reaches holds in every test that passes."""
     calls = stack()
+    if is_compared_in_vain(calls):
+        unheeded.append(f"the `digest(...)` at {calls[0]} is compared, but with no assert")
     if (outputs := _outputs_among([value], calls)) and is_asserted_equal(calls):
         for checks, seen, region in outputs:
             checks._note_held(seen, region, 0)
@@ -180,9 +191,7 @@ def _is_settled(failure: _Failure, seen: Seen, region: Region | None) -> bool:
     """Whether a comparison takes the place of one that failed. One of another part of the array does not."""
     if (failure.seen.buffer, failure.seen.ran) != (seen.buffer, seen.ran):
         return False
-    if not (region and failure.region) or region == failure.region:
-        return True
-    return region.offset <= failure.region.offset and math.prod(region.shape) > math.prod(failure.region.shape)
+    return not (region and failure.region) or region.encloses(failure.region)
 
 
 def _root(array: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from .statements import Stack, Statement, statements_at, statements_in
+from .statements import Stack, Statement, name_of, statements_at, statements_in
 
 _NOT_VALUES = ("shape", "dtype", "size", "ndim", "nbytes")
 _NOT_CHECKS = {"print", "len", "repr", "str"}
@@ -17,7 +17,7 @@ def is_checked_whole(calls: Stack, name: str, *, must_show: bool) -> bool:
         here, others = statements_at(code.co_filename, line)
         if not here:
             return not must_show
-        reads = _reads(here, name) if callee is None else [node for node in _calls(here) if _named(node) == callee]
+        reads = _reads(here, name) if callee is None else [node for node in _calls(here) if name_of(node) == callee]
         walk = _Walk(code.co_filename, must_show)
         walk.follow([*here, *(one for one in others if one.node.lineno > line and one not in here)], reads, set())
         if walk.is_checked or not walk.is_returned:
@@ -38,10 +38,6 @@ def _reads(here: Sequence[Statement], name: str) -> list[ast.AST]:
 
 def _calls(statements: Sequence[Statement]) -> Iterator[ast.Call]:
     return (part for one in statements for part in one.parts if isinstance(part, ast.Call))
-
-
-def _named(call: ast.Call) -> str:
-    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
 
 
 def _takes_all(index: ast.expr) -> bool:
@@ -88,9 +84,9 @@ class _Walk:
         return True
 
     def _passes_through(self, call: ast.Call, argument: ast.AST) -> bool:
-        body = [one for one in statements_in(self._file) if one.function and one.function.name == _named(call)]
+        body = [one for one in statements_in(self._file) if one.function and one.function.name == name_of(call)]
         if not (body and (function := body[0].function)) or self._depth == _DEEPEST_CALL:
-            return _named(call) not in _NOT_CHECKS
+            return name_of(call) not in _NOT_CHECKS
         parameters = [each.arg for each in (*function.args.posonlyargs, *function.args.args) if each.arg != "self"]
         given = dict(zip(call.args, parameters, strict=False)) | {each: each.arg for each in call.keywords}
         if not (parameter := given.get(argument)):  # type: ignore[call-overload]

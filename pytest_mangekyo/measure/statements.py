@@ -75,12 +75,15 @@ class Statement:
 
     @functools.cached_property
     def called(self) -> set[str]:
-        calls = (part.func for part in self.parts if isinstance(part, ast.Call))
-        return {getattr(function, "attr", None) or getattr(function, "id", "") for function in calls}
+        return {name_of(part) for part in self.parts if isinstance(part, ast.Call)}
 
     @property
     def asserts(self) -> bool:
         return isinstance(self.node, ast.Assert) or any(name.startswith("assert") for name in self.called)
+
+
+def name_of(call: ast.Call) -> str:
+    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
 
 
 def _flattened(node: ast.AST, around: tuple[ast.stmt, ...] = ()) -> Iterator[Statement]:
@@ -152,9 +155,21 @@ def is_asserted_equal(calls: Stack) -> bool:
 
 
 def is_discarded(calls: Stack) -> bool:
-    """Whether the running comparison is a statement by itself, as `a == b` and `a == b, "why"` are."""
-    here = statements_at(calls[0].code.co_filename, calls[0].line)[0] if calls else []
-    return any(isinstance(one.node, ast.Expr) and isinstance(one.node.value, ast.Compare | ast.Tuple) for one in here)
+    """Whether the running comparison is a statement by itself, or is returned to a call that is."""
+    callee = None
+    for code, line in calls:
+        here = statements_at(code.co_filename, line)[0]
+        if any(_only_calls(one.node, {callee}) if callee else _only_compares(one) for one in here):
+            return True
+        if not any(isinstance(one.node, ast.Return) and isinstance(one.node.value, ast.Compare) for one in here):
+            break
+        callee = code.co_name
+    return False
+
+
+def is_compared_in_vain(calls: Stack) -> bool:
+    """Whether the running call's value goes on to a comparison that is a statement by itself."""
+    return any(map(_only_compares, _users_of(calls))) or is_discarded(calls)
 
 
 def may_be_false(calls: Stack) -> bool:
@@ -164,11 +179,41 @@ def may_be_false(calls: Stack) -> bool:
         contexts = (item for one in here for node in one.around if isinstance(node, ast.With) for item in node.items)
         if any("raises" in ast.unparse(item).lower() for item in contexts):
             return True
+    if any(_stops_if_equal(one.node) for one in _users_of(calls)):
+        return True
     if not any(one.asserts and not _always_holds(getattr(one.node, "test", None)) for one in _users_of(calls)):
         return False
+    here, others = statements_at(calls[0].code.co_filename, calls[0].line)
     # A plain `assert a == b` has failed, and the test has swallowed that.
-    code, line = calls[0]
-    return not any(map(_demands_equality, statements_at(code.co_filename, line)[0]))
+    return not any(_demands_equality(one) or _is_kept_for_an_assert(one, others) for one in here)
+
+
+def _only_compares(statement: Statement) -> bool:
+    """As `a == b` and `a == b, "why"` do."""
+    value = statement.node.value if isinstance(statement.node, ast.Expr) else None
+    return any(isinstance(one, ast.Compare) for one in (value.elts if isinstance(value, ast.Tuple) else [value]))
+
+
+def _only_calls(node: ast.stmt, names: set[str]) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and name_of(node.value) in names
+
+
+def _stops_if_equal(node: ast.stmt) -> bool:
+    """As `if a == b: pytest.fail(...)` does."""
+    if not (isinstance(node, ast.If) and _is_equality(node.test)):
+        return False
+    return isinstance(node.body[-1], ast.Raise) or _only_calls(node.body[-1], {"fail", "skip", "xfail"})
+
+
+def _is_kept_for_an_assert(statement: Statement, others: Sequence[Statement]) -> bool:
+    """Of `ok = a == b` or `oks.append(a == b)`, if nothing follows but `assert ok`, which then missed this one."""
+    node = statement.node
+    if isinstance(node, ast.Assign):
+        is_kept = _is_equality(node.value) or _always_holds(node.value)
+    else:
+        is_kept = _only_calls(node, {"append"})
+    users = [one.node for one in others if one is not statement and one.loaded & statement.stored]
+    return is_kept and all(isinstance(one, ast.Assert) and isinstance(one.test, ast.Name) for one in users)
 
 
 def _always_holds(test: ast.expr | None) -> bool:
@@ -178,15 +223,16 @@ def _always_holds(test: ast.expr | None) -> bool:
     return isinstance(test, ast.Tuple | ast.List | ast.Set | ast.Dict)
 
 
-def _demands_equality(statement: Statement) -> bool:
-    def demands(test: ast.expr) -> bool:
-        if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
-            return all(map(demands, test.values))
-        if not isinstance(test, ast.Compare):
-            return False
-        # Not `sum(row == near(...) for row in rows) == 3`.
-        inner = [node for node in ast.walk(test) if isinstance(node, ast.Compare)]
-        return len(inner) == 1 and all(isinstance(operator, ast.Eq) for operator in test.ops)
+def _is_equality(test: ast.expr) -> bool:
+    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
+        return all(map(_is_equality, test.values))
+    if not isinstance(test, ast.Compare):
+        return False
+    # Not `sum(row == near(...) for row in rows) == 3`.
+    inner = [node for node in ast.walk(test) if isinstance(node, ast.Compare)]
+    return len(inner) == 1 and all(isinstance(operator, ast.Eq) for operator in test.ops)
 
+
+def _demands_equality(statement: Statement) -> bool:
     node = statement.node
-    return demands(node.test) if isinstance(node, ast.Assert) else "assertEqual" in statement.called
+    return _is_equality(node.test) if isinstance(node, ast.Assert) else "assertEqual" in statement.called

@@ -67,7 +67,7 @@ def test_near_of_something_else(gpu, score):
     """read"""
     assert score(double(gpu, limit=7)).y.shape
     assert x == near(x, ulp=0)
-    x == near(0, ulp=0)  # noqa: B015
+    print(x == near(0, ulp=0))
 
 
 def test_digest_that_is_only_printed(gpu, score):
@@ -99,6 +99,76 @@ def test_forgotten_assert_with_a_message_and_no_score(gpu):
     """the `== near.*` at check_scores.py:.* was false, but has no assert: .*"""
     for limit in (7, 4096):
         double(gpu, limit=limit).run().y.tolist() == near(2 * x, ulp=0), limit
+
+
+def is_double(y):
+    return y == near(2 * x, ulp=0)
+
+
+def test_a_helpers_answer_is_dropped(gpu):
+    """the `== near.*` at check_scores.py:.* was false, but has no assert: .*"""
+    is_double(double(gpu, limit=7).run().y)
+
+
+def test_a_helpers_answer_is_used(gpu):
+    """passed"""
+    print(is_double(double(gpu, limit=7).run().y))
+
+
+def test_forgotten_assert_that_a_later_comparison_hides(gpu, score):
+    """compared; the `== near.*` at check_scores.py:.* was false, but has no assert: .*"""
+    y = score(double(gpu, limit=7)).y
+    y.sum() == near(2 * x.sum(), rtol=1e-3)  # noqa: B015
+    assert y[:7] == near(2 * x[:7], ulp=0)
+
+
+def test_forgotten_assert_of_a_digest(gpu, score):
+    """read; the `digest.*` at check_scores.py:.* is compared, but with no assert"""
+    found = digest(score(double(gpu, limit=7)).y)
+    found == "0123"  # noqa: B015
+
+
+def test_forgotten_assert_of_a_golden(gpu, snapshot):
+    """the `digest.*` at check_scores.py:.* is compared, but with no assert"""
+    digest(double(gpu).run().y) == snapshot  # noqa: B015
+
+
+def test_an_answer_that_would_fail_the_test(gpu, score):
+    """read"""
+    y = score(double(gpu)).y
+    if y == near(0, ulp=0):
+        pytest.fail("it did nothing")
+    np.testing.assert_array_equal(y, 2 * x)
+
+
+def test_assert_after_the_loop(gpu, score):
+    """compared; the score 7 is withheld.*"""
+    for limit in (7, 4096):
+        ok = score(double(gpu, limit=limit), name=limit).y == near(2 * x, ulp=0)
+    assert ok
+
+
+def test_a_search_that_ends_well(gpu, score):
+    """compared"""
+    for row in score(double(gpu)).y.reshape(4, -1):
+        found = row == near(2 * x[-1024:], ulp=0)
+        if found:
+            break
+    assert found
+
+
+def test_assert_of_a_kept_list_without_all(gpu, score):
+    """the score is withheld.*"""
+    oks = []
+    oks.append(score(double(gpu, limit=7)).y == near(2 * x, ulp=0))
+    assert oks
+
+
+def test_a_wrong_end_before_a_longer_start_that_holds(gpu, score):
+    """the score is withheld.*"""
+    y = score(double(gpu, limit=4000)).y
+    print(y[4000:] == near(2 * x[4000:], ulp=0))
+    assert y[:4000] == near(2 * x[:4000], ulp=0)
 
 
 def test_forgotten_assert_of_a_copy(gpu, score):
