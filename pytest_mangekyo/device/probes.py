@@ -100,7 +100,8 @@ class Probes:
                 self.lacks[f"{info.id} lacks the {count} storage buffers that {step.name} would need"] = None
                 continue
             if self._poison is not None:
-                code, sites = with_bounds(code, number)
+                # wgpu's translation of an image's size leaves its layers out.
+                code, sites = with_bounds(code, number, checks_images=info.api != "webgpu")
                 code = filled(code, program.entry, program.constants, self._poison.get(program.code, frozenset()))
                 bindings.append(self._section(program.code, sites, step, number))
             if prints:

@@ -237,6 +237,7 @@ class Capability(IntEnum):
     Int64 = 11
     ClipDistance = 32
     StorageImageExtendedFormats = 49
+    ImageQuery = 50
     StorageImageReadWithoutFormat = 55
     StorageImageWriteWithoutFormat = 56
     GroupNonUniform = 61

@@ -1,5 +1,7 @@
 """Faults that the sanitizer must find, each beside the sound shader that it must pass."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -102,6 +104,40 @@ def test_a_draw_is_checked(gpu, write):
     assert gpu.draw(vertex, fragment, size=(4, 1), x=x[:4]).run().image.min() == 255
     with pytest.raises(ShaderError, match="reads x out of bounds: at index 4 of 4 elements"):
         gpu.draw(vertex, fragment, size=(5, 1), x=x[:4]).run()
+
+
+IMAGES = """layout(binding = 0) uniform sampler2D flat_; layout(binding = 1) uniform sampler2DArray stack;
+    layout(binding = 2, r32f) uniform writeonly image2D target;"""
+TEXELS = {
+    "write": ("imageStore(target, at + ivec2(0, 1), vec4(0));", "writes target .* at index 8 of 8 rows, 8 times"),
+    "fetch": ("v += texelFetch(flat_, at - ivec2(1, 0), 0);", "reads flat_ .* at index -1 of 8 columns, 8 times"),
+    "offset": ("v += texelFetchOffset(flat_, at, 0, ivec2(2, 0));", "reads flat_ .* at index 9 of 8 columns"),
+    "small level": ("v += texelFetch(flat_, ivec2(at.x, 0), 1);", "reads flat_ .* at index 7 of 4 columns"),
+    "no such level": ("v += texelFetch(flat_, at, 4);", "reads flat_ .* at index 4 of 4 mip levels, 64 times in all$"),
+    "layer": ("v += texelFetch(stack, ivec3(at, 2), 0);", "reads stack .* at index 2 of 2 layers"),
+}
+
+
+@pytest.mark.parametrize("name", ["sound", *TEXELS])
+def test_an_images_coordinates_are_checked(gpu, glsl, name):
+    fault, message = TEXELS.get(name, ("", None))
+    body = f"""ivec2 at = ivec2(i % 8, i / 8);
+        vec4 v = texelFetch(flat_, at / 2, 1) + texelFetch(stack, ivec3(at, 1), 0);
+        {fault} imageStore(target, at, v);"""
+    ones, stack = np.ones((8, 8), np.float32), x[:128].reshape(2, 8, 8)
+    job = gpu.job(glsl(IMAGES, body), threads=64, flat_=gpu.texture(ones, mips=True), stack=stack, target=0 * ones)
+    with pytest.raises(ShaderError, match=message) if fault else nullcontext():
+        assert job.run().target.tolist() == (1 + stack[1]).tolist()
+
+
+@pytest.mark.parametrize("suffix", [".hlsl", ".slang"])
+def test_an_atomic_outside_an_image_is_found(gpu, write, suffix):
+    source = """Texture2D<uint> source; [[vk::image_format("r32ui")]] RWTexture2D<uint> counts;
+        [numthreads(8, 8, 1)] void main(uint2 at : SV_DispatchThreadID) { InterlockedAdd(counts[at], source[at]); }"""
+    shader, ones = write(source, suffix), np.ones((8, 8), np.uint32)
+    assert gpu.job(shader, threads=(8, 8), source=ones, counts=ones).run().counts.tolist() == (2 * ones).tolist()
+    with pytest.raises(ShaderError, match="writes counts out of bounds: at index 7 of 6 rows"):
+        gpu.job(shader, threads=(8, 8), source=ones, counts=ones[:6]).run()
 
 
 def test_an_order_that_atomics_decide_is_a_review_if_the_test_reads_it(gpu, glsl, doubts):

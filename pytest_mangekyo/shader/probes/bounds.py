@@ -1,4 +1,4 @@
-"""Makes a shader report each index that is out of bounds, and use the first element in its place.
+"""Makes a shader report each index that is out of bounds, and use an array's first element in its place.
 
 Each site has three words in the report: how often it strayed, the largest such index, and the length.
 """
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..spirv import ACCESS_CHAINS, Decoration, Instruction, Module, Op, text
 from .editor import Editor
+from .texels import TEXEL_ACCESSES, coordinates
 
 SITE_WORDS = 3
 _ATOMICS = (
@@ -53,8 +54,8 @@ class _Pointer(NamedTuple):
 
 
 @functools.lru_cache(64)
-def with_bounds(code: bytes, binding: int) -> tuple[bytes, list[Site]]:
-    checker = _Checker(Module(code), binding)
+def with_bounds(code: bytes, binding: int, checks_images: bool) -> tuple[bytes, list[Site]]:
+    checker = _Checker(Module(code), binding, checks_images)
     checker.editor.rewrite(checker.checked)
     return checker.editor.code(), checker.sites
 
@@ -66,11 +67,13 @@ def may_vary(code: bytes) -> bool:
 
 
 class _Checker:
-    def __init__(self, module: Module, binding: int) -> None:
-        self._module = module
+    def __init__(self, module: Module, binding: int, checks_images: bool) -> None:
+        self._module, self._checks_images = module, checks_images
         self.editor = editor = Editor(module)
         self.sites: list[Site] = []
         self._pointers: dict[int, _Pointer] = {}
+        #: The variable that each value was loaded from, which names an image.
+        self._sources: dict[int, int] = {}
         self._files = {words[0]: PurePath(text(words[1:])).name for words in module.every(Op.String)}
         self._place: str | None = None
         report = editor.add_words(binding)
@@ -95,12 +98,20 @@ class _Checker:
         elif op == Op.FunctionCall:
             for argument in words[3:]:
                 self._check(argument, "hands on")
+        elif op in (Op.Load, Op.Image, Op.SampledImage):
+            self._sources[words[1]] = self._source(words[2])
+        elif self._checks_images and (access := TEXEL_ACCESSES.get(op)):
+            for index, length, unit in coordinates(self.editor, instruction):
+                self._add_site(access.verb, self._source(words[access.image]), _Index(index, length, ()), unit)
         for place, verb in _ACCESSES.get(op, {}).items():
             self._check(words[place], verb)
         return instruction
 
     def _pointer(self, value: int) -> _Pointer:
         return self._pointers.get(value) or _Pointer(value)
+
+    def _source(self, value: int) -> int:
+        return self._sources.get(value) or self._pointer(value).root
 
     def _check(self, value: int, verb: str) -> None:
         pointer = self._pointer(value)
