@@ -148,7 +148,7 @@ class Called(Result):
     """Gives each array argument by its name, and the last call's value as `returned`."""
 
     def __init__(self, calling: Calling, measurement: Measurement | None) -> None:
-        super().__init__(calling.frames, {}, (), np.asarray, lambda buffer, name, array: array, measurement)
+        super().__init__(calling.frames, {}, (), np.asarray, lambda buffer, name, array, cut: array, measurement)
         self._is_fresh = calling.job._is_fresh
         self._calling, self._run = calling, object()
         self._wrote = cache(calling.wrote)
