@@ -190,8 +190,9 @@ def may_be_false(calls: Stack) -> bool:
 
 def _only_compares(statement: Statement) -> bool:
     """As `a == b` and `a == b, "why"` do."""
-    value = statement.node.value if isinstance(statement.node, ast.Expr) else None
-    return any(isinstance(one, ast.Compare) for one in (value.elts if isinstance(value, ast.Tuple) else [value]))
+    node = statement.node
+    is_bare = isinstance(node, ast.Expr) and isinstance(node.value, ast.Compare | ast.Tuple)
+    return is_bare and any(isinstance(part, ast.Compare) for part in statement.parts)
 
 
 def _only_calls(node: ast.stmt, names: set[str]) -> bool:
