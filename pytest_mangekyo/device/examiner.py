@@ -115,7 +115,7 @@ class Examiner:
         return examine
 
     def _proof(self, job: Job, doubts: list[str]) -> Proof:
-        return Proof(self.checks.is_compared(job._bits), self.checks.failure(job._bits), doubts)
+        return Proof(self.checks.is_compared(job._bits), self.checks.failure(job._bits), [*dict.fromkeys(doubts)])
 
     def _left_over(self, job: Job) -> Iterator[str]:
         counts: dict[str, int] = {}

@@ -60,7 +60,11 @@ class Seen:
 
     @property
     def is_checked(self) -> bool:
-        return bool(self.held) or any(map(is_asserted, self.reads))
+        """Whether any of its values is. An assert of its shape checks none."""
+        asserted = filter(is_asserted, self.reads)
+        return bool(self.held) or any(
+            is_checked_whole(one, self.name, must_show=False, or_a_part=True) for one in asserted
+        )
 
     def checked_among(self, marked: np.ndarray, itemsize: int) -> int:
         """How many of the marked values the test is known to have checked. Each has `itemsize` bytes."""

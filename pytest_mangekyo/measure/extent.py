@@ -10,7 +10,7 @@ _NOT_CHECKS = {"print", "len", "repr", "str"}
 _DEEPEST_CALL = 3
 
 
-def is_checked_whole(calls: Stack, name: str, *, must_show: bool) -> bool:
+def is_checked_whole(calls: Stack, name: str, *, must_show: bool, or_a_part: bool = False) -> bool:
     """Of the output `name` that `calls` is reading. Unless it `must_show`, a call that cannot be followed counts."""
     callee = None
     for code, line in calls:
@@ -18,7 +18,7 @@ def is_checked_whole(calls: Stack, name: str, *, must_show: bool) -> bool:
         if not here:
             return not must_show
         reads = _reads(here, name) if callee is None else [node for node in _calls(here) if name_of(node) == callee]
-        walk = _Walk(code.co_filename, must_show)
+        walk = _Walk(code.co_filename, must_show, or_a_part)
         walk.follow([*here, *(one for one in others if one.node.lineno > line and one not in here)], reads, set())
         if walk.is_checked or not walk.is_returned:
             return walk.is_checked
@@ -52,8 +52,8 @@ def _takes_all(index: ast.expr) -> bool:
 class _Walk:
     """Follows a whole array through assignments, and into the functions of the same file."""
 
-    def __init__(self, file: str, must_show: bool, depth: int = 0) -> None:
-        self._file, self._must_show, self._depth = file, must_show, depth
+    def __init__(self, file: str, must_show: bool, or_a_part: bool, depth: int = 0) -> None:
+        self._file, self._must_show, self._or_a_part, self._depth = file, must_show, or_a_part, depth
         self.is_checked = self.is_returned = False
 
     def follow(self, statements: Sequence[Statement], reads: Sequence[ast.AST], names: set[str]) -> None:
@@ -73,7 +73,7 @@ class _Walk:
 
     def _goes_on_whole(self, node: ast.AST, parents: dict[ast.AST, ast.AST]) -> bool:
         while parent := parents.get(node):
-            if isinstance(parent, ast.Subscript) and not _takes_all(parent.slice):
+            if isinstance(parent, ast.Subscript) and not (self._or_a_part or _takes_all(parent.slice)):
                 return False
             if isinstance(parent, ast.Attribute) and parent.attr in _NOT_VALUES:
                 return False
@@ -91,7 +91,7 @@ class _Walk:
         given = dict(zip(call.args, parameters, strict=False)) | {each: each.arg for each in call.keywords}
         if not (parameter := given.get(argument)):  # type: ignore[call-overload]
             return True
-        inner = _Walk(self._file, self._must_show, self._depth + 1)
+        inner = _Walk(self._file, self._must_show, self._or_a_part, self._depth + 1)
         inner.follow([one for one in body if one.function is function], (), {parameter})
         self.is_checked |= inner.is_checked
         return inner.is_returned

@@ -337,6 +337,18 @@ def test_ran_on_infinity_in_an_earlier_timing(gpu, score):
     score(job.time(0.01))
 
 
+def test_the_shape_of_the_timed_output_checks_no_value(gpu, score):
+    """read: the timed frames left 4,096 infinite values in y.*"""
+    y = score(in_place(gpu, SCALE)).y
+    assert y.shape == x.shape
+    assert len(y) == len(x)
+
+
+def test_infinity_that_the_test_expects_of_the_timed_frames(gpu, score):
+    """read"""
+    assert np.isinf(score(in_place(gpu, SCALE)).y[:8]).all()
+
+
 def test_infinity_that_the_checked_run_has(gpu, score):
     """compared"""
     given = np.where(x > 9, x, np.inf).astype(np.float32)
