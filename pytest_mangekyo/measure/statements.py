@@ -200,7 +200,7 @@ def _only_calls(node: ast.stmt, names: set[str]) -> bool:
 
 
 def _stops_if_equal(node: ast.stmt) -> bool:
-    """As `if a == b: pytest.fail(...)` does."""
+    """Whether it is an `if a == b:` that ends the test."""
     if not (isinstance(node, ast.If) and _is_equality(node.test)):
         return False
     return isinstance(node.body[-1], ast.Raise) or _only_calls(node.body[-1], {"fail", "skip", "xfail"})
