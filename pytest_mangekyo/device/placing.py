@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import explains_itself
+from ..errors import GpuError, explains_itself
 from ..job.packing import Packing
 from ..job.plan import TRANSFER_BYTES, Link, Resource, addresses, exchanged
 from ..job.resources import Buffer, DataBuffer
@@ -48,6 +48,8 @@ class Placement:
 
 
 def stored_bytes(connection: Connection, buffer: Buffer) -> np.ndarray:
+    if buffer._scratch and not isinstance(buffer, DataBuffer):
+        raise GpuError("pytest-mangekyo cannot read a depth of several samples: fetch them in a shader")
     packed = np.empty(buffer._layout.nbytes, np.uint8)
     for offset in range(0, packed.size, TRANSFER_BYTES):
         part = packed[offset : offset + TRANSFER_BYTES]

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import ShaderError
 from ..units import size_text
 
-_DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
+DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 LARGEST_FILE, _USUAL_FILE = 32 << 20, 1 << 16
 COMMENT = re.compile(r'"[^"\n]*"|//(?:\\\n|[^\n])*|/\*.*?\*/', re.DOTALL)
 _DIRECTIVE_OR_COMMENT = re.compile(rf"(?ms)^[ \t]*#(?:{COMMENT.pattern}|\\\n|[^\n])*|{COMMENT.pattern}")
@@ -53,7 +53,7 @@ def without_comments(text: str) -> str:
 
 def without_directives(text: str) -> str:
     """Every other character keeps its place."""
-    return _DIRECTIVE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
+    return DIRECTIVE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
 
 
 def line_directive(number: int, file: Path) -> str:

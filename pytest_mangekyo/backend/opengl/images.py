@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from ...errors import GpuError
 from ...job.formats import FORMATS
 from ...job.plan import Geometry, View
 from .api import gl, made
@@ -130,8 +129,6 @@ class OpenGlTexture:
         return planes + data[stencil::stride] if self._texel.has_stencil else planes
 
     def _resolved(self, owner: ExitStack) -> "OpenGlTexture":
-        if self._texel.is_depth:
-            raise GpuError("pytest-mangekyo cannot read a depth of several samples: fetch them in a shader")
         geometry = self._geometry
         plain = OpenGlTexture(owner, Geometry(geometry.shape, geometry.size, geometry.layers), self._texel.name)
         ends = {made(owner, gl.CreateFramebuffers, gl.DeleteFramebuffers): each for each in (self, plain)}

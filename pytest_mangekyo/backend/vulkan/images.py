@@ -125,8 +125,6 @@ class DeviceImage:
         return ffi.new("VkBufferImageCopy[]", regions)
 
     def _resolve(self, commands: Any) -> "DeviceImage":
-        if self.format.is_depth:
-            raise GpuError("pytest-mangekyo cannot read a depth of several samples: fetch them in a shader")
         geometry = self.geometry
         if self._resolved is None:
             plain = Geometry(geometry.shape, geometry.size, geometry.layers)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from wgpu import BufferUsage, TextureUsage
 
-from ...errors import GpuError, Unsupported
+from ...errors import Unsupported
 from ...job.formats import BLOCK_SIDE, FORMATS
 from ...job.plan import ImageSpec, View
 from .device import Device
@@ -121,8 +121,6 @@ class WebGpuImage:
         return [self.target(view, clear) for view in views]
 
     def _resolved(self) -> Any:
-        if self.format.is_depth:
-            raise GpuError("pytest-mangekyo cannot read a depth of several samples: fetch them in a shader")
         plain = self._made(1, TextureUsage.RENDER_ATTACHMENT)
         target = self._layers(0, None)[0]._replace(resolved=plain.create_view())
         self._device.execute("averaging an image's samples", [render_pass([target], None)])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...errors import ShaderError
 from ..recipe import Recipe
-from ..source import definitions, line_directive, read_text, without_comments
+from ..source import DIRECTIVE, definitions, line_directive, read_text, without_comments, without_directives
 
 _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)(["<])([^">\n]+)[">]', re.MULTILINE)
 #: They declare the host's side of CUDA. NVRTC has the device's side built in.
@@ -55,7 +55,6 @@ _STAND_IN = "\n".join(
 )
 #: Files rely on it to bring these in.
 _OF_CUBLAS = "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n"
-_DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 _LITERAL = re.compile(r"""(?<!extern )"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
 _SCOPE = re.compile(r'\s*((inline\s+)?namespace\b[\s\w:]*|extern\s*"C(\+\+)?"\s*)')
 _FOR_THE_DEVICE = ("__global__", "__device__", "__constant__", "__shared__", "__managed__", "threadIdx")
@@ -131,7 +130,7 @@ class Sources:
                 own = [error[0] for error in errors if error[1] == name and first <= int(error[2]) <= last]
                 if own and not self._is_needed(declaration := text[start:stop], marks):
                     self._left_out.append(own[0])
-                    blank = re.sub(rf"(?m)({_DIRECTIVE.pattern})|.", lambda found: found[1] or " ", declaration)
+                    blank = re.sub(rf"(?m)({DIRECTIVE.pattern})|.", lambda found: found[1] or " ", declaration)
                     text = text[:start] + _placeholder(declaration, is_nested) + blank + text[stop:]
             self._texts[name] = text
         return len(self._left_out) > before
@@ -149,7 +148,7 @@ class Sources:
 
     def _device_marks(self) -> re.Pattern[str]:
         """The words that show code to be the device's, and the macros that lead to them."""
-        lines = [*self._recipe.flags, *(one for text in self.texts.values() for one in _DIRECTIVE.findall(text))]
+        lines = [*self._recipe.flags, *(one for text in self.texts.values() for one in DIRECTIVE.findall(text))]
         macros = [(found[1], set(re.findall(r"\w+", found[2]))) for found in map(_DEFINITION.match, lines) if found]
         marks = set(_FOR_THE_DEVICE)
         while new := {name for name, words in macros if words & marks} - marks:
@@ -213,7 +212,7 @@ def _placeholder(declaration: str, is_nested: bool) -> str:
 
 def _declarations(text: str) -> Iterator[tuple[int, int, bool]]:
     """The start and the end of each one that lies in a namespace, and whether that is an inner one."""
-    code = _LITERAL.sub(_spaces, _DIRECTIVE.sub(_spaces, text))
+    code = _LITERAL.sub(_spaces, without_directives(text))
     start = depth = scopes = 0
     for found in re.finditer(r"[{};]", code):
         is_scope = not depth and (found[0] == "}" or (found[0] == "{" and _SCOPE.fullmatch(code, start, found.start())))
