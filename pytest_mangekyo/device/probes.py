@@ -101,7 +101,7 @@ class Probes:
                 continue
             if self._poison is not None:
                 # wgpu's translation of an image's size leaves its layers out.
-                code, sites = with_bounds(code, number, checks_images=info.api != "webgpu")
+                code, sites = with_bounds(code, number, checks_layered=info.api != "webgpu")
                 code = filled(code, program.entry, program.constants, self._poison.get(program.code, frozenset()))
                 bindings.append(self._section(program.code, sites, step, number))
             if prints:

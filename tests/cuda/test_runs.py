@@ -67,7 +67,7 @@ def test_each_fault_costs_one_case_and_a_score_needs_what_the_kernel_wrote(expen
 @pytest.mark.parametrize(
     ("option", "status", "line"),
     [
-        ("--gpu-mutate", 0, "*damage*"),
+        ("--gpu-mutate", 0, "*mutations of 1 test: none survived"),
         ("--gpu-sanitize", 0, "REVIEW*not sanitized: saxpy.cu is PTX*"),
         ("--gpu-cov", 0, "*saxpy.cu*is PTX, which cannot be given counters*"),
         ("--gpu-count", 1, "*saxpy.cu is PTX, which --gpu-count cannot count*"),

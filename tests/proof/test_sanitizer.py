@@ -120,6 +120,8 @@ TEXELS = {
 
 @pytest.mark.parametrize("name", ["sound", *TEXELS])
 def test_an_images_coordinates_are_checked(gpu, glsl, name):
+    if name == "layer" and gpu.info.api == "webgpu":
+        pytest.skip("wgpu lacks the number of an image's layers")
     fault, message = TEXELS.get(name, ("", None))
     body = f"""ivec2 at = ivec2(i % 8, i / 8);
         vec4 v = texelFetch(flat_, at / 2, 1) + texelFetch(stack, ivec3(at, 1), 0);

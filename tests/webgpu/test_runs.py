@@ -41,7 +41,7 @@ def test_other_apis_skip_it_and_a_score_needs_what_the_shader_wrote(webgpu, saxp
 @pytest.mark.parametrize(
     ("option", "outcome", "line"),
     [
-        ("--gpu-mutate", "passed", "*damage*"),
+        ("--gpu-mutate", "passed", "*mutations of 1 test: none survived"),
         ("--gpu-sanitize", "review", "REVIEW*not sanitized: saxpy.wgsl is WGSL*"),
         ("--gpu-cov", "passed", "*saxpy.wgsl*is WGSL, which cannot be given counters*"),
         ("--gpu-count", "failed", "*saxpy.wgsl is WGSL, which --gpu-count cannot count*"),

@@ -54,8 +54,8 @@ class _Pointer(NamedTuple):
 
 
 @functools.lru_cache(64)
-def with_bounds(code: bytes, binding: int, checks_images: bool) -> tuple[bytes, list[Site]]:
-    checker = _Checker(Module(code), binding, checks_images)
+def with_bounds(code: bytes, binding: int, checks_layered: bool) -> tuple[bytes, list[Site]]:
+    checker = _Checker(Module(code), binding, checks_layered)
     checker.editor.rewrite(checker.checked)
     return checker.editor.code(), checker.sites
 
@@ -67,8 +67,8 @@ def may_vary(code: bytes) -> bool:
 
 
 class _Checker:
-    def __init__(self, module: Module, binding: int, checks_images: bool) -> None:
-        self._module, self._checks_images = module, checks_images
+    def __init__(self, module: Module, binding: int, checks_layered: bool) -> None:
+        self._module, self._checks_layered = module, checks_layered
         self.editor = editor = Editor(module)
         self.sites: list[Site] = []
         self._pointers: dict[int, _Pointer] = {}
@@ -100,8 +100,8 @@ class _Checker:
                 self._check(argument, "hands on")
         elif op in (Op.Load, Op.Image, Op.SampledImage):
             self._sources[words[1]] = self._source(words[2])
-        elif self._checks_images and (access := TEXEL_ACCESSES.get(op)):
-            for index, length, unit in coordinates(self.editor, instruction):
+        elif access := TEXEL_ACCESSES.get(op):
+            for index, length, unit in coordinates(self.editor, instruction, self._checks_layered):
                 self._add_site(access.verb, self._source(words[access.image]), _Index(index, length, ()), unit)
         for place, verb in _ACCESSES.get(op, {}).items():
             self._check(words[place], verb)

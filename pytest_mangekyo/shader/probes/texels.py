@@ -33,14 +33,14 @@ _UNITS: dict[int, tuple[str, ...]] = {
 _LEVEL, _OFFSET = 0x2, 0x8 | 0x10
 
 
-def coordinates(editor: Editor, instruction: Instruction) -> Iterator[tuple[int, int, str]]:
+def coordinates(editor: Editor, instruction: Instruction, of_layered: bool) -> Iterator[tuple[int, int, str]]:
     """Each one and its limit, as uints, and what it counts."""
     (op, words), access = instruction, TEXEL_ACCESSES[instruction.op]
     image, place = words[access.image : access.image + 2]
     if op == Op.ImageTexelPointer:
         image = editor.value(Op.Load, editor.pointee(image), image)
     _, _, dim, _, is_layered, is_multisampled, sampled, *_ = editor.types[editor.type_of[image]].words
-    if dim not in _UNITS:
+    if dim not in _UNITS or (is_layered and not of_layered):
         return
     editor.require(Capability.ImageQuery)
     units, zero = _UNITS[dim] + ("layer",) * is_layered, editor.number(0)
