@@ -22,7 +22,7 @@ SYSTEMS = {
 
 def problem(system: str, python: str) -> str:
     extras = tomllib.loads(PROJECT.read_text("utf-8"))["project"]["optional-dependencies"]
-    command = [sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--native-tls", str(PROJECT)]
+    command = [sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--system-certs", str(PROJECT)]
     command += ["--only-binary=:all:", f"--python-platform={system}", f"--python-version={python}"]
     command += [f"--extra={extra}" for extra in extras if extra not in SYSTEMS[system]]
     done = subprocess.run(command, env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14"}, capture_output=True, text=True)
