@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -16,8 +16,6 @@ from ..measure.key import ScoreKey, workload_key
 from ..measure.schedule import Progress, Pulse
 from ..measure.titles import titles_of
 from ..text import printable
-from ..units import duration_text
-from .cases import TIERS
 from .items import CASE, CPU, CUDA, DEVICE, SCORES, is_worker, parameters, uses
 from .time_left import CaseClock, Likeness, RunClock
 
@@ -25,7 +23,6 @@ _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.5
 #: Where a line cannot be redrawn, as in a CI log.
 _LINE_SECONDS = 10.0
-_WORTH_TELLING = 10.0
 _RUN_LINE_SECONDS = 30.0
 #: Scrolls if need be, saves the cursor, and clears the line below it. pytest's own line may leave no room.
 _TO_NEXT_LINE, _BACK = "\x1bD\x1bM\x1b7\x1b[B\r\x1b[K", "\x1b8"
@@ -39,6 +36,8 @@ class ProgressDisplay:
         self._clock = CaseClock(time.monotonic())
         self._last_line = 0.0
         self._run, self._case = RunClock([]), Likeness("", "")
+        #: A worker's cases, until its first report has taken them to the controller.
+        self._collected: list[tuple[str, str, int]] = []
         #: The terminal, whatever pytest captures meanwhile.
         self._screen: int | None = None
         self._is_drawn = False
@@ -51,6 +50,7 @@ class ProgressDisplay:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         self._titles = titles_of(filter(None, map(_key, session.items)))
         if is_worker(self._config):
+            self._collected = [(*case, count) for case, count in Counter(map(_likeness, session.items)).items()]
             return
         self._run = RunClock(map(_likeness, session.items))
         if terminal and terminal.isatty and os.environ.get("TERM") != "dumb" and self._screen is None:
@@ -111,7 +111,10 @@ class ProgressDisplay:
                 self._draw("")
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if is_worker(self._config):
+            report.mangekyo_collected, self._collected = self._collected, []
+            report.mangekyo_likeness = tuple(self._case)
         # A subtest has a context, and its test goes on.
         if hasattr(report, "context"):
             self._clear()
@@ -132,8 +135,8 @@ class ProgressDisplay:
             self._stop()
 
     def _text(self, now: float) -> str:
-        left = self._run.left(self._case, now - self._clock.started) or 0
-        return self._clock.text(now) + f" (the run: about {duration_text(left)} left)" * (left >= _WORTH_TELLING)
+        run = self._run.text(self._case, now - self._clock.started)
+        return self._clock.text(now) + f" ({run})" * bool(run)
 
     def _tick(self, ended: threading.Event) -> None:
         """The device is silent while a test works out its reference, which can take most of the time."""
@@ -187,49 +190,46 @@ class WorkersProgress:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._run = RunClock([])
-        self._collected: set[str] = set()
+        self._has_cases = False
         #: By worker, the seconds of the case that it is running.
         self._spent: dict[object, float] = defaultdict(float)
         self._last_line = time.monotonic()
         #: The plugin is also loaded where no test is ours.
         self._is_ours = False
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
-        is_shared = self._config.getoption("dist") != "each"
-        self._run.expect(_likeness_of_id(each) for each in ids if not (is_shared and each in self._collected))
-        self._collected.update(ids)
-
     @pytest.hookimpl(trylast=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if not (worker := getattr(report, "node", None)) or not hasattr(report, "mangekyo_likeness"):
+            return
+        if report.mangekyo_collected and (self._config.getoption("dist") == "each" or not self._has_cases):
+            self._has_cases = True
+            self._run.waiting.update({Likeness(kind, test): count for kind, test, count in report.mangekyo_collected})
         # A subtest has a context, and its time is part of its test's.
-        if not (worker := getattr(report, "node", None)) or hasattr(report, "context"):
+        if hasattr(report, "context"):
             return
         self._spent[worker] += report.duration
         self._is_ours |= hasattr(report, "mangekyo_case")
         if report.when == "teardown":
-            case, busy = _likeness_of_id(report.nodeid), len(self._spent)
+            case, busy = Likeness(*report.mangekyo_likeness), len(self._spent)
             self._run.begin(case)
             self._run.end(case, self._spent.pop(worker))
             if self._is_ours and time.monotonic() - self._last_line >= _RUN_LINE_SECONDS:
-                self._tell((self._run.left(case, spent=math.inf) or 0) / busy)
+                self._tell(self._run.text(case, math.inf, busy))
 
-    def _tell(self, left: float) -> None:
+    def _tell(self, text: str) -> None:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
-        if terminal and left >= _WORTH_TELLING and self._config.get_verbosity() >= 0:
+        if terminal and text and self._config.get_verbosity() >= 0:
             self._last_line = time.monotonic()
             # xdist leaves its line of dots open.
-            terminal.write_line(f"\nthe run: about {duration_text(left)} left")
-
-
-def _likeness_of_id(nodeid: str) -> Likeness:
-    test, _, parameters = nodeid.partition("[")
-    return Likeness(next((tier for tier in TIERS if f"-{tier}" in parameters), ""), test)
+            terminal.write_line(f"\n{text}")
 
 
 def _likeness(item: pytest.Item) -> Likeness:
-    tier = getattr(parameters(item).get(CASE), "tier", "")
-    return Likeness(tier or "scored" * uses(item, SCORES), item.nodeid.partition("[")[0])
+    test = item.nodeid.partition("[")[0]
+    if case := parameters(item).get(CASE):
+        # A workload that sets its own time does not use its tier's.
+        return Likeness(f"{case.tier} {case.values.get('seconds', '')}", test)
+    return Likeness("scored" * uses(item, SCORES), test)
 
 
 def _key(item: pytest.Item) -> ScoreKey | None:

@@ -12,6 +12,7 @@ from ..units import duration_text
 _STALE_SECONDS = 2.0
 _SECONDS_FOR_A_PACE = 0.5
 _CASES_FOR_A_PACE = 3
+_WORTH_TELLING_SECONDS = 10.0
 #: Of a case that has many steps, as a sweep has. A shorter step's share would only flicker.
 _LONG_STEP_SECONDS = 5.0
 
@@ -68,31 +69,32 @@ class Likeness(NamedTuple):
 
 class RunClock:
     def __init__(self, cases: Iterable[Likeness]) -> None:
-        self._waiting = Counter(cases)
+        self.waiting = Counter(cases)
         self._seconds: dict[Likeness, list[float]] = defaultdict(list)
 
-    def expect(self, cases: Iterable[Likeness]) -> None:
-        self._waiting.update(cases)
-
     def begin(self, case: Likeness) -> None:
-        self._waiting[case] -= 1
-        if self._waiting[case] < 1:
-            del self._waiting[case]
+        self.waiting[case] -= 1
+        if self.waiting[case] < 1:
+            del self.waiting[case]
 
     def end(self, case: Likeness, seconds: float) -> None:
         self._seconds[case].append(seconds)
 
-    def left(self, current: Likeness, spent: float) -> float | None:
-        """None until enough cases have ended, and for the last."""
-        if not self._waiting or sum(map(len, self._seconds.values())) < _CASES_FOR_A_PACE:
-            return None
+    def text(self, current: Likeness, spent: float, workers: int = 1) -> str:
+        """Blank until enough cases have ended, and when little is left."""
+        if not self.waiting or sum(map(len, self._seconds.values())) < _CASES_FOR_A_PACE:
+            return ""
         # A test's first case may compile what the others use.
         usual = {case: statistics.median_low(seconds) for case, seconds in self._seconds.items()}
         kinds = {case.kind for case in usual}
         by_kind = {kind: statistics.fmean(usual[case] for case in usual if case.kind == kind) for kind in kinds}
-        otherwise = statistics.fmean(usual.values())
 
         def seconds(case: Likeness) -> float:
-            return usual.get(case, by_kind.get(case.kind, otherwise))
+            # Kinds differ a thousandfold, so one is no guide to another.
+            return usual.get(case, by_kind.get(case.kind, 0))
 
-        return max(0, seconds(current) - spent) + sum(count * seconds(case) for case, count in self._waiting.items())
+        left = max(0, seconds(current) - spent) + sum(count * seconds(case) for case, count in self.waiting.items())
+        if left / workers < _WORTH_TELLING_SECONDS:
+            return ""
+        how_sure = "about" if all(case.kind in kinds for case in self.waiting) else "at least"
+        return f"the run: {how_sure} {duration_text(left / workers)} left"

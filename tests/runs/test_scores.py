@@ -191,6 +191,36 @@ def test_a_long_run_shows_its_progress_in_a_log(project):
     result.stdout.re_match_lines([r"test_scored\[.*\]: measuring \d+%, \d s"])
 
 
+@pytest.mark.parametrize("workers", [(), ("-n1",)], ids=str)
+def test_the_time_left_takes_no_gate_or_brief_workload_for_a_long_one(project, workers):
+    project.pytester.makeconftest(
+        """
+        from pytest_mangekyo.plugin import progress, time_left
+        progress._LINE_SECONDS = progress._RUN_LINE_SECONDS = 0
+        time_left.duration_text = lambda seconds: f"{seconds:.0f} s"
+        end = time_left.RunClock.end
+        time_left.RunClock.end = lambda run, case, _: end(run, case, 100 if "long" in case.test else 0)
+        """
+    )
+    project.tests(
+        """
+        from pytest_mangekyo.plugin.progress import PROGRESS, Progress
+
+        @pytest.mark.workload("long_v1", quick=[dict(n=n) for n in range(6)])
+        def test_long(gpu, n, pytestconfig): pytestconfig.stash[PROGRESS].show(Progress("running"))
+
+        @pytest.mark.workload("brief_v1", quick=[dict(n=n, seconds=0.1) for n in range(20)])
+        def test_brief(gpu, n, seconds): pass
+
+        @pytest.mark.parametrize("n", range(20))
+        def test_gate(gpu, n): pass
+        """
+    )
+    told = re.findall(r"the run: ([a-z ]+) (\d+) s left", project.run("--gpu=0", *workers).stdout.str())
+    assert told[0][0] == "at least"
+    assert 200 <= int(told[0][1]) <= 300
+
+
 def test_progress_on_a_terminal_gives_the_time_left_and_moves_while_the_test_checks(project):
     project.tests("def test_it(gpu, score): scored(gpu, score); time.sleep(2)")
     (project.path / "conftest.py").write_text("from pytest_mangekyo.plugin import time_left as t; t._STALE_SECONDS = 1")

@@ -102,23 +102,20 @@ def test_a_step_of_a_sweep_does_not_pass_for_the_whole_case():
 )
 def test_the_controller_shares_what_is_left_among_its_workers(monkeypatch, dist, marks, told):
     monkeypatch.setattr(progress, "_RUN_LINE_SECONDS", 0)
-    lines, ids = [], [f"test_it[{number}]" for number in range(10)]
+    lines = []
     plugins = SimpleNamespace(get_plugin=lambda _: SimpleNamespace(write_line=lines.append))
     config = SimpleNamespace(pluginmanager=plugins, get_verbosity=int, getoption={"dist": dist}.get)
     display = progress.WorkersProgress(config)
 
-    def report(worker, nodeid, when, seconds, **more):
-        display.pytest_runtest_logreport(
-            SimpleNamespace(node=worker, nodeid=nodeid, when=when, duration=seconds, **more)
-        )
+    def report(worker, when, seconds, collected=(), **more):
+        more |= {"mangekyo_likeness": ("", "test_it"), "mangekyo_collected": collected}
+        display.pytest_runtest_logreport(SimpleNamespace(node=worker, when=when, duration=seconds, **more))
 
-    for _ in ("gw0", "gw1"):
-        display.pytest_xdist_node_collection_finished(ids)
-    report("gw1", ids[-1], "setup", 0)
-    for nodeid in ids[:3]:
-        report("gw0", nodeid, "setup", 1, **marks)
-        report("gw0", nodeid, "call", 19)
-        report("gw0", nodeid, "teardown", 0)
+    for worker in ("gw0", "gw1"):
+        report(worker, "setup", 0, [("", "test_it", 10)], **marks)
+    for _ in range(3):
+        report("gw0", "call", 20)
+        report("gw0", "teardown", 0)
     assert list(map(str.strip, lines)) == told
 
 
@@ -126,8 +123,8 @@ def test_a_run_takes_each_case_to_be_as_long_as_those_like_it():
     burn, other_burn, gate = Likeness("formal", "burn"), Likeness("formal", "other"), Likeness("", "gate")
     run = RunClock([burn] * 3 + [other_burn] * 2 + [gate] * 101)
     for case, seconds in ((burn, 60), (burn, 15), (gate, 0.1)):
-        assert run.left(case, 0) is None
+        assert not run.text(case, 0)
         run.begin(case)
         run.end(case, seconds)
     run.begin(burn)
-    assert run.left(burn, spent=5) == pytest.approx(10 + 2 * 15 + 100 * 0.1)
+    assert run.text(burn, spent=5) == f"the run: about {10 + 2 * 15 + 100 * 0.1:.0f} s left"
