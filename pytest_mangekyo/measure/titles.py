@@ -64,6 +64,11 @@ def family_titles(keys: Iterable[ScoreKey]) -> dict[str, str]:
     return {name: title + f" ({name})" * (uses[title] > 1) for name, title in titles.items()}
 
 
+def main_score_title(key: ScoreKey) -> str:
+    """For a score that has no name, beside those that have."""
+    return _spellings()["main_scores"].get(key.title, "main score")
+
+
 def parts_of(key: ScoreKey) -> list[str]:
     """What tells it from the others of its family, each as the key spells it."""
     return [part for part in (*_COMMA.split(key.parameters), *_COMMA.split(key.name), *key.apart) if part]

@@ -7,7 +7,7 @@ from ..device.ratios import ratios_of
 from ..measure.counts import COUNTS
 from ..measure.rates import rate_text
 from ..measure.record import ScoreRecord
-from ..measure.titles import family_title, family_titles, parts_of, shared_parts, titles_of, words_of
+from ..measure.titles import family_title, family_titles, main_score_title, parts_of, shared_parts, titles_of, words_of
 from ..measure.variants import variant_table
 from ..text import counted, folded, paragraph, printable, screen_width, table, under_headings
 from ..units import energy_text, number_text
@@ -84,7 +84,7 @@ class _Family:
         cases = list(map(self._case, records))
         rows = [
             (
-                case or "main score" * any(cases),
+                case or main_score_title(record.key) * any(cases),
                 record.place * (not self._place),
                 *(_counts(record) if record.counts else _figures(record, len(figures))),
                 record.proof + f", {_DOUBTED}" * bool(record.review),

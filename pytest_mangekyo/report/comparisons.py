@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..history.values import moment_text, positive
 from ..measure.rates import is_latency
 from ..measure.record import ScoreRecord
-from ..measure.titles import family_title, parts_of, shared_parts, words_of
+from ..measure.titles import family_title, main_score_title, parts_of, shared_parts, words_of
 from ..text import printable
 from .cards import Card
 from .charts import Chart, Line, Point, linear_axis
@@ -80,7 +80,7 @@ def _comparison(cases: Sequence[Sequence[Standing]], layout: CurveLayout, points
     folded: list[Chart] = []
     for case in cases:
         words = words_of([part for part in parts_of(case[0].newest.key) if part not in shared])
-        label = ", ".join(words) or "main score" * (len(cases) > 1)
+        label = ", ".join(words) or main_score_title(key) * (len(cases) > 1)
         sources = dict(zip(_sources(case), case, strict=True))
         firsts: dict[Card, Standing] = {}
         for source, each in sources.items():

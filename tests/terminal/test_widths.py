@@ -138,11 +138,12 @@ def test_what_all_rows_share_is_said_once_and_no_doubt_is_lost(monkeypatch):
     assert re.search(r"precision bf16 +51.9 MParticle-step/s +2.5% +read, REVIEW\s+3,210 GB/s, wall clock", text)
 
 
-def test_a_score_without_a_name_has_a_case_beside_named_ones():
-    scores = [score(key=workload_key("blur_v1", "formal", "", name, (), CARD)) for name in ("", "write")]
+@pytest.mark.parametrize(("contract", "case"), [("blur_v1", "main score"), ("membw_v3_streaming_py1", "read")])
+def test_a_score_without_a_name_has_a_case_beside_named_ones(contract, case):
+    scores = [score(key=workload_key(contract, "formal", "", name, (), CARD)) for name in ("", "write")]
     both, alone = ("\n".join(lines_of(summary.tables(some))) for some in (scores, scores[:1]))
-    assert re.search(r"\n  main score +892,300 .*\n  write +892,300", both)
-    assert "main score" not in alone
+    assert re.search(rf"\n  {case} +892,300 .*\n  write +892,300", both)
+    assert case not in alone
 
 
 def test_a_version_is_shown_only_beside_another():
