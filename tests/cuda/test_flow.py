@@ -31,7 +31,7 @@ KERNELS = {
     "walking": ("for (float* p = x; p != x + n; p++) *y++ = *p;", READ, WRITE),
     "aligned": ("*(float*)((size_t)(y + i) & ~15ull) = x[n];", READ, WRITE),
     "gathered": ("y[(int)x[i]] = 1;", READ, WRITE),
-    "chosen": ("(n ? x : y)[i] = 1;", WRITE, WRITE),
+    "chosen": ("*(n ? x + i : y - i) = 1;", WRITE, WRITE),
     "swapped": ("while (n--) { y[i] = x[i + 1]; float* t = x; x = y; y = t; }", BOTH, BOTH),
     "atomic": ("atomicAdd(y, x[i]);", READ, BOTH),
     "shuffled": ("*(float*)__shfl_sync(~0u, (size_t)(y + i), 0) = x[i];", READ, WRITE),
@@ -51,6 +51,8 @@ KERNELS = {
 }
 MAY_WRITE_BOTH = {
     "listed": "float* both[] = {x, y, x + 1}; both[n][i] = 1;",
+    # NVRTC 13.5 chooses between the parameters' addresses, and loads from that.
+    "chosen_as_it_is": "(n ? x : y)[i] = 1;",
     "picked_in_a_call": "either(Pair{x, n, y});",
 }
 
