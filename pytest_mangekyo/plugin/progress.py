@@ -225,11 +225,10 @@ class WorkersProgress:
 
 
 def _likeness(item: pytest.Item) -> Likeness:
-    test = item.nodeid.partition("[")[0]
-    if case := parameters(item).get(CASE):
-        # A workload that sets its own time does not use its tier's.
-        return Likeness(f"{case.tier} {case.values.get('seconds', '')}", test)
-    return Likeness("scored" * uses(item, SCORES), test)
+    case = parameters(item).get(CASE)
+    # A workload that sets its own time does not use its tier's.
+    timing = f"{case.tier} {case.values.get('seconds', '')}" if case else "scored" * uses(item, SCORES)
+    return Likeness(timing + " on a device" * uses(item, DEVICE), item.nodeid.partition("[")[0])
 
 
 def _key(item: pytest.Item) -> ScoreKey | None:

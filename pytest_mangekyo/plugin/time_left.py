@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..measure.schedule import Progress
+from ..text import counted
 from ..units import duration_text
 
 #: A device reports more often than this while it works, so after that the test's own code is running.
@@ -96,5 +97,6 @@ class RunClock:
         left = max(0, seconds(current) - spent) + sum(count * seconds(case) for case, count in self.waiting.items())
         if left / workers < _WORTH_TELLING_SECONDS:
             return ""
-        how_sure = "about" if all(case.kind in kinds for case in self.waiting) else "at least"
-        return f"the run: {how_sure} {duration_text(left / workers)} left"
+        unknown = sum(count for case, count in self.waiting.items() if case.kind not in kinds)
+        besides = f", plus {counted(unknown, 'case')}" * bool(unknown)
+        return f"the run: about {duration_text(left / workers)} left{besides}"

@@ -192,7 +192,7 @@ def test_a_long_run_shows_its_progress_in_a_log(project):
 
 
 @pytest.mark.parametrize("workers", [(), ("-n1",)], ids=str)
-def test_the_time_left_takes_no_gate_or_brief_workload_for_a_long_one(project, workers):
+def test_the_time_left_is_not_guessed_from_cases_of_another_kind(project, workers):
     project.pytester.makeconftest(
         """
         from pytest_mangekyo.plugin import progress, time_left
@@ -214,11 +214,15 @@ def test_the_time_left_takes_no_gate_or_brief_workload_for_a_long_one(project, w
 
         @pytest.mark.parametrize("n", range(20))
         def test_gate(gpu, n): pass
+
+        @pytest.mark.workload("cpu_v1", quick=dict(n=1))
+        def test_on_the_cpu(score, n): pass
         """
     )
-    told = re.findall(r"the run: ([a-z ]+) (\d+) s left", project.run("--gpu=0", *workers).stdout.str())
-    assert told[0][0] == "at least"
-    assert 200 <= int(told[0][1]) <= 300
+    told = re.findall(r"the run: about (\d+) s left, plus (\d+) cases", project.run("--gpu=0", *workers).stdout.str())
+    seconds, others = map(int, told[0])
+    assert 200 <= seconds <= 300
+    assert others == 20 + 20 + 1
 
 
 def test_progress_on_a_terminal_gives_the_time_left_and_moves_while_the_test_checks(project):
