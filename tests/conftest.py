@@ -62,6 +62,13 @@ def _is_for_another_api(item):
     return device.api in FOLDERS and item.path.parent.name not in FOLDERS[device.api]
 
 
+@pytest.fixture(autouse=True, scope="session")
+def inner_runs_are_no_workers():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTEST_XDIST_WORKER", raising=False)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def usual_results(tmp_path_factory, monkeypatch):
     """Keeps each test from the user's own results.json. Not for the session, whose formal scores belong there."""

@@ -146,7 +146,6 @@ def test_a_mistake_is_named(cpu, brief, adding):
 
 def test_a_call_has_a_history_and_verdicts_without_vulkan(pytester, monkeypatch):
     monkeypatch.setenv("VK_DRIVER_FILES", str(pytester.path / "absent.json"))
-    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     pytester.makepyfile(
         """
         import sys, pytest

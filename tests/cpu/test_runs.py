@@ -21,7 +21,6 @@ LEAN = ("--disable-plugin-autoload", "-pmangekyo", "-pbenchmark", "--benchmark-q
 
 @pytest.fixture(autouse=True)
 def outermost(monkeypatch):
-    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     monkeypatch.delenv("MANGEKYO_GPU", raising=False)
 
 

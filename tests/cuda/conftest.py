@@ -26,7 +26,6 @@ def expendable(cuda):
 def project(pytester, monkeypatch):
     """It needs no Vulkan device."""
     monkeypatch.delenv("MANGEKYO_GPU", raising=False)
-    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     monkeypatch.setenv("COLUMNS", "200")
     return Project(pytester)
 

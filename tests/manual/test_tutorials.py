@@ -20,7 +20,7 @@ PROGRAMS = {
 
 @pytest.fixture
 def only_lavapipe(devices, monkeypatch):
-    for name in ("VK_ADD_DRIVER_FILES", "MANGEKYO_GPU", "PYTEST_ADDOPTS", "PYTEST_XDIST_WORKER"):
+    for name in ("VK_ADD_DRIVER_FILES", "MANGEKYO_GPU", "PYTEST_ADDOPTS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("COLUMNS", "100")
     monkeypatch.setenv("VK_LOADER_DRIVERS_SELECT", "*lvp*")

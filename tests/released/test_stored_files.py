@@ -35,7 +35,6 @@ def today(tmp_path_factory, devices):
     options = ["-mquick or formal or not quick", "--gpu=0", "--gpu-features=a+b", "--benchmark-max-time=0.05"]
     outputs = ["--gpu-results=results.json", "--benchmark-json=run.json", "--junitxml=junit.xml"]
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("PYTEST_XDIST_WORKER", raising=False)
         patch.setenv("TMPDIR", str(folder.parent))
         command = [sys.executable, "-m", "pytest", *options, *outputs]
         output = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120).stdout

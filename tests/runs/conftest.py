@@ -70,8 +70,6 @@ class Project:
 @pytest.fixture
 def project(pytester, compiler, write, devices, monkeypatch):
     monkeypatch.delenv("MANGEKYO_GPU", raising=False)
-    # An inner run must not take itself for a worker of the outer one.
-    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     monkeypatch.setenv("COLUMNS", "200")
     (pytester.path / "saxpy.spv").write_bytes(compiler.spirv(write(SAXPY)))
     made = Project(pytester)
