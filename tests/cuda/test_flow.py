@@ -1,5 +1,7 @@
 """Which buffers a kernel is found to read and to write. A score's proof rests on that."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,8 +53,6 @@ KERNELS = {
 }
 MAY_WRITE_BOTH = {
     "listed": "float* both[] = {x, y, x + 1}; both[n][i] = 1;",
-    # NVRTC 13.5 chooses between the parameters' addresses, and loads from that.
-    "chosen_as_it_is": "(n ? x : y)[i] = 1;",
     "picked_in_a_call": "either(Pair{x, n, y});",
 }
 
@@ -65,6 +65,7 @@ def code(compiled, request):
         for name, body in bodies.items()
     ]
     kernels += [
+        "__global__ void picked(float* x, float* y, int n) { int i = threadIdx.x; (n ? x : y)[i] = 1; }",
         "__global__ void cast_away(const float* x) { sly(x); }",
         "__global__ void stored_and_cast(const float* x) { seen = x; spoil(); }",
         "__global__ void returned_and_cast(const float* x) { *(float*)after(x) = 1; }",
@@ -82,6 +83,9 @@ def accesses(code, name):
 
 def test_each_kernel_is_seen_to_do_what_it_does(code):
     assert {name: accesses(code, name) for name in KERNELS} == {name: case[1:] for name, case in KERNELS.items()}
+    # For sm_100, NVRTC 13.5 picks a parameter's address and loads from that, where the pointer is lost sight of.
+    is_by_address = re.search(rb"mov\.b64\s+%rd\d+, _Z6picked\w+_param_0;", code)
+    assert accesses(code, "picked") == ((BOTH, BOTH) if is_by_address else (WRITE, WRITE))
     assert accesses(code, "restricted") == (READ, WRITE)
     assert accesses(code, "cast_away") == (WRITE,)
     assert {accesses(code, f"{way}_and_cast") for way in ("stored", "returned", "listed")} == {(BOTH,)}

@@ -114,7 +114,8 @@ def test_the_controller_shares_what_is_left_among_its_workers(monkeypatch, dist,
     for worker in ("gw0", "gw1"):
         report(worker, "setup", 0, [("", "test_it", 10)], **marks)
     for _ in range(3):
-        report("gw0", "call", 20)
+        report("gw0", "setup", 1)
+        report("gw0", "call", 19)
         report("gw0", "teardown", 0)
     assert list(map(str.strip, lines)) == told
 
