@@ -79,7 +79,9 @@ class Mutation:
         """Whether the groups that were left out had any work. A test of random data leaves that to be guessed."""
         if damaged.checksum == sound.checksum:
             return False
-        return is_largest or self._rehearse(item, None)[0].checksum == sound.checksum
+        # The first run may be the odd one, since hypothesis draws on the constants of the modules imported so far.
+        again = self._rehearse(item, None)[0].checksum
+        return again != damaged.checksum and (is_largest or again == sound.checksum)
 
     def _rehearse(self, item: pytest.Item, damage: "Damage | None") -> tuple["Rehearsal", str | None]:
         from ..proof.rehearsal import Rehearsal

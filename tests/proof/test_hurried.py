@@ -49,7 +49,7 @@ def test_each_score_gets_the_proof_and_the_reviews_that_it_is_due(run):
 def test_damage_that_survives_fails_the_test(run, project):
     result, surprises = run("check_mutation.py", "--gpu-mutate")
     assert surprises == []
-    result.stdout.fnmatch_lines(["* mutations of 12 tests: 5 survived", "1 test exempt: it shows only that*"])
+    result.stdout.fnmatch_lines(["* mutations of 13 tests: 5 survived", "1 test exempt: it shows only that*"])
     assert len(project.scores()) == 1
 
 

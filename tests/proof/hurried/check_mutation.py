@@ -25,6 +25,15 @@ def test_idle_threads(gpu):
     assert double(gpu, limit=1000).run().y == near(2 * x * (x <= 1000), ulp=0)
 
 
+FACTORS = iter([3])
+
+
+def test_idle_groups_and_a_first_run_with_other_data(gpu):
+    """passed"""
+    given = next(FACTORS, 1) * x
+    assert double(gpu, limit=8, x=given).run().y == near(2 * given * (x <= 8), ulp=0)
+
+
 @pytest.mark.parametrize("last", [0, 1])
 def test_a_part_of_a_pool(gpu, last):
     """passed"""
