@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_mangekyo import Gpu, near
@@ -38,13 +38,15 @@ def test_cinematic_liquid_pass_by_pass(gpu: Gpu, solver: Solver) -> None:
     check_substep(liquid, check_substep(liquid, start))
 
 
-@settings(max_examples=12, deadline=None, derandomize=True, database=None)
-@given(length=st.integers(1, 5000), most=st.sampled_from([1, 9, 2**32 - 1]), seed=st.integers(0, 99))
-@example(length=1024, most=9, seed=0)
-@example(length=1025, most=9, seed=0)
-@example(length=1024**2 + 1, most=2**32 - 1, seed=0)
-def test_cinematic_liquid_scan(gpu: Gpu, length: int, most: int, seed: int) -> None:
-    counts = np.random.default_rng(seed).integers(0, most, length, np.uint32, endpoint=True)
-    starts = gpu.buffer(length, np.uint32)
-    scanned = chain(scan(gpu, gpu.buffer(counts), starts)).run()
-    assert scanned[starts] == near(np.cumsum(counts, dtype=np.uint32) - counts, ulp=0)
+def test_cinematic_liquid_scan(gpu: Gpu) -> None:
+    def check(length: int, most: int, seed: int) -> None:
+        counts = np.random.default_rng(seed).integers(0, most, length, np.uint32, endpoint=True)
+        starts = gpu.buffer(length, np.uint32)
+        scanned = chain(scan(gpu, gpu.buffer(counts), starts)).run()
+        assert scanned[starts] == near(np.cumsum(counts, dtype=np.uint32) - counts, ulp=0)
+
+    # Not as @example, under which hypothesis calls a skip a failing example.
+    for length, most in (1024, 9), (1025, 9), (1024**2 + 1, 2**32 - 1):
+        check(length, most, seed=0)
+    anywhere = given(length=st.integers(1, 5000), most=st.sampled_from([1, 9, 2**32 - 1]), seed=st.integers(0, 99))
+    settings(max_examples=12, deadline=None, derandomize=True, database=None)(anywhere(check))()
