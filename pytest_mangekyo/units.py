@@ -23,6 +23,10 @@ def count_argument(text: str) -> int:
     return int(text)
 
 
+def noise_text(noise: float) -> str:
+    return "<0.1%" if noise < 0.0005 else f"{noise:.1%}"
+
+
 def size_text(nbytes: int) -> str:
     for unit, factor in (("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
         if nbytes >= factor:

@@ -25,6 +25,8 @@ class CaseOutcome(NamedTuple):
     #: "passed", "failed", "skipped", "xfailed", NOT_RUN or UNFINISHED.
     outcome: str
     reason: str
+    #: Only of the PTX timer's device, whose id is that of its card's Vulkan one.
+    api: str = ""
 
     @property
     def is_of_lost_host(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from ..history.typed import rebuilt
+from ..info import DeviceInfo
 from ..measure.record import ScoreRecord
 
 DEVICE = "_mangekyo_device"
@@ -27,6 +28,13 @@ def uses(node: pytest.Item | pytest.Metafunc, *fixtures: str) -> bool:
 
 def parameters(item: pytest.Item) -> Mapping[str, Any]:
     return item.callspec.params if hasattr(item, "callspec") else {}
+
+
+def device_of(item: pytest.Item) -> DeviceInfo | None:
+    """That of `gpu`, or else that of `ptx`."""
+    given = parameters(item)
+    found = given.get(DEVICE) or getattr(given.get(CUDA), "info", None)
+    return found if isinstance(found, DeviceInfo) else None
 
 
 def id_without(item: pytest.Item, *parts: str) -> str:

@@ -11,7 +11,7 @@ from ..history.runs import UNFINISHED
 from . import artifacts
 from .benchmark import BenchmarkBridge
 from .cases import TIERS
-from .items import CUDA, DEVICE, SCORES, id_without, is_worker, parameters, uses
+from .items import CUDA, DEVICE, SCORES, device_of, id_without, is_worker, uses
 from .options import Options
 
 _LONGEST_REASON = 300
@@ -44,11 +44,13 @@ class Outcomes:
             _drop_contextlib(call.excinfo.tb)
         report = yield
         # A gate that needs no device is known by carrying both tiers.
-        if report.when == "setup" and (uses(item, DEVICE, SCORES) or all(map(item.get_closest_marker, TIERS))):
-            device = getattr(parameters(item).get(DEVICE) or parameters(item).get(CUDA), "id", "")
+        if report.when == "setup" and (uses(item, DEVICE, SCORES, CUDA) or all(map(item.get_closest_marker, TIERS))):
+            device = getattr(device_of(item), "id", "")
             # Not the node id, whose path depends on how pytest was started.
             test = f"{item.path.name}::{item.nodeid.partition('::')[2].partition('[')[0].partition('@')[0]}"
             report.mangekyo_case = {"test": test, "case": id_without(item, device), "device": device}
+            if uses(item, CUDA) and not uses(item, DEVICE):
+                report.mangekyo_case["api"] = "cuda"
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

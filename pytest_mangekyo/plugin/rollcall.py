@@ -5,9 +5,8 @@ from typing import Any
 
 import pytest
 
-from ..info import DeviceInfo
 from ..text import printable, table
-from .items import DEVICE, PAIR, parameters, scores_on, uses
+from .items import PAIR, device_of, scores_on, uses
 
 #: A case counts as the first of these that any of its phases was.
 _OUTCOMES = ("failed", "skipped", "review", "passed")
@@ -25,7 +24,7 @@ class RollCall:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Any:
         report = yield
-        if report.when == "setup" and isinstance(device := parameters(item).get(DEVICE), DeviceInfo):
+        if report.when == "setup" and (device := device_of(item)):
             report.mangekyo_kind = "pair" if uses(item, PAIR) else device.kind
         return report
 

@@ -10,7 +10,7 @@ from ..measure.record import ScoreRecord
 from ..measure.titles import family_title, family_titles, main_score_title, parts_of, shared_parts, titles_of, words_of
 from ..measure.variants import variant_table
 from ..text import counted, folded, paragraph, printable, screen_width, table, under_headings
-from ..units import energy_text, number_text
+from ..units import energy_text, noise_text, number_text
 
 _INDENT = "  "
 #: Its reasons are in the section on reviews.
@@ -145,7 +145,7 @@ def _rates(record: ScoreRecord) -> list[str]:
 
 
 def _figures(record: ScoreRecord, columns: int) -> list[str]:
-    noise = "n/a" if record.noise is None else "<0.1%" if record.noise < 0.0005 else f"{record.noise:.1%}"
+    noise = "n/a" if record.noise is None else noise_text(record.noise)
     return [_rates(record)[0], noise, *[""] * (columns - 2)]
 
 

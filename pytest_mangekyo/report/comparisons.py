@@ -11,6 +11,7 @@ from ..measure.rates import is_latency
 from ..measure.record import ScoreRecord
 from ..measure.titles import family_title, main_score_title, parts_of, shared_parts, words_of
 from ..text import printable
+from ..units import noise_text
 from .cards import Card
 from .charts import Chart, Line, Point, linear_axis
 from .curves import CurveLayout, curve_charts
@@ -123,7 +124,7 @@ def _figures(standing: Standing) -> tuple[str, ...]:
     score = standing.newest
     noise = None if score.counts else score.times.noise if score.noise is None else score.noise
     limit = f"{score.limit.share:.0%} {score.limit.name}".strip() if score.limit else ""
-    return score.score_text, "" if noise is None else f"±{noise:.{int(noise < 0.1)}%}", limit, str(standing.trend or "")
+    return score.score_text, "" if noise is None else noise_text(noise), limit, str(standing.trend or "")
 
 
 def _ratio(standing: Standing, first: Standing) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+from ..backend import APIS
 from ..history.runs import NOT_RUN, CaseOutcome, Run
 from ..history.values import moment_text
 from ..measure.key import ScoreKey
@@ -35,6 +36,14 @@ class LastOutcome(NamedTuple):
     moment: datetime
     #: The last other outcome that it had, and when.
     earlier: tuple[str, datetime] | None = None
+
+    @property
+    def api(self) -> str:
+        """Blank if the card has run on no other, or if the case may be the PTX timer's, from before it said so."""
+        if self.case.api in APIS:
+            return APIS[self.case.api]
+        devices = self.device.card.devices
+        return self.device.api * (len(devices) > 1 and sum(each.id == self.device.id for each in devices) == 1)
 
     @property
     def past(self) -> str:
@@ -173,6 +182,5 @@ def _cell(endings: Sequence[LastOutcome]) -> Cell | None:
     for ending in sorted(endings, key=lambda each: each.case.outcome != "failed"):
         is_mended = ending.case.outcome == "passed" and ending.past.startswith("failed")
         if told := ending.case.reason or f"passes now, but {ending.past}" * is_mended:
-            api = ending.device.api * (len(ending.device.card.devices) > 1)
-            details.append(": ".join(filter(None, (api, ending.case.case, told))))
+            details.append(": ".join(filter(None, (ending.api, ending.case.case, told))))
     return cell._replace(details=details[:_MOST_REASONS])

@@ -121,14 +121,13 @@ def _of_cases(endings: Sequence[LastOutcome]) -> Iterator[Notice]:
             groups[outcome, ending.device, ending.case.reason if outcome == NOT_RUN else ending.case.test].append(
                 ending
             )
-    for (outcome, device, _), (first, *others) in sorted(groups.items(), key=lambda pair: pair[0][0]):
+    for (outcome, *_), (first, *others) in sorted(groups.items(), key=lambda pair: pair[0][0]):
         case, count = first.case, counted(len(others) + 1, "case")
         name = f"{count} of {case.test}" if others else case.test + f"[{case.case}]" * bool(case.case)
         why = "; ".join(
             filter(None, (case.reason, first.past and f"it last {first.past}" * first.past.startswith("passed")))
         )
-        # A case names no API, and the PTX timer's device has the id of its card's Vulkan one.
-        on = _on(device) * (sum(each.id == device.id for each in device.card.devices) == 1)
+        on = first.api and f" on {first.api}"
         if outcome == NOT_RUN:
             yield Notice(FAIL, f"{count} did not run{on}", case.reason)
         elif outcome == UNPROVEN:

@@ -71,7 +71,8 @@ def gallery_of(
 ) -> Gallery:
     """Of the files named `<workload>-<device>.png`. Of two with one name from one host, the newer counts."""
     devices = defaultdict(list)
-    for device in (each for card in cards for each in card.devices if each.id):
+    # Vulkan first, since the PTX timer's device has the same id and draws nothing.
+    for device in sorted((each for card in cards for each in card.devices if each.id), key=lambda each: each.order):
         devices[device.id].append(device)
     paths = [path for folder in folders for path in folder.glob("*.[pP][nN][gG]") if path.is_file()]
     newest, strays = {}, []

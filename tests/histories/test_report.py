@@ -53,8 +53,8 @@ def test_the_newest_score_of_each_device_with_its_noise_and_limit_and_previews_a
     )
     (formal,), (preview,) = tables(history), tables(history, 1)
     assert [line.cells[1:] for line in formal.lines] == [
-        ("Big on bench", "1,000 GB/s", "±0.1%", "", "", "", ""),
-        ("Example Card on bench", "250.0 GB/s", "±0.2%", "90% memory", "50% slower", "", ""),
+        ("Big on bench", "1,000 GB/s", "0.1%", "", "", "", ""),
+        ("Example Card on bench", "250.0 GB/s", "0.2%", "90% memory", "50% slower", "", ""),
     ]
     assert [line.share for line in formal.lines] == pytest.approx([1, 0.25])
     assert column(preview, "score") == ["1,000,000 GB/s"]
@@ -233,6 +233,21 @@ def test_a_missing_picture_is_explained_and_none_goes_to_another_host(tmp_path):
     assert [picture.device for picture in gallery.pictures] == [f"Example Card on {platform.node()}"]
     assert gallery.notes[0] == far
     assert "copy-unsaved.png, whose name ends in no device" in gallery.notes[1]
+
+
+def test_the_ptx_timer_shares_an_id_with_vulkan_but_not_its_pictures_or_failures(mangekyo, tmp_path):
+    Image.new("RGB", (8, 8)).save(tmp_path / "copy-card.png")
+    cases = [case("ptx", "failed", api="cuda", reason="wrong"), case("gate", "failed", reason="torn")]
+    save(tmp_path, 1, score(rounds=[1e-3] * 40, image=[8, 8]), cases=cases)
+    contents = contents_of(load([tmp_path / ".benchmarks"]), [tmp_path])
+    assert [cell.details for (cell,) in contents.grid.tests.values()] == [["torn"], ["CUDA: wrong"]]
+    assert column(contents.parts[0].comparisons[0], "noise") == ["<0.1%"]
+
+    save(tmp_path, 2, score(contract="ptx_v1", device_api="cuda"))
+    mangekyo("report", "--gpu-artifacts", ".")
+    page = (tmp_path / "gpu-report.html").read_text("utf-8")
+    assert re.findall(r'<img alt="([^"]+)"', page) == ["copy: Example Card on bench, Vulkan"]
+    assert sorted(set(re.findall(r"(?:gate|ptx) failed(?: on \w+)?", page))) == ["gate failed", "ptx failed on CUDA"]
 
 
 def test_copies_of_two_hosts_projects_give_each_its_runs_and_its_picture(mangekyo, tmp_path):

@@ -176,3 +176,22 @@ def test_the_workload_scores_only_what_was_proved_and_needs_no_vulkan(stand_in, 
     assert (extra["details"]["latency"], extra["info"]["folded"]) == ({"fma.rn.f32": 4, "popc.b32": 17}, "1")
     assert sorted(path.name for path in pytester.path.glob("tables/*")) == ["ptx-sound.csv", "ptx-spoiled.csv"]
     assert not usual_results.exists()
+    cases = json.loads((pytester.path / "out.json").read_text())["mangekyo"]["cases"]
+    assert [case["api"] for case in cases] == ["cuda"] * 4
+
+
+def test_a_formal_run_counts_a_ptx_case_for_its_card(stand_in, pytester):
+    pytester.makepyfile(
+        test_users="""
+        import pytest
+
+        @pytest.mark.quick
+        @pytest.mark.formal
+        def test_gate(ptx):
+            assert "Sound" in ptx.info.name
+        """
+    )
+    with stand_in(cards=[["Sound", 90], ["Spoiled", 89]]):
+        result = pytester.runpytest_subprocess("--gpu=all", "-m", "formal", "test_users.py")
+    result.stdout.fnmatch_lines(["*= devices =*", "sound *discrete *1 passed", "spoiled *discrete *1 failed"])
+    result.stdout.no_fnmatch_line("No hardware GPU was tested*")
