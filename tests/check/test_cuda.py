@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from pytest_mangekyo import folders
 from pytest_mangekyo.errors import GpuError, Unsupported
+from pytest_mangekyo.qualify import yardsticks
 
 from .support import HEALTHY
 
@@ -82,6 +84,12 @@ def test_a_baseline_from_both_holds_vulkan_too(machine):
 def test_a_speed_that_the_baseline_or_the_reference_lacks_is_unchecked(machine):
     machine.add(Name="NVIDIA H200", cuda={"memory read": 4669}, MemoryBusWidth=None)
     machine.speeds[0]["memory read"] = 4669
+    references = json.loads(yardsticks.SHIPPED.read_text())
+    for reference in references["references"]:
+        for name in ("memory write", "fp16 on cuda", "fp16 matrix on cuda"):
+            del reference["scores"][name]
+    (folder := folders.data_folder()).mkdir(parents=True, exist_ok=True)
+    (folder / "references.json").write_text(json.dumps(references))
     saved = machine.check().json
     del saved["cards"][0]["scores"]["fp64"]
     Path("before.json").write_text(json.dumps(saved))
