@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from pytest_mangekyo import folders
 from pytest_mangekyo.errors import GpuError, Unsupported
 from pytest_mangekyo.qualify import yardsticks
 
@@ -88,8 +87,8 @@ def test_a_speed_that_the_baseline_or_the_reference_lacks_is_unchecked(machine):
     for reference in references["references"]:
         for name in ("memory write", "fp16 on cuda", "fp16 matrix on cuda"):
             del reference["scores"][name]
-    (folder := folders.data_folder()).mkdir(parents=True, exist_ok=True)
-    (folder / "references.json").write_text(json.dumps(references))
+    (own := yardsticks.own_references()).parent.mkdir(parents=True, exist_ok=True)
+    own.write_text(json.dumps(references))
     saved = machine.check().json
     del saved["cards"][0]["scores"]["fp64"]
     Path("before.json").write_text(json.dumps(saved))

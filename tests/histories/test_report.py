@@ -250,6 +250,17 @@ def test_the_ptx_timer_shares_an_id_with_vulkan_but_not_its_pictures_or_failures
     assert sorted(set(re.findall(r"(?:gate|ptx) failed(?: on \w+)?", page))) == ["gate failed", "ptx failed on CUDA"]
 
 
+def test_a_picture_is_vulkans_in_whatever_order_a_cards_devices_come(tmp_path):
+    # They are kept in a set, so one card would be right by luck half of the time.
+    names = [f"card{number}" for number in range(24)]
+    for name in names:
+        Image.new("RGB", (8, 8)).save(tmp_path / f"copy-{name}.png")
+    timers = [score(contract="ptx_v1", device=name, device_api="cuda") for name in names]
+    save(tmp_path, 1, *timers, *(score(device=name, image=[8, 8]) for name in names))
+    pictures = contents_of(load([tmp_path / ".benchmarks"]), [tmp_path]).gallery.pictures
+    assert [picture.device.rpartition(", ")[2] for picture in pictures] == ["Vulkan"] * len(names)
+
+
 def test_copies_of_two_hosts_projects_give_each_its_runs_and_its_picture(mangekyo, tmp_path):
     for host, outcome in (("a", "passed"), ("b", "failed")):
         save(tmp_path / "all" / host, 1, score(host=host, image=[8, 8]), cases=[case("gate", outcome)], host=host)
